@@ -1,0 +1,27 @@
+package cortado.kernels;
+
+/** A place that holds memory and computes on it. Thread-safe. */
+public interface Device extends AutoCloseable {
+  /** Returns {@code portable}, {@code cpu} or {@code cuda}. */
+  String name();
+
+  /** Says in one line what the hardware and its libraries are. */
+  String description();
+
+  /**
+   * Reserves room for {@code floats} values, whose contents are undefined.
+   *
+   * @throws DeviceException if there is no room
+   */
+  Memory allocate(String owner, int floats);
+
+  /** Returns the size of all live allocations, the backends' own scratch included. */
+  long bytesInUse();
+
+  /** Opens a queue of work that may use up to {@code threads} host threads. */
+  Backend open(int threads);
+
+  /** Releases the device, and throws {@link IllegalStateException} if memory is still allocated. */
+  @Override
+  void close();
+}

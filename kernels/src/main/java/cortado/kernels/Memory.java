@@ -1,0 +1,11 @@
+package cortado.kernels;
+
+/** One allocation on a {@link Device}. */
+public interface Memory extends AutoCloseable {
+  /** Returns how many floats fit. */
+  int size();
+
+  /** Frees the allocation. No kernel that uses it may run afterwards. */
+  @Override
+  void close();
+}

@@ -1,0 +1,265 @@
+package cortado.kernels;
+
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Everything that a {@link Backend} can compute.
+ *
+ * <p>An operation overwrites every element of its {@link Out} tensors, whatever they held, and
+ * changes nothing else. Tensors are row-major unless the operation says otherwise, and an output
+ * overlaps no input except {@link #overwritable}. In names, {@code dx} is the gradient of {@code
+ * x}.
+ *
+ * <p>Operations on <i>channels</i> take tensors of shape [outer, channels, inner], which describes
+ * both image layouts and any class axis. A <i>position</i> is one (outer, inner) pair.
+ *
+ * <p>An index or label is a float, truncated towards zero. If one is out of range or NaN, the
+ * operation stores it in the one-element tensor {@code fault} and treats it as ignored; otherwise
+ * {@code fault} is left alone. No faulty value is 0.
+ */
+public sealed interface Op {
+  /** Marks a tensor that the operation writes. */
+  @Retention(RetentionPolicy.RUNTIME)
+  @Target(ElementType.RECORD_COMPONENT)
+  @interface Out {}
+
+  /** Marks a tensor that the operation changes, or may leave as it is. */
+  @Retention(RetentionPolicy.RUNTIME)
+  @Target(ElementType.RECORD_COMPONENT)
+  @interface InOut {}
+
+  /** Returns the input that may be the very same view as the output. */
+  default @Nullable Tensor overwritable() {
+    return null;
+  }
+
+  /** Returns the floating-point operations worth counting: those of the matrix products. */
+  default long flops() {
+    return 0;
+  }
+
+  // General operations. Their tensors have any strides and, except in Sum, one shape.
+
+  record Fill(float value, @Out Tensor y) implements Op {}
+
+  record Copy(Tensor x, @Out Tensor y) implements Op {}
+
+  record Unary(UnaryFunction f, Tensor x, @Out Tensor y) implements Op {
+    @Override
+    public Tensor overwritable() {
+      return x;
+    }
+  }
+
+  /** {@code dx = dy f'}. {@code saved} is f's output if it derives from that, else its input. */
+  record UnaryGradient(UnaryFunction f, Tensor saved, Tensor dy, @Out Tensor dx) implements Op {
+    @Override
+    public Tensor overwritable() {
+      return dy;
+    }
+  }
+
+  record Binary(BinaryFunction f, Tensor a, Tensor b, @Out Tensor y) implements Op {
+    @Override
+    public Tensor overwritable() {
+      return a;
+    }
+  }
+
+  /** Adds up the axes along which {@code y}, of the same rank, has extent 1. */
+  record Sum(Tensor x, @Out Tensor y) implements Op {
+    /** Returns the part of {@code x} that adds up to the first element of {@code y}. */
+    public Tensor terms() {
+      Tensor terms = x;
+      for (int axis = 0; axis < x.rank(); axis++) {
+        terms = y.dim(axis) == 1 ? terms : terms.slice(axis, 0, 1);
+      }
+      return terms;
+    }
+
+    /** Returns the first term of each element of {@code y}. */
+    public Tensor firstTerms() {
+      Tensor first = x;
+      for (int axis = 0; axis < x.rank(); axis++) {
+        first = first.slice(axis, 0, y.dim(axis));
+      }
+      return first;
+    }
+  }
+
+  /**
+   * Draws uniformly between 0 and 1, both excluded. A value depends only on the two whole numbers
+   * below 2^24 in {@code key}, on {@code salt} and on its row-major index, and is the same on every
+   * backend.
+   */
+  record Random(Tensor key, int salt, @Out Tensor y) implements Op {}
+
+  // Rows. x and y are matrices.
+
+  /**
+   * Lists the indices of the nonzero values of {@code x} in order, then zeros, as far as they fit.
+   */
+  record NonZero(Tensor x, @Out Tensor indices) implements Op {}
+
+  /** Row {@code i} of {@code y} is row {@code indices[i]} of {@code x}, or zeros on a fault. */
+  record GatherRows(Tensor x, Tensor indices, @Out Tensor y, @InOut Tensor fault) implements Op {}
+
+  /**
+   * Row {@code j} of {@code y} is the sum of the rows {@code i} of x where {@code indices[i] = j}.
+   */
+  record ScatterRows(Tensor x, Tensor indices, @Out Tensor y) implements Op {}
+
+  /**
+   * {@code y = a b + bias}. Each of a and b is row-major or the transpose of a row-major matrix.
+   */
+  record MatMul(Tensor a, Tensor b, @Nullable Tensor bias, @Out Tensor y) implements Op {
+    @Override
+    public long flops() {
+      return 2L * y.count() * a.dim(1);
+    }
+  }
+
+  // Convolution. Images are [N, C, D, H, W], all in one Layout; weights [K, C / groups, D, H, W].
+
+  /** The geometry of a convolution. */
+  record Filter(Slide depth, Slide height, Slide width, int groups) {}
+
+  record Convolution(Filter filter, Tensor x, Tensor w, @Nullable Tensor bias, @Out Tensor y)
+      implements Op {
+    @Override
+    public long flops() {
+      return 2L * y.count() * (w.count() / w.dim(0));
+    }
+  }
+
+  record ConvolutionDataGradient(Filter filter, Tensor dy, Tensor w, @Out Tensor dx)
+      implements Op {}
+
+  record ConvolutionWeightGradient(
+      Filter filter, Tensor x, Tensor dy, @Out Tensor dw, @Out @Nullable Tensor dbias)
+      implements Op {}
+
+  // Pooling. Images are [N, C, H, W], all in one Layout.
+
+  /**
+   * The geometry of a pooling, without dilation. The last windows may overhang the padding. The
+   * maximum is the first in row order; the average's divisor counts padding but not the overhang. A
+   * window that misses the image gives 0.
+   */
+  record Window(boolean max, Slide height, Slide width) {}
+
+  /**
+   * {@code choices}, laid out like y, is given when a maximum will be differentiated. Its contents
+   * mean something only to the same backend's {@link PoolGradient}.
+   */
+  record Pool(Window window, Tensor x, @Out Tensor y, @Out @Nullable Tensor choices)
+      implements Op {}
+
+  record PoolGradient(Window window, Tensor dy, @Nullable Tensor choices, @Out Tensor dx)
+      implements Op {}
+
+  // Channels.
+
+  /** {@code y = x (k + alpha / size * sum of x^2 over size channels) ^ -beta}; size is odd. */
+  record Response(int size, float alpha, float beta, float k) {}
+
+  record Lrn(Response response, Tensor x, @Out Tensor y) implements Op {}
+
+  record LrnGradient(Response response, Tensor x, Tensor y, Tensor dy, @Out Tensor dx)
+      implements Op {}
+
+  /** Normalises each channel by its mean and biased variance over all positions. */
+  record BatchNorm(float epsilon, Tensor x, @Out Tensor y, @Out Tensor mean, @Out Tensor variance)
+      implements Op {}
+
+  record BatchNormGradient(
+      float epsilon, Tensor x, Tensor mean, Tensor variance, Tensor dy, @Out Tensor dx)
+      implements Op {}
+
+  /**
+   * Caffe's decayed sums. With n positions and d degrees of freedom in {@code counts}, each of the
+   * three outputs becomes {@code fraction} times itself plus, in turn, {@code sums / n}, {@code
+   * squares / max(d, 1)} and 1. Nothing changes if n is 0.
+   */
+  record RunningStatistics(
+      float fraction,
+      Tensor sums,
+      Tensor squares,
+      Tensor counts,
+      @InOut Tensor mean,
+      @InOut Tensor variance,
+      @InOut Tensor weight)
+      implements Op {}
+
+  /** {@code y = x > 0 ? x : slope x}. {@code slopes} is a vector over channels, maybe broadcast. */
+  record PRelu(Tensor x, Tensor slopes, @Out Tensor y) implements Op {}
+
+  /**
+   * Row {@code p} of {@code partials}, [parts, channels], gets the slopes' gradient from the
+   * positions from {@code p positions / parts} up to {@code (p + 1) positions / parts}.
+   */
+  record PReluGradient(Tensor x, Tensor slopes, Tensor dy, @Out Tensor dx, @Out Tensor partials)
+      implements Op {}
+
+  record Softmax(Tensor x, @Out Tensor y) implements Op {}
+
+  record SoftmaxGradient(Tensor y, Tensor dy, @Out Tensor dx) implements Op {}
+
+  // Channels with one label for each position. A position whose label is ignored gives zeros.
+
+  /** {@code -log(max(p, FLT_MIN))} of the label's probability. NaN stays NaN. */
+  record LogLoss(
+      Tensor p, Tensor labels, OptionalInt ignore, @Out Tensor losses, @InOut Tensor fault)
+      implements Op {}
+
+  /** {@code dx = scale (p - 1)} for the label's channel and {@code scale p} for the others. */
+  record SoftmaxLossGradient(
+      Tensor p, Tensor labels, OptionalInt ignore, Tensor scale, @Out Tensor dx) implements Op {}
+
+  /** 1 if fewer than {@code k} other channels are not below the label's, else 0. */
+  record InTopK(
+      int k, Tensor x, Tensor labels, OptionalInt ignore, @Out Tensor hits, @InOut Tensor fault)
+      implements Op {}
+
+  /** 1 in the label's channel and 0 in the others. */
+  record OneHot(Tensor labels, OptionalInt ignore, @Out Tensor y, @InOut Tensor fault)
+      implements Op {}
+
+  // Solvers, on vectors. Below, g is gradient + decay * weights, and r is rate[0] * rateFactor.
+
+  /**
+   * What every solver's update takes. The rate is in device memory because it changes each step.
+   */
+  record Descent(float rateFactor, float decay) {}
+
+  /** {@code history = momentum history + r g; weights -= history}. */
+  record Sgd(
+      Descent descent,
+      float momentum,
+      Tensor rate,
+      Tensor gradient,
+      @InOut Tensor weights,
+      @InOut Tensor history)
+      implements Op {}
+
+  /**
+   * {@code m = beta1 m + (1 - beta1) g; v = beta2 v + (1 - beta2) g^2; weights -= r m / (sqrt(v) +
+   * epsilon)}. The caller folds the bias correction into the rate.
+   */
+  record Adam(
+      Descent descent,
+      float beta1,
+      float beta2,
+      float epsilon,
+      Tensor rate,
+      Tensor gradient,
+      @InOut Tensor weights,
+      @InOut Tensor m,
+      @InOut Tensor v)
+      implements Op {}
+}

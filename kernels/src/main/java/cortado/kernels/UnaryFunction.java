@@ -1,0 +1,49 @@
+package cortado.kernels;
+
+/** A function of one value, with up to two constants. */
+public record UnaryFunction(Kind kind, float a, float b) {
+  /** The functions. The CUDA kernels number them in this order. */
+  public enum Kind {
+    /** {@code a x + b}. */
+    AFFINE(false),
+    /** {@code max(x, 0)}, with derivative 0 at 0. */
+    RELU(true),
+    /** {@code x > 0 ? x : a x}. */
+    LEAKY_RELU(false),
+    /** {@code 1 / (1 + e^-x)}. */
+    SIGMOID(true),
+    /** The hyperbolic tangent. */
+    TANH(true),
+    /** {@code x ^ a}. */
+    POWER(false),
+    /** {@code x} limited to the range from a to b, with derivative 1 at both bounds. */
+    CLIP(false),
+    /** {@code x > a ? b : 0}, with derivative 0. */
+    STEP(false),
+    /** 0 if {@code x} truncates to {@code a} and 1 otherwise, with derivative 0. */
+    IS_NOT(false);
+
+    private final boolean derivesFromOutput;
+
+    Kind(boolean derivesFromOutput) {
+      this.derivesFromOutput = derivesFromOutput;
+    }
+
+    /** Whether the derivative is computed from the result, so that the input need not be kept. */
+    public boolean derivesFromOutput() {
+      return derivesFromOutput;
+    }
+
+    public UnaryFunction of() {
+      return of(0, 0);
+    }
+
+    public UnaryFunction of(float a) {
+      return of(a, 0);
+    }
+
+    public UnaryFunction of(float a, float b) {
+      return new UnaryFunction(this, a, b);
+    }
+  }
+}

@@ -1,0 +1,162 @@
+package cortado.kernels.cpu;
+
+import static cortado.kernels.cpu.Recipe.wanted;
+import static cortado.kernels.cpu.Recipe.with;
+import static org.bytedeco.dnnl.global.dnnl.*;
+
+import cortado.kernels.Layout;
+import cortado.kernels.Op;
+import cortado.kernels.Slide;
+import cortado.kernels.Tensor;
+import java.util.List;
+import java.util.function.ToIntFunction;
+import java.util.stream.IntStream;
+import org.bytedeco.dnnl.*;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Convolution on oneDNN. Weights stay in Caffe's layout, so each pass copies them to or from the
+ * blocked layout that its primitive wants.
+ */
+final class ConvolutionRecipes {
+  private final Recipe recipe;
+  private final List<Slide> slides;
+  private final dnnl_memory_desc x;
+  private final dnnl_memory_desc y;
+  private final dnnl_memory_desc plainWeights;
+  private final dnnl_memory_desc anyWeights;
+  private final @Nullable dnnl_memory_desc bias;
+
+  private ConvolutionRecipes(
+      Recipe recipe, Op.Filter filter, Tensor x, Tensor w, @Nullable Tensor bias, Tensor y) {
+    this.recipe = recipe;
+    boolean flat = x.dim(2) == 1 && filter.depth().equals(Slide.NONE);
+    slides = List.of(filter.depth(), filter.height(), filter.width()).subList(flat ? 1 : 0, 3);
+    Layout layout =
+        x.is(Layout.CHANNELS_LAST) && y.is(Layout.CHANNELS_LAST)
+            ? Layout.CHANNELS_LAST
+            : Layout.ROW_MAJOR;
+    this.x = recipe.dense(layout, withSpace(x, x.dim(0), x.dim(1)));
+    this.y = recipe.dense(layout, withSpace(y, y.dim(0), y.dim(1)));
+    int groups = filter.groups();
+    long[] weights =
+        groups == 1
+            ? withSpace(w, w.dim(0), w.dim(1))
+            : withSpace(w, groups, w.dim(0) / groups, w.dim(1));
+    plainWeights = recipe.dense(Layout.ROW_MAJOR, weights);
+    anyWeights = recipe.anyLayout(weights);
+    this.bias = bias == null ? null : recipe.dense(Layout.ROW_MAJOR, bias.count());
+  }
+
+  static void forward(Recipe recipe, Op.Convolution op) {
+    var c = new ConvolutionRecipes(recipe, op.filter(), op.x(), op.w(), op.bias(), op.y());
+    dnnl_primitive_desc plan = c.forwardPlan();
+    recipe.execute(
+        plan,
+        with(DNNL_ARG_SRC, op.x()),
+        c.packed(plan, op.w()),
+        with(DNNL_ARG_BIAS, op.bias()),
+        with(DNNL_ARG_DST, op.y()));
+  }
+
+  static void dataGradient(Recipe recipe, Op.ConvolutionDataGradient op) {
+    var c = new ConvolutionRecipes(recipe, op.filter(), op.dx(), op.w(), null, op.dy());
+    dnnl_primitive_desc plan =
+        recipe.plan(
+            pd ->
+                dnnl_convolution_backward_data_primitive_desc_create(
+                    pd,
+                    recipe.engine(),
+                    dnnl_convolution_direct,
+                    c.x,
+                    c.anyWeights,
+                    c.y,
+                    c.each(Slide::stride),
+                    c.gaps(),
+                    c.each(Slide::pad),
+                    c.each(Slide::pad),
+                    c.forwardPlan(),
+                    recipe.attributes()));
+    recipe.execute(
+        plan,
+        with(DNNL_ARG_DIFF_DST, op.dy()),
+        c.packed(plan, op.w()),
+        with(DNNL_ARG_DIFF_SRC, op.dx()));
+  }
+
+  static void weightGradient(Recipe recipe, Op.ConvolutionWeightGradient op) {
+    var c = new ConvolutionRecipes(recipe, op.filter(), op.x(), op.dw(), op.dbias(), op.dy());
+    dnnl_primitive_desc plan =
+        recipe.plan(
+            pd ->
+                dnnl_convolution_backward_weights_primitive_desc_create(
+                    pd,
+                    recipe.engine(),
+                    dnnl_convolution_direct,
+                    c.x,
+                    c.anyWeights,
+                    c.bias,
+                    c.y,
+                    c.each(Slide::stride),
+                    c.gaps(),
+                    c.each(Slide::pad),
+                    c.each(Slide::pad),
+                    c.forwardPlan(),
+                    recipe.attributes()));
+    dnnl_memory packed = recipe.temporary(plan, DNNL_ARG_DIFF_WEIGHTS);
+    recipe.execute(
+        plan,
+        with(DNNL_ARG_SRC, op.x()),
+        with(DNNL_ARG_DIFF_DST, op.dy()),
+        with(DNNL_ARG_DIFF_WEIGHTS, packed),
+        with(DNNL_ARG_DIFF_BIAS, op.dbias()));
+    recipe.reorder(
+        wanted(plan, DNNL_ARG_DIFF_WEIGHTS),
+        with(DNNL_ARG_FROM, packed),
+        c.plainWeights,
+        with(DNNL_ARG_TO, op.dw()));
+  }
+
+  private dnnl_primitive_desc forwardPlan() {
+    return recipe.plan(
+        pd ->
+            dnnl_convolution_forward_primitive_desc_create(
+                pd,
+                recipe.engine(),
+                dnnl_forward_training,
+                dnnl_convolution_direct,
+                x,
+                anyWeights,
+                bias,
+                y,
+                each(Slide::stride),
+                gaps(),
+                each(Slide::pad),
+                each(Slide::pad),
+                recipe.attributes()));
+  }
+
+  private Recipe.Argument packed(dnnl_primitive_desc plan, Tensor weights) {
+    dnnl_memory packed = recipe.temporary(plan, DNNL_ARG_WEIGHTS);
+    recipe.reorder(
+        plainWeights,
+        with(DNNL_ARG_FROM, weights),
+        wanted(plan, DNNL_ARG_WEIGHTS),
+        with(DNNL_ARG_TO, packed));
+    return with(DNNL_ARG_WEIGHTS, packed);
+  }
+
+  private long[] withSpace(Tensor t, int... leading) {
+    IntStream space = IntStream.range(t.rank() - slides.size(), t.rank()).map(t::dim);
+    return IntStream.concat(IntStream.of(leading), space).asLongStream().toArray();
+  }
+
+  /** oneDNN counts the gaps between taps, so its dilation starts at 0. */
+  private long[] gaps() {
+    return each(slide -> slide.dilation() - 1);
+  }
+
+  private long[] each(ToIntFunction<Slide> value) {
+    return slides.stream().mapToInt(value).asLongStream().toArray();
+  }
+}

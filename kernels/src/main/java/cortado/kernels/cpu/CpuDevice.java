@@ -1,0 +1,76 @@
+package cortado.kernels.cpu;
+
+import static org.bytedeco.dnnl.global.dnnl.dnnl_cpu;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_engine_create;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_engine_destroy;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_version;
+
+import com.sun.jna.Native;
+import cortado.kernels.Backend;
+import cortado.kernels.Device;
+import cortado.kernels.DeviceException;
+import cortado.kernels.Ledger;
+import org.bytedeco.dnnl.dnnl_engine;
+import org.bytedeco.dnnl.dnnl_version_t;
+
+/** The host's processors and native memory. */
+public final class CpuDevice implements Device {
+  private final Ledger ledger = new Ledger();
+  private final dnnl_engine engine;
+  private final String description;
+
+  private CpuDevice() {
+    dnnl_version_t version = dnnl_version();
+    description =
+        "oneDNN %d.%d on %d cores (%s)"
+            .formatted(
+                version.major(),
+                version.minor(),
+                Runtime.getRuntime().availableProcessors(),
+                System.getProperty("os.arch"));
+    Native.free(Native.malloc(1)); // Loads JNA now, where a failure can still fall back.
+    engine = new dnnl_engine();
+    Recipe.check(dnnl_engine_create(engine, dnnl_cpu, 0));
+  }
+
+  /** Loads oneDNN, or throws {@link DeviceException} with the reason. */
+  public static Device open() {
+    try {
+      return new CpuDevice();
+    } catch (LinkageError e) {
+      throw new DeviceException("oneDNN cannot be loaded (on Linux it needs glibc 2.34): " + e, e);
+    }
+  }
+
+  @Override
+  public String name() {
+    return "cpu";
+  }
+
+  @Override
+  public String description() {
+    return description;
+  }
+
+  @Override
+  public NativeMemory allocate(String owner, int floats) {
+    return NativeMemory.allocate(ledger, owner, floats);
+  }
+
+  @Override
+  public long bytesInUse() {
+    return ledger.bytes();
+  }
+
+  @Override
+  public Backend open(int threads) {
+    return new CpuBackend(this, engine, threads);
+  }
+
+  @Override
+  public void close() {
+    ledger.requireEmpty();
+    Recipe.check(dnnl_engine_destroy(engine));
+    engine.setNull();
+  }
+}

@@ -1,0 +1,81 @@
+package cortado.kernels.cpu;
+
+import com.sun.jna.Native;
+import com.sun.jna.Pointer;
+import cortado.kernels.DeviceException;
+import cortado.kernels.Ledger;
+import cortado.kernels.Tensor;
+import cortado.kernels.portable.HostMemory;
+import java.nio.FloatBuffer;
+
+/**
+ * Memory from {@code malloc}, aligned to a cache line. JavaCPP's own allocations will not do: they
+ * count against {@code -Xmx} and are freed by the collector.
+ */
+public final class NativeMemory implements HostMemory {
+  private static final int ALIGNMENT = 64;
+
+  /** A direct buffer spans under 2 GiB. */
+  private static final int MAX_FLOATS = Integer.MAX_VALUE / Float.BYTES;
+
+  private final Ledger ledger;
+  private final long block;
+  private final long address;
+  private final FloatBuffer floats;
+
+  private NativeMemory(Ledger ledger, long block, int size) {
+    this.ledger = ledger;
+    this.block = block;
+    address = (block + ALIGNMENT - 1) & -ALIGNMENT;
+    floats = new Pointer(address).getByteBuffer(0, (long) Float.BYTES * size).asFloatBuffer();
+  }
+
+  static NativeMemory allocate(Ledger ledger, String owner, long floats) {
+    long bytes = Float.BYTES * floats;
+    if (floats > MAX_FLOATS) {
+      throw new DeviceException(
+          owner
+              + " needs "
+              + bytes
+              + " bytes, but one buffer on cpu holds under 2 GiB; use a smaller batchSize");
+    }
+    // The second line of slack keeps a vector load at the very end inside the block.
+    long block = Native.malloc(bytes + 2 * ALIGNMENT);
+    if (block == 0) {
+      throw new DeviceException(
+          "the host has no room for "
+              + bytes
+              + " bytes for "
+              + owner
+              + "; use a smaller batchSize");
+    }
+    var memory = new NativeMemory(ledger, block, (int) floats);
+    ledger.add(memory, owner);
+    return memory;
+  }
+
+  static long address(Tensor tensor) {
+    return ((NativeMemory) tensor.buffer().memory()).address + (long) Float.BYTES * tensor.offset();
+  }
+
+  long address() {
+    return address;
+  }
+
+  @Override
+  public FloatBuffer floats() {
+    return floats;
+  }
+
+  @Override
+  public int size() {
+    return floats.capacity();
+  }
+
+  @Override
+  public void close() {
+    if (ledger.remove(this)) {
+      Native.free(block);
+    }
+  }
+}

@@ -1,0 +1,99 @@
+package cortado.kernels.cpu;
+
+import static java.util.Objects.requireNonNull;
+
+import com.sun.jna.Callback;
+import com.sun.jna.CallbackThreadInitializer;
+import com.sun.jna.Function;
+import com.sun.jna.Native;
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.Platform;
+import com.sun.jna.Pointer;
+import cortado.kernels.portable.Loop;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The OpenMP threads that oneDNN computes on. Java loops run on them too: they spin for a while
+ * after each primitive, so a second pool would have to fight them for the cores.
+ */
+final class Team {
+  private static final Logger LOG = LoggerFactory.getLogger(Team.class);
+  private static final String LIBRARY =
+      Platform.isWindows() ? "vcomp140" : Platform.isMac() ? "libomp.dylib" : "libgomp.so.1";
+  private static final @Nullable Function SET_THREADS = find("omp_set_num_threads");
+  private static final @Nullable Function PARALLEL = find("GOMP_parallel");
+
+  /** OpenMP keeps its thread count for each calling thread. */
+  private static final ThreadLocal<Integer> CURRENT = ThreadLocal.withInitial(() -> 0);
+
+  private final int size;
+  private final Member member = new Member();
+  private final AtomicInteger nextShare = new AtomicInteger();
+  private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
+  private volatile @Nullable Loop loop;
+
+  Team(int size) {
+    this.size = size;
+    // The threads stay attached to the JVM between calls, and do not keep it alive.
+    Native.setCallbackThreadInitializer(
+        member, new CallbackThreadInitializer(true, false, "cortado-cpu"));
+  }
+
+  /**
+   * Must precede each use of oneDNN: a primitive sizes its scratch by the count it was made with.
+   */
+  void enter() {
+    if (SET_THREADS != null && CURRENT.get() != size) {
+      SET_THREADS.invokeVoid(new Object[] {size});
+      CURRENT.set(size);
+    }
+  }
+
+  /** Deals the loop's pieces evenly among the threads, and returns when all are done. */
+  void run(Loop work) {
+    if (size == 1 || work.count() == 1 || PARALLEL == null) {
+      work.body().run(0, work.count());
+      return;
+    }
+    loop = work;
+    nextShare.set(0);
+    PARALLEL.invokeVoid(new Object[] {member, Pointer.NULL, size, 0});
+    loop = null;
+    Throwable thrown = failure.getAndSet(null);
+    if (thrown != null) {
+      throw new IllegalStateException("a kernel failed", thrown);
+    }
+  }
+
+  /** The name resolves to the copy that oneDNN has already loaded. */
+  private static @Nullable Function find(String name) {
+    try {
+      return NativeLibrary.getInstance(LIBRARY).getFunction(name);
+    } catch (UnsatisfiedLinkError e) {
+      LOG.warn("{} has no {}, so the number of threads is not fully under control", LIBRARY, name);
+      return null;
+    }
+  }
+
+  /** What each thread runs. JNA calls the one public method. */
+  public final class Member implements Callback {
+    public void invoke(@Nullable Pointer unused) {
+      Loop work = requireNonNull(loop);
+      long count = work.count();
+      // OpenMP may give fewer threads than were asked for.
+      for (int share = nextShare.getAndIncrement();
+          share < size;
+          share = nextShare.getAndIncrement()) {
+        try {
+          work.body().run((int) (count * share / size), (int) (count * (share + 1) / size));
+        } catch (RuntimeException | Error e) {
+          failure.set(e);
+        }
+      }
+    }
+  }
+}

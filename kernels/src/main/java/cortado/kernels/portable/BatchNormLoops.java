@@ -1,0 +1,83 @@
+package cortado.kernels.portable;
+
+import cortado.kernels.Op;
+import java.nio.FloatBuffer;
+import java.util.function.IntToDoubleFunction;
+
+/** Batch normalisation, one channel at a time. */
+final class BatchNormLoops {
+  private BatchNormLoops() {}
+
+  static Loop forward(Op.BatchNorm op) {
+    Channels channels = Channels.of(op.x());
+    FloatBuffer x = HostMemory.of(op.x());
+    FloatBuffer y = HostMemory.of(op.y());
+    FloatBuffer means = HostMemory.of(op.mean());
+    FloatBuffer variances = HostMemory.of(op.variance());
+    return Loop.each(
+        channels.count(),
+        c -> {
+          double mean = mean(channels, c, x::get);
+          double variance = mean(channels, c, at -> Math.pow(x.get(at) - mean, 2));
+          double deviation = Math.sqrt(variance + op.epsilon());
+          for (int position = 0; position < channels.positions(); position++) {
+            int at = channels.at(position, c);
+            y.put(at, (float) ((x.get(at) - mean) / deviation));
+          }
+          means.put(c, (float) mean);
+          variances.put(c, (float) variance);
+        });
+  }
+
+  /** {@code dx = (dy - mean(dy) - y mean(dy y)) / deviation}. */
+  static Loop gradient(Op.BatchNormGradient op) {
+    Channels channels = Channels.of(op.x());
+    FloatBuffer x = HostMemory.of(op.x());
+    FloatBuffer dy = HostMemory.of(op.dy());
+    FloatBuffer dx = HostMemory.of(op.dx());
+    FloatBuffer means = HostMemory.of(op.mean());
+    FloatBuffer variances = HostMemory.of(op.variance());
+    return Loop.each(
+        channels.count(),
+        c -> {
+          double deviation = Math.sqrt(variances.get(c) + op.epsilon());
+          IntToDoubleFunction y = at -> (x.get(at) - means.get(c)) / deviation;
+          double shift = mean(channels, c, dy::get);
+          double slope = mean(channels, c, at -> dy.get(at) * y.applyAsDouble(at));
+          for (int position = 0; position < channels.positions(); position++) {
+            int at = channels.at(position, c);
+            dx.put(at, (float) ((dy.get(at) - shift - slope * y.applyAsDouble(at)) / deviation));
+          }
+        });
+  }
+
+  static Loop runningStatistics(Op.RunningStatistics op) {
+    FloatBuffer sums = HostMemory.of(op.sums());
+    FloatBuffer squares = HostMemory.of(op.squares());
+    FloatBuffer counts = HostMemory.of(op.counts());
+    FloatBuffer mean = HostMemory.of(op.mean());
+    FloatBuffer variance = HostMemory.of(op.variance());
+    FloatBuffer weight = HostMemory.of(op.weight());
+    return Loop.each(
+        op.mean().count(),
+        c -> {
+          if (counts.get(0) == 0) {
+            return;
+          }
+          mean.put(c, op.fraction() * mean.get(c) + sums.get(c) / counts.get(0));
+          variance.put(
+              c, op.fraction() * variance.get(c) + squares.get(c) / Math.max(counts.get(1), 1));
+          if (c == 0) {
+            weight.put(0, op.fraction() * weight.get(0) + 1);
+          }
+        });
+  }
+
+  private static double mean(Channels channels, int channel, IntToDoubleFunction valueAt) {
+    double sum = 0;
+    for (int position = 0; position < channels.positions(); position++) {
+      sum += valueAt.applyAsDouble(channels.at(position, channel));
+    }
+    return sum / channels.positions();
+  }
+}

@@ -1,0 +1,62 @@
+package cortado.kernels.portable;
+
+import cortado.kernels.Op;
+import cortado.kernels.OpTable;
+import java.util.function.IntConsumer;
+
+/** An operation as {@code count} independent pieces, which may run in any order or at once. */
+public record Loop(int count, Body body) {
+  private static final OpTable<Loop> LOOPS =
+      new OpTable<Loop>()
+          .on(Op.Fill.class, StridedLoops::fill)
+          .on(Op.Copy.class, StridedLoops::copy)
+          .on(Op.Unary.class, StridedLoops::unary)
+          .on(Op.UnaryGradient.class, StridedLoops::unaryGradient)
+          .on(Op.Binary.class, StridedLoops::binary)
+          .on(Op.Sum.class, StridedLoops::sum)
+          .on(Op.Random.class, StridedLoops::random)
+          .on(Op.NonZero.class, RowLoops::nonZero)
+          .on(Op.GatherRows.class, RowLoops::gather)
+          .on(Op.ScatterRows.class, RowLoops::scatter)
+          .on(Op.MatMul.class, RowLoops::matMul)
+          .on(Op.Convolution.class, ConvolutionLoops::forward)
+          .on(Op.ConvolutionDataGradient.class, ConvolutionLoops::dataGradient)
+          .on(Op.ConvolutionWeightGradient.class, ConvolutionLoops::weightGradient)
+          .on(Op.Pool.class, PoolLoops::forward)
+          .on(Op.PoolGradient.class, PoolLoops::gradient)
+          .on(Op.Lrn.class, LrnLoops::forward)
+          .on(Op.LrnGradient.class, LrnLoops::gradient)
+          .on(Op.BatchNorm.class, BatchNormLoops::forward)
+          .on(Op.BatchNormGradient.class, BatchNormLoops::gradient)
+          .on(Op.RunningStatistics.class, BatchNormLoops::runningStatistics)
+          .on(Op.PRelu.class, PReluLoops::forward)
+          .on(Op.PReluGradient.class, PReluLoops::gradient)
+          .on(Op.Softmax.class, SoftmaxLoops::forward)
+          .on(Op.SoftmaxGradient.class, SoftmaxLoops::gradient)
+          .on(Op.LogLoss.class, LabelLoops::logLoss)
+          .on(Op.SoftmaxLossGradient.class, LabelLoops::softmaxLossGradient)
+          .on(Op.InTopK.class, LabelLoops::inTopK)
+          .on(Op.OneHot.class, LabelLoops::oneHot)
+          .on(Op.Sgd.class, SolverLoops::sgd)
+          .on(Op.Adam.class, SolverLoops::adam);
+
+  public static Loop of(Op op) {
+    return LOOPS.get(op);
+  }
+
+  /** Returns a loop that handles its pieces one by one. */
+  static Loop each(int count, IntConsumer piece) {
+    return new Loop(
+        count,
+        (from, to) -> {
+          for (int i = from; i < to; i++) {
+            piece.accept(i);
+          }
+        });
+  }
+
+  /** Handles the pieces from {@code from} up to {@code to}. */
+  public interface Body {
+    void run(int from, int to);
+  }
+}

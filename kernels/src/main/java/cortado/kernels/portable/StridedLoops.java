@@ -1,0 +1,92 @@
+package cortado.kernels.portable;
+
+import cortado.kernels.Buffer;
+import cortado.kernels.Op;
+import cortado.kernels.Tensor;
+import cortado.kernels.Walk;
+import java.nio.FloatBuffer;
+
+/** The general operations, over tensors with any strides. */
+final class StridedLoops {
+  private StridedLoops() {}
+
+  static Loop fill(Op.Fill op) {
+    return map(op.y(), op.y(), op.y(), (a, b) -> op.value());
+  }
+
+  static Loop copy(Op.Copy op) {
+    return map(op.y(), op.x(), op.x(), (a, b) -> a);
+  }
+
+  static Loop unary(Op.Unary op) {
+    return map(op.y(), op.x(), op.x(), (a, b) -> Functions.apply(op.f(), a));
+  }
+
+  static Loop unaryGradient(Op.UnaryGradient op) {
+    return map(op.dx(), op.saved(), op.dy(), (s, dy) -> dy * Functions.derivative(op.f(), s));
+  }
+
+  static Loop binary(Op.Binary op) {
+    return map(op.y(), op.a(), op.b(), (a, b) -> Functions.apply(op.f(), a, b));
+  }
+
+  static Loop sum(Op.Sum op) {
+    Walk results = Walk.over(op.y(), op.firstTerms());
+    Walk terms = Walk.over(op.terms());
+    int count = terms.count();
+    FloatBuffer x = HostMemory.of(op.x());
+    FloatBuffer y = HostMemory.of(op.y());
+    return Loop.each(
+        op.y().count(),
+        result -> {
+          int first = results.offset(1, result);
+          double sum = 0;
+          for (int index = 0; index < count; index += terms.run(index, count)) {
+            int at = first + terms.offset(0, index);
+            for (int i = 0, run = terms.run(index, count); i < run; i++) {
+              sum += x.get(at + i * terms.step(0));
+            }
+          }
+          y.put(results.offset(0, result), (float) sum);
+        });
+  }
+
+  static Loop random(Op.Random op) {
+    Walk walk = Walk.over(op.y(), Tensor.of(new Buffer("row-major index"), 0, op.y().shape()));
+    FloatBuffer key = HostMemory.of(op.key());
+    FloatBuffer y = HostMemory.of(op.y());
+    return Loop.each(
+        op.y().count(),
+        i ->
+            y.put(
+                walk.offset(0, i),
+                Functions.uniform(
+                    (int) key.get(0), (int) key.get(1), op.salt(), walk.offset(1, i))));
+  }
+
+  private static Loop map(Tensor result, Tensor first, Tensor second, Element element) {
+    Walk walk = Walk.over(result, first, second);
+    FloatBuffer y = HostMemory.of(result);
+    FloatBuffer a = HostMemory.of(first);
+    FloatBuffer b = HostMemory.of(second);
+    int yStep = walk.step(0);
+    int aStep = walk.step(1);
+    int bStep = walk.step(2);
+    return new Loop(
+        result.count(),
+        (from, to) -> {
+          for (int index = from; index < to; index += walk.run(index, to)) {
+            int yAt = walk.offset(0, index);
+            int aAt = walk.offset(1, index);
+            int bAt = walk.offset(2, index);
+            for (int i = 0, run = walk.run(index, to); i < run; i++) {
+              y.put(yAt + i * yStep, element.of(a.get(aAt + i * aStep), b.get(bAt + i * bStep)));
+            }
+          }
+        });
+  }
+
+  private interface Element {
+    float of(float a, float b);
+  }
+}

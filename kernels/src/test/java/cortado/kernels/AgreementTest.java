@@ -1,0 +1,107 @@
+package cortado.kernels;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import cortado.kernels.portable.Loop;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Seeded property tests: on odd shapes and strides, every backend gives the portable answer. */
+class AgreementTest {
+  private static final int DRAWS = Integer.getInteger("cortado.draws", 40);
+
+  @ParameterizedTest
+  @EnumSource
+  void cpuAgreesOnAnyNumberOfThreads(Scenes scenes) {
+    compare(scenes, "cpu", DRAWS * 3, Backend.Engine.FASTEST);
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void cudaAgrees(Scenes scenes) {
+    compare(scenes, "cuda", DRAWS, Backend.Engine.FASTEST);
+  }
+
+  /** Invariant 5 on CUDA: with one block, each thread has to take several elements. */
+  @ParameterizedTest
+  @EnumSource
+  void ownCudaKernelsAgreeWhenTheGridIsSmallerThanTheWork(Scenes scenes) {
+    TestDevices.withProperty(
+        "cortado.cuda.maxBlocks", "1", () -> compare(scenes, "cuda", DRAWS, Backend.Engine.OWN));
+  }
+
+  /** Invariant 5 on the reference: a loop cut into any shares gives the bits of the whole loop. */
+  @ParameterizedTest
+  @EnumSource
+  void portableLoopsAreRightInShares(Scenes scenes) {
+    try (Device portable = TestDevices.open("portable")) {
+      for (int seed = 0; seed < DRAWS; seed++) {
+        Scene scene = scenes.draw(seed);
+        Map<Buffer, float[]> whole = scene.run(portable, 1, Backend.Engine.FASTEST);
+        scene
+            .run(portable, 1, backend -> op -> inShares(Loop.of(op)))
+            .forEach(
+                (buffer, got) ->
+                    assertThat(Arrays.mismatch(got, whole.get(buffer)))
+                        .as("%s", scene.ops)
+                        .isEqualTo(-1));
+      }
+    }
+  }
+
+  @Test
+  void everyOperationIsInAScene() {
+    var drawn =
+        Stream.of(Scenes.values())
+            .flatMap(scenes -> scenes.draw(0).ops.stream())
+            .<Class<?>>map(Op::getClass);
+    assertThat(drawn).contains(Op.class.getPermittedSubclasses());
+  }
+
+  private static Kernel inShares(Loop loop) {
+    return () -> {
+      for (int share = 2; share >= 0; share--) {
+        loop.body().run(loop.count() * share / 3, loop.count() * (share + 1) / 3);
+      }
+    };
+  }
+
+  private static void compare(Scenes scenes, String name, int draws, Backend.Engine engine) {
+    try (Device portable = TestDevices.open("portable");
+        Device device = TestDevices.open(name)) {
+      for (int seed = 0; seed < draws; seed++) {
+        Scene scene = scenes.draw(seed);
+        Map<Buffer, float[]> expected = scene.run(portable, 1, engine);
+        String what = "seed " + seed;
+        scene
+            .run(device, 1 + seed % 3, engine)
+            .forEach((buffer, got) -> assertClose(what, scene, buffer, got, expected.get(buffer)));
+      }
+    }
+  }
+
+  /**
+   * The error of a sum follows the size of its terms, for which the buffer's mean square stands.
+   */
+  private static void assertClose(
+      String what, Scene scene, Buffer buffer, float[] got, float[] want) {
+    double scale = scene.typicalSize(want);
+    for (int i = 0; i < want.length; i++) {
+      if (got[i] != want[i]
+          && !(Math.abs(got[i] - want[i])
+              <= 2e-5 * Math.max(scale, 1) + 1e-4 * Math.abs(want[i]))) {
+        var users =
+            scene.ops.stream()
+                .filter(
+                    op -> Operands.of(op).all().stream().anyMatch(t -> t.buffer().equals(buffer)));
+        throw new AssertionError(
+            "%s: %s[%d] is %s, expected %s, in %s"
+                .formatted(what, buffer, i, got[i], want[i], users.toList()));
+      }
+    }
+  }
+}

@@ -1,0 +1,157 @@
+package cortado.kernels;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.FloatBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.function.DoubleSupplier;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** A few operations with their data, described once and run on any device between guard values. */
+final class Scene {
+  private static final int GUARD = 16;
+  private static final float GUARD_VALUE = -12345;
+
+  final SplittableRandom random;
+  final List<Op> ops = new ArrayList<>();
+  private final Map<Buffer, float[]> initial = new LinkedHashMap<>();
+  private final Set<Buffer> opaque = new HashSet<>();
+
+  Scene(long seed) {
+    random = new SplittableRandom(seed);
+  }
+
+  int between(int low, int high) {
+    return random.nextInt(low, high + 1);
+  }
+
+  @SafeVarargs
+  final <T> T oneOf(T... choices) {
+    return choices[random.nextInt(choices.length)];
+  }
+
+  /** Mostly small and odd, sometimes a vector's width or just past it. */
+  int extent() {
+    return oneOf(1, 1, 2, 3, 5, 7, 8, 13, 16, 17, 33);
+  }
+
+  Layout layout() {
+    return oneOf(Layout.values());
+  }
+
+  Tensor tensor(Shape shape, Layout layout, DoubleSupplier values) {
+    Buffer buffer = new Buffer("t" + initial.size());
+    float[] data = new float[shape.count() + 2 * GUARD];
+    Arrays.fill(data, GUARD_VALUE);
+    for (int i = 0; i < shape.count(); i++) {
+      data[GUARD + i] = (float) values.getAsDouble();
+    }
+    initial.put(buffer, data);
+    return Tensor.of(buffer, GUARD, shape, layout);
+  }
+
+  Tensor values(DoubleSupplier values, int... dims) {
+    return tensor(Shape.of(dims), Layout.ROW_MAJOR, values);
+  }
+
+  Tensor input(Shape shape, Layout layout) {
+    return tensor(shape, layout, random::nextGaussian);
+  }
+
+  Tensor input(int... dims) {
+    return values(random::nextGaussian, dims);
+  }
+
+  /** Full of ties and exact zeros. */
+  Tensor coarse(Shape shape, Layout layout) {
+    return tensor(shape, layout, () -> between(-2, 2));
+  }
+
+  Tensor output(Shape shape, Layout layout) {
+    return tensor(shape, layout, () -> Double.NaN);
+  }
+
+  Tensor output(int... dims) {
+    return output(Shape.of(dims), Layout.ROW_MAJOR);
+  }
+
+  /** An output whose contents differ between backends. */
+  Tensor opaque(Shape shape, Layout layout) {
+    Tensor tensor = output(shape, layout);
+    opaque.add(tensor.buffer());
+    return tensor;
+  }
+
+  /** Returns the root mean square of a buffer's finite values, without its guards. */
+  double typicalSize(float[] data) {
+    return Math.sqrt(
+        IntStream.range(GUARD, data.length - GUARD)
+            .mapToDouble(i -> (double) data[i] * data[i])
+            .filter(Double::isFinite)
+            .average()
+            .orElse(0));
+  }
+
+  Map<Buffer, float[]> run(Device device, int threads, Backend.Engine engine) {
+    return run(device, threads, backend -> op -> backend.prepare(op, engine));
+  }
+
+  /** Returns each buffer's contents afterwards, having checked that only outputs changed. */
+  Map<Buffer, float[]> run(
+      Device device, int threads, Function<Backend, Function<Op, Kernel>> preparer) {
+    try (Resources resources = new Resources()) {
+      Backend backend = resources.add(device.open(threads));
+      initial.forEach(
+          (buffer, data) ->
+              buffer.bind(resources.add(device.allocate(buffer.name(), data.length))));
+      List<Kernel> kernels = ops.stream().map(preparer.apply(backend)).map(resources::add).toList();
+      long bytes = device.bytesInUse();
+      Map<Buffer, float[]> first = pass(backend, kernels);
+      Map<Buffer, float[]> second = pass(backend, kernels);
+      assertThat(device.bytesInUse()).as("running allocates nothing").isEqualTo(bytes);
+      Set<Buffer> written = new HashSet<>();
+      for (Op op : ops) {
+        Operands.of(op).outputs().forEach(t -> written.add(t.buffer()));
+        Operands.of(op).updated().forEach(t -> written.add(t.buffer()));
+      }
+      initial.forEach(
+          (buffer, before) -> {
+            float[] after = first.get(buffer);
+            assertThat(Arrays.mismatch(after, second.get(buffer)))
+                .as("a rerun of %s changes %s", ops, buffer)
+                .isEqualTo(-1);
+            for (int i = 0; i < before.length; i++) {
+              boolean guard = i < GUARD || i >= before.length - GUARD;
+              if ((guard || !written.contains(buffer)) && Float.compare(after[i], before[i]) != 0) {
+                throw new AssertionError(ops + " wrote to " + buffer + " at " + i);
+              }
+            }
+          });
+      first.keySet().removeAll(opaque);
+      return first;
+    }
+  }
+
+  private Map<Buffer, float[]> pass(Backend backend, List<Kernel> kernels) {
+    initial.forEach(
+        (buffer, data) ->
+            backend.upload(FloatBuffer.wrap(data), Tensor.of(buffer, 0, Shape.of(data.length))));
+    kernels.forEach(Kernel::run);
+    Map<Buffer, float[]> result = new LinkedHashMap<>();
+    initial.forEach(
+        (buffer, data) -> {
+          result.put(buffer, new float[data.length]);
+          backend.download(
+              Tensor.of(buffer, 0, Shape.of(data.length)), FloatBuffer.wrap(result.get(buffer)));
+        });
+    return result;
+  }
+}
