@@ -1,14 +1,16 @@
 package cortado.kernels.cuda;
 
 import cortado.kernels.Device;
-import cortado.kernels.DeviceException;
+import cortado.kernels.Resources;
 
-/** An NVIDIA GPU. */
+/** The way into the cuda backend. It mentions no class of JCuda's, so it loads on any host. */
 public final class CudaDevice {
   private CudaDevice() {}
 
-  /** Opens a GPU, or throws {@link DeviceException} with the reason. */
+  /** Opens a GPU, or throws {@link DeviceException} that says what is missing and how to get it. */
   public static Device open(int gpu) {
-    throw new DeviceException("this build has no cuda backend for GPU " + gpu);
+    Libraries.load();
+    Resources resources = new Resources();
+    return resources.orClose(() -> new Gpu(gpu, resources));
   }
 }

@@ -1,0 +1,98 @@
+package cortado.kernels.cuda;
+
+import static cortado.kernels.cuda.Structs.filter;
+import static cortado.kernels.cuda.Structs.image;
+import static cortado.kernels.cuda.Structs.slide;
+
+import cortado.kernels.Op;
+import cortado.kernels.Shape;
+import cortado.kernels.Tensor;
+
+/** Launches the kernels of {@code convolution.cu} and {@code pool.cu}. */
+final class ImageLaunches {
+  private ImageLaunches() {}
+
+  static void convolution(Plan plan, Op.Convolution op) {
+    plan.launch(
+        "convolution",
+        op.y().count(),
+        filter(op.filter()),
+        image(op.x()),
+        image(op.w()),
+        image(op.y()),
+        op.x(),
+        op.w(),
+        op.bias(),
+        op.y());
+  }
+
+  static void dataGradient(Plan plan, Op.ConvolutionDataGradient op) {
+    plan.launch(
+        "convolutionDataGradient",
+        op.dx().count(),
+        filter(op.filter()),
+        image(op.dx()),
+        image(op.w()),
+        image(op.dy()),
+        op.dy(),
+        op.w(),
+        op.dx());
+  }
+
+  static void weightGradient(Plan plan, Op.ConvolutionWeightGradient op) {
+    Teams teams = Teams.whole(op.dw().count(), op.dy().count() / op.dy().dim(1), true).split();
+    StridedLaunches.inStages(
+        plan,
+        teams,
+        op.dw(),
+        target ->
+            plan.launch(
+                "convolutionWeightGradient",
+                teams.threads(),
+                teams.struct(),
+                filter(op.filter()),
+                image(op.x()),
+                image(op.dw()),
+                image(op.dy()),
+                op.x(),
+                op.dy(),
+                target));
+    biasGradient(plan, op);
+  }
+
+  static void biasGradient(Plan plan, Op.ConvolutionWeightGradient op) {
+    if (op.dbias() != null) {
+      plan.include(new Op.Sum(op.dy(), alongChannels(op.dbias(), op.dy())));
+    }
+  }
+
+  /** Views a vector as lying along axis 1 of a tensor. */
+  static Tensor alongChannels(Tensor vector, Tensor of) {
+    return vector.reshape(Shape.ones(of.rank()).with(1, of.dim(1)));
+  }
+
+  static void pool(Plan plan, Op.Pool op) {
+    int[] down = slide(op.window().height());
+    int[] across = slide(op.window().width());
+    Tensor x = op.x();
+    Tensor y = op.y();
+    if (op.window().max()) {
+      plan.launch("maxPool", y.count(), down, across, image(x), image(y), x, y, op.choices());
+    } else {
+      plan.launch("averagePool", y.count(), down, across, image(x), image(y), x, y);
+    }
+  }
+
+  static void poolGradient(Plan plan, Op.PoolGradient op) {
+    plan.launch(
+        "poolGradient",
+        op.dx().count(),
+        slide(op.window().height()),
+        slide(op.window().width()),
+        image(op.dx()),
+        image(op.dy()),
+        op.dy(),
+        op.choices(),
+        op.dx());
+  }
+}

@@ -1,0 +1,56 @@
+package cortado.kernels.cuda;
+
+import static cortado.kernels.cuda.Structs.channels;
+import static cortado.kernels.cuda.Structs.ignore;
+
+import cortado.kernels.Op;
+import cortado.kernels.Tensor;
+
+/** Launches the kernels of {@code labels.cu}. */
+final class LabelLaunches {
+  private LabelLaunches() {}
+
+  static void logLoss(Plan plan, Op.LogLoss op) {
+    plan.launch(
+        "logLoss",
+        op.losses().count(),
+        channels(op.p()),
+        ignore(op.ignore()),
+        op.p(),
+        op.labels(),
+        op.losses(),
+        op.fault());
+  }
+
+  static void softmaxLossGradient(Plan plan, Op.SoftmaxLossGradient op) {
+    plan.launch(
+        "softmaxLossGradient",
+        op.p().count(),
+        channels(op.p()),
+        ignore(op.ignore()),
+        op.p(),
+        op.labels(),
+        op.scale(),
+        op.dx());
+  }
+
+  static void inTopK(Plan plan, Op.InTopK op) {
+    Teams teams = Teams.acrossChannels(op.x());
+    plan.launch(
+        "inTopK",
+        teams.threads(),
+        teams.struct(),
+        channels(op.x()),
+        ignore(op.ignore()),
+        op.k(),
+        op.x(),
+        op.labels(),
+        op.hits(),
+        op.fault());
+  }
+
+  static void oneHot(Plan plan, Op.OneHot op) {
+    Tensor y = op.y();
+    plan.launch("oneHot", y.count(), channels(y), ignore(op.ignore()), op.labels(), y, op.fault());
+  }
+}

@@ -1,0 +1,106 @@
+package cortado.kernels.cuda;
+
+import com.sun.jna.Native;
+import cortado.kernels.Tensor;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import jcuda.Pointer;
+import jcuda.driver.CUfunction;
+import jcuda.driver.JCudaDriver;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One of our kernels with its arguments, laid out once in native memory as the driver wants them: a
+ * table of pointers, followed by the values that they point to.
+ *
+ * <p>An argument is an {@code Integer}, a {@code Float}, an {@code int[]} for a struct, or for a
+ * pointer a {@link Tensor}, a {@link Scratch.Area} or null. The driver cannot tell what it is
+ * given, so they are checked here against the PTX.
+ */
+final class Launch implements Runnable {
+  /** The threads in a block, as in {@code grid.cuh}. */
+  static final int BLOCK = 256;
+
+  private final CudaBackend backend;
+  private final String doing;
+  private final CUfunction function;
+  private final int blocks;
+  private final ByteBuffer memory;
+  private final Pointer table;
+  private final List<Patch> patches = new ArrayList<>();
+
+  Launch(CudaBackend backend, String kernel, int blocks, @Nullable Object[] arguments) {
+    List<String> given = Arrays.stream(arguments).map(Launch::type).toList();
+    if (!given.equals(Ptx.parameters(kernel))) {
+      throw new IllegalArgumentException(
+          "kernel %s takes %s but was given %s".formatted(kernel, Ptx.parameters(kernel), given));
+    }
+    this.backend = backend;
+    this.blocks = blocks;
+    doing = "launching " + kernel;
+    function = backend.device().function(kernel);
+
+    int at = Long.BYTES * arguments.length;
+    memory =
+        ByteBuffer.allocateDirect(at + Arrays.stream(arguments).mapToInt(Launch::room).sum())
+            .order(ByteOrder.nativeOrder());
+    long start = com.sun.jna.Pointer.nativeValue(Native.getDirectBufferPointer(memory));
+    for (int i = 0; i < arguments.length; i++) {
+      memory.putLong(Long.BYTES * i, start + at);
+      store(at, arguments[i]);
+      at += room(arguments[i]);
+    }
+    table = Pointer.to(memory);
+  }
+
+  /** The driver copies the arguments before it returns. */
+  @Override
+  public void run() {
+    for (Patch patch : patches) {
+      memory.putLong(patch.at, patch.area.address());
+    }
+    Driver.check(
+        JCudaDriver.cuLaunchKernel(
+            function, blocks, 1, 1, BLOCK, 1, 1, 0, backend.stream(), table, null),
+        doing);
+  }
+
+  /** Null needs nothing: the memory starts as zeros. */
+  private void store(int at, @Nullable Object argument) {
+    if (argument instanceof Integer value) {
+      memory.putInt(at, value);
+    } else if (argument instanceof Float value) {
+      memory.putFloat(at, value);
+    } else if (argument instanceof int[] fields) {
+      memory.asIntBuffer().put(at / Integer.BYTES, fields);
+    } else if (argument instanceof Tensor tensor) {
+      memory.putLong(at, GpuMemory.address(backend.device(), tensor));
+    } else if (argument instanceof Scratch.Area area) {
+      patches.add(new Patch(at, area));
+    }
+  }
+
+  private static String type(@Nullable Object argument) {
+    if (argument == null || argument instanceof Tensor || argument instanceof Scratch.Area) {
+      return "u64";
+    }
+    if (argument instanceof int[] fields) {
+      return "b8[" + Integer.BYTES * fields.length + "]";
+    }
+    if (argument instanceof Integer) {
+      return "u32";
+    }
+    return argument instanceof Float ? "f32" : argument.getClass().getSimpleName();
+  }
+
+  /** Every value starts on a multiple of eight bytes. */
+  private static int room(@Nullable Object argument) {
+    return Long.BYTES * (argument instanceof int[] fields ? (fields.length + 1) / 2 : 1);
+  }
+
+  /** An argument that has to follow the scratch area when that moves. */
+  private record Patch(int at, Scratch.Area area) {}
+}

@@ -1,0 +1,73 @@
+package cortado.kernels.cuda;
+
+import static cortado.kernels.cuda.Structs.matrix;
+
+import cortado.kernels.Op;
+import cortado.kernels.Tensor;
+
+/** Launches the kernels of {@code rows.cu}. */
+final class RowLaunches {
+  private static final int TILE = 32;
+
+  /** Every thread of a scatter reads all the indices, so more than this only repeat work. */
+  private static final int SCATTER_THREADS = 1 << 16;
+
+  private static final int MIN_ROWS_PER_OWNER = 8;
+
+  private RowLaunches() {}
+
+  static void nonZero(Plan plan, Op.NonZero op) {
+    plan.launch(
+        "nonZero", Launch.BLOCK, op.x().count(), op.indices().count(), op.x(), op.indices());
+  }
+
+  static void gather(Plan plan, Op.GatherRows op) {
+    Tensor y = op.y();
+    plan.launch(
+        "gatherRows",
+        y.count(),
+        op.x().dim(0),
+        y.dim(0),
+        y.dim(1),
+        op.x(),
+        op.indices(),
+        y,
+        op.fault());
+  }
+
+  static void scatter(Plan plan, Op.ScatterRows op) {
+    Tensor y = op.y();
+    int rows = op.x().dim(0);
+    int width = y.dim(1);
+    int useful = Math.min(Math.min(rows / MIN_ROWS_PER_OWNER, y.dim(0)), SCATTER_THREADS / width);
+    int owners = Integer.highestOneBit(Math.max(useful, 1));
+    plan.include(new Op.Fill(0, y));
+    plan.launch(
+        "scatterRows",
+        (long) owners * width,
+        rows,
+        y.dim(0),
+        width,
+        owners,
+        op.x(),
+        op.indices(),
+        y);
+  }
+
+  static void matMul(Plan plan, Op.MatMul op) {
+    long blocks = tiles(op.y().dim(0)) * tiles(op.y().dim(1));
+    plan.launch(
+        "matMul",
+        blocks * Launch.BLOCK,
+        matrix(op.a()),
+        matrix(op.b()),
+        op.a(),
+        op.b(),
+        op.bias(),
+        op.y());
+  }
+
+  private static long tiles(long extent) {
+    return (extent + TILE - 1) / TILE;
+  }
+}

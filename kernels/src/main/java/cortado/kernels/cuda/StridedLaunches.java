@@ -1,0 +1,93 @@
+package cortado.kernels.cuda;
+
+import static cortado.kernels.cuda.Structs.walk;
+
+import cortado.kernels.Buffer;
+import cortado.kernels.Op;
+import cortado.kernels.Tensor;
+import cortado.kernels.UnaryFunction;
+import cortado.kernels.Walk;
+import java.util.function.Consumer;
+
+/** Launches the kernels of {@code strided.cu}. */
+final class StridedLaunches {
+  private StridedLaunches() {}
+
+  static void fill(Plan plan, Op.Fill op) {
+    plan.launch("fill", quads(op.y()), walk(op.y(), op.y(), op.y()), op.value(), op.y());
+  }
+
+  static void copy(Plan plan, Op.Copy op) {
+    plan.launch("copy", quads(op.y()), walk(op.y(), op.x(), op.x()), op.x(), op.y());
+  }
+
+  static void unary(Plan plan, Op.Unary op) {
+    UnaryFunction f = op.f();
+    int[] walk = walk(op.y(), op.x(), op.x());
+    plan.launch("unary", quads(op.y()), walk, number(f.kind()), f.a(), f.b(), op.x(), op.y());
+  }
+
+  static void unaryGradient(Plan plan, Op.UnaryGradient op) {
+    UnaryFunction f = op.f();
+    int[] walk = walk(op.dx(), op.saved(), op.dy());
+    plan.launch(
+        "unaryGradient",
+        quads(op.dx()),
+        walk,
+        number(f.kind()),
+        f.a(),
+        f.b(),
+        op.saved(),
+        op.dy(),
+        op.dx());
+  }
+
+  static void binary(Plan plan, Op.Binary op) {
+    int[] walk = walk(op.y(), op.a(), op.b());
+    plan.launch("binary", quads(op.y()), walk, number(op.f()), op.a(), op.b(), op.y());
+  }
+
+  static void random(Plan plan, Op.Random op) {
+    int[] walk = walk(op.y(), Tensor.of(new Buffer("row-major index"), 0, op.y().shape()));
+    plan.launch("randomUniform", quads(op.y()), walk, op.salt(), op.key(), op.y());
+  }
+
+  static void sum(Plan plan, Op.Sum op) {
+    Walk order = Walk.over(op.terms());
+    Teams teams = Teams.whole(op.y().count(), order.count(), order.step(0) == 1).split();
+    int[] results = walk(op.y(), op.firstTerms());
+    int[] terms = walk(op.terms());
+    inStages(
+        plan,
+        teams,
+        op.y(),
+        target ->
+            plan.launch(
+                "sumTerms", teams.threads(), teams.struct(), results, terms, op.x(), target));
+  }
+
+  /**
+   * Lets a reduction write to {@code y}, or, if it has several parts, to scratch memory of shape
+   * [parts, results], which is then added up into {@code y} in y's memory order.
+   */
+  static void inStages(Plan plan, Teams teams, Tensor y, Consumer<Object> firstStage) {
+    if (teams.parts() == 1) {
+      firstStage.accept(y);
+      return;
+    }
+    Scratch.Area partials = plan.scratchFloats(teams.tasks());
+    firstStage.accept(partials);
+    Teams second = teams.secondStage();
+    plan.launch("sumParts", second.threads(), second.struct(), walk(y), partials, y);
+  }
+
+  /** A thread takes four elements, as one vector where it can. */
+  private static long quads(Tensor y) {
+    return (y.count() + 3L) / 4;
+  }
+
+  @SuppressWarnings("EnumOrdinal") // A test holds functions.cuh to the same order.
+  private static int number(Enum<?> function) {
+    return function.ordinal();
+  }
+}
