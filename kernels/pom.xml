@@ -106,6 +106,42 @@
 
   <profiles>
     <profile>
+      <!-- Lets the tests of every module run the cuda backend without a GPU. Never packaged. -->
+      <id>cuda-stand-in</id>
+      <activation>
+        <os>
+          <name>linux</name>
+          <arch>amd64</arch>
+        </os>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <version>3.6.4</version>
+            <executions>
+              <execution>
+                <id>build-stand-in</id>
+                <phase>process-test-classes</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <skip>${maven.test.skip}</skip>
+                  <executable>bash</executable>
+                  <arguments>
+                    <argument>${project.basedir}/src/test/stand-in/build</argument>
+                    <argument>${settings.localRepository}</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
       <id>linux-arm64</id>
       <activation>
         <os>

@@ -1,0 +1,247 @@
+// The three passes of a convolution. The heuristics list first what a careful caller passes over.
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#include "cudnn_call.h"
+
+using namespace stand_in;
+
+namespace {
+
+enum class Pass { FORWARD, DATA, FILTER };
+
+// Each pass has an algorithm 0, an algorithm 1 and one with Fourier transforms.
+int fourier(Pass pass) { return pass == Pass::FORWARD ? 4 : 2; }
+
+bool isDeterministic(Pass pass, int algorithm) { return pass == Pass::FORWARD || algorithm != 0; }
+
+struct Problem {
+  Pass pass;
+  Shape x, w, y;
+  int groups;
+  int pad[3] = {0, 0, 0}, stride[3] = {1, 1, 1}, dilation[3] = {1, 1, 1};
+  cudnnMathType_t math;
+
+  Problem(Pass which, cudnnTensorDescriptor_t xDesc, cudnnFilterDescriptor_t wDesc,
+          cudnnConvolutionDescriptor_t convolution, cudnnTensorDescriptor_t yDesc)
+      : pass(which), x(xDesc), w(wDesc), y(yDesc) {
+    require(x.rank == w.rank && x.rank == y.rank, "operands of one rank");
+    const int first = 5 - x.rank;
+    int axes, dims[5];
+    cudnnConvolutionMode_t mode;
+    cudnnDataType_t type;
+    real(cudnnGetConvolutionNdDescriptor(convolution, x.rank - 2, &axes, pad + first, stride + first,
+                                         dilation + first, &mode, &type));
+    real(cudnnGetConvolutionGroupCount(convolution, &groups));
+    real(cudnnGetConvolutionMathType(convolution, &math));
+    require(axes == x.rank - 2, "a convolution of the operands' rank");
+    require(mode == CUDNN_CROSS_CORRELATION && type == CUDNN_DATA_FLOAT, "a float correlation",
+            CUDNN_STATUS_NOT_SUPPORTED);
+    require(x.c == w.c * groups && w.n % groups == 0, "channels that divide into the groups");
+    real(cudnnGetConvolutionNdForwardOutputDim(convolution, xDesc, wDesc, x.rank, dims));
+    require(y.n == dims[0] && y.c == dims[1] && (x.rank == 4 || y.d == dims[2]) &&
+                y.h == dims[x.rank - 2] && y.w == dims[x.rank - 1],
+            "the output shape that it computes");
+  }
+
+  // Algorithm 1 fills a workspace whose size depends on the math type. The transforms want more
+  // than the device has.
+  size_t workspace(int algorithm) const {
+    if (algorithm == 0) return 0;
+    if (algorithm == 1) return sizeof(float) * (w.count() + (math == CUDNN_FMA_MATH ? 100 : 0));
+    const bool unit = stride[1] * stride[2] * dilation[1] * dilation[2] == 1;
+    require(algorithm == fourier(pass) && x.rank == 4 && unit, "an algorithm that suits the shapes",
+            CUDNN_STATUS_NOT_SUPPORTED);
+    return 2 * DEVICE_BYTES;
+  }
+
+  // Calls visit(x, w, y) with the offsets of every product and the output that it goes into.
+  template <class Visit>
+  void forEachProduct(Visit visit) const {
+    const size_t xPlane = x.inner(), wPlane = w.inner();
+    for (size_t pixel = 0; pixel < y.inner(); pixel++) {
+      const auto taps = tapsOf(pixel);
+      for (int n = 0; n < y.n; n++) {
+        for (int k = 0; k < y.c; k++) {
+          const size_t xAt = x.at(n, k / (y.c / groups) * w.c, 0);
+          const size_t wAt = w.at(k, 0, 0), yAt = y.at(n, k, pixel);
+          for (const auto& [input, tap] : taps) {
+            for (int c = 0; c < w.c; c++) {
+              visit(xAt + c * xPlane + input, wAt + c * wPlane + tap, yAt);
+            }
+          }
+        }
+      }
+    }
+  }
+
+  // The input pixel and the tap of each product of an output pixel, without those in the padding.
+  std::vector<std::pair<size_t, size_t>> tapsOf(int pixel) const {
+    std::vector<std::pair<size_t, size_t>> taps;
+    for (int tap = 0; tap < int(w.inner()); tap++) {
+      const int d = pixel / y.w / y.h * stride[0] - pad[0] + tap / w.w / w.h * dilation[0];
+      const int h = pixel / y.w % y.h * stride[1] - pad[1] + tap / w.w % w.h * dilation[1];
+      const int v = pixel % y.w * stride[2] - pad[2] + tap % w.w * dilation[2];
+      if (d >= 0 && d < x.d && h >= 0 && h < x.h && v >= 0 && v < x.w) {
+        taps.emplace_back((d * x.h + h) * x.w + v, tap);
+      }
+    }
+    return taps;
+  }
+
+  // Any math type but FMA lets tensor cores keep only TF32's ten bits.
+  Values operand(const Span& span) const {
+    Values values = span.load();
+    if (math == CUDNN_FMA_MATH) return values;
+    for (float& value : values) {
+      uint32_t bits;
+      memcpy(&bits, &value, sizeof bits);
+      bits &= ~uint32_t{0} << 13;
+      memcpy(&value, &bits, sizeof bits);
+    }
+    return values;
+  }
+
+  // a and b are the two of x, w and y that the pass reads, in that order.
+  Values solve(const Values& a, const Values& b, size_t count) const {
+    std::vector<double> sums(count);
+    if (pass == Pass::FORWARD) {
+      forEachProduct([&](size_t i, size_t j, size_t o) { sums[o] += a[i] * b[j]; });
+    } else if (pass == Pass::DATA) {
+      forEachProduct([&](size_t i, size_t j, size_t o) { sums[i] += a[j] * b[o]; });
+    } else {
+      forEachProduct([&](size_t i, size_t j, size_t o) { sums[j] += a[i] * b[o]; });
+    }
+    return Values(sums.begin(), sums.end());
+  }
+};
+
+template <class Performance>
+void list(const Problem& problem, int room, int* count, Performance* found) {
+  require(room > 0 && count && found, "room for the algorithms");
+  require(!searchShouldFail(), "a search that succeeds", CUDNN_STATUS_NOT_SUPPORTED);
+  const int first = problem.pass == Pass::FORWARD ? 1 : 0;
+  const int order[] = {fourier(problem.pass), first, 1 - first};
+  *count = std::min(room, 3);
+  for (int i = 0; i < *count; i++) {
+    found[i] = {};
+    found[i].algo = static_cast<decltype(found[i].algo)>(order[i]);
+    found[i].mathType = problem.math;
+    found[i].determinism =
+        isDeterministic(problem.pass, order[i]) ? CUDNN_DETERMINISTIC : CUDNN_NON_DETERMINISTIC;
+    try {
+      found[i].memory = problem.workspace(order[i]);
+    } catch (const Refusal& refusal) {
+      found[i].status = refusal.status;
+    }
+  }
+}
+
+void run(cudnnHandle_t handle, const Problem& problem, int algorithm, void* workspace, size_t bytes,
+         Span a, Span b, Output result) {
+  const size_t needed = problem.workspace(algorithm);
+  require(bytes >= needed && (needed == 0 || workspace), "a larger workspace");
+  require(reinterpret_cast<uintptr_t>(workspace) % 16 == 0, "an aligned workspace");
+  require(!result.overlaps(a) && !result.overlaps(b), "an output apart from its inputs");
+  compute(handle, [=] {
+    if (needed > 0) {
+      const float one = 1, zero = 0;
+      const size_t floats = bytes / sizeof(float);
+      Output(workspace, floats, &one, &zero).store(Values(floats, NAN));
+    }
+    Values values = problem.solve(problem.operand(a), problem.operand(b), result.count);
+    if (!isDeterministic(problem.pass, algorithm)) {
+      static unsigned runs;
+      values[0] *= 1 + ++runs % 7 * 0x1p-22f;  // As atomic additions in another order would.
+    }
+    result.store(values);
+  });
+}
+
+}  // namespace
+
+cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(
+    cudnnHandle_t handle, cudnnTensorDescriptor_t x, cudnnFilterDescriptor_t w,
+    cudnnConvolutionDescriptor_t convolution, cudnnTensorDescriptor_t y, int room, int* count,
+    cudnnConvolutionFwdAlgoPerf_t* found) {
+  return answer(handle, [&] { list({Pass::FORWARD, x, w, convolution, y}, room, count, found); });
+}
+
+cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm_v7(
+    cudnnHandle_t handle, cudnnFilterDescriptor_t w, cudnnTensorDescriptor_t y,
+    cudnnConvolutionDescriptor_t convolution, cudnnTensorDescriptor_t x, int room, int* count,
+    cudnnConvolutionBwdDataAlgoPerf_t* found) {
+  return answer(handle, [&] { list({Pass::DATA, x, w, convolution, y}, room, count, found); });
+}
+
+cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(
+    cudnnHandle_t handle, cudnnTensorDescriptor_t x, cudnnTensorDescriptor_t y,
+    cudnnConvolutionDescriptor_t convolution, cudnnFilterDescriptor_t w, int room, int* count,
+    cudnnConvolutionBwdFilterAlgoPerf_t* found) {
+  return answer(handle, [&] { list({Pass::FILTER, x, w, convolution, y}, room, count, found); });
+}
+
+cudnnStatus_t cudnnGetConvolutionForwardWorkspaceSize(
+    cudnnHandle_t handle, cudnnTensorDescriptor_t x, cudnnFilterDescriptor_t w,
+    cudnnConvolutionDescriptor_t convolution, cudnnTensorDescriptor_t y,
+    cudnnConvolutionFwdAlgo_t algorithm, size_t* bytes) {
+  return answer(handle, [&] {
+    *bytes = Problem(Pass::FORWARD, x, w, convolution, y).workspace(algorithm);
+  });
+}
+
+cudnnStatus_t cudnnGetConvolutionBackwardDataWorkspaceSize(
+    cudnnHandle_t handle, cudnnFilterDescriptor_t w, cudnnTensorDescriptor_t y,
+    cudnnConvolutionDescriptor_t convolution, cudnnTensorDescriptor_t x,
+    cudnnConvolutionBwdDataAlgo_t algorithm, size_t* bytes) {
+  return answer(handle, [&] {
+    *bytes = Problem(Pass::DATA, x, w, convolution, y).workspace(algorithm);
+  });
+}
+
+cudnnStatus_t cudnnGetConvolutionBackwardFilterWorkspaceSize(
+    cudnnHandle_t handle, cudnnTensorDescriptor_t x, cudnnTensorDescriptor_t y,
+    cudnnConvolutionDescriptor_t convolution, cudnnFilterDescriptor_t w,
+    cudnnConvolutionBwdFilterAlgo_t algorithm, size_t* bytes) {
+  return answer(handle, [&] {
+    *bytes = Problem(Pass::FILTER, x, w, convolution, y).workspace(algorithm);
+  });
+}
+
+cudnnStatus_t cudnnConvolutionForward(
+    cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t xDesc, const void* x,
+    cudnnFilterDescriptor_t wDesc, const void* w, cudnnConvolutionDescriptor_t convolution,
+    cudnnConvolutionFwdAlgo_t algorithm, void* workspace, size_t bytes, const void* beta,
+    cudnnTensorDescriptor_t yDesc, void* y) {
+  return answer(handle, [&] {
+    const Problem p(Pass::FORWARD, xDesc, wDesc, convolution, yDesc);
+    run(handle, p, algorithm, workspace, bytes, {x, p.x.count()}, {w, p.w.count()},
+        {y, p.y.count(), alpha, beta});
+  });
+}
+
+cudnnStatus_t cudnnConvolutionBackwardData(
+    cudnnHandle_t handle, const void* alpha, cudnnFilterDescriptor_t wDesc, const void* w,
+    cudnnTensorDescriptor_t dyDesc, const void* dy, cudnnConvolutionDescriptor_t convolution,
+    cudnnConvolutionBwdDataAlgo_t algorithm, void* workspace, size_t bytes, const void* beta,
+    cudnnTensorDescriptor_t dxDesc, void* dx) {
+  return answer(handle, [&] {
+    const Problem p(Pass::DATA, dxDesc, wDesc, convolution, dyDesc);
+    run(handle, p, algorithm, workspace, bytes, {w, p.w.count()}, {dy, p.y.count()},
+        {dx, p.x.count(), alpha, beta});
+  });
+}
+
+cudnnStatus_t cudnnConvolutionBackwardFilter(
+    cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t xDesc, const void* x,
+    cudnnTensorDescriptor_t dyDesc, const void* dy, cudnnConvolutionDescriptor_t convolution,
+    cudnnConvolutionBwdFilterAlgo_t algorithm, void* workspace, size_t bytes, const void* beta,
+    cudnnFilterDescriptor_t dwDesc, void* dw) {
+  return answer(handle, [&] {
+    const Problem p(Pass::FILTER, xDesc, dwDesc, convolution, dyDesc);
+    run(handle, p, algorithm, workspace, bytes, {x, p.x.count()}, {dy, p.y.count()},
+        {dw, p.w.count(), alpha, beta});
+  });
+}

@@ -1,0 +1,31 @@
+// As much of CUDA C++ as the kernels use.
+#pragma once
+#include <math.h>
+
+#include "grid.h"
+
+#define __global__
+#define __device__
+#define __launch_bounds__(threads)
+#define __shared__ static  // Blocks run one after another.
+
+struct alignas(16) float4 {
+  float x, y, z, w;
+};
+
+template <class T>
+T min(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+T max(T a, T b) {
+  return b > a ? b : a;
+}
+
+// A GPU saturates where C++ leaves the result undefined.
+inline int __float2int_rz(float value) {
+  if (value != value) return 0;
+  if (value >= 0x1p31f) return __INT_MAX__;
+  return value <= -0x1p31f ? -__INT_MAX__ - 1 : static_cast<int>(value);
+}
