@@ -1,0 +1,115 @@
+package cortado.kernels.cuda;
+
+import cortado.kernels.Backend;
+import cortado.kernels.Buffer;
+import cortado.kernels.Device;
+import cortado.kernels.Kernel;
+import cortado.kernels.Memory;
+import cortado.kernels.Op;
+import cortado.kernels.Operands;
+import cortado.kernels.Resources;
+import cortado.kernels.Shape;
+import cortado.kernels.Tensor;
+import cortado.kernels.TestDevices;
+import java.nio.FloatBuffer;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** A device and a backend, with seeded tensors that are freed along with them. */
+final class Bench implements AutoCloseable {
+  final Device device;
+  final Backend backend;
+  private final Resources resources = new Resources();
+  private final SplittableRandom random = new SplittableRandom(1);
+
+  /** Leaves the device open. */
+  Bench(Device device) {
+    this.device = device;
+    backend = resources.add(device.open(1));
+  }
+
+  Bench(String name) {
+    device = resources.add(TestDevices.open(name));
+    backend = resources.add(device.open(1));
+  }
+
+  /** Opens the cuda device without {@link TestDevices}' wrapper. */
+  static Gpu gpu(int number) {
+    TestDevices.requireUsable("cuda");
+    return (Gpu) CudaDevice.open(number);
+  }
+
+  Tensor output(int... dims) {
+    Shape shape = Shape.of(dims);
+    Memory memory = resources.add(device.allocate("test", shape.count()));
+    return Tensor.of(Buffer.over("test", memory), 0, shape);
+  }
+
+  Tensor input(int... dims) {
+    float[] values = new float[Shape.of(dims).count()];
+    for (int i = 0; i < values.length; i++) {
+      values[i] = (float) random.nextGaussian();
+    }
+    return of(values).reshape(Shape.of(dims));
+  }
+
+  Tensor of(float... values) {
+    Tensor tensor = output(values.length);
+    backend.upload(FloatBuffer.wrap(values), tensor);
+    return tensor;
+  }
+
+  Kernel prepare(Op op, Backend.Engine engine) {
+    return resources.add(backend.prepare(op, engine));
+  }
+
+  float[] read(Tensor tensor) {
+    float[] values = new float[tensor.count()];
+    backend.download(tensor, FloatBuffer.wrap(values));
+    return values;
+  }
+
+  /** Runs an operation and returns the whole of each buffer that it writes to. */
+  List<float[]> results(Op op, Backend.Engine engine) {
+    prepare(op, engine).run();
+    Operands operands = Operands.of(op);
+    return Stream.concat(operands.outputs().stream(), operands.updated().stream())
+        .map(t -> read(Tensor.of(t.buffer(), 0, Shape.of(t.buffer().size()))))
+        .toList();
+  }
+
+  /** Holds an operation on this bench to the reference, as closely as AgreementTest does. */
+  void assertAgrees(Function<Bench, Op> use, Backend.Engine engine) {
+    List<float[]> got = results(use.apply(this), engine);
+    try (Bench portable = new Bench("portable")) {
+      List<float[]> expected = portable.results(use.apply(portable), engine);
+      for (int i = 0; i < expected.size(); i++) {
+        assertClose(got.get(i), expected.get(i));
+      }
+    }
+  }
+
+  private static void assertClose(float[] got, float[] want) {
+    double meanSquare =
+        IntStream.range(0, want.length)
+            .mapToDouble(i -> (double) want[i] * want[i])
+            .filter(Double::isFinite)
+            .average()
+            .orElse(0);
+    for (int i = 0; i < want.length; i++) {
+      double allowed = 2e-5 * Math.max(Math.sqrt(meanSquare), 1) + 1e-4 * Math.abs(want[i]);
+      boolean close = Float.isFinite(want[i]) && Math.abs(got[i] - want[i]) <= allowed;
+      if (!close && Float.compare(got[i], want[i]) != 0) {
+        throw new AssertionError("element %s is %s, expected %s".formatted(i, got[i], want[i]));
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    resources.close();
+  }
+}

@@ -1,0 +1,95 @@
+package cortado.kernels.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import cortado.kernels.Buffer;
+import cortado.kernels.Device;
+import cortado.kernels.DeviceException;
+import cortado.kernels.Devices;
+import cortado.kernels.Shape;
+import cortado.kernels.Tensor;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+
+/** A JVM of its own, for libraries that are missing and for failures that last. */
+final class Child {
+  private static final int LIMIT_SECONDS = 60;
+
+  private Child() {}
+
+  /**
+   * Runs {@link #main} with {@code folder/tmp} for temporary files, and returns what it printed.
+   */
+  static String run(Path folder, Map<String, String> environment, String... arguments)
+      throws IOException, InterruptedException {
+    Path log = folder.resolve("output.txt");
+    var builder =
+        new ProcessBuilder(
+            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            "-XX:TieredStopAtLevel=1",
+            "-Djava.io.tmpdir=" + Files.createDirectories(folder.resolve("tmp")),
+            "-cp",
+            System.getProperty("java.class.path"),
+            Child.class.getName());
+    builder.command().addAll(List.of(arguments));
+    builder.environment().putAll(environment);
+    Process process = builder.redirectErrorStream(true).redirectOutput(log.toFile()).start();
+    try {
+      assertThat(process.waitFor(LIMIT_SECONDS, TimeUnit.SECONDS)).as("ends in time").isTrue();
+      String output = Files.readString(log);
+      assertThat(process.exitValue()).as(output).isZero();
+      return output;
+    } finally {
+      process.destroyForcibly();
+    }
+  }
+
+  public static void main(String[] arguments) {
+    switch (arguments[0]) {
+      case "open" -> open();
+      case "open-on" -> {
+        System.setProperty(arguments[1], arguments[2]);
+        tryCuda("first");
+      }
+      case "copy" -> copy(Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]));
+      default -> throw new IllegalArgumentException(arguments[0]);
+    }
+  }
+
+  private static void open() {
+    tryCuda("first");
+    tryCuda("second");
+    try (Device device = Devices.open("auto", 0)) {
+      System.out.println("auto: " + device.name());
+    }
+  }
+
+  private static void tryCuda(String attempt) {
+    try (Device device = Devices.open("cuda", 0)) {
+      System.out.println(attempt + " opened: " + device.description());
+    } catch (DeviceException e) {
+      System.out.println(attempt + " failed: " + e.getMessage());
+    }
+  }
+
+  /** Has a kernel copy 1,000 floats between allocations of the given sizes. */
+  private static void copy(int from, int to) {
+    try (Device device = CudaDevice.open(0);
+        Bench bench = new Bench(device)) {
+      Tensor x = bench.input(from);
+      Tensor y = bench.output(to);
+      Tensor claimed = Tensor.of(new Buffer("claimed"), 0, Shape.of(1000));
+      int[] walk = Structs.walk(claimed, claimed, claimed);
+      Plan.write((CudaBackend) bench.backend, plan -> plan.launch("copy", 1, walk, x, y)).run();
+      System.out.println("queued");
+      bench.backend.synchronize();
+      System.out.println("finished");
+    } catch (DeviceException e) {
+      System.out.println("failed: " + e.getMessage());
+    }
+  }
+}
