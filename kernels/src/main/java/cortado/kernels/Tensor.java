@@ -128,8 +128,15 @@ public final class Tensor {
 
   /** Returns {@code length} indices of one axis, starting at {@code from}. */
   public Tensor slice(int axis, int from, int length) {
-    Objects.checkFromIndexSize(from, length, dim(axis));
-    return new Tensor(buffer, offset + from * strides[axis], shape.with(axis, length), strides());
+    return slice(axis, from, length, 1);
+  }
+
+  /** Returns every {@code step}th index of one axis, starting at {@code from}. */
+  public Tensor slice(int axis, int from, int length, int step) {
+    Objects.checkFromIndexSize(from, length == 0 ? 0 : (length - 1L) * step + 1, dim(axis));
+    int[] stepped = strides();
+    stepped[axis] *= step;
+    return new Tensor(buffer, offset + from * strides[axis], shape.with(axis, length), stepped);
   }
 
   /** Repeats axes of extent 1, or a single element of any rank, to fill {@code target}. */

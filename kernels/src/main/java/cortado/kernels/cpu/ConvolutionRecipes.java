@@ -4,6 +4,7 @@ import static cortado.kernels.cpu.Recipe.wanted;
 import static cortado.kernels.cpu.Recipe.with;
 import static org.bytedeco.dnnl.global.dnnl.*;
 
+import cortado.kernels.Buffer;
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
 import cortado.kernels.Slide;
@@ -84,8 +85,31 @@ final class ConvolutionRecipes {
         with(DNNL_ARG_DIFF_SRC, op.dx()));
   }
 
+  /**
+   * oneDNN's weight gradient of a strided 1x1 kernel lets the threads' scratch areas overlap on
+   * channels-last images, and is then wrong now and again. So the pixels are picked out beforehand.
+   */
   static void weightGradient(Recipe recipe, Op.ConvolutionWeightGradient op) {
-    var c = new ConvolutionRecipes(recipe, op.filter(), op.x(), op.dw(), op.dbias(), op.dy());
+    Op.Filter filter = op.filter();
+    List<Slide> slides = List.of(filter.depth(), filter.height(), filter.width());
+    Tensor x = op.x();
+    boolean picks =
+        slides.stream().allMatch(s -> s.kernel() == 1 && s.pad() == 0)
+            && slides.stream().anyMatch(s -> s.stride() > 1);
+    if (picks) {
+      filter = new Op.Filter(Slide.NONE, Slide.NONE, Slide.NONE, filter.groups());
+      for (int axis = 2; axis < x.rank(); axis++) {
+        x = x.slice(axis, 0, op.dy().dim(axis), slides.get(axis - 2).stride());
+      }
+    }
+    var c =
+        new ConvolutionRecipes(
+            recipe,
+            filter,
+            picks ? x.like(new Buffer("picked pixels")) : x,
+            op.dw(),
+            op.dbias(),
+            op.dy());
     dnnl_primitive_desc plan =
         recipe.plan(
             pd ->
@@ -106,7 +130,7 @@ final class ConvolutionRecipes {
     dnnl_memory packed = recipe.temporary(plan, DNNL_ARG_DIFF_WEIGHTS);
     recipe.execute(
         plan,
-        with(DNNL_ARG_SRC, op.x()),
+        picks ? c.picked(plan, x) : with(DNNL_ARG_SRC, x),
         with(DNNL_ARG_DIFF_DST, op.dy()),
         with(DNNL_ARG_DIFF_WEIGHTS, packed),
         with(DNNL_ARG_DIFF_BIAS, op.dbias()));
@@ -144,6 +168,21 @@ final class ConvolutionRecipes {
         wanted(plan, DNNL_ARG_WEIGHTS),
         with(DNNL_ARG_TO, packed));
     return with(DNNL_ARG_WEIGHTS, packed);
+  }
+
+  private Recipe.Argument picked(dnnl_primitive_desc plan, Tensor pixels) {
+    long[] strides =
+        IntStream.concat(
+                IntStream.of(0, 1), IntStream.range(pixels.rank() - slides.size(), pixels.rank()))
+            .mapToLong(axis -> pixels.dim(axis) == 1 ? pixels.buffer().size() : pixels.stride(axis))
+            .toArray();
+    dnnl_memory picked = recipe.temporary(plan, DNNL_ARG_SRC);
+    recipe.reorder(
+        recipe.strided(withSpace(pixels, pixels.dim(0), pixels.dim(1)), strides),
+        with(DNNL_ARG_FROM, pixels),
+        x,
+        with(DNNL_ARG_TO, picked));
+    return with(DNNL_ARG_SRC, picked);
   }
 
   private long[] withSpace(Tensor t, int... leading) {
