@@ -1,0 +1,209 @@
+package cortado.runtime;
+
+import static java.util.Objects.requireNonNull;
+
+import cortado.kernels.Shape;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Edge;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Node;
+import cortado.runtime.plan.Wiring;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.schema.Caffe.AccuracyParameter;
+import cortado.runtime.spec.schema.Caffe.BlobShape;
+import cortado.runtime.spec.schema.Caffe.InputParameter;
+import cortado.runtime.spec.schema.Caffe.LayerParameter;
+import cortado.runtime.spec.schema.Caffe.Phase;
+import cortado.runtime.spec.schema.Caffe.SoftmaxParameter;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a net as a classifier: which blobs are its features, its label and its scores. */
+public final class ClassifierNet {
+  /** The metric that a classifier's training always reports. */
+  public static final String ACCURACY = "cortado/accuracy";
+
+  private final NetSpec spec;
+  private final String scoresName;
+
+  /** {@code outputBlob} names the scores; if it is empty, the net's losses or its Softmax do. */
+  public ClassifierNet(NetSpec spec, String outputBlob) {
+    this.spec = spec;
+    scoresName =
+        outputBlob.isEmpty() ? defaultScores(Wiring.of(spec, Phase.TRAIN)).name() : outputBlob;
+  }
+
+  /** Returns the test phase, pruned to the scores. Its only input is the features. */
+  public Blueprint scoring() {
+    Blueprint blueprint = scoresAlone(Wiring.of(spec, Phase.TEST));
+    blueprint.requireRowByRowOutputs();
+    return blueprint;
+  }
+
+  /** Returns the number of scores in a row. One score is the logit of class 1. */
+  public static int scoresPerRow(Blueprint scoring) {
+    Shape shape = scoring.shape(scoring.goal().outputs().get(0));
+    return shape.count(1, shape.rank());
+  }
+
+  /** Returns the train phase, with a loss if it had none and with {@link #ACCURACY}. */
+  public Training training() {
+    Wiring wiring = Wiring.of(spec, Phase.TRAIN);
+    Blueprint alone = scoresAlone(wiring);
+    Edge scores = scores(wiring);
+    String features = alone.inputs().keySet().iterator().next();
+    Shape shape = alone.shape(scores);
+    boolean logit = scoresPerRow(alone) == 1;
+    int axis = IntStream.range(1, shape.rank()).filter(i -> shape.dim(i) > 1).findFirst().orElse(0);
+    if (!logit && shape.dim(axis) != scoresPerRow(alone)) {
+      throw new BadInputException(
+          "%s: the scores \"%s\" have shape %s; expected one score for each class in each row"
+              .formatted(spec.source(), scoresName, shape));
+    }
+    int rows = requireNonNull(alone.inputs().get(features)).dim(0);
+    Edge label = label(wiring, features);
+    if (label == null) {
+      wiring =
+          wiring.plus(
+              layer("Input", "cortado/label")
+                  .setInputParam(
+                      InputParameter.newBuilder().addShape(BlobShape.newBuilder().addDim(rows))));
+      label = wiring.last();
+    }
+    if (wiring.nodes().stream().noneMatch(node -> node.isLoss() && node.lossWeight(0) != 0)) {
+      wiring =
+          wiring.plus(
+              layer(logit ? "SigmoidCrossEntropyLoss" : "SoftmaxWithLoss", "cortado/loss")
+                  .setSoftmaxParam(SoftmaxParameter.newBuilder().setAxis(axis)),
+              scores,
+              label);
+    }
+    OptionalInt ignored = ignoredLabel(wiring);
+    AccuracyParameter.Builder accuracy = AccuracyParameter.newBuilder().setAxis(axis);
+    ignored.ifPresent(accuracy::setIgnoreLabel);
+    // Behind a Filter, the labels that match the scores are those that their loss reads.
+    Edge matching =
+        wiring.nodes().stream()
+            .filter(node -> node.isLoss() && node.bottoms().get(0).equals(scores))
+            .map(node -> node.bottoms().get(1))
+            .findFirst()
+            .orElse(label);
+    wiring =
+        wiring.plus(
+            layer(logit ? "BinaryAccuracy" : "Accuracy", ACCURACY).setAccuracyParam(accuracy),
+            scores,
+            matching);
+    Shape labelShape = wiring.declaredShape(label);
+    if (labelShape.rank() == 0 || labelShape.count(1, labelShape.rank()) != 1) {
+      throw wiring
+          .producer(label)
+          .located()
+          .fault(
+              "the label \""
+                  + label.name()
+                  + "\" has shape "
+                  + labelShape
+                  + "; expected one value in each row");
+    }
+    var blueprint = new Blueprint(wiring, Goal.training(List.of(wiring.last())));
+    scoring()
+        .parameters()
+        .requireCoveredBy(blueprint.parameters(), spec.source() + "'s train phase");
+    return new Training(
+        blueprint,
+        features,
+        Math.max(scoresPerRow(alone), 2),
+        ignored.isPresent() ? ignored.getAsInt() : null);
+  }
+
+  /** A classifier's train phase. Its blueprint has two inputs: {@code features}, and the label. */
+  public record Training(
+      Blueprint blueprint, String features, int classes, @Nullable Integer ignoredLabel) {}
+
+  private Blueprint scoresAlone(Wiring wiring) {
+    Edge scores = scores(wiring);
+    var blueprint = new Blueprint(wiring, Goal.inference(List.of(scores)));
+    if (blueprint.inputs().size() != 1 || blueprint.shape(scores).rank() == 0) {
+      throw new BadInputException(
+          "%s: the scores \"%s\" have shape %s and are computed from the inputs %s; expected rows of scores from one input, the features"
+              .formatted(
+                  spec.source(), scoresName, blueprint.shape(scores), blueprint.inputs().keySet()));
+    }
+    return blueprint;
+  }
+
+  /** Of the versions of the named blob, the one that a loss or Softmax reads, or else the last. */
+  private Edge scores(Wiring wiring) {
+    Edge last = wiring.blobs().get(scoresName);
+    if (last == null) {
+      throw new BadInputException(
+          "%s: the %s phase has no blob \"%s\" for outputBlob; expected one of %s"
+              .formatted(spec.source(), wiring.phase(), scoresName, wiring.blobs().keySet()));
+    }
+    return wiring.nodes().stream()
+        .filter(node -> node.isLoss() || node.type().equals("Softmax"))
+        .map(node -> node.bottoms().get(0))
+        .filter(edge -> edge.name().equals(scoresName))
+        .reduce((earlier, later) -> later)
+        .orElse(last);
+  }
+
+  /**
+   * The first bottom of the heaviest loss (the last, on a tie), else of the last Softmax, else the
+   * last top.
+   */
+  private static Edge defaultScores(Wiring wiring) {
+    List<Edge> predictions = wiring.predictions();
+    if (predictions.isEmpty()) {
+      throw new BadInputException(
+          wiring.source()
+              + " computes nothing in the "
+              + wiring.phase()
+              + " phase; expected layers that give a score for each class");
+    }
+    return wiring.nodes().stream()
+        .filter(Node::isLoss)
+        .reduce((earlier, later) -> later.lossWeight(0) >= earlier.lossWeight(0) ? later : earlier)
+        .or(
+            () ->
+                wiring.nodes().stream()
+                    .filter(node -> node.type().equals("Softmax"))
+                    .reduce((earlier, later) -> later))
+        .map(node -> node.bottoms().get(0))
+        .orElse(predictions.get(predictions.size() - 1));
+  }
+
+  private @Nullable Edge label(Wiring wiring, String features) {
+    Set<Edge> used = wiring.ancestry(wiring.losses());
+    List<Edge> others =
+        wiring.inputs().stream()
+            .filter(input -> used.contains(input) && !input.name().equals(features))
+            .toList();
+    if (others.size() > 1) {
+      throw new BadInputException(
+          "%s: besides the features \"%s\", the losses need the inputs %s; expected only a label"
+              .formatted(spec.source(), features, others.stream().map(Edge::name).toList()));
+    }
+    return others.isEmpty() ? null : others.get(0);
+  }
+
+  /** A label may lie outside the classes only if every loss ignores it. */
+  private static OptionalInt ignoredLabel(Wiring wiring) {
+    List<OptionalInt> ignored =
+        wiring.nodes().stream()
+            .filter(node -> node.isLoss() && node.lossWeight(0) != 0)
+            .map(node -> node.options().getLossParam())
+            .map(p -> p.hasIgnoreLabel() ? OptionalInt.of(p.getIgnoreLabel()) : OptionalInt.empty())
+            .distinct()
+            .toList();
+    return ignored.size() == 1 ? ignored.get(0) : OptionalInt.empty();
+  }
+
+  private static LayerParameter.Builder layer(String type, String name) {
+    return LayerParameter.newBuilder().setType(type).setName(name).addTop(name);
+  }
+}

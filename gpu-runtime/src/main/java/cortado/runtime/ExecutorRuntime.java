@@ -1,0 +1,150 @@
+package cortado.runtime;
+
+import static java.util.Objects.requireNonNull;
+
+import cortado.kernels.Device;
+import cortado.kernels.DeviceException;
+import cortado.kernels.Devices;
+import cortado.kernels.Resources;
+import cortado.runtime.plan.Exchange;
+import cortado.runtime.solver.Learner;
+import cortado.runtime.spec.BadInputException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
+import org.jspecify.annotations.Nullable;
+
+/** Owns a JVM's devices, its Arrow memory and the models loaded for scoring. Thread-safe. */
+public final class ExecutorRuntime implements AutoCloseable {
+  /** Long enough to bridge the gap between two tasks or two micro-batches. */
+  private static final Duration KEEP_IDLE = Duration.ofSeconds(10);
+
+  private static @Nullable ExecutorRuntime shared;
+
+  private final BiFunction<String, Integer, Device> opener;
+  private final Duration keepIdle;
+  private final BufferAllocator allocator = new RootAllocator();
+  private final Map<DeviceKey, Device> devices = new HashMap<>();
+  private final Map<ModelKey, LoadedModel> models = new HashMap<>();
+  private final ScheduledThreadPoolExecutor sweeper;
+  private @Nullable ScheduledFuture<?> nextSweep;
+
+  /**
+   * Makes a runtime of its own, which opens devices by name and GPU number through {@code opener}.
+   */
+  public ExecutorRuntime(BiFunction<String, Integer, Device> opener, Duration keepIdle) {
+    this.opener = opener;
+    this.keepIdle = keepIdle;
+    sweeper =
+        new ScheduledThreadPoolExecutor(
+            1,
+            work -> {
+              Thread thread = new Thread(work, "cortado-sweeper");
+              thread.setDaemon(true);
+              return thread;
+            });
+    sweeper.setKeepAliveTime(1, TimeUnit.SECONDS);
+    sweeper.allowCoreThreadTimeOut(true);
+  }
+
+  /** Returns this JVM's runtime, which is never closed. */
+  public static synchronized ExecutorRuntime shared() {
+    if (shared == null) {
+      shared = new ExecutorRuntime(Devices::open, KEEP_IDLE);
+    }
+    return shared;
+  }
+
+  /** Whether a failure is one whose message tells the user all that there is to know. */
+  public static boolean isForUsers(Throwable failure) {
+    return failure instanceof BadInputException || failure instanceof DeviceException;
+  }
+
+  /** Opens a placement's device if need be, and returns its name and description. */
+  public String describe(Placement placement) {
+    Device device = device(placement);
+    return device.name() + " (" + device.description() + ")";
+  }
+
+  public Batch batch(List<Field> fields, int capacity) {
+    return new Batch(allocator, fields, capacity);
+  }
+
+  /** Starts a worker from the given flat weights. */
+  public Trainer trainer(
+      Placement placement, TrainingTask task, float[] weights, int worker, Exchange exchange) {
+    return new Trainer(
+        task,
+        Learner.open(
+            task.blueprint(), task.solver(), weights, device(placement), placement.threads()),
+        worker,
+        exchange);
+  }
+
+  /** Lends a model to a task. All tasks on one device share its weights. */
+  public synchronized Scorer scorer(Placement placement, ScoringTask task) {
+    Device device = device(placement);
+    LoadedModel model =
+        models.computeIfAbsent(
+            new ModelKey(task.id(), device), unused -> new LoadedModel(task, device));
+    scheduleSweep();
+    return model.lend(placement.threads());
+  }
+
+  /** Returns the bytes that are allocated on all devices and for Arrow batches. */
+  public synchronized long bytesInUse() {
+    return allocator.getAllocatedMemory()
+        + devices.values().stream().mapToLong(Device::bytesInUse).sum();
+  }
+
+  /** Frees the models that no task has used for that long. */
+  public synchronized void freeModelsIdleFor(Duration time) {
+    try (var freed = new Resources()) {
+      List<ModelKey> idle =
+          models.keySet().stream()
+              .filter(key -> requireNonNull(models.get(key)).hasBeenIdleFor(time))
+              .toList();
+      idle.forEach(key -> freed.add(requireNonNull(models.remove(key))));
+    }
+  }
+
+  private synchronized Device device(Placement placement) {
+    return devices.computeIfAbsent(
+        new DeviceKey(placement.device(), placement.gpu()), key -> opener.apply(key.name, key.gpu));
+  }
+
+  private synchronized void scheduleSweep() {
+    if (nextSweep == null && !models.isEmpty()) {
+      nextSweep = sweeper.schedule(this::sweep, keepIdle.toNanos() / 2, TimeUnit.NANOSECONDS);
+    }
+  }
+
+  private synchronized void sweep() {
+    nextSweep = null;
+    freeModelsIdleFor(keepIdle);
+    scheduleSweep();
+  }
+
+  /** Throws if a trainer, a scorer or a batch is still open. */
+  @Override
+  public synchronized void close() {
+    try (var all = new Resources()) {
+      all.add(allocator);
+      devices.values().forEach(all::add);
+      all.onClose(sweeper::shutdownNow);
+      freeModelsIdleFor(Duration.ZERO);
+    }
+  }
+
+  private record DeviceKey(String name, int gpu) {}
+
+  private record ModelKey(UUID id, Device device) {}
+}

@@ -1,0 +1,68 @@
+package cortado.runtime;
+
+import cortado.kernels.Backend;
+import cortado.kernels.Device;
+import cortado.kernels.Memory;
+import cortado.kernels.Resources;
+import cortado.kernels.Tensor;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Net;
+import cortado.runtime.plan.Transfers;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.Map;
+
+/** One copy of a model's weights on a device, and the nets that tasks borrow to score with it. */
+final class LoadedModel implements AutoCloseable {
+  private final Resources resources = new Resources();
+  private final Blueprint blueprint;
+  private final Device device;
+  private final Memory weights;
+  private final Map<Integer, Deque<Net>> idle = new HashMap<>();
+  private int loans;
+  private long lastUse = System.nanoTime();
+
+  LoadedModel(ScoringTask task, Device device) {
+    this.device = device;
+    blueprint = task.blueprint();
+    weights =
+        resources.orClose(
+            () -> {
+              float[] flat = blueprint.parameters().initial(task.weights(), 0);
+              Tensor tensor = Transfers.allocate(device, resources, "weights", flat.length);
+              try (Backend backend = device.open(1)) {
+                Transfers.write(backend, flat, tensor);
+                backend.synchronize();
+              }
+              return tensor.buffer().memory();
+            });
+  }
+
+  synchronized Scorer lend(int threads) {
+    Deque<Net> nets = idle.computeIfAbsent(threads, unused -> new ArrayDeque<>());
+    Net net =
+        nets.isEmpty()
+            ? resources.add(
+                new Net(blueprint, device, resources.add(device.open(threads)), weights))
+            : nets.pop();
+    loans++;
+    return new Scorer(blueprint, net, () -> takeBack(nets, net));
+  }
+
+  private synchronized void takeBack(Deque<Net> nets, Net net) {
+    nets.push(net);
+    loans--;
+    lastUse = System.nanoTime();
+  }
+
+  synchronized boolean hasBeenIdleFor(Duration time) {
+    return loans == 0 && System.nanoTime() - lastUse >= time.toNanos();
+  }
+
+  @Override
+  public synchronized void close() {
+    resources.close();
+  }
+}

@@ -1,0 +1,127 @@
+package cortado.runtime.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import cortado.kernels.Layout;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Edge;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Node;
+import cortado.runtime.plan.Parameter;
+import cortado.runtime.plan.Wiring;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.schema.Caffe.Phase;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "describe",
+    description = "Show a net's layers, shapes, FLOPs and memory in the test phase.")
+final class DescribeCommand extends Subcommand {
+  private static final double MIB = 1 << 20;
+
+  @Option(names = "--net", required = true, paramLabel = "F", description = "The net's prototxt.")
+  Path net = Path.of("");
+
+  @Option(names = "--json", description = "Print JSON.")
+  boolean json;
+
+  @Override
+  public Integer call() {
+    NetSpec spec = NetSpec.read(net);
+    Wiring wiring = Wiring.of(spec, Phase.TEST);
+    List<Edge> tops = wiring.nodes().stream().flatMap(node -> node.tops().stream()).toList();
+    var whole = new Blueprint(wiring, Goal.inference(tops));
+    Map<String, Long> flops = whole.costs(Layout.ROW_MAJOR).flops();
+    ObjectNode result = new ObjectMapper().createObjectNode();
+    result.put("parameters", count(whole.parameters().distinct()));
+    result.put("flops", flops.values().stream().mapToLong(each -> each).sum());
+    result.put(
+        "inference_bytes",
+        new Blueprint(wiring, Goal.inference(wiring.predictions()))
+            .costs(Layout.CHANNELS_LAST)
+            .activationBytes());
+    Wiring train = Wiring.of(spec, Phase.TRAIN);
+    if (!train.losses().isEmpty()) {
+      result.put(
+          "training_bytes",
+          new Blueprint(train, Goal.training(List.of()))
+              .costs(Layout.CHANNELS_LAST)
+              .activationBytes());
+    }
+    ObjectNode blobs = result.putObject("blobs");
+    wiring
+        .blobs()
+        .forEach(
+            (name, edge) ->
+                IntStream.of(whole.shape(edge).dims()).forEach(blobs.putArray(name)::add));
+    ArrayNode layers = result.putArray("layers");
+    for (Node node : wiring.nodes()) {
+      // Names may repeat, but only one layer of a name has parameters, and so FLOPs.
+      List<Parameter> parameters = whole.parameters(node);
+      layers
+          .addObject()
+          .put("name", node.name())
+          .put("type", node.type())
+          .put(
+              "tops",
+              node.tops().stream()
+                  .map(top -> top.name() + " " + whole.shape(top))
+                  .collect(joining(", ")))
+          .put("parameters", count(parameters))
+          .put("flops", parameters.isEmpty() ? 0 : flops.getOrDefault(node.name(), 0L));
+    }
+    if (json) {
+      out().println(result);
+    } else {
+      print(result);
+    }
+    return 0;
+  }
+
+  private void print(JsonNode result) {
+    JsonNode layers = result.path("layers");
+    String columns =
+        Stream.of("name", "type", "tops")
+            .map(
+                key ->
+                    "%-"
+                        + layers.findValuesAsText(key).stream()
+                            .mapToInt(text -> Math.max(text.length(), 5))
+                            .max()
+                            .orElse(5)
+                        + "s  ")
+            .collect(joining());
+    printf(columns + "%12s %16s%n", "layer", "type", "tops", "parameters", "FLOPs");
+    for (JsonNode layer : layers) {
+      printf(
+          columns + "%,12d %,16d%n",
+          layer.path("name").asText(),
+          layer.path("type").asText(),
+          layer.path("tops").asText(),
+          layer.path("parameters").asLong(),
+          layer.path("flops").asLong());
+    }
+    long parameters = result.path("parameters").asLong();
+    printf(
+        "%n%,d parameters (%.1f MiB); %,d FLOPs in the matrix products of a forward pass%n",
+        parameters, Float.BYTES * parameters / MIB, result.path("flops").asLong());
+    printf("activations: %.1f MiB for inference", result.path("inference_bytes").asLong() / MIB);
+    printf(
+        result.has("training_bytes") ? ", %.1f MiB for training%n" : "%n",
+        result.path("training_bytes").asLong() / MIB);
+  }
+
+  private static long count(List<Parameter> parameters) {
+    return parameters.stream().mapToLong(p -> p.shape().count()).sum();
+  }
+}

@@ -1,0 +1,162 @@
+package cortado.runtime.cli;
+
+import cortado.kernels.Backend;
+import cortado.kernels.Device;
+import cortado.kernels.Resources;
+import cortado.kernels.Tensor;
+import cortado.runtime.graph.Stage;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Exchange;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Net;
+import cortado.runtime.plan.Node;
+import cortado.runtime.plan.Report;
+import cortado.runtime.plan.Transfers;
+import cortado.runtime.solver.Learner;
+import cortado.runtime.solver.SolverSettings;
+import cortado.runtime.spec.Weights;
+import java.nio.FloatBuffer;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+
+/** Times a blueprint's steps, or its forward passes if it has no gradients, on random inputs. */
+final class Stopwatch implements AutoCloseable {
+  private static final int WINDOWS = 5;
+
+  /** Mean seconds in one step. */
+  static final class Times {
+    double forward;
+    double backward;
+  }
+
+  private final Resources resources;
+  private final Backend backend;
+  private final Net net;
+  private final Runnable step;
+
+  private Stopwatch(Resources resources, Blueprint blueprint, Device device, int threads) {
+    this.resources = resources;
+    float[] initial = blueprint.parameters().initial(Weights.NONE, 0);
+    if (blueprint.goal().gradients() == Goal.Gradients.NONE) {
+      backend = resources.add(device.open(threads));
+      Tensor weights = Transfers.allocate(device, resources, "weights", initial.length);
+      Transfers.write(backend, initial, weights);
+      net = resources.add(new Net(blueprint, device, backend, weights.buffer().memory()));
+      step = () -> net.forward(0, 0, Exchange.ALONE);
+    } else {
+      Learner learner =
+          resources.add(
+              Learner.open(
+                  blueprint,
+                  SolverSettings.of("sgd", 1e-3, 0.9, 0, 0, 0),
+                  initial,
+                  device,
+                  threads));
+      backend = learner.backend();
+      net = learner.net();
+      step = () -> learner.step(0, Exchange.ALONE);
+    }
+    loadRandomInputs(blueprint);
+  }
+
+  static Stopwatch open(Blueprint blueprint, Device device, int threads) {
+    var resources = new Resources();
+    return resources.orClose(() -> new Stopwatch(resources, blueprint, device, threads));
+  }
+
+  /**
+   * Returns the median of five windows that together last about {@code seconds}, after as long a
+   * warm-up.
+   */
+  double secondsPerStep(double seconds) {
+    window(1);
+    double warm = 0;
+    int steps = 0;
+    for (; warm < seconds; steps++) {
+      warm += window(1);
+    }
+    int each = (int) Math.max(1, Math.round(seconds / WINDOWS / (warm / steps)));
+    return IntStream.range(0, WINDOWS)
+        .mapToDouble(i -> window(each) / each)
+        .sorted()
+        .toArray()[WINDOWS / 2];
+  }
+
+  /** Waits after every kernel, so on a GPU these add up to more than a step. */
+  Map<String, Times> secondsPerLayer(double seconds) {
+    Map<String, Times> layers = new LinkedHashMap<>();
+    net.observe(
+        (stage, at, kernel) -> {
+          long start = System.nanoTime();
+          kernel.run();
+          backend.synchronize();
+          double elapsed = (System.nanoTime() - start) / 1e9;
+          Times times = layers.computeIfAbsent(at.layer(), unused -> new Times());
+          times.forward += stage == Stage.BACKWARD ? 0 : elapsed;
+          times.backward += stage == Stage.BACKWARD ? elapsed : 0;
+        });
+    int steps = 0;
+    for (double spent = 0; spent < seconds; steps++) {
+      spent += window(1);
+    }
+    net.observe(Net.Observer.NONE);
+    for (Times times : layers.values()) {
+      times.forward /= steps;
+      times.backward /= steps;
+    }
+    return layers;
+  }
+
+  private double window(int steps) {
+    long start = System.nanoTime();
+    for (int i = 0; i < steps; i++) {
+      step.run();
+    }
+    backend.synchronize();
+    return (System.nanoTime() - start) / 1e9;
+  }
+
+  /**
+   * An input that a layer takes as labels or indices gets whole numbers that every such layer
+   * allows.
+   */
+  private void loadRandomInputs(Blueprint blueprint) {
+    var random = new SplittableRandom(0);
+    int limit = blueprint.report().faults().stream().mapToInt(Report.Fault::limit).min().orElse(2);
+    Set<String> whole = new HashSet<>();
+    for (Node node : blueprint.wiring().nodes()) {
+      for (int i = 0; i < node.bottoms().size(); i++) {
+        if (node.isMeasure() ? i > 0 : !node.layer().takesGradient(i, node.bottoms().size())) {
+          blueprint
+              .wiring()
+              .ancestry(List.of(node.bottoms().get(i)))
+              .forEach(edge -> whole.add(edge.name()));
+        }
+      }
+    }
+    blueprint
+        .inputs()
+        .forEach(
+            (name, shape) -> {
+              FloatBuffer values = FloatBuffer.allocate(shape.count());
+              for (int i = 0; i < shape.count(); i++) {
+                values.put(
+                    i,
+                    whole.contains(name)
+                        ? (float) random.nextInt(Math.max(limit, 1))
+                        : (float) random.nextGaussian());
+              }
+              net.load(name, shape, values);
+            });
+  }
+
+  @Override
+  public void close() {
+    resources.close();
+  }
+}

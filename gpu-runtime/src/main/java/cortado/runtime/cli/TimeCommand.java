@@ -1,0 +1,149 @@
+package cortado.runtime.cli;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import cortado.kernels.Device;
+import cortado.kernels.Shape;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Wiring;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.schema.Caffe.Phase;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "time",
+    description =
+        "Time a net on random data that stays on the device, as a whole and layer by layer.")
+final class TimeCommand extends Subcommand {
+  enum Mode {
+    TRAIN,
+    INFER
+  }
+
+  @Option(names = "--net", required = true, paramLabel = "F", description = "The net's prototxt.")
+  Path net = Path.of("");
+
+  @Option(
+      names = "--mode",
+      paramLabel = "train|infer",
+      description = "A whole SGD-momentum step (default), or a forward pass without the losses.")
+  Mode mode = Mode.TRAIN;
+
+  @Option(names = "--threads", paramLabel = "N", description = "CPU threads; all cores by default.")
+  int threads = Runtime.getRuntime().availableProcessors();
+
+  @Option(
+      names = "--batch",
+      paramLabel = "B",
+      description = "Rows in a batch; the net's own by default.")
+  @Nullable Integer batch;
+
+  @Option(
+      names = "--seconds",
+      paramLabel = "S",
+      description = "How long to measure, after warming up as long; 2 by default.")
+  double seconds = 2;
+
+  @Option(names = "--json", description = "Print JSON.")
+  boolean json;
+
+  @Mixin DeviceOption device = new DeviceOption();
+
+  @Override
+  public Integer call() {
+    positive("--threads", threads);
+    if (!(seconds > 0)) {
+      throw new BadInputException("--seconds is " + seconds + "; expected more than 0");
+    }
+    Blueprint blueprint = blueprint();
+    int rows =
+        blueprint.inputs().values().stream()
+            .filter(shape -> shape.rank() > 0)
+            .mapToInt(shape -> shape.dim(0))
+            .findFirst()
+            .orElse(1);
+    ObjectNode result = new ObjectMapper().createObjectNode();
+    try (Device opened = device.open();
+        var stopwatch = Stopwatch.open(blueprint, opened, threads)) {
+      double step = stopwatch.secondsPerStep(seconds);
+      result
+          .put("net", net.toString())
+          .put("mode", mode.name().toLowerCase(Locale.ROOT))
+          .put("device", opened.name())
+          .put("hardware", opened.description())
+          .put("threads", threads)
+          .put("batch", rows)
+          .put("step_ms", step * 1e3)
+          .put("samples_per_s", rows / step);
+      ArrayNode layers = result.putArray("layers");
+      stopwatch
+          .secondsPerLayer(seconds / 4)
+          .forEach(
+              (name, times) ->
+                  layers
+                      .addObject()
+                      .put("name", name)
+                      .put("forward_ms", times.forward * 1e3)
+                      .put("backward_ms", times.backward * 1e3));
+    }
+    if (json) {
+      out().println(result);
+    } else {
+      print(result);
+    }
+    return 0;
+  }
+
+  private Blueprint blueprint() {
+    Wiring wiring = Wiring.of(NetSpec.read(net), mode == Mode.TRAIN ? Phase.TRAIN : Phase.TEST);
+    if (mode == Mode.TRAIN && wiring.losses().isEmpty()) {
+      throw new BadInputException(
+          net + " has no loss to train on; expected a loss layer, or --mode infer");
+    }
+    Goal goal =
+        mode == Mode.TRAIN ? Goal.training(List.of()) : Goal.inference(wiring.predictions());
+    Map<String, Shape> shapes = Blueprint.declaredShapes(wiring, goal);
+    if (batch != null) {
+      int rows = positive("--batch", batch);
+      shapes.replaceAll((name, shape) -> Blueprint.withRows(name, shape, rows));
+    }
+    return new Blueprint(wiring, goal, shapes);
+  }
+
+  private void print(JsonNode result) {
+    int width =
+        result.path("layers").findValuesAsText("name").stream()
+                .mapToInt(String::length)
+                .max()
+                .orElse(0)
+            + 5;
+    printf("%-" + width + "s %11s %12s%n", "layer", "forward ms", "backward ms");
+    for (JsonNode layer : result.path("layers")) {
+      printf(
+          "%-" + width + "s %11.3f %12.3f%n",
+          layer.path("name").asText(),
+          layer.path("forward_ms").asDouble(),
+          layer.path("backward_ms").asDouble());
+    }
+    printf(
+        "%n%s on %s (%s), %d threads, batch %d%n%.3f ms a step, %,.0f samples/s%n",
+        result.path("mode").asText(),
+        result.path("device").asText(),
+        result.path("hardware").asText(),
+        threads,
+        result.path("batch").asInt(),
+        result.path("step_ms").asDouble(),
+        result.path("samples_per_s").asDouble());
+  }
+}

@@ -1,0 +1,158 @@
+package cortado.runtime.cli;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import cortado.kernels.Backend;
+import cortado.kernels.Device;
+import cortado.kernels.Resources;
+import cortado.kernels.Shape;
+import cortado.kernels.Tensor;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Edge;
+import cortado.runtime.plan.Exchange;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Net;
+import cortado.runtime.plan.Parameter;
+import cortado.runtime.plan.ParameterTable;
+import cortado.runtime.plan.Transfers;
+import cortado.runtime.plan.Wiring;
+import cortado.runtime.solver.Learner;
+import cortado.runtime.solver.SolverSettings;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.Caffemodel;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.Safetensors;
+import cortado.runtime.spec.UserFiles;
+import cortado.runtime.spec.Weights;
+import cortado.runtime.spec.schema.Caffe.Phase;
+import java.io.IOException;
+import java.nio.FloatBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/** Runs one conformance case. Its format is described beside the cases. */
+public final class Trace {
+  private static final int THREADS = Math.min(Runtime.getRuntime().availableProcessors(), 4);
+
+  private final Path folder;
+  private final JsonNode settings;
+  private final Map<String, Blob> inputs;
+  private final Wiring wiring;
+  private final Map<String, Blob> result = new LinkedHashMap<>();
+
+  private Trace(Path folder) {
+    this.folder = folder;
+    Path file = folder.resolve("case.json");
+    try {
+      settings = new ObjectMapper().readTree(UserFiles.read(file));
+    } catch (IOException e) {
+      throw new BadInputException(file + " is not JSON: " + e.getMessage(), e);
+    }
+    String phase = settings.path("phase").asText();
+    if (!List.of("train", "test").contains(phase)) {
+      throw new BadInputException(file + ": phase is \"" + phase + "\"; expected train or test");
+    }
+    inputs = Safetensors.read(folder.resolve("inputs.safetensors"));
+    wiring =
+        Wiring.of(
+            NetSpec.read(folder.resolve("net.prototxt")),
+            phase.equals("train") ? Phase.TRAIN : Phase.TEST);
+  }
+
+  /** Returns the tensors that the case's {@code expected.safetensors} is compared with. */
+  public static Map<String, Blob> of(Path folder, Device device) {
+    var trace = new Trace(folder);
+    if (trace.settings.has("steps")) {
+      trace.steps(device, trace.settings.path("steps").asInt());
+    } else {
+      trace.pass(device, trace.settings.path("backward").asBoolean());
+    }
+    return trace.result;
+  }
+
+  private void pass(Device device, boolean backward) {
+    List<Edge> outputs = wiring.outputs();
+    List<Edge> seeded =
+        outputs.stream().filter(edge -> backward && inputs.containsKey(Goal.seedOf(edge))).toList();
+    Blueprint blueprint =
+        blueprint(backward ? Goal.Gradients.PARAMETERS_AND_INPUTS : Goal.Gradients.NONE, seeded);
+    ParameterTable table = blueprint.parameters();
+    try (var resources = new Resources()) {
+      Backend backend = resources.add(device.open(THREADS));
+      Tensor weights = Transfers.allocate(device, resources, "weights", table.size());
+      float[] before = initial(table);
+      Transfers.write(backend, before, weights);
+      Net net = resources.add(new Net(blueprint, device, backend, weights.buffer().memory()));
+      load(net);
+      float[] report = net.forward(0, 0, Exchange.ALONE);
+      outputs.forEach(edge -> result.put("data/" + edge.name(), net.output(edge)));
+      if (!wiring.losses().isEmpty()) {
+        result.put(
+            "loss", new Blob(Shape.SCALAR, new float[] {(float) blueprint.report().loss(report)}));
+      }
+      if (backward) {
+        net.backward();
+        net.inputGradients().forEach((name, blob) -> result.put("diff/" + name, blob));
+        addParameters(
+            "grad/", table, Transfers.read(backend, net.gradients()), Parameter::isLearned);
+      }
+      float[] after = Transfers.read(backend, weights);
+      addParameters(
+          "param/",
+          table,
+          after,
+          p -> !Arrays.equals(before, p.offset(), p.end(), after, p.offset(), p.end()));
+    }
+  }
+
+  private void steps(Device device, int steps) {
+    Blueprint blueprint = blueprint(Goal.Gradients.PARAMETERS, List.of());
+    SolverSettings solver = SolverSettings.read(folder.resolve("solver.prototxt"));
+    try (Learner learner =
+        Learner.open(blueprint, solver, initial(blueprint.parameters()), device, THREADS)) {
+      load(learner.net());
+      Blob losses = Blob.zeros(Shape.of(Subcommand.positive("steps", steps)));
+      for (int step = 0; step < steps; step++) {
+        losses.values()[step] = (float) blueprint.report().loss(learner.step(0, Exchange.ALONE));
+      }
+      result.put("loss", losses);
+      addParameters("param/", blueprint.parameters(), learner.weights(), p -> true);
+    }
+  }
+
+  private Blueprint blueprint(Goal.Gradients gradients, List<Edge> seeded) {
+    Map<String, Shape> shapes = new LinkedHashMap<>();
+    inputs.forEach((name, blob) -> shapes.put(name, blob.shape()));
+    return new Blueprint(
+        wiring, new Goal(wiring.outputs(), List.of(), true, gradients, seeded), shapes);
+  }
+
+  private float[] initial(ParameterTable table) {
+    Path file = folder.resolve("weights.caffemodel");
+    return table.initial(Files.exists(file) ? Caffemodel.read(file) : Weights.NONE, 0);
+  }
+
+  private void load(Net net) {
+    inputs.forEach((name, blob) -> net.load(name, blob.shape(), FloatBuffer.wrap(blob.values())));
+  }
+
+  private void addParameters(
+      String prefix, ParameterTable table, float[] flat, Predicate<Parameter> wanted) {
+    table
+        .layers()
+        .forEach(
+            (layer, parameters) -> {
+              for (int i = 0; i < parameters.size(); i++) {
+                if (wanted.test(parameters.get(i))) {
+                  result.put(prefix + layer + "/" + i, parameters.get(i).in(flat));
+                }
+              }
+            });
+  }
+}

@@ -1,0 +1,2 @@
+/** The commands that need no Spark. */
+package cortado.runtime.cli;

@@ -1,0 +1,42 @@
+package cortado.runtime.graph;
+
+import cortado.kernels.Layout;
+import cortado.kernels.Shape;
+
+/**
+ * A value seen as row-major [outer, channels, inner] around one axis, without a copy if it can be.
+ */
+public final class Channels {
+  private final Value value;
+  private final Shape arranged;
+  private final int[] order;
+
+  public Channels(Value x, int axis) {
+    boolean last =
+        axis == 1 && !x.tensor().is(Layout.ROW_MAJOR) && x.tensor().is(Layout.CHANNELS_LAST);
+    order = (last ? Layout.CHANNELS_LAST : Layout.ROW_MAJOR).order(x.rank());
+    Value rowMajor = last ? x.permute(order) : x.in(Layout.ROW_MAJOR);
+    arranged = rowMajor.shape();
+    int at = last ? x.rank() - 1 : axis;
+    value =
+        rowMajor.reshape(arranged.count(0, at), arranged.dim(at), arranged.count(at + 1, x.rank()));
+  }
+
+  public Value value() {
+    return value;
+  }
+
+  public int count() {
+    return value.dim(1);
+  }
+
+  /** Positions come in the same order in both layouts, which is also the order of their labels. */
+  public int positions() {
+    return value.dim(0) * value.dim(2);
+  }
+
+  /** Gives a result of the three-axis shape the original axes again. */
+  public Value restore(Value result) {
+    return result.reshape(arranged).permute(Value.inverse(order));
+  }
+}

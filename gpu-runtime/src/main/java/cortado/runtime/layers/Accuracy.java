@@ -1,0 +1,59 @@
+package cortado.runtime.layers;
+
+import cortado.kernels.Op;
+import cortado.kernels.Shape;
+import cortado.runtime.graph.Channels;
+import cortado.runtime.graph.Tape;
+import cortado.runtime.graph.Value;
+import cortado.runtime.spec.schema.Caffe.AccuracyParameter;
+import java.util.OptionalInt;
+
+/**
+ * The share of labels among the top k scores; a tie is a miss. The second top is each class's
+ * recall.
+ */
+final class Accuracy implements LabelledLayer {
+  @Override
+  public Arity tops(int bottoms) {
+    return new Arity(1, 2);
+  }
+
+  @Override
+  public boolean takesGradient(int bottom, int bottoms) {
+    return false;
+  }
+
+  static OptionalInt ignored(Site site) {
+    AccuracyParameter p = site.options().getAccuracyParam();
+    return p.hasIgnoreLabel() ? OptionalInt.of(p.getIgnoreLabel()) : OptionalInt.empty();
+  }
+
+  @Override
+  public void apply(Site site) {
+    AccuracyParameter p = site.options().getAccuracyParam();
+    Tape tape = site.tape();
+    var scores = new Channels(site.bottom(0), site.axis("axis", p.getAxis(), site.bottom(0)));
+    int k = site.atLeast(1, "top_k", p.getTopK());
+    site.require(
+        k <= scores.count(),
+        "top_k is " + k + "; expected at most the number of classes, " + scores.count());
+    Value labels = LabelledLayer.labels(site, scores);
+    OptionalInt ignore = ignored(site);
+    Value hits = tape.constant(tape.tensor("hits", labels.shape()));
+    tape.emit(
+        new Op.InTopK(
+            k,
+            scores.value().tensor(),
+            labels.tensor(),
+            ignore,
+            hits.tensor(),
+            site.indexFault("label", scores.count())));
+    site.top(0, tape.mean(hits.sum(), LabelledLayer.validCount(labels, ignore)));
+    if (site.wants(1)) {
+      Value classes = LabelledLayer.oneHot(site, scores, labels, ignore);
+      Shape each = Shape.of(1, scores.count(), 1);
+      Value found = classes.times(hits.reshape(classes.shape().with(1, 1))).sumTo(each);
+      site.top(1, tape.mean(found.flat(), classes.sumTo(each).flat()));
+    }
+  }
+}

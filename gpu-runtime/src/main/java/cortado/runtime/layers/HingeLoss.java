@@ -1,0 +1,23 @@
+package cortado.runtime.layers;
+
+import cortado.kernels.UnaryFunction;
+import cortado.runtime.graph.Channels;
+import cortado.runtime.graph.Value;
+import cortado.runtime.spec.schema.Caffe.HingeLossParameter;
+import java.util.OptionalInt;
+
+/** The one-against-all hinge: each class's score should pass 1 if it is the label, and else -1. */
+final class HingeLoss implements Loss {
+  @Override
+  public void apply(Site site) {
+    Value x = site.bottom(0);
+    site.requireRank(x, Arity.atLeast(1));
+    var scores = new Channels(x.reshape(x.dim(0), x.shape().count(1, x.rank())), 1);
+    Value signs =
+        LabelledLayer.oneHot(site, scores, LabelledLayer.labels(site, scores), OptionalInt.empty())
+            .affine(-2, 1);
+    Value margins = scores.value().times(signs).affine(1, 1).map(UnaryFunction.Kind.RELU.of());
+    boolean squared = site.options().getHingeLossParam().getNorm() == HingeLossParameter.Norm.L2;
+    site.top(0, Loss.perRow(site, (squared ? margins.times(margins) : margins).sum()));
+  }
+}

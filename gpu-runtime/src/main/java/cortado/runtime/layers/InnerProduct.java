@@ -1,0 +1,32 @@
+package cortado.runtime.layers;
+
+import cortado.kernels.Layout;
+import cortado.kernels.Shape;
+import cortado.runtime.graph.Matrices;
+import cortado.runtime.graph.Value;
+import cortado.runtime.spec.schema.Caffe.InnerProductParameter;
+
+/**
+ * A dense layer over the axes from {@code axis} on, with weights [outputs, inputs] or their
+ * transpose.
+ */
+final class InnerProduct implements Layer {
+  @Override
+  public void apply(Site site) {
+    InnerProductParameter p = site.options().getInnerProductParam();
+    Value x = site.bottom(0);
+    int axis = site.axis("axis", p.getAxis(), x);
+    int inputs = x.shape().count(axis, x.rank());
+    int outputs = site.atLeast(1, "num_output", p.getNumOutput());
+    Value w =
+        p.getTranspose()
+            ? site.parameter(Shape.of(inputs, outputs), p.getWeightFiller())
+            : site.parameter(Shape.of(outputs, inputs), p.getWeightFiller()).permute(1, 0);
+    Value bias = p.getBiasTerm() ? site.parameter(Shape.of(outputs), p.getBiasFiller()) : null;
+    Value rows = x.in(Layout.ROW_MAJOR).reshape(x.shape().count(0, axis), inputs);
+    site.combines(axis, x.rank());
+    site.top(
+        0,
+        Matrices.product(rows, w, bias).reshape(x.shape().axes(0, axis).concat(Shape.of(outputs))));
+  }
+}

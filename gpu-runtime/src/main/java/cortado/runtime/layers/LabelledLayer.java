@@ -1,0 +1,53 @@
+package cortado.runtime.layers;
+
+import cortado.kernels.Op;
+import cortado.kernels.Tensor;
+import cortado.kernels.UnaryFunction;
+import cortado.runtime.graph.Channels;
+import cortado.runtime.graph.Value;
+import java.util.OptionalInt;
+
+/** A layer that measures its first bottom against labels, which take no gradient. */
+interface LabelledLayer extends Layer {
+  @Override
+  default Arity bottoms() {
+    return Arity.exactly(2);
+  }
+
+  @Override
+  default boolean isMeasure() {
+    return true;
+  }
+
+  @Override
+  default boolean takesGradient(int bottom, int bottoms) {
+    return bottom == 0;
+  }
+
+  /** Returns the second bottom as one label for each position. */
+  static Value labels(Site site, Channels scores) {
+    return site.vector(
+        1, scores.positions(), "one label for each prediction in " + site.bottom(0).shape());
+  }
+
+  /** Returns 1 for each label that counts and 0 for each ignored one. */
+  static Value valid(Value labels, OptionalInt ignore) {
+    return ignore.isPresent()
+        ? labels.map(UnaryFunction.Kind.IS_NOT.of((float) ignore.getAsInt()))
+        : labels.tape().constant(1, labels.shape());
+  }
+
+  static Value validCount(Value labels, OptionalInt ignore) {
+    return ignore.isPresent()
+        ? valid(labels, ignore).sum()
+        : labels.tape().constant((float) labels.count());
+  }
+
+  /** Returns 1 in each label's channel and 0 elsewhere, in the shape of the scores. */
+  static Value oneHot(Site site, Channels scores, Value labels, OptionalInt ignore) {
+    Tensor y = site.tape().like("one-hot labels", scores.value().tensor());
+    site.tape()
+        .emit(new Op.OneHot(labels.tensor(), ignore, y, site.indexFault("label", scores.count())));
+    return site.tape().constant(y);
+  }
+}

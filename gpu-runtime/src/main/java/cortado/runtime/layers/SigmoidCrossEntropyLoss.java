@@ -1,0 +1,31 @@
+package cortado.runtime.layers;
+
+import cortado.kernels.BinaryFunction;
+import cortado.kernels.UnaryFunction;
+import cortado.runtime.graph.Value;
+import cortado.runtime.spec.schema.Caffe.LossParameter;
+import java.util.OptionalInt;
+
+/** The cross-entropy of each logit's sigmoid against a target from 0 to 1. */
+final class SigmoidCrossEntropyLoss implements Loss {
+  @Override
+  public void apply(Site site) {
+    Value x = site.bottom(0);
+    site.requireRank(x, Arity.atLeast(1));
+    Value targets =
+        site.vector(1, x.count(), "one target for each logit in " + x.shape()).reshape(x.shape());
+    Value losses =
+        x.binary(
+            BinaryFunction.SIGMOID_LOSS,
+            targets,
+            dy ->
+                x.addGradient(
+                    x.detached().map(UnaryFunction.Kind.SIGMOID.of()).minus(targets).times(dy)));
+    OptionalInt ignore = Loss.ignored(site);
+    Value sum =
+        (ignore.isPresent() ? losses.times(LabelledLayer.valid(targets, ignore)) : losses).sum();
+    site.top(
+        0,
+        Loss.normalised(site, sum, targets, x.dim(0), LossParameter.NormalizationMode.BATCH_SIZE));
+  }
+}

@@ -1,0 +1,110 @@
+package cortado.runtime.layers;
+
+import cortado.kernels.Layout;
+import cortado.kernels.Shape;
+import cortado.kernels.Tensor;
+import cortado.runtime.graph.Tape;
+import cortado.runtime.graph.Value;
+import cortado.runtime.spec.schema.Caffe.FillerParameter;
+import cortado.runtime.spec.schema.Caffe.LayerParameter;
+
+/** What a layer sees of the program that it is being written into. */
+public interface Site {
+  /** Returns the layer's definition. */
+  LayerParameter options();
+
+  /** Whether the layer runs in the train phase. */
+  boolean training();
+
+  Tape tape();
+
+  /** Returns the layout that the backend wants for convolution and pooling. */
+  Layout imageLayout();
+
+  int bottoms();
+
+  Value bottom(int index);
+
+  /** Whether that top exists and something reads it. */
+  boolean wants(int top);
+
+  void top(int index, Value value);
+
+  /** Declares the next learned parameter. */
+  Value parameter(Shape shape, FillerParameter filler);
+
+  /** Declares the next parameter as one that starts at 0 and that no solver touches. */
+  Value statistic(Shape shape);
+
+  /** Returns values between 0 and 1, laid out like {@code model}, that differ at each step. */
+  Value random(Tensor model);
+
+  /** Returns a flag for an index that is not from 0 to {@code limit - 1}; {@code what} names it. */
+  Tensor indexFault(String what, int limit);
+
+  /** Keeps the rows at which a bottom is not 0, and returns their indices. */
+  Value selectRows(int selector);
+
+  /**
+   * Says that the tops combine or rearrange the first bottom's axes from {@code from} up to {@code
+   * to}.
+   */
+  void combines(int from, int to);
+
+  /** Says that each row of the tops depends on statistics of this worker's whole batch. */
+  void usesBatchStatistics();
+
+  /** Refuses the net unless the condition holds. The message gains the file, line and layer. */
+  default void require(boolean condition, String problem) {
+    if (!condition) {
+      throw new IllegalArgumentException(problem);
+    }
+  }
+
+  /** Returns an axis of a value, counting from the end if it is negative. */
+  default int axis(String option, int axis, Value of) {
+    require(
+        axis >= -of.rank() && axis < of.rank(),
+        "%s is %d, but the bottom has shape %s; expected %d to %d"
+            .formatted(option, axis, of.shape(), -of.rank(), of.rank() - 1));
+    return Math.floorMod(axis, of.rank());
+  }
+
+  /** Returns an unsigned option, which must be at least {@code min} and below 2^31. */
+  default int atLeast(int min, String option, int value) {
+    require(
+        value >= min,
+        option + " is " + Integer.toUnsignedString(value) + "; expected " + min + " to 2^31 - 1");
+    return value;
+  }
+
+  default void requireRank(Value value, Layer.Arity rank) {
+    require(
+        rank.allows(value.rank()),
+        "a bottom has shape " + value.shape() + "; expected " + rank + " axes");
+  }
+
+  /** Refuses bottoms whose shapes are not all the first one's. */
+  default void requireEqualShapes() {
+    for (int i = 1; i < bottoms(); i++) {
+      requireShape(i, bottom(0).shape());
+    }
+  }
+
+  default void requireShape(int index, Shape expected) {
+    require(
+        bottom(index).shape().equals(expected),
+        "bottom \"%s\" has shape %s; expected %s"
+            .formatted(options().getBottom(index), bottom(index).shape(), expected));
+  }
+
+  /** Returns a bottom as a vector, which must have {@code count} values; {@code why} says why. */
+  default Value vector(int index, int count, String why) {
+    Value value = bottom(index);
+    require(
+        value.count() == count,
+        "bottom \"%s\" has shape %s; expected %d values, %s"
+            .formatted(options().getBottom(index), value.shape(), count, why));
+    return value.flat();
+  }
+}

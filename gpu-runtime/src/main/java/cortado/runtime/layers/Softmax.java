@@ -1,0 +1,35 @@
+package cortado.runtime.layers;
+
+import cortado.kernels.Op;
+import cortado.kernels.Tensor;
+import cortado.runtime.graph.Channels;
+import cortado.runtime.graph.Tape;
+import cortado.runtime.graph.Value;
+import cortado.runtime.spec.schema.Caffe.LayerParameter;
+import cortado.runtime.spec.schema.Caffe.SoftmaxParameter;
+import java.util.List;
+
+/** Turns scores along one axis into probabilities. */
+final class Softmax implements Layer {
+  @Override
+  public boolean asksForOwnKernels(LayerParameter layer) {
+    return layer.getSoftmaxParam().getEngine() == SoftmaxParameter.Engine.CAFFE;
+  }
+
+  @Override
+  public void apply(Site site) {
+    int axis = site.axis("axis", site.options().getSoftmaxParam().getAxis(), site.bottom(0));
+    var channels = new Channels(site.bottom(0), axis);
+    site.combines(axis, axis + 1);
+    site.top(0, channels.restore(of(channels.value())));
+  }
+
+  /** Takes and gives [outer, channels, inner]. */
+  static Value of(Value x) {
+    Tape tape = x.tape();
+    Tensor y = tape.like("probabilities", x.tensor());
+    tape.emit(new Op.Softmax(x.tensor(), y));
+    return tape.result(
+        y, List.of(x), dy -> x.gradientFrom(dx -> new Op.SoftmaxGradient(y, dy, dx)));
+  }
+}

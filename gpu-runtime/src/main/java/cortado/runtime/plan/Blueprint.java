@@ -1,0 +1,162 @@
+package cortado.runtime.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import cortado.kernels.Layout;
+import cortado.kernels.Shape;
+import cortado.runtime.spec.BadInputException;
+import java.io.Serializable;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * A net that is known to work for a goal, with the layout of its parameters and its report. Making
+ * one plans a program without any device, so the driver finds every mistake before a task starts.
+ */
+public final class Blueprint implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  private final Wiring wiring;
+  private final Goal goal;
+  private final Map<String, Shape> inputs = new LinkedHashMap<>();
+  private final Map<Edge, Shape> shapes;
+  private final Map<Edge, String> mixedOutputs = new LinkedHashMap<>();
+  private final Map<Integer, Edge> selectors;
+  private final List<Node> wholeBatchLayers;
+  private final ParameterTable parameters;
+  private final Set<Integer> layersWithParameters = new HashSet<>();
+  private final Report report;
+
+  /** Plans for the input shapes that the file declares. */
+  public Blueprint(Wiring wiring, Goal goal) {
+    this(wiring, goal, declaredShapes(wiring, goal));
+  }
+
+  /** Plans for the given input shapes, which fix the shapes of the parameters. */
+  public Blueprint(Wiring wiring, Goal goal, Map<String, Shape> inputShapes) {
+    this.wiring = wiring;
+    this.goal = goal;
+    var book = new ParameterBook(wiring);
+    Plan plan =
+        Planner.plan(
+            wiring,
+            new Planner.Request(goal, inputShapes, Map.of(), Layout.ROW_MAJOR),
+            (node, index, shape, filler, learned) -> {
+              layersWithParameters.add(node.index());
+              return book.declare(node, index, shape, filler, learned);
+            });
+    plan.inputs.forEach((name, tensor) -> inputs.put(name, tensor.shape()));
+    for (Edge output : goal.outputs()) {
+      String mixedBy = requireNonNull(plan.lineages.get(output)).mixedBy();
+      if (mixedBy != null) {
+        mixedOutputs.put(output, mixedBy);
+      }
+    }
+    shapes = plan.shapes;
+    selectors = plan.selectors;
+    wholeBatchLayers = plan.wholeBatchLayers;
+    parameters = book.table();
+    report = plan.report();
+  }
+
+  /** Returns the declared shape of each input that the goal needs. */
+  public static Map<String, Shape> declaredShapes(Wiring wiring, Goal goal) {
+    Map<String, Shape> shapes = new LinkedHashMap<>();
+    wiring.inputs().stream()
+        .filter(goal.edges(wiring)::contains)
+        .forEach(input -> shapes.put(input.name(), wiring.declaredShape(input)));
+    return shapes;
+  }
+
+  /** Returns an input's shape for another number of rows. */
+  public static Shape withRows(String input, Shape shape, int rows) {
+    try {
+      return shape.rank() == 0 ? shape : shape.with(0, rows);
+    } catch (IllegalArgumentException e) {
+      throw new BadInputException(
+          "input \"" + input + "\" with " + rows + " rows: " + e.getMessage(), e);
+    }
+  }
+
+  public Wiring wiring() {
+    return wiring;
+  }
+
+  public Goal goal() {
+    return goal;
+  }
+
+  /** Returns the inputs that the goal needs, with the shapes that were planned for. */
+  public Map<String, Shape> inputs() {
+    return Collections.unmodifiableMap(inputs);
+  }
+
+  public Shape shape(Edge edge) {
+    return requireNonNull(shapes.get(edge), edge.name());
+  }
+
+  public ParameterTable parameters() {
+    return parameters;
+  }
+
+  /** Returns one layer's own parameters. */
+  public List<Parameter> parameters(Node node) {
+    return layersWithParameters.contains(node.index())
+        ? requireNonNull(parameters.layers().get(node.name()))
+        : List.of();
+  }
+
+  public Report report() {
+    return report;
+  }
+
+  /** Refuses a net in which a row's outputs depend on the other rows of its batch. */
+  public void requireRowByRowOutputs() {
+    mixedOutputs.forEach(
+        (output, layer) -> {
+          throw new BadInputException(
+              "%s: output \"%s\" mixes the rows of a batch at layer \"%s\"; expected each row's result to depend on that row alone"
+                  .formatted(wiring.source(), output.name(), layer));
+        });
+  }
+
+  /** Refuses a net whose gradient is not the sum of the gradients of the parts of a batch. */
+  public void requireSplittableBatch() {
+    if (!wholeBatchLayers.isEmpty()) {
+      throw wholeBatchLayers
+          .get(0)
+          .located()
+          .fault(
+              "it needs the whole batch at once, so the net trains on one worker only; expected"
+                  + " numWorkers 1");
+    }
+  }
+
+  /** Returns what each layer and the whole program cost, at the shapes that were planned for. */
+  public Costs costs(Layout imageLayout) {
+    return Costs.of(plan(new Planner.Request(goal, inputs, Map.of(), imageLayout)));
+  }
+
+  Map<Integer, Edge> selectors() {
+    return selectors;
+  }
+
+  Plan plan(Planner.Request request) {
+    return Planner.plan(
+        wiring,
+        request,
+        (node, index, shape, filler, learned) -> {
+          Parameter parameter = requireNonNull(parameters.layers().get(node.name())).get(index);
+          if (!parameter.shape().equals(shape)) {
+            throw new IllegalArgumentException(
+                "inputs of shapes %s would give parameter %d the shape %s; expected %s"
+                    .formatted(request.inputs(), index, shape, parameter.shape()));
+          }
+          return parameter;
+        });
+  }
+}

@@ -1,0 +1,28 @@
+package cortado.runtime.plan;
+
+/** How one worker's sums become the sums over all workers. Every worker makes the same calls. */
+public interface Exchange {
+  /** For a worker that has the whole batch and tells no one. */
+  Exchange ALONE =
+      new Exchange() {
+        @Override
+        public boolean isShared() {
+          return false;
+        }
+
+        @Override
+        public void sumReport(float[] report) {}
+
+        @Override
+        public void sumGradient(float[] gradient) {}
+      };
+
+  /** Whether there are other workers. If not, the report stays as it is and no gradient is sent. */
+  boolean isShared();
+
+  /** Replaces this worker's report with the sum of all. */
+  void sumReport(float[] report);
+
+  /** Replaces this worker's gradient with the sum of all. */
+  void sumGradient(float[] gradient);
+}

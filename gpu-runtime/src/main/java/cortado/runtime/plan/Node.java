@@ -1,0 +1,55 @@
+package cortado.runtime.plan;
+
+import cortado.runtime.layers.Layer;
+import cortado.runtime.layers.Layers;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.schema.Caffe.LayerParameter;
+import java.io.Serializable;
+import java.util.List;
+
+/** A layer in its place in one phase of a net. */
+public record Node(int index, NetSpec.Located located, List<Edge> bottoms, List<Edge> tops)
+    implements Serializable {
+  public LayerParameter options() {
+    return located.layer();
+  }
+
+  public String name() {
+    return options().getName();
+  }
+
+  public String type() {
+    return options().getType();
+  }
+
+  /** Whether its tops are fed from outside. Such a node has no {@link #layer}. */
+  public boolean isInput() {
+    return type().equals("Input");
+  }
+
+  public Layer layer() {
+    return Layers.find(type())
+        .orElseThrow(
+            () ->
+                located.fault(
+                    "unknown type \""
+                        + type()
+                        + "\"; expected Input or one of "
+                        + String.join(", ", Layers.types())));
+  }
+
+  public boolean isLoss() {
+    return !isInput() && layer().isLoss();
+  }
+
+  public boolean isMeasure() {
+    return !isInput() && layer().isMeasure();
+  }
+
+  public float lossWeight(int top) {
+    if (top < options().getLossWeightCount()) {
+      return options().getLossWeight(top);
+    }
+    return top == 0 && isLoss() ? 1 : 0;
+  }
+}

@@ -1,0 +1,34 @@
+package cortado.runtime.plan;
+
+import cortado.kernels.Shape;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.schema.Caffe.FillerParameter;
+import java.io.Serializable;
+import java.util.Arrays;
+
+/**
+ * One parameter blob and its place in the flat buffers. Layers that share it have equal offsets.
+ *
+ * @param owner the layer and index that declared it first, as {@code <layer>/<index>}
+ * @param rateFactor {@code lr_mult}; 0 for a frozen parameter or a running statistic
+ */
+public record Parameter(
+    String owner,
+    Shape shape,
+    int offset,
+    float rateFactor,
+    float decayFactor,
+    FillerParameter filler)
+    implements Serializable {
+  public boolean isLearned() {
+    return rateFactor != 0;
+  }
+
+  public int end() {
+    return offset + shape.count();
+  }
+
+  public Blob in(float[] flat) {
+    return new Blob(shape, Arrays.copyOfRange(flat, offset, end()));
+  }
+}

@@ -1,0 +1,129 @@
+package cortado.runtime.plan;
+
+import cortado.kernels.Shape;
+import cortado.runtime.layers.Fillers;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.Weights;
+import java.io.Serializable;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/**
+ * The layout of the flat buffers of weights, gradients and solver histories. It is the same on
+ * every backend: each blob is in Caffe's order, and the gaps between blobs hold zeros.
+ */
+public record ParameterTable(Map<String, List<Parameter>> layers, int size)
+    implements Serializable {
+  /** Returns each parameter once, in the order of the buffer. */
+  public List<Parameter> distinct() {
+    Map<Integer, Parameter> byOffset = new TreeMap<>();
+    layers
+        .values()
+        .forEach(parameters -> parameters.forEach(p -> byOffset.putIfAbsent(p.offset(), p)));
+    return List.copyOf(byOffset.values());
+  }
+
+  /**
+   * Returns the given weights, by layer name, with the other layers drawn by their fillers. A
+   * blob's draw depends only on the seed and its own name.
+   */
+  public float[] initial(Weights given, long seed) {
+    float[] flat = new float[size];
+    Set<Integer> covered = covered(given);
+    for (Parameter p : distinct()) {
+      if (!covered.contains(p.offset())) {
+        var random =
+            new SplittableRandom(new SplittableRandom(seed).nextLong() + p.owner().hashCode());
+        System.arraycopy(
+            Fillers.fill(p.filler(), p.shape(), random), 0, flat, p.offset(), p.shape().count());
+      }
+    }
+    layers.forEach(
+        (name, parameters) -> {
+          List<Blob> blobs = matching(given, name, parameters);
+          for (int i = 0; i < blobs.size(); i++) {
+            System.arraycopy(
+                blobs.get(i).values(),
+                0,
+                flat,
+                parameters.get(i).offset(),
+                blobs.get(i).values().length);
+          }
+        });
+    return flat;
+  }
+
+  /** Refuses weights that leave a layer out or do not fit one. */
+  public void requireComplete(Weights given) {
+    List<String> missing = missingFrom(given);
+    if (!missing.isEmpty()) {
+      throw new BadInputException(
+          "%s has no weights for the layers %s; those of its layers that the net does not use are %s"
+              .formatted(
+                  given.source(),
+                  missing,
+                  given.layers().keySet().stream()
+                      .filter(name -> !layers.containsKey(name))
+                      .toList()));
+    }
+    layers.forEach((name, parameters) -> matching(given, name, parameters));
+  }
+
+  /** Refuses, before any training, a table whose weights would not serve this one. */
+  public void requireCoveredBy(ParameterTable trained, String source) {
+    requireComplete(trained.weights(source, new float[trained.size]));
+  }
+
+  /** Returns the layers with a parameter that neither they nor a layer that shares it are given. */
+  public List<String> missingFrom(Weights given) {
+    Set<Integer> covered = covered(given);
+    return layers.entrySet().stream()
+        .filter(layer -> !layer.getValue().stream().allMatch(p -> covered.contains(p.offset())))
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  public Weights weights(String source, float[] flat) {
+    Map<String, List<Blob>> blobs = new LinkedHashMap<>();
+    layers.forEach(
+        (name, parameters) -> blobs.put(name, parameters.stream().map(p -> p.in(flat)).toList()));
+    return new Weights(source, blobs);
+  }
+
+  private Set<Integer> covered(Weights given) {
+    return given.layers().keySet().stream()
+        .flatMap(name -> layers.getOrDefault(name, List.of()).stream())
+        .map(Parameter::offset)
+        .collect(Collectors.toSet());
+  }
+
+  /** Returns a layer's given blobs, if any, having checked their shapes. */
+  private static List<Blob> matching(Weights given, String layer, List<Parameter> parameters) {
+    List<Blob> blobs = given.layers().getOrDefault(layer, List.of());
+    List<Shape> found = blobs.stream().map(Blob::shape).toList();
+    List<Shape> wanted = parameters.stream().map(Parameter::shape).toList();
+    if (!found.isEmpty()
+        && (found.size() != wanted.size()
+            || !IntStream.range(0, found.size())
+                .allMatch(i -> fits(found.get(i), wanted.get(i))))) {
+      throw new BadInputException(
+          "%s: layer \"%s\" has blobs of shapes %s; expected %s"
+              .formatted(given.source(), layer, found, wanted));
+    }
+    return blobs;
+  }
+
+  /** Old files pad every shape to four axes with leading ones. */
+  private static boolean fits(Shape found, Shape wanted) {
+    return found.equals(wanted)
+        || (found.count() == 1 && wanted.count() == 1)
+        || (wanted.rank() < 4 && found.equals(Shape.ones(4 - wanted.rank()).concat(wanted)));
+  }
+}

@@ -1,0 +1,76 @@
+package cortado.runtime.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import cortado.kernels.Buffer;
+import cortado.kernels.Shape;
+import cortado.kernels.Tensor;
+import cortado.runtime.graph.Ratio;
+import cortado.runtime.graph.Stage;
+import cortado.runtime.graph.Step;
+import cortado.runtime.graph.Tape;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * A program on paper: its operations, over buffers that have no memory yet. The planner fills it.
+ */
+final class Plan {
+  final Tape tape = new Tape();
+
+  // The buffers that outlive the program.
+  final Buffer weights = new Buffer("weights");
+  final Buffer gradients = new Buffer("gradients");
+  final Tensor key = Tensor.of(new Buffer("random key"), 0, Shape.of(2));
+  final Map<String, Tensor> inputs = new LinkedHashMap<>();
+
+  final Map<Edge, Tensor> outputs = new LinkedHashMap<>();
+  final Map<String, Tensor> inputGradients = new LinkedHashMap<>();
+  final Map<Edge, Shape> shapes = new LinkedHashMap<>();
+  final Map<Edge, Lineage> lineages = new HashMap<>();
+
+  /** The selector of each Filter, by the index of its node, in the order of the layers. */
+  final Map<Integer, Edge> selectors = new LinkedHashMap<>();
+
+  /** The layers whose result would change if the batch were split among workers. */
+  final List<Node> wholeBatchLayers = new ArrayList<>();
+
+  final List<Report.Term> losses = new ArrayList<>();
+  final Map<String, Ratio> metrics = new LinkedHashMap<>();
+  final List<Report.Fault> faults = new ArrayList<>();
+  boolean drawsRandomly;
+
+  Report report() {
+    return new Report(tape.report().size(), losses, metrics, faults);
+  }
+
+  List<Step> steps() {
+    return Stream.of(Stage.values()).flatMap(stage -> tape.steps(stage).stream()).toList();
+  }
+
+  /** Returns the buffers that the host reads or writes between stages. */
+  Set<Buffer> results() {
+    Stream<Tensor> selections =
+        outputs.keySet().stream()
+            .flatMap(edge -> requireNonNull(lineages.get(edge)).selections().stream());
+    Set<Buffer> results = new LinkedHashSet<>(List.of(tape.report()));
+    Stream.of(outputs.values().stream(), inputGradients.values().stream(), selections)
+        .flatMap(tensors -> tensors)
+        .forEach(tensor -> results.add(tensor.buffer()));
+    return results;
+  }
+
+  /** Returns the buffers that belong to the net and not to this program. */
+  Set<Buffer> external() {
+    Set<Buffer> external = new HashSet<>(List.of(weights, gradients, key.buffer()));
+    inputs.values().forEach(tensor -> external.add(tensor.buffer()));
+    return external;
+  }
+}

@@ -1,0 +1,196 @@
+package cortado.runtime.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import cortado.kernels.Backend;
+import cortado.kernels.Buffer;
+import cortado.kernels.Layout;
+import cortado.kernels.Shape;
+import cortado.kernels.Tensor;
+import cortado.runtime.graph.Tape;
+import cortado.runtime.graph.Value;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.schema.Caffe.FillerParameter;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** Writes the layers that a goal needs onto a tape, and then their gradients. */
+final class Planner {
+  /** Finds or lays out a layer's parameters. */
+  interface Parameters {
+    Parameter declare(Node node, int index, Shape shape, FillerParameter filler, boolean learned);
+  }
+
+  /**
+   * All that a program depends on besides the wiring.
+   *
+   * @param kept how many rows each Filter keeps, by the index of its node; all of them if absent
+   */
+  record Request(
+      Goal goal, Map<String, Shape> inputs, Map<Integer, Integer> kept, Layout imageLayout) {}
+
+  final Wiring wiring;
+  final Request request;
+  final Set<Edge> needed;
+  final Plan plan = new Plan();
+  private final Tape tape = plan.tape;
+  private final Parameters parameters;
+  private final Map<Edge, Value> values = new HashMap<>();
+  private final Map<Integer, Value> parameterValues = new HashMap<>();
+  private final Map<Value, Float> lossWeights = new LinkedHashMap<>();
+
+  private Planner(Wiring wiring, Request request, Parameters parameters) {
+    this.wiring = wiring;
+    this.request = request;
+    this.parameters = parameters;
+    needed = request.goal.edges(wiring);
+  }
+
+  static Plan plan(Wiring wiring, Request request, Parameters parameters) {
+    var planner = new Planner(wiring, request, parameters);
+    for (Node node : wiring.nodes()) {
+      if (node.tops().stream().anyMatch(planner.needed::contains)) {
+        try {
+          planner.add(node);
+        } catch (IllegalArgumentException e) {
+          throw node.located().fault(String.valueOf(e.getMessage()));
+        }
+      }
+    }
+    if (request.goal.gradients() != Goal.Gradients.NONE) {
+      planner.tape.backward(planner::seed);
+    }
+    return planner.plan;
+  }
+
+  Value value(Edge edge) {
+    return requireNonNull(values.get(edge), edge.name());
+  }
+
+  /** Whether the gradient flows from a layer into one of its bottoms. */
+  boolean propagates(Node node, int bottom) {
+    return node.layer().takesGradient(bottom, node.bottoms().size())
+        && (wiring.forcesBackward()
+            || node.options().getPropagateDownCount() == 0
+            || node.options().getPropagateDown(bottom));
+  }
+
+  Value parameter(Node node, int index, Shape shape, FillerParameter filler, boolean learned) {
+    Parameter parameter = parameters.declare(node, index, shape, filler, learned);
+    return parameterValues
+        .computeIfAbsent(
+            parameter.offset(),
+            offset -> {
+              Tensor weights = Tensor.of(plan.weights, offset, shape);
+              return parameter.isLearned() && request.goal.gradients() != Goal.Gradients.NONE
+                  ? tape.leaf(weights, Tensor.of(plan.gradients, offset, shape))
+                  : tape.constant(weights);
+            })
+        .reshape(shape);
+  }
+
+  private void add(Node node) {
+    if (node.isInput()) {
+      tape.enter(node.name(), Backend.Engine.FASTEST);
+      node.tops().stream()
+          .filter(needed::contains)
+          .forEach(top -> define(top, input(top), Lineage.INPUT));
+      return;
+    }
+    tape.enter(
+        node.name(),
+        node.layer().asksForOwnKernels(node.options())
+            ? Backend.Engine.OWN
+            : Backend.Engine.FASTEST);
+    var site = new NodeSite(this, node);
+    node.layer().apply(site);
+    site.finish();
+  }
+
+  /** Records a top, and whatever the goal wants of it. */
+  void define(Edge edge, Value value, Lineage lineage) {
+    Goal goal = request.goal;
+    values.put(edge, value);
+    plan.shapes.put(edge, value.shape());
+    plan.lineages.put(edge, lineage);
+    if (goal.outputs().contains(edge)) {
+      plan.outputs.put(edge, value.in(Layout.ROW_MAJOR).tensor());
+    }
+    if (goal.metrics().contains(edge)) {
+      plan.metrics.put(edge.name(), requireNonNull(reported(value).ratio()));
+    }
+    Node node = wiring.producer(edge);
+    float weight = node.lossWeight(edge.top());
+    if (goal.losses() && weight != 0) {
+      Value loss = reported(value);
+      plan.losses.add(new Report.Term(node.name(), weight, requireNonNull(loss.ratio())));
+      lossWeights.merge(loss, weight, Float::sum);
+    }
+  }
+
+  /** A top that is not a mean already counts as the plain sum of its elements. */
+  private Value reported(Value value) {
+    return value.ratio() != null && value.count() == 1
+        ? value
+        : tape.mean(value.sum(), tape.constant(0));
+  }
+
+  private Value input(Edge edge) {
+    Shape shape = request.inputs.get(edge.name());
+    if (shape == null) {
+      throw new IllegalArgumentException(
+          "nothing is fed to its top \""
+              + edge.name()
+              + "\"; the inputs given are "
+              + request.inputs.keySet());
+    }
+    Tensor tensor = fed(edge.name(), shape);
+    if (request.goal.gradients() != Goal.Gradients.PARAMETERS_AND_INPUTS
+        || !isAskedForGradient(edge)) {
+      return tape.constant(tensor);
+    }
+    Tensor gradient = tape.like("gradient", tensor);
+    plan.inputGradients.put(edge.name(), gradient);
+    return tape.leaf(tensor, gradient);
+  }
+
+  private boolean isAskedForGradient(Edge input) {
+    return wiring.nodes().stream()
+        .anyMatch(
+            node ->
+                IntStream.range(0, node.bottoms().size())
+                    .anyMatch(
+                        i ->
+                            node.bottoms().get(i).equals(input)
+                                && propagates(node, i)
+                                && (wiring.forcesBackward()
+                                    || node.options().getPropagateDownCount() > 0)));
+  }
+
+  private Tensor fed(String name, Shape shape) {
+    Tensor tensor = Tensor.of(new Buffer(name), 0, shape);
+    plan.inputs.put(name, tensor);
+    return tensor;
+  }
+
+  private void seed() {
+    lossWeights.forEach(
+        (loss, weight) -> {
+          if (loss.needsGradient()) {
+            loss.addGradient(tape.constant(weight, loss.shape()));
+          }
+        });
+    for (Edge edge : request.goal.seeded()) {
+      Value output = value(edge);
+      Shape given = request.inputs.get(Goal.seedOf(edge));
+      if (given == null || given.count() != output.count()) {
+        throw new BadInputException(
+            Goal.seedOf(edge) + " has shape " + given + "; expected " + output.shape());
+      }
+      output.addGradient(tape.constant(fed(Goal.seedOf(edge), output.shape())));
+    }
+  }
+}

@@ -1,0 +1,111 @@
+package cortado.runtime.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import cortado.kernels.Backend;
+import cortado.kernels.Device;
+import cortado.kernels.Memory;
+import cortado.kernels.Resources;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A net's most recent programs and their memory. Only one runs at a time, so they all share the
+ * same blocks, and a last short batch or another Filter count costs no more memory.
+ */
+final class Programs implements AutoCloseable {
+  private static final int CAPACITY = 32;
+
+  private final Blueprint blueprint;
+  private final Device device;
+  private final Backend backend;
+  private final Memory weights;
+  private final @Nullable Memory gradients;
+  private final Map<Planner.Request, Program> cache = new LinkedHashMap<>(CAPACITY, 1, true);
+  private final Map<String, Memory> blocks = new HashMap<>();
+
+  Programs(
+      Blueprint blueprint,
+      Device device,
+      Backend backend,
+      Memory weights,
+      @Nullable Memory gradients) {
+    this.blueprint = blueprint;
+    this.device = device;
+    this.backend = backend;
+    this.weights = weights;
+    this.gradients = gradients;
+  }
+
+  /** The program is valid until the next call of either method. */
+  Program get(Planner.Request request) {
+    Program program = cache.get(request);
+    if (program == null) {
+      program = new Program(bound(blueprint.plan(request)), backend);
+      cache.put(request, program);
+      if (cache.size() > CAPACITY) {
+        requireNonNull(cache.remove(cache.keySet().iterator().next())).close();
+      }
+    }
+    return program;
+  }
+
+  /** Returns the memory that every program reads an input from. */
+  Memory input(String name, int size) {
+    return block("input " + name, size);
+  }
+
+  Memory key() {
+    return block("random key", 2);
+  }
+
+  private Plan bound(Plan plan) {
+    plan.weights.bind(weights);
+    if (gradients != null) {
+      plan.gradients.bind(gradients);
+    }
+    plan.key.buffer().bind(key());
+    plan.inputs.forEach((name, tensor) -> tensor.buffer().bind(input(name, tensor.count())));
+    List<Slot> slots = Slot.assign(plan);
+    for (int i = 0; i < slots.size(); i++) {
+      Memory memory = block("activations " + i, slots.get(i).size());
+      slots.get(i).buffers().forEach(buffer -> buffer.bind(memory));
+    }
+    return plan;
+  }
+
+  /** Blocks only grow. Replacing one ends every program, since their kernels hold its address. */
+  private Memory block(String name, int size) {
+    Memory block = blocks.get(name);
+    if (block != null && block.size() >= size) {
+      return block;
+    }
+    if (block != null) {
+      forget();
+      blocks.remove(name);
+      block.close();
+    }
+    block = device.allocate(name, size);
+    blocks.put(name, block);
+    return block;
+  }
+
+  private void forget() {
+    backend.synchronize();
+    cache.values().forEach(Program::close);
+    cache.clear();
+  }
+
+  @Override
+  public void close() {
+    try (var resources = new Resources()) {
+      blocks.values().forEach(resources::add);
+      blocks.clear();
+      cache.values().forEach(resources::add);
+      cache.clear();
+    }
+  }
+}

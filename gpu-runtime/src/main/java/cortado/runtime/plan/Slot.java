@@ -1,0 +1,121 @@
+package cortado.runtime.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import cortado.kernels.Buffer;
+import cortado.kernels.Op;
+import cortado.kernels.Operands;
+import cortado.kernels.Tensor;
+import cortado.runtime.graph.Step;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One allocation, shared by buffers whose lifetimes do not overlap. */
+final class Slot {
+  /**
+   * Set to false to give each buffer its own allocation, so that a memory checker sees overruns.
+   */
+  private static final String REUSE_PROPERTY = "cortado.reuseBuffers";
+
+  private final List<Buffer> buffers = new ArrayList<>();
+  private int size;
+
+  int size() {
+    return size;
+  }
+
+  List<Buffer> buffers() {
+    return buffers;
+  }
+
+  /** Returns slots for all of a program's own buffers, the largest first. */
+  static List<Slot> assign(Plan plan) {
+    boolean reuse = Boolean.parseBoolean(System.getProperty(REUSE_PROPERTY, "true"));
+    List<Step> steps = plan.steps();
+    List<Operands> operands = steps.stream().map(step -> Operands.of(step.op())).toList();
+    Map<Buffer, Integer> lastUse = new HashMap<>();
+    for (int i = 0; i < steps.size(); i++) {
+      for (Tensor tensor : operands.get(i).all()) {
+        lastUse.put(tensor.buffer(), i);
+      }
+    }
+    plan.results().forEach(result -> lastUse.put(result, steps.size()));
+
+    Set<Buffer> external = plan.external();
+    List<Slot> all = new ArrayList<>();
+    List<Slot> free = new ArrayList<>();
+    Map<Buffer, Slot> live = new HashMap<>();
+    for (int i = 0; i < steps.size(); i++) {
+      List<Buffer> used =
+          operands.get(i).all().stream()
+              .map(Tensor::buffer)
+              .filter(buffer -> !external.contains(buffer))
+              .distinct()
+              .toList();
+      Buffer overwritten = overwritable(steps.get(i).op(), operands.get(i));
+      for (Buffer buffer : used) {
+        if (live.containsKey(buffer)) {
+          continue;
+        }
+        boolean inPlace =
+            reuse && live.containsKey(overwritten) && Objects.equals(lastUse.get(overwritten), i);
+        Slot slot =
+            inPlace ? requireNonNull(live.remove(overwritten)) : take(free, all, buffer.size());
+        slot.buffers.add(buffer);
+        slot.size = Math.max(slot.size, buffer.size());
+        live.put(buffer, slot);
+        if (inPlace) {
+          break;
+        }
+      }
+      for (Buffer buffer : used) {
+        if (reuse && Objects.equals(lastUse.get(buffer), i) && live.containsKey(buffer)) {
+          free.add(live.remove(buffer));
+        }
+      }
+    }
+    all.sort(Comparator.comparingInt(Slot::size).reversed());
+    return all;
+  }
+
+  /**
+   * Returns the buffer whose memory the operation may write its result over, element for element.
+   */
+  private static @Nullable Buffer overwritable(Op op, Operands operands) {
+    Tensor x = op.overwritable();
+    if (x == null) {
+      return null;
+    }
+    Tensor y = operands.outputs().get(0);
+    boolean aligned =
+        x.offset() == 0 && y.offset() == 0 && x.isLaidOutLike(y) && y.count() == y.buffer().size();
+    boolean readOnce =
+        operands.inputs().stream().filter(input -> input.buffer().equals(x.buffer())).count() == 1;
+    return aligned && readOnce ? x.buffer() : null;
+  }
+
+  /** Takes the smallest free slot that fits, else the largest, which will grow, else a new one. */
+  private static Slot take(List<Slot> free, List<Slot> all, int size) {
+    Comparator<Slot> bySize = Comparator.comparingInt(Slot::size);
+    Optional<Slot> best =
+        free.stream()
+            .filter(slot -> slot.size >= size)
+            .min(bySize)
+            .or(() -> free.stream().max(bySize))
+            // A few long-lived numbers must not sit on a whole image's memory.
+            .filter(slot -> slot.size / 16 <= size);
+    best.ifPresent(free::remove);
+    return best.orElseGet(
+        () -> {
+          all.add(new Slot());
+          return all.get(all.size() - 1);
+        });
+  }
+}

@@ -1,0 +1,47 @@
+package cortado.runtime.plan;
+
+import cortado.kernels.Backend;
+import cortado.kernels.Buffer;
+import cortado.kernels.Device;
+import cortado.kernels.Kernel;
+import cortado.kernels.Op;
+import cortado.kernels.Resources;
+import cortado.kernels.Shape;
+import cortado.kernels.Tensor;
+import java.nio.FloatBuffer;
+
+/** Moves whole arrays, which may be empty, to and from a device. */
+public final class Transfers {
+  private Transfers() {}
+
+  /** Allocates a vector that {@code owner} will free. */
+  public static Tensor allocate(Device device, Resources owner, String name, int size) {
+    return Tensor.of(Buffer.over(name, owner.add(device.allocate(name, size))), 0, Shape.of(size));
+  }
+
+  public static Tensor zeros(
+      Device device, Backend backend, Resources owner, String name, int size) {
+    Tensor vector = allocate(device, owner, name, size);
+    if (size > 0) {
+      try (Kernel fill = backend.prepare(new Op.Fill(0, vector), Backend.Engine.FASTEST)) {
+        fill.run();
+        backend.synchronize();
+      }
+    }
+    return vector;
+  }
+
+  public static void write(Backend backend, float[] values, Tensor to) {
+    if (to.count() > 0) {
+      backend.upload(FloatBuffer.wrap(values), to);
+    }
+  }
+
+  public static float[] read(Backend backend, Tensor from) {
+    float[] values = new float[from.count()];
+    if (values.length > 0) {
+      backend.download(from, FloatBuffer.wrap(values));
+    }
+    return values;
+  }
+}

@@ -1,0 +1,34 @@
+package cortado.runtime.spec;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+
+/** Reads a local file that a user named. */
+public final class UserFiles {
+  private static final long MAX_BYTES = Integer.MAX_VALUE - 8;
+
+  private UserFiles() {}
+
+  public static byte[] read(Path file) {
+    try {
+      requireReadable(file.toString(), Files.isDirectory(file), Files.size(file));
+      return Files.readAllBytes(file);
+    } catch (NoSuchFileException e) {
+      throw new BadInputException(file + ": no such file", e);
+    } catch (IOException e) {
+      throw new BadInputException(file + ": cannot be read: " + e, e);
+    }
+  }
+
+  /** Refuses what cannot be read into one array. */
+  public static void requireReadable(String name, boolean folder, long bytes) {
+    if (folder) {
+      throw new BadInputException(name + " is a folder; expected a file");
+    }
+    if (bytes > MAX_BYTES) {
+      throw new BadInputException(name + " has " + bytes + " bytes; the limit is 2 GiB");
+    }
+  }
+}
