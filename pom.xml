@@ -18,6 +18,8 @@
 
   <modules>
     <module>kernels</module>
+    <module>gpu-runtime</module>
+    <module>spark-stages</module>
   </modules>
 
   <properties>

@@ -1,0 +1,218 @@
+package cortado.ml;
+
+import static java.util.Objects.requireNonNull;
+
+import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Internals;
+import cortado.ml.internals.ScoreFunction;
+import cortado.runtime.ClassifierNet;
+import cortado.runtime.ScoringTask;
+import cortado.runtime.spec.BadInputException;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import org.apache.spark.ml.classification.ProbabilisticClassificationModel;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.DefaultParamsWriter;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.ml.util.MLWritable;
+import org.apache.spark.ml.util.MLWriter;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A net trained by {@link NeuralNetClassifier}. {@code transform} is lazy and batched, needs no
+ * label, and adds {@code rawPrediction}, {@code probability} and {@code prediction}. All three are
+ * null for a row that a Filter layer drops.
+ */
+public final class NeuralNetClassificationModel
+    extends ProbabilisticClassificationModel<Vector, NeuralNetClassificationModel>
+    implements NeuralNetClassifierParams, MLWritable {
+  private static final long serialVersionUID = 1;
+
+  private final String uid;
+  private final @Nullable TrainingSummary summary;
+  private @Nullable FittedNet fitted;
+  private transient @Nullable SharedTask shared;
+
+  /** For Spark's reader only; use {@link #load}. */
+  public NeuralNetClassificationModel(String uid) {
+    this(uid, null, null);
+  }
+
+  NeuralNetClassificationModel(
+      String uid, @Nullable FittedNet fitted, @Nullable TrainingSummary summary) {
+    this(Stages.announce(uid), fitted, summary);
+  }
+
+  private NeuralNetClassificationModel(
+      Stages.Pending pending, @Nullable FittedNet fitted, @Nullable TrainingSummary summary) {
+    uid = pending.uid();
+    this.fitted = fitted;
+    this.summary = summary;
+    Stages.setDefaults(this);
+    setDefault(outputBlob(), "");
+  }
+
+  public static MLReader<NeuralNetClassificationModel> read() {
+    return new DefaultParamsReader<>() {
+      @Override
+      public NeuralNetClassificationModel load(String path) {
+        FittedNet net = FittedNet.load(sc(), path);
+        NeuralNetClassificationModel model = super.load(path);
+        model.fitted = net;
+        return model;
+      }
+    };
+  }
+
+  public static NeuralNetClassificationModel load(String path) {
+    return read().load(path);
+  }
+
+  @Override
+  public MLWriter write() {
+    return new DefaultParamsWriter(this) {
+      @Override
+      public void saveImpl(String path) {
+        super.saveImpl(path);
+        fitted().save(sc(), path);
+      }
+    };
+  }
+
+  @Override
+  public String uid() {
+    return Stages.uid(uid);
+  }
+
+  public NeuralNetClassificationModel setBatchSize(int value) {
+    return Stages.with(this, batchSize(), value);
+  }
+
+  public NeuralNetClassificationModel setDevice(String value) {
+    return Stages.with(this, device(), value);
+  }
+
+  public NeuralNetClassificationModel setOutputBlob(String value) {
+    return Stages.with(this, outputBlob(), value);
+  }
+
+  /** Whether {@link #summary} is there. As in MLlib, a loaded model has none. */
+  public boolean hasSummary() {
+    return summary != null;
+  }
+
+  public TrainingSummary summary() {
+    if (summary == null) {
+      throw new IllegalStateException("a loaded model has no training summary");
+    }
+    return summary;
+  }
+
+  /** Returns a copy of each parameter's values, in Caffe's order, under {@code <layer>/<index>}. */
+  public Map<String, float[]> weights() {
+    return fitted().values();
+  }
+
+  @Override
+  public int numClasses() {
+    return Math.max(scoresPerRow(), 2);
+  }
+
+  @Override
+  public int numFeatures() {
+    return task().fields().get(0).width();
+  }
+
+  @Override
+  public StructType transformSchema(StructType schema) {
+    ColumnReader.requireValues(schema, getFeaturesCol());
+    return columns().addedTo(schema, OptionalInt.of(numClasses()));
+  }
+
+  @Override
+  public Dataset<Row> transform(Dataset<?> data) {
+    transformSchema(data.schema());
+    double[] thresholds = null;
+    if (isDefined(thresholds())) {
+      thresholds = getThresholds();
+      ClassifierColumns.requireThresholds(thresholds, numClasses());
+    }
+    ScoringTask task = task();
+    List<ColumnReader> readers =
+        List.of(ColumnReader.values(data.schema(), getFeaturesCol(), task.fields().get(0)));
+    Column outputs =
+        ScoreFunction.outputs(
+            data,
+            shared().broadcast(Internals.context(data), task),
+            readers,
+            getDevice(),
+            getBatchSize());
+    return columns().addedTo(data, outputs.getItem(0), scoresPerRow(), thresholds);
+  }
+
+  @Override
+  public Vector predictRaw(Vector features) {
+    Vector scores = ScoreFunction.scoreHere(task(), getFeaturesCol(), features, getDevice());
+    if (scores == null) {
+      throw new BadInputException("a Filter layer drops this row, so it has no prediction");
+    }
+    return scores.size() == 1 ? ClassifierColumns.twoSided(scores) : scores;
+  }
+
+  @Override
+  public Vector raw2probabilityInPlace(Vector raw) {
+    return ClassifierColumns.probabilities(raw, scoresPerRow() == 1);
+  }
+
+  @Override
+  public NeuralNetClassificationModel copy(ParamMap extra) {
+    var copy = new NeuralNetClassificationModel(uid, fitted, summary);
+    copy.shared = shared();
+    return copyValues(copy, extra).setParent(parent());
+  }
+
+  /**
+   * The two Scala superclasses declare clashing generic results, which javac refuses to inherit.
+   */
+  @Override
+  @SuppressWarnings({"rawtypes", "unchecked"})
+  public scala.Tuple3 findSummaryModel() {
+    return super.findSummaryModel();
+  }
+
+  private ClassifierColumns columns() {
+    return new ClassifierColumns(getRawPredictionCol(), getProbabilityCol(), getPredictionCol());
+  }
+
+  private int scoresPerRow() {
+    return ClassifierNet.scoresPerRow(task().blueprint());
+  }
+
+  private ScoringTask task() {
+    String output = getOutputBlob();
+    return shared()
+        .get(
+            output,
+            () ->
+                ScoringTask.of(
+                    new ClassifierNet(fitted().spec(), output).scoring(), fitted().weights()));
+  }
+
+  private synchronized SharedTask shared() {
+    if (shared == null) {
+      shared = new SharedTask();
+    }
+    return shared;
+  }
+
+  private FittedNet fitted() {
+    return requireNonNull(fitted, "this model was neither fitted nor loaded");
+  }
+}

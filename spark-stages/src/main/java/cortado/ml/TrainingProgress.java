@@ -1,0 +1,27 @@
+package cortado.ml;
+
+import cortado.ml.training.Tally;
+
+/**
+ * Where a fit stands after a step.
+ *
+ * @param epoch the current epoch, counted from 1
+ * @param step the steps taken so far
+ * @param totalSteps the steps that the whole fit will take
+ * @param rowsSeen the rows trained on so far, each counted once for every epoch
+ * @param loss the mean loss of the current epoch so far
+ * @param accuracy the accuracy on the current epoch's rows so far
+ */
+public record TrainingProgress(
+    int epoch, long step, long totalSteps, long rowsSeen, double loss, double accuracy) {
+  static TrainingProgress of(Tally tally) {
+    double[] losses = tally.losses();
+    return new TrainingProgress(
+        losses.length,
+        tally.steps(),
+        tally.schedule().steps(),
+        tally.rows(),
+        losses[losses.length - 1],
+        tally.accuracies()[losses.length - 1]);
+  }
+}

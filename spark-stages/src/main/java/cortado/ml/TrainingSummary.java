@@ -1,0 +1,48 @@
+package cortado.ml;
+
+import cortado.ml.training.Tally;
+import java.io.Serializable;
+
+/** How a fit went. Each row is measured as it is trained on, before that step's update. */
+public final class TrainingSummary implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  private final double[] losses;
+  private final double[] accuracies;
+  private final long rowsSeen;
+  private final long steps;
+  private final int numWorkers;
+
+  TrainingSummary(Tally tally) {
+    losses = tally.losses();
+    accuracies = tally.accuracies();
+    rowsSeen = tally.rows();
+    steps = tally.steps();
+    numWorkers = tally.schedule().workers();
+  }
+
+  /** Returns each epoch's mean loss, without weight decay. */
+  public double[] lossHistory() {
+    return losses.clone();
+  }
+
+  /** Returns each epoch's top-1 accuracy, over the labels that are not ignored. */
+  public double[] accuracyHistory() {
+    return accuracies.clone();
+  }
+
+  /** Returns the rows trained on, each counted once for every epoch. */
+  public long rowsSeen() {
+    return rowsSeen;
+  }
+
+  /** Returns the number of updates. */
+  public long steps() {
+    return steps;
+  }
+
+  /** Returns how many workers trained. */
+  public int numWorkers() {
+    return numWorkers;
+  }
+}

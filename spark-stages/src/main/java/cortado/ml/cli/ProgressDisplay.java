@@ -1,0 +1,67 @@
+package cortado.ml.cli;
+
+import cortado.ml.TrainingProgress;
+import java.util.Locale;
+import java.util.function.Consumer;
+import me.tongfei.progressbar.ProgressBar;
+import me.tongfei.progressbar.ProgressBarBuilder;
+import me.tongfei.progressbar.ProgressBarStyle;
+import org.jspecify.annotations.Nullable;
+
+/** A progress bar on standard error, with loss, accuracy, samples/s and time left. */
+final class ProgressDisplay implements Consumer<TrainingProgress>, AutoCloseable {
+  private static final int TERMINAL_MILLIS = 250;
+  private static final int LOG_MILLIS = 5000;
+
+  private @Nullable ProgressBar bar;
+  private long startNanos;
+  private long startRows;
+
+  @Override
+  public void accept(TrainingProgress progress) {
+    if (bar == null) {
+      ProgressBarBuilder builder =
+          new ProgressBarBuilder()
+              .setInitialMax(progress.totalSteps())
+              .setStyle(ProgressBarStyle.ASCII);
+      bar =
+          builder
+              .setUpdateIntervalMillis(System.console() == null ? LOG_MILLIS : TERMINAL_MILLIS)
+              .setRenderer(ProgressDisplay::render)
+              .build();
+      startNanos = System.nanoTime();
+      startRows = progress.rowsSeen();
+    }
+    double rate =
+        (progress.rowsSeen() - startRows) * 1e9 / Math.max(System.nanoTime() - startNanos, 1);
+    bar.setExtraMessage(
+        String.format(
+            Locale.ROOT,
+            "epoch %d loss %.3f accuracy %.3f %.0f samples/s",
+            progress.epoch(),
+            progress.loss(),
+            progress.accuracy(),
+            rate));
+    bar.stepTo(progress.step());
+  }
+
+  /** The library's own line needs more than 80 columns, and cuts the figures off first. */
+  private static String render(me.tongfei.progressbar.ProgressState state, int columns) {
+    double done = state.getNormalizedProgress();
+    long left =
+        done == 0 ? 0 : Math.round(state.getElapsedAfterStart().toSeconds() * (1 - done) / done);
+    String figures =
+        String.format(
+            Locale.ROOT, " %s %d:%02d left", state.getExtraMessage(), left / 60, left % 60);
+    int width = Math.max(Math.min(columns - figures.length() - 2, 40), 5);
+    int filled = (int) (done * width);
+    return "[" + "=".repeat(filled) + " ".repeat(width - filled) + "]" + figures;
+  }
+
+  @Override
+  public void close() {
+    if (bar != null) {
+      bar.close();
+    }
+  }
+}

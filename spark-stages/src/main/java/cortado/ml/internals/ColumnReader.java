@@ -1,0 +1,216 @@
+package cortado.ml.internals;
+
+import cortado.runtime.Field;
+import cortado.runtime.spec.BadInputException;
+import java.io.Serializable;
+import java.nio.FloatBuffer;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.NumericType;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** Checks one column's values and writes them as floats, straight from Spark's binary rows. */
+public final class ColumnReader implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  // The fields of the struct that stores a Vector.
+  private static final int VECTOR_FIELDS = 4;
+  private static final int IS_DENSE = 0;
+  private static final int SIZE = 1;
+  private static final int INDICES = 2;
+  private static final int VALUES = 3;
+
+  private enum Form {
+    VECTOR,
+    FLOATS,
+    DOUBLES,
+    NUMBER
+  }
+
+  /** Whole numbers from 0 up to {@code count}, or the one label that the net ignores. */
+  public record Classes(int count, @Nullable Integer ignored) implements Serializable {}
+
+  private final String name;
+  private final Form form;
+  private final Field field;
+  private final @Nullable Classes classes;
+
+  private ColumnReader(String name, Form form, Field field, @Nullable Classes classes) {
+    this.name = name;
+    this.form = form;
+    this.field = field;
+    this.classes = classes;
+  }
+
+  /** Reads a Vector, an array of numbers or a single number. */
+  public static ColumnReader values(StructType schema, String column, Field field) {
+    StructField found = find(schema, column);
+    return new ColumnReader(found.name(), form(found), field, null);
+  }
+
+  public static ColumnReader labels(
+      StructType schema, String column, Field field, Classes classes) {
+    return new ColumnReader(requireNumber(schema, column).name(), Form.NUMBER, field, classes);
+  }
+
+  public static void requireValues(StructType schema, String column) {
+    var unused = form(find(schema, column));
+  }
+
+  public static StructField requireNumber(StructType schema, String column) {
+    StructField found = find(schema, column);
+    if (!(found.dataType() instanceof NumericType)) {
+      throw new BadInputException(
+          "column \"%s\" has type %s; expected a number (StringIndexer turns names into numbers)"
+              .formatted(column, found.dataType().simpleString()));
+    }
+    return found;
+  }
+
+  public String name() {
+    return name;
+  }
+
+  public Field field() {
+    return field;
+  }
+
+  /** Returns the column in the type that {@link #read} expects. */
+  Column column() {
+    Column column = Internals.column(name);
+    return switch (form) {
+      case VECTOR, FLOATS -> column;
+      case DOUBLES -> column.cast(DataTypes.createArrayType(DataTypes.DoubleType));
+      case NUMBER -> column.cast(DataTypes.DoubleType);
+    };
+  }
+
+  void read(InternalRow row, int ordinal, FloatBuffer into) {
+    if (row.isNullAt(ordinal)) {
+      throw bad("a null", classes != null ? labelRange(classes) : count(field.width()));
+    }
+    switch (form) {
+      case VECTOR -> vector(row.getStruct(ordinal, VECTOR_FIELDS), into);
+      case FLOATS, DOUBLES -> dense(row.getArray(ordinal), into);
+      case NUMBER -> number(row.getDouble(ordinal), into);
+    }
+  }
+
+  private void vector(InternalRow vector, FloatBuffer into) {
+    ArrayData values = vector.getArray(VALUES);
+    if (vector.getByte(IS_DENSE) == 1) {
+      dense(values, into);
+      return;
+    }
+    requireWidth(vector.getInt(SIZE));
+    for (int i = 0; i < field.width(); i++) {
+      into.put(i, 0);
+    }
+    ArrayData indices = vector.getArray(INDICES);
+    for (int i = 0; i < values.numElements(); i++) {
+      into.put(indices.getInt(i), finite(values.getDouble(i), indices.getInt(i)));
+    }
+  }
+
+  private void dense(ArrayData values, FloatBuffer into) {
+    requireWidth(values.numElements());
+    boolean floats = form == Form.FLOATS;
+    for (int i = 0, width = field.width(); i < width; i++) {
+      if (values.isNullAt(i)) {
+        throw bad("a null at index " + i, "a finite number");
+      }
+      into.put(i, finite(floats ? values.getFloat(i) : values.getDouble(i), i));
+    }
+  }
+
+  private void number(double value, FloatBuffer into) {
+    requireWidth(1);
+    if (classes != null) {
+      boolean isClass = value == Math.rint(value) && value >= 0 && value < classes.count;
+      if (!isClass && (classes.ignored == null || value != classes.ignored)) {
+        throw bad("the label " + BadInputException.number(value), labelRange(classes));
+      }
+    }
+    into.put(0, finite(value, 0));
+  }
+
+  /**
+   * Adding 0 turns -0 into 0, so that a row's bytes, which decide its place, do not depend on its
+   * form.
+   */
+  private float finite(double value, int index) {
+    if (!Float.isFinite((float) value)) {
+      throw bad(
+          value + (form == Form.NUMBER ? "" : " at index " + index),
+          "a finite number that fits a 32-bit float");
+    }
+    return (float) value + 0f;
+  }
+
+  private void requireWidth(int found) {
+    if (found != field.width()) {
+      throw bad(
+          "a row of " + count(found),
+          count(field.width()) + " for the net's input \"" + field.name() + "\"");
+    }
+  }
+
+  private BadInputException bad(String found, String expected) {
+    return new BadInputException("column \"" + name + "\" has " + found + "; expected " + expected);
+  }
+
+  private static String count(int values) {
+    return values + (values == 1 ? " value" : " values");
+  }
+
+  private static String labelRange(Classes classes) {
+    return "a whole number from 0 to "
+        + (classes.count - 1)
+        + ", one for each of the net's classes"
+        + (classes.ignored == null ? "" : ", or the ignored label " + classes.ignored);
+  }
+
+  private static Form form(StructField column) {
+    DataType type = column.dataType();
+    if (type.equals(SQLDataTypes.VectorType())) {
+      return Form.VECTOR;
+    }
+    if (type instanceof ArrayType array && array.elementType() instanceof NumericType) {
+      return array.elementType().equals(DataTypes.FloatType) ? Form.FLOATS : Form.DOUBLES;
+    }
+    if (type instanceof NumericType) {
+      return Form.NUMBER;
+    }
+    throw new BadInputException(
+        "column \"%s\" has type %s; expected an org.apache.spark.ml.linalg.Vector, an array of numbers or a number"
+            .formatted(column.name(), type.simpleString()));
+  }
+
+  /** Spark ignores letter case unless that is ambiguous. */
+  private static StructField find(StructType schema, String column) {
+    return Stream.of(schema.fields())
+        .filter(field -> field.name().equals(column))
+        .findFirst()
+        .or(
+            () ->
+                Stream.of(schema.fields())
+                    .filter(field -> field.name().equalsIgnoreCase(column))
+                    .findFirst())
+        .orElseThrow(
+            () ->
+                new BadInputException(
+                    "there is no column \""
+                        + column
+                        + "\"; expected one of "
+                        + Arrays.toString(schema.fieldNames())));
+  }
+}

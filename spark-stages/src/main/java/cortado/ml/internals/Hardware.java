@@ -1,0 +1,56 @@
+package cortado.ml.internals;
+
+import cortado.runtime.Placement;
+import cortado.runtime.spec.BadInputException;
+import java.io.Serializable;
+import org.apache.spark.SparkContext;
+import org.apache.spark.TaskContext;
+import org.apache.spark.resource.ResourceInformation;
+
+/**
+ * What the driver decides about a task's hardware. The task completes it with what Spark gave it.
+ *
+ * @param ownsHost whether the JVM may use the host's first GPU unasked, as in local mode
+ */
+public record Hardware(String device, int threads, boolean ownsHost) implements Serializable {
+  static Hardware forScoring(SparkContext context, String device) {
+    return new Hardware(device, taskCpus(context), context.isLocal());
+  }
+
+  /**
+   * In local mode the workers divide the master's threads; on a cluster each has its task's cores.
+   */
+  public static Hardware forTraining(SparkContext context, String device, int workers) {
+    int cpus = taskCpus(context);
+    int local =
+        Math.min(Internals.slots(context) * cpus, Runtime.getRuntime().availableProcessors());
+    return new Hardware(
+        device, context.isLocal() ? Math.max(local / workers, 1) : cpus, context.isLocal());
+  }
+
+  public Placement placement() {
+    TaskContext task = TaskContext.get();
+    ResourceInformation gpus = task == null ? null : task.resourcesJMap().get("gpu");
+    if (gpus != null && gpus.addresses().length > 0) {
+      return new Placement(
+          device.equals("auto") ? "cuda" : device, gpuNumber(gpus.addresses()[0]), threads);
+    }
+    // Catalyst evaluates rows from createDataFrame on the driver, which on a cluster has no GPU.
+    boolean noGpu = !ownsHost && (device.equals("auto") || (task == null && device.equals("cuda")));
+    return new Placement(noGpu ? "cpu" : device, 0, threads);
+  }
+
+  private static int gpuNumber(String address) {
+    if (!address.matches("\\d{1,4}")) {
+      throw new BadInputException(
+          "Spark gave the task the GPU address \""
+              + address
+              + "\"; expected CUDA's number of a GPU, such as 0");
+    }
+    return Integer.parseInt(address);
+  }
+
+  private static int taskCpus(SparkContext context) {
+    return context.getConf().getInt("spark.task.cpus", 1);
+  }
+}

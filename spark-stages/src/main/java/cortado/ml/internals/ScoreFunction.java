@@ -1,0 +1,175 @@
+package cortado.ml.internals;
+
+import cortado.runtime.Batch;
+import cortado.runtime.ExecutorRuntime;
+import cortado.runtime.Placement;
+import cortado.runtime.Scorer;
+import cortado.runtime.ScoringTask;
+import java.lang.ref.WeakReference;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.TaskContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.VectorUDT;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.catalyst.CatalystTypeConverters;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.util.GenericArrayData;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A model as a named UDF from a struct of inputs to an array of output Vectors. That alone is right
+ * wherever Catalyst puts it, one row at a time; {@link ScoreRule} then swaps it for a batched node.
+ */
+public final class ScoreFunction implements UDF1<Row, Vector[]> {
+  private static final long serialVersionUID = 1;
+  private static final VectorUDT VECTOR = (VectorUDT) SQLDataTypes.VectorType();
+
+  /** Spark wraps a Java UDF in a closure of its own, so the rule finds the function by its name. */
+  private static final Map<String, WeakReference<ScoreFunction>> BY_NAME =
+      new ConcurrentHashMap<>();
+
+  private static final AtomicLong NEXT = new AtomicLong();
+
+  private final String name = "cortado_score_" + NEXT.incrementAndGet();
+  private final Broadcast<ScoringTask> task;
+  private final List<ColumnReader> readers;
+  private final Hardware hardware;
+  private final int batchSize;
+
+  private ScoreFunction(
+      Broadcast<ScoringTask> task, List<ColumnReader> readers, Hardware hardware, int batchSize) {
+    this.task = task;
+    this.readers = readers;
+    this.hardware = hardware;
+    this.batchSize = batchSize;
+  }
+
+  /**
+   * Returns a column with an array of the task's outputs, each null where a Filter drops the row.
+   *
+   * @param readers one for each of the task's fields, in their order
+   */
+  public static Column outputs(
+      Dataset<?> data,
+      Broadcast<ScoringTask> task,
+      List<ColumnReader> readers,
+      String device,
+      int batchSize) {
+    ScoreRule.install(Internals.classic(data));
+    var function =
+        new ScoreFunction(
+            task, readers, Hardware.forScoring(Internals.context(data), device), batchSize);
+    BY_NAME.values().removeIf(reference -> reference.get() == null);
+    BY_NAME.put(function.name, new WeakReference<>(function));
+    Column[] inputs =
+        IntStream.range(0, readers.size())
+            .mapToObj(i -> readers.get(i).column().as("input" + i))
+            .toArray(Column[]::new);
+    return functions
+        .udf(function, DataTypes.createArrayType(VECTOR))
+        .withName(function.name)
+        .apply(functions.struct(inputs));
+  }
+
+  /** Scores one Vector on this JVM. Returns null if a Filter drops it. */
+  public static @Nullable Vector scoreHere(
+      ScoringTask task, String column, Vector features, String device) {
+    StructType schema = new StructType().add(column, VECTOR);
+    List<ColumnReader> readers = List.of(ColumnReader.values(schema, column, task.fields().get(0)));
+    return scoreOne(
+        task,
+        readers,
+        new Hardware(device, 1, TaskContext.get() == null).placement(),
+        schema,
+        RowFactory.create(features))[0];
+  }
+
+  static @Nullable ScoreFunction named(String name) {
+    WeakReference<ScoreFunction> reference = BY_NAME.get(name);
+    return reference == null ? null : reference.get();
+  }
+
+  @Override
+  public Vector[] call(Row inputs) {
+    return scoreOne(task.value(), readers, hardware.placement(), inputs.schema(), inputs);
+  }
+
+  Batch newBatch() {
+    return ExecutorRuntime.shared().batch(task.value().fields(), batchSize);
+  }
+
+  /** Writes one row's inputs, found at {@code ordinals}, to a place in the batch. */
+  void read(InternalRow row, int[] ordinals, Batch batch, int place) {
+    for (int i = 0; i < ordinals.length; i++) {
+      readers.get(i).read(row, ordinals[i], batch.cell(i, place));
+    }
+  }
+
+  List<float[][]> score(Batch batch) {
+    return score(task.value(), hardware.placement(), batch);
+  }
+
+  /** Returns one row's outputs as Catalyst stores them. */
+  static GenericArrayData stored(List<float[][]> outputs, int row) {
+    return new GenericArrayData(
+        Stream.of(vectors(outputs, row))
+            .map(vector -> vector == null ? null : VECTOR.serialize(vector))
+            .toArray());
+  }
+
+  private static Vector[] scoreOne(
+      ScoringTask task,
+      List<ColumnReader> readers,
+      Placement placement,
+      StructType schema,
+      Row inputs) {
+    var row = (InternalRow) CatalystTypeConverters.createToCatalystConverter(schema).apply(inputs);
+    try (Batch batch = ExecutorRuntime.shared().batch(task.fields(), 1)) {
+      for (int i = 0; i < readers.size(); i++) {
+        readers.get(i).read(row, i, batch.cell(i, 0));
+      }
+      batch.setRows(1);
+      return vectors(score(task, placement, batch), 0);
+    }
+  }
+
+  private static List<float[][]> score(ScoringTask task, Placement placement, Batch batch) {
+    try (Scorer scorer = ExecutorRuntime.shared().scorer(placement, task)) {
+      return scorer.score(batch);
+    }
+  }
+
+  private static Vector[] vectors(List<float[][]> outputs, int row) {
+    Vector[] vectors = new Vector[outputs.size()];
+    for (int i = 0; i < vectors.length; i++) {
+      float[] values = outputs.get(i)[row];
+      if (values != null) {
+        double[] widened = new double[values.length];
+        Arrays.setAll(widened, at -> values[at]);
+        vectors[i] = Vectors.dense(widened);
+      }
+    }
+    return vectors;
+  }
+
+  @Override
+  public String toString() {
+    return name;
+  }
+}

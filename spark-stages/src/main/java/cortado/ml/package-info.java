@@ -1,0 +1,5 @@
+/**
+ * Neural networks as Spark ML pipeline stages. This package is Cortado's public surface; its
+ * subpackages and the other modules may change in any release.
+ */
+package cortado.ml;
