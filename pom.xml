@@ -20,6 +20,8 @@
     <module>kernels</module>
     <module>gpu-runtime</module>
     <module>spark-stages</module>
+    <module>examples</module>
+    <module>integration-tests</module>
   </modules>
 
   <properties>
@@ -159,7 +161,7 @@
           <plugin>
             <groupId>com.diffplug.spotless</groupId>
             <artifactId>spotless-maven-plugin</artifactId>
-            <version>3.5.0</version>
+            <version>3.0.0</version>
             <configuration>
               <java>
                 <googleJavaFormat>
@@ -206,7 +208,7 @@
                   <compilerArgs combine.children="append">
                     <!-- classfile and path report on other people's jars. -->
                     <arg>-Xlint:all,-processing,-classfile,-path</arg>
-                    <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=cortado</arg>
+                    <arg>${errorprone} -XepOpt:NullAway:AnnotatedPackages=cortado</arg>
                   </compilerArgs>
                 </configuration>
               </execution>

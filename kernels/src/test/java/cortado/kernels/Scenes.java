@@ -127,6 +127,24 @@ enum Scenes {
             new Op.ConvolutionWeightGradient(
                 filter, image, dy, s.output(w), biased ? s.output(outputs) : null));
       }),
+  /**
+   * oneDNN takes another path for these, on which its threads can overwrite each other's scratch.
+   */
+  STRIDED_POINTWISE_WEIGHTS(
+      s -> {
+        var slide = new Slide(1, 2, 0, 1);
+        int images = s.between(2, 6);
+        int size = s.between(2, 9);
+        Shape x = Shape.of(images, s.oneOf(2, 3, 16, 40), 1, 2 * size, 2 * size);
+        Shape y = Shape.of(images, s.oneOf(3, 8), 1, size, size);
+        s.ops.add(
+            new Op.ConvolutionWeightGradient(
+                new Op.Filter(Slide.NONE, slide, slide, 1),
+                s.input(x, Layout.CHANNELS_LAST),
+                s.input(y, Layout.CHANNELS_LAST),
+                s.output(y.dim(1), x.dim(1), 1, 1, 1),
+                null));
+      }),
   POOL(
       s -> {
         int[] x = {s.between(1, 3), s.extent(), 0, 0};

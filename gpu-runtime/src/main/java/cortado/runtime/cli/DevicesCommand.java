@@ -15,7 +15,7 @@ final class DevicesCommand extends Subcommand {
         printf("%-9s yes  %s%n", name, device.description());
         best = name;
       } catch (DeviceException e) {
-        printf("%-9s no   %s%n", name, e.getMessage());
+        printf("%-9s no   %s%n", name, String.valueOf(e.getMessage()));
       }
     }
     printf("auto picks %s%n", best);

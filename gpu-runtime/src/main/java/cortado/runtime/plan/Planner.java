@@ -186,7 +186,8 @@ final class Planner {
     for (Edge edge : request.goal.seeded()) {
       Value output = value(edge);
       Shape given = request.inputs.get(Goal.seedOf(edge));
-      if (given == null || given.count() != output.count()) {
+      boolean rowsAreKnown = request.kept.keySet().containsAll(plan.selectors.keySet());
+      if (given == null || (rowsAreKnown && given.count() != output.count())) {
         throw new BadInputException(
             Goal.seedOf(edge) + " has shape " + given + "; expected " + output.shape());
       }

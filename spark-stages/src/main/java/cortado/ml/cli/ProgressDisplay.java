@@ -10,8 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A progress bar on standard error, with loss, accuracy, samples/s and time left. */
 final class ProgressDisplay implements Consumer<TrainingProgress>, AutoCloseable {
-  private static final int TERMINAL_MILLIS = 250;
-  private static final int LOG_MILLIS = 5000;
+  private static final int UPDATE_MILLIS = 1000;
 
   private @Nullable ProgressBar bar;
   private long startNanos;
@@ -26,7 +25,7 @@ final class ProgressDisplay implements Consumer<TrainingProgress>, AutoCloseable
               .setStyle(ProgressBarStyle.ASCII);
       bar =
           builder
-              .setUpdateIntervalMillis(System.console() == null ? LOG_MILLIS : TERMINAL_MILLIS)
+              .setUpdateIntervalMillis(UPDATE_MILLIS)
               .setRenderer(ProgressDisplay::render)
               .build();
       startNanos = System.nanoTime();

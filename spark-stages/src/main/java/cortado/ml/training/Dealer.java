@@ -95,7 +95,8 @@ final class Dealer {
 
     @Override
     public int getPartition(Object hash) {
-      return (int) ((((Long) hash - Long.MIN_VALUE) >>> Integer.SIZE) * count >>> Integer.SIZE);
+      long top = ((Long) hash - Long.MIN_VALUE) >>> Integer.SIZE;
+      return (int) ((top * count) >>> Integer.SIZE);
     }
   }
 

@@ -1,0 +1,23 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>cortado</groupId>
+    <artifactId>cortado</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+  <artifactId>examples</artifactId>
+  <description>Short programs to copy.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>cortado</groupId>
+      <artifactId>spark-stages</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-mllib_2.13</artifactId>
+    </dependency>
+  </dependencies>
+</project>

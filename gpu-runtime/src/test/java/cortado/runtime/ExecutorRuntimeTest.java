@@ -1,0 +1,149 @@
+package cortado.runtime;
+
+import static cortado.runtime.Rig.*;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import cortado.kernels.TestDevices;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Exchange;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Wiring;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.Weights;
+import cortado.runtime.spec.schema.Caffe.Phase;
+import java.nio.FloatBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class ExecutorRuntimeTest {
+  private static final String NET = input("x", 1, 300) + dense("x", "scores", 200);
+
+  @ParameterizedTest
+  @MethodSource(TestDevices.ALL)
+  void tasksShareOneCopyOfTheWeightsWhichIsFreedWhenIdle(String device)
+      throws InterruptedException {
+    TestDevices.requireUsable(device);
+    ScoringTask task = scoring(NET);
+    var placement = new Placement(device, 0, 1);
+    try (var runtime = runtime(Duration.ofMillis(100))) {
+      runtime.describe(placement);
+      long empty = runtime.bytesInUse();
+      try (Scorer first = runtime.scorer(placement, task);
+          Scorer second = runtime.scorer(placement, task)) {
+        assertThat(runtime.bytesInUse() - empty).isBetween(4L * 300 * 200, 8L * 300 * 200 - 1);
+        Thread.sleep(300);
+        try (Batch batch = runtime.batch(task.fields(), 3)) {
+          Workers.fill(batch, Map.of("x", gaussian(1, 3, 300)), 0, 3);
+          assertThat(first.score(batch).get(0))
+              .hasDimensions(3, 200)
+              .isDeepEqualTo(second.score(batch).get(0));
+        }
+      }
+      while (runtime.bytesInUse() > empty) {
+        Thread.sleep(20);
+      }
+    }
+  }
+
+  @Test
+  void closingWithAnOpenTrainerNamesWhatLeaked() {
+    Wiring wiring = wiring(NET + layer("TanH", "scores", "y", "loss_weight: 1"), Phase.TRAIN);
+    var task = new TrainingTask(new Blueprint(wiring, Goal.training(List.of())), Workers.SGD, 0);
+    var runtime = runtime(Duration.ZERO);
+    runtime.trainer(
+        new Placement("portable", 0, 1),
+        task,
+        task.initialWeights(Weights.NONE),
+        0,
+        Exchange.ALONE);
+    assertThatThrownBy(runtime::close)
+        .hasMessageContainingAll("never freed", "weights", "solver history");
+  }
+
+  @Test
+  void rowsThatFiltersDropHaveNoScores() {
+    ScoringTask task =
+        scoring(
+            input("x", 1, 1)
+                + layer("Filter", "x x", "nonzero", "")
+                + layer("ReLU", "nonzero", "positive", "")
+                + layer("Filter", "nonzero positive", "y", ""));
+    try (var runtime = runtime(Duration.ZERO);
+        Batch batch = runtime.batch(task.fields(), 5);
+        Scorer scorer = runtime.scorer(new Placement("portable", 0, 1), task)) {
+      Workers.fill(batch, Map.of("x", vector(0, -1, 2, 0, 3)), 0, 5);
+      assertThat(Arrays.asList(scorer.score(batch).get(0)))
+          .containsExactly(null, null, new float[] {2}, null, new float[] {3});
+    }
+  }
+
+  @Test
+  void anOutputThatMixesRowsIsRefusedByLayer() {
+    for (String mixer :
+        List.of(
+            layer("Softmax", "scores", "mixer", "softmax_param { axis: 0 }"),
+            layer("BatchNorm", "scores", "mixer", "batch_norm_param { use_global_stats: false }"),
+            layer(
+                "InnerProduct",
+                "scores",
+                "mixer",
+                "inner_product_param { num_output: 2 axis: 0 }"))) {
+      assertThatThrownBy(() -> scoring(NET + mixer + layer("TanH", "mixer", "y", "")))
+          .hasMessageContaining("output \"y\" mixes the rows of a batch at layer \"mixer\"");
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource(TestDevices.ALL)
+  void batchNormPoolsItsStatisticsByRowCount(String device) throws Exception {
+    Wiring wiring =
+        wiring(input("x", 1, 1) + layer("BatchNorm", "x", "y", "loss_weight: 1"), Phase.TRAIN);
+    var task = new TrainingTask(new Blueprint(wiring, Goal.training(List.of())), Workers.SGD, 0);
+    Weights result =
+        task.result(
+            Workers.train(device, task, Map.of("x", vector(1, 3, 10, 12, 14)), 1, 2, 0, 3).weights);
+    // The squared deviations within the shards are 2 and 8, with 1 and 2 degrees of freedom.
+    assertThat(result.layers().get("y").stream().map(blob -> blob.values()[0]))
+        .usingComparatorForType((a, b) -> Math.abs(a - b) < 1e-4 ? 0 : 1, Float.class)
+        .containsExactly(8f, 10f / 3, 1f);
+  }
+
+  @Test
+  void aShardGivesBackItsRowsInAnyOrderAndLeavesNoFile(@TempDir Path folder) {
+    List<Field> fields = List.of(new Field("wide", 9001), new Field("narrow", 1));
+    Map<String, Blob> rows = Map.of("wide", gaussian(1, 7, 9001), "narrow", blob(i -> i, 7));
+    try (var runtime = runtime(Duration.ZERO);
+        Batch batch = runtime.batch(fields, 4);
+        var shard = new Shard(fields, folder)) {
+      for (int first : new int[] {0, 4}) {
+        Workers.fill(batch, rows, first, Math.min(4, 7 - first));
+        shard.append(batch);
+      }
+      shard.gather(new int[] {0, 6, 1, 5}, 1, 3, batch);
+      assertThat(batch.values(1)).isEqualTo(FloatBuffer.wrap(new float[] {6, 1, 5}));
+      assertThat(batch.cell(0, 2))
+          .isEqualTo(FloatBuffer.wrap(rows.get("wide").values(), 5 * 9001, 9001));
+    }
+    assertThat(folder).isEmptyDirectory();
+  }
+
+  private static ExecutorRuntime runtime(Duration keepIdle) {
+    return new ExecutorRuntime((name, gpu) -> TestDevices.open(name), keepIdle);
+  }
+
+  private static ScoringTask scoring(String net) {
+    Wiring wiring = wiring(net, Phase.TEST);
+    var blueprint = new Blueprint(wiring, Goal.inference(wiring.outputs()));
+    return ScoringTask.of(
+        blueprint,
+        blueprint.parameters().weights("test", blueprint.parameters().initial(Weights.NONE, 1)));
+  }
+}

@@ -1,0 +1,121 @@
+package cortado.runtime;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import cortado.kernels.TestDevices;
+import cortado.runtime.plan.Exchange;
+import cortado.runtime.solver.SolverSettings;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.Weights;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BrokenBarrierException;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+
+/** Trains with several threads on one runtime, adding their sums in memory. */
+final class Workers {
+  static final SolverSettings SGD = SolverSettings.of("sgd", 0.1, 0.9, 0, 0, 0.01);
+
+  /** The final weights, which all workers share, and the last report. */
+  static final class Outcome {
+    float[] weights;
+    float[] report;
+  }
+
+  private Workers() {}
+
+  /** Takes full-batch steps, with the rows cut into shards of the given sizes. */
+  static Outcome train(
+      String device, TrainingTask task, Map<String, Blob> rows, int steps, int... shards)
+      throws Exception {
+    TestDevices.requireUsable(device);
+    var barrier = new CyclicBarrier(shards.length);
+    float[][] parts = new float[shards.length][];
+    ExecutorService threads = Executors.newFixedThreadPool(shards.length);
+    try (var runtime =
+        new ExecutorRuntime((name, gpu) -> TestDevices.open(name), Duration.ofSeconds(1))) {
+      List<Callable<Outcome>> workers =
+          IntStream.range(0, shards.length)
+              .<Callable<Outcome>>mapToObj(
+                  worker ->
+                      () -> {
+                        var outcome = new Outcome();
+                        try (Trainer trainer =
+                                runtime.trainer(
+                                    new Placement(device, 0, 1),
+                                    task,
+                                    task.initialWeights(Weights.NONE),
+                                    worker,
+                                    exchange(barrier, parts, worker));
+                            Batch batch = runtime.batch(task.fields(), shards[worker])) {
+                          fill(batch, rows, Arrays.stream(shards, 0, worker).sum(), shards[worker]);
+                          for (int step = 0; step < steps; step++) {
+                            outcome.report = trainer.step(batch);
+                          }
+                          outcome.weights = trainer.weights();
+                        }
+                        return outcome;
+                      })
+              .toList();
+      List<Future<Outcome>> outcomes = threads.invokeAll(workers);
+      for (Future<Outcome> outcome : outcomes) {
+        assertThat(outcome.get().weights).isEqualTo(outcomes.get(0).get().weights);
+      }
+      return outcomes.get(0).get();
+    } finally {
+      threads.shutdownNow();
+    }
+  }
+
+  static void fill(Batch batch, Map<String, Blob> rows, int first, int count) {
+    for (int column = 0; column < batch.fields().size(); column++) {
+      Field field = batch.fields().get(column);
+      for (int row = 0; row < count; row++) {
+        batch
+            .cell(column, row)
+            .put(rows.get(field.name()).values(), (first + row) * field.width(), field.width());
+      }
+    }
+    batch.setRows(count);
+  }
+
+  private static Exchange exchange(CyclicBarrier barrier, float[][] parts, int worker) {
+    return new Exchange() {
+      @Override
+      public boolean isShared() {
+        return parts.length > 1;
+      }
+
+      @Override
+      public void sumReport(float[] report) {
+        sumGradient(report);
+      }
+
+      @Override
+      public void sumGradient(float[] values) {
+        try {
+          parts[worker] = values.clone();
+          barrier.await(30, TimeUnit.SECONDS);
+          for (int i = 0; i < values.length; i++) {
+            values[i] = 0;
+            for (float[] part : parts) {
+              values[i] += part[i];
+            }
+          }
+          barrier.await(30, TimeUnit.SECONDS);
+        } catch (InterruptedException | BrokenBarrierException | TimeoutException e) {
+          throw new IllegalStateException(e);
+        }
+      }
+    };
+  }
+}

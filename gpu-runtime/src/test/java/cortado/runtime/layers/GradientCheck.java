@@ -1,0 +1,164 @@
+package cortado.runtime.layers;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import cortado.kernels.Shape;
+import cortado.runtime.Rig;
+import cortado.runtime.plan.Parameter;
+import cortado.runtime.spec.Blob;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.DoubleSupplier;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/**
+ * One layer on small inputs. Checking it compares the gradient of every input and parameter element
+ * with a central difference of a random weighting of the outputs.
+ */
+record GradientCheck(String type, String options, List<Feed> bottoms, int tops) {
+  private static final float STEP = 0x1p-8f;
+
+  /** A bottom's values. Only the differentiable ones are nudged. */
+  record Feed(Blob blob, boolean differentiable) {}
+
+  static GradientCheck of(String type, String options, Feed... bottoms) {
+    return new GradientCheck(type, options, List.of(bottoms), 1);
+  }
+
+  GradientCheck withTops(int count) {
+    return new GradientCheck(type, options, bottoms, count);
+  }
+
+  /**
+   * Distinct values within 2 of 0, too far from 0, from 1 and from each other for a step to cross a
+   * kink.
+   */
+  static Feed real(int... dims) {
+    return real(0, dims);
+  }
+
+  /** Feeds of different variants, from 0 to 2, also stay apart from each other. */
+  static Feed real(double variant, int[] dims) {
+    List<Integer> slots =
+        IntStream.range(0, Math.max(Shape.of(dims).count(), 80))
+            .boxed()
+            .collect(Collectors.toList());
+    Collections.shuffle(slots, new java.util.Random(Arrays.hashCode(dims) + (long) variant));
+    return new Feed(
+        Rig.blob(i -> (slots.get(i) - slots.size() / 2.0 + (variant + 1) / 4) / 20, dims), true);
+  }
+
+  static Feed given(IntToDoubleFunction valueAt, int... dims) {
+    return new Feed(Rig.blob(valueAt, dims), false);
+  }
+
+  static Feed labels(int classes, int... dims) {
+    return given(i -> (i * i + i / 2) % classes, dims);
+  }
+
+  void run(String device) {
+    Map<String, Blob> inputs = new LinkedHashMap<>();
+    StringBuilder net = new StringBuilder("force_backward: true\n");
+    for (int i = 0; i < bottoms.size(); i++) {
+      inputs.put("x" + i, bottoms.get(i).blob);
+      net.append(Rig.input("x" + i, bottoms.get(i).blob.shape().dims()));
+    }
+    List<String> outputs = IntStream.range(0, tops).mapToObj(i -> "y" + i).toList();
+    net.append(
+        Rig.layer(type, String.join(" ", inputs.keySet()), String.join(" ", outputs), options));
+    try (Rig probe = Rig.training("portable", net.toString(), inputs)) {
+      probe.forward();
+      outputs.forEach(
+          top ->
+              inputs.put(
+                  "seed/" + top, Rig.gaussian(top.hashCode(), probe.output(top).shape().dims())));
+    }
+    try (Rig rig = Rig.training(device, net.toString(), inputs)) {
+      float[] weights = Rig.blob(i -> Math.sin(1 + i * i) / 2, rig.weights().length).values();
+      for (Parameter p : rig.blueprint.parameters().distinct()) {
+        for (int i = p.offset(); !p.isLearned() && i < p.end(); i++) {
+          weights[i] = 1 + Math.abs(weights[i]);
+        }
+      }
+      rig.setWeights(weights);
+      float[] gradients = rig.gradients();
+      Map<String, Blob> inputGradients = rig.net.inputGradients();
+      DoubleSupplier objective =
+          () ->
+              rig.forward()
+                  + outputs.stream()
+                      .mapToDouble(top -> dot(rig.output(top), inputs.get("seed/" + top)))
+                      .sum();
+      for (Parameter p : rig.blueprint.parameters().distinct()) {
+        for (int i = p.offset(); p.isLearned() && i < p.end(); i++) {
+          compare(
+              "parameter " + p.owner() + "[" + (i - p.offset()) + "]",
+              gradients[i],
+              weights,
+              i,
+              () -> rig.setWeights(weights),
+              objective);
+        }
+      }
+      for (int b = 0; b < bottoms.size(); b++) {
+        String name = "x" + b;
+        assertThat(inputGradients.containsKey(name))
+            .as("%s gives bottom %d a gradient", this, b)
+            .isEqualTo(bottoms.get(b).differentiable);
+        Blob x = new Blob(inputs.get(name).shape(), inputs.get(name).values().clone());
+        for (int i = 0; bottoms.get(b).differentiable && i < x.values().length; i++) {
+          compare(
+              "bottom " + b + "[" + i + "]",
+              inputGradients.get(name).values()[i],
+              x.values(),
+              i,
+              () -> rig.load(name, x),
+              objective);
+        }
+      }
+    }
+  }
+
+  private void compare(
+      String element,
+      float computed,
+      float[] values,
+      int index,
+      Runnable store,
+      DoubleSupplier objective) {
+    float original = values[index];
+    double difference = 0;
+    for (int sign : new int[] {1, -1, 0}) {
+      values[index] = original + sign * STEP;
+      store.run();
+      difference += sign == 0 ? 0 : sign * objective.getAsDouble();
+    }
+    double estimate = difference / (2 * STEP);
+    assertThat((double) computed)
+        .as("%s: %s", this, element)
+        .isCloseTo(estimate, within(2e-3 * Math.max(1, Math.abs(estimate))));
+  }
+
+  private static double dot(Blob a, Blob b) {
+    return IntStream.range(0, a.values().length)
+        .mapToDouble(i -> (double) a.values()[i] * b.values()[i])
+        .sum();
+  }
+
+  @Override
+  public String toString() {
+    return type
+        + " "
+        + options
+        + bottoms.stream()
+            .map(feed -> feed.blob.shape().toString())
+            .collect(joining(" ", " on ", ""));
+  }
+}
