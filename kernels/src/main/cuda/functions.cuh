@@ -13,6 +13,12 @@ enum class Unary {
   CLIP,
   STEP,
   IS_NOT,
+  ABS,
+  EXP,
+  LOG,
+  ELU,
+  SOFTPLUS,
+  COS,
 };
 
 // In the order of BinaryFunction.
@@ -37,6 +43,12 @@ __device__ inline float apply(Unary kind, float a, float b, float x) {
     case Unary::CLIP: return x != x ? x : fmaxf(a, fminf(x, b));
     case Unary::STEP: return x > a ? b : 0;
     case Unary::IS_NOT: return truncf(x) == a ? 0 : 1;
+    case Unary::ABS: return fabsf(x);
+    case Unary::EXP: return expf(x);
+    case Unary::LOG: return logf(x);
+    case Unary::ELU: return x > 0 ? x : a * expm1f(x);
+    case Unary::SOFTPLUS: return (x <= 0 ? 0 : x) + log1pf(expf(-fabsf(x)));
+    case Unary::COS: return cosf(x);
   }
   return nanf("");
 }
@@ -53,6 +65,12 @@ __device__ inline float derivative(Unary kind, float a, float b, float s) {
     case Unary::CLIP: return s >= a && s <= b ? 1 : 0;
     case Unary::STEP: return 0;
     case Unary::IS_NOT: return 0;
+    case Unary::ABS: return s > 0 ? 1 : s < 0 ? -1 : 0;
+    case Unary::EXP: return s;
+    case Unary::LOG: return 1 / s;
+    case Unary::ELU: return s > 0 ? 1 : a * expf(s);
+    case Unary::SOFTPLUS: return 1 / (1 + expf(-s));
+    case Unary::COS: return -sinf(s);
   }
   return nanf("");
 }

@@ -21,7 +21,19 @@ public record UnaryFunction(Kind kind, float a, float b) {
     /** {@code x > a ? b : 0}, with derivative 0. */
     STEP(false),
     /** 0 if {@code x} truncates to {@code a} and 1 otherwise, with derivative 0. */
-    IS_NOT(false);
+    IS_NOT(false),
+    /** {@code |x|}, with derivative 0 at 0. */
+    ABS(false),
+    /** {@code e^x}. */
+    EXP(true),
+    /** The natural logarithm. */
+    LOG(false),
+    /** {@code x > 0 ? x : a (e^x - 1)}. */
+    ELU(false),
+    /** {@code log(1 + e^x)}. */
+    SOFTPLUS(false),
+    /** The cosine. */
+    COS(false);
 
     private final boolean derivesFromOutput;
 

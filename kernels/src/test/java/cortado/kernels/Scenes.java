@@ -288,7 +288,10 @@ enum Scenes {
   }
 
   private static boolean needsPositiveInput(UnaryFunction.Kind kind) {
-    return kind == UnaryFunction.Kind.POWER;
+    // Of the other inputs, some would overflow EXP.
+    return kind == UnaryFunction.Kind.POWER
+        || kind == UnaryFunction.Kind.LOG
+        || kind == UnaryFunction.Kind.EXP;
   }
 
   private static Shape shape(Scene s) {

@@ -142,6 +142,8 @@ final class GeneralRecipes {
       case LEAKY_RELU -> dnnl_eltwise_relu;
       case SIGMOID -> dnnl_eltwise_logistic_use_dst_for_bwd;
       case TANH -> dnnl_eltwise_tanh_use_dst_for_bwd;
+      case ABS -> dnnl_eltwise_abs;
+      case ELU -> dnnl_eltwise_elu;
       default -> dnnl_alg_kind_undef;
     };
   }

@@ -18,6 +18,12 @@ final class Functions {
       case CLIP -> Math.max(f.a(), Math.min(x, f.b()));
       case STEP -> x > f.a() ? f.b() : 0;
       case IS_NOT -> (x < 0 ? Math.ceil(x) : Math.floor(x)) == f.a() ? 0 : 1;
+      case ABS -> Math.abs(x);
+      case EXP -> (float) Math.exp(x);
+      case LOG -> (float) Math.log(x);
+      case ELU -> x > 0 ? x : f.a() * (float) Math.expm1(x);
+      case SOFTPLUS -> Math.max(x, 0) + (float) Math.log1p(Math.exp(-Math.abs(x)));
+      case COS -> (float) Math.cos(x);
     };
   }
 
@@ -32,6 +38,12 @@ final class Functions {
       case POWER -> f.a() == 0 ? 0 : f.a() * (float) Math.pow(s, f.a() - 1);
       case CLIP -> s >= f.a() && s <= f.b() ? 1 : 0;
       case STEP, IS_NOT -> 0;
+      case ABS -> s > 0 ? 1 : s < 0 ? -1 : 0;
+      case EXP -> s;
+      case LOG -> 1 / s;
+      case ELU -> s > 0 ? 1 : f.a() * (float) Math.exp(s);
+      case SOFTPLUS -> (float) (1 / (1 + Math.exp(-s)));
+      case COS -> (float) -Math.sin(s);
     };
   }
 
