@@ -9,6 +9,7 @@ import cortado.runtime.graph.Ratio;
 import cortado.runtime.graph.Stage;
 import cortado.runtime.graph.Step;
 import cortado.runtime.graph.Tape;
+import cortado.runtime.spec.Blob;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -30,6 +31,9 @@ final class Plan {
   final Buffer gradients = new Buffer("gradients");
   final Tensor key = Tensor.of(new Buffer("random key"), 0, Shape.of(2));
   final Map<String, Tensor> inputs = new LinkedHashMap<>();
+
+  /** Also outliving it, the tensors that the host fills once. Their buffers' names are unique. */
+  final Map<Tensor, Blob> literals = new LinkedHashMap<>();
 
   final Map<Edge, Tensor> outputs = new LinkedHashMap<>();
   final Map<String, Tensor> inputGradients = new LinkedHashMap<>();
@@ -71,6 +75,7 @@ final class Plan {
   Set<Buffer> external() {
     Set<Buffer> external = new HashSet<>(List.of(weights, gradients, key.buffer()));
     inputs.values().forEach(tensor -> external.add(tensor.buffer()));
+    literals.keySet().forEach(tensor -> external.add(tensor.buffer()));
     return external;
   }
 }

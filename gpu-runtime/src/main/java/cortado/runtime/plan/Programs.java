@@ -69,6 +69,11 @@ final class Programs implements AutoCloseable {
     }
     plan.key.buffer().bind(key());
     plan.inputs.forEach((name, tensor) -> tensor.buffer().bind(input(name, tensor.count())));
+    plan.literals.forEach(
+        (tensor, blob) -> {
+          tensor.buffer().bind(block(tensor.buffer().name(), tensor.count()));
+          Transfers.write(backend, blob.values(), tensor);
+        });
     List<Slot> slots = Slot.assign(plan);
     for (int i = 0; i < slots.size(); i++) {
       Memory memory = block("activations " + i, slots.get(i).size());
