@@ -122,6 +122,16 @@ public final class Rig implements AutoCloseable {
     return blob;
   }
 
+  /** Returns {@code count} indices of one axis, starting at {@code from}. */
+  public static Blob rows(Blob blob, int axis, int from, int count) {
+    Shape shape = blob.shape();
+    int inner = shape.count(axis + 1, shape.rank());
+    int run = count * inner;
+    return blob(
+        i -> blob.values()[(i / run * shape.dim(axis) + from) * inner + i % run],
+        shape.with(axis, count).dims());
+  }
+
   public static Blob vector(float... values) {
     return new Blob(Shape.of(values.length), values);
   }

@@ -8,7 +8,9 @@ import cortado.kernels.Shape;
  */
 public final class Channels {
   private final Value value;
+  private final Shape positionShape;
   private final Shape arranged;
+  private final int at;
   private final int[] order;
 
   public Channels(Value x, int axis) {
@@ -17,7 +19,8 @@ public final class Channels {
     order = (last ? Layout.CHANNELS_LAST : Layout.ROW_MAJOR).order(x.rank());
     Value rowMajor = last ? x.permute(order) : x.in(Layout.ROW_MAJOR);
     arranged = rowMajor.shape();
-    int at = last ? x.rank() - 1 : axis;
+    positionShape = x.shape().with(axis, 1);
+    at = last ? x.rank() - 1 : axis;
     value =
         rowMajor.reshape(arranged.count(0, at), arranged.dim(at), arranged.count(at + 1, x.rank()));
   }
@@ -35,8 +38,13 @@ public final class Channels {
     return value.dim(0) * value.dim(2);
   }
 
-  /** Gives a result of the three-axis shape the original axes again. */
+  /** Returns the original shape with one channel. */
+  public Shape positionShape() {
+    return positionShape;
+  }
+
+  /** Gives a three-axis result, with any number of channels, the original axes again. */
   public Value restore(Value result) {
-    return result.reshape(arranged).permute(Value.inverse(order));
+    return result.reshape(arranged.with(at, result.dim(1))).permute(Value.inverse(order));
   }
 }

@@ -12,9 +12,11 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /**
  * Collects the operations of one program, and writes its backward stage by visiting the values in
@@ -87,6 +89,13 @@ public final class Tape {
     return constant(value, Shape.SCALAR);
   }
 
+  /** Returns one number, repeated over a row-major tensor of its own. */
+  public Value filled(float value, Shape shape) {
+    Tensor y = tensor("constant", shape);
+    emit(new Op.Fill(value, y));
+    return constant(y);
+  }
+
   /**
    * Wraps a parameter or an input whose gradient ends in {@code gradient}: zeros if none arrives.
    */
@@ -126,6 +135,24 @@ public final class Tape {
           }
         });
     return new Value(this, y, sum);
+  }
+
+  /**
+   * Wraps several results of one input. If a gradient reaches any, {@code rule} gets all that have
+   * arrived, by the index of their result.
+   */
+  List<Value> results(List<Tensor> ys, Value input, Consumer<Map<Integer, Value>> rule) {
+    Map<Integer, Value> gradients = new HashMap<>();
+    // Rules run in reverse, so this one follows those of the results.
+    push(
+        () -> {
+          if (!gradients.isEmpty()) {
+            rule.accept(gradients);
+          }
+        });
+    return IntStream.range(0, ys.size())
+        .mapToObj(i -> resultInAnyLayout(ys.get(i), List.of(input), dy -> gradients.put(i, dy)))
+        .toList();
   }
 
   /** Returns the buffer whose sum over all workers replaces it after the forward stage. */

@@ -105,6 +105,14 @@ public final class Value {
     }
   }
 
+  /**
+   * Returns the numbers of {@code y} as a function of this value alone, whose derivative is not
+   * that of the way they were computed: {@code rule} turns y's gradient into this value's.
+   */
+  public Value giving(Value y, UnaryOperator<Value> rule) {
+    return tape.resultInAnyLayout(y.tensor, List.of(this), dy -> addGradient(rule.apply(dy)));
+  }
+
   // Views and layouts.
 
   /** Returns the same values in row-major order under another shape. It copies only if it must. */
@@ -139,13 +147,23 @@ public final class Value {
         : copies.computeIfAbsent(layout, unused -> copyTo(tape.tensor("copy", shape(), layout)));
   }
 
+  /** Returns a dense copy, with the same order of axes. */
+  public Value copy() {
+    return copyTo(tape.like("copy", tensor));
+  }
+
+  /** Returns a row-major copy in which axes of extent 1 repeat to fill {@code target}. */
+  public Value repeatedTo(Shape target) {
+    return copyTo(tape.tensor("copy", target));
+  }
+
   Value laidOutLike(Tensor model) {
     Tensor target = tape.like("copy", model);
     return tensor.isLaidOutLike(target) ? this : copyTo(target);
   }
 
   private Value copyTo(Tensor target) {
-    tape.emit(new Op.Copy(tensor, target));
+    tape.emit(new Op.Copy(tensor.broadcast(target.shape()), target));
     return tape.resultInAnyLayout(target, List.of(this), dy -> addGradient(dy));
   }
 

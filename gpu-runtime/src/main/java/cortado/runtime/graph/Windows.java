@@ -36,6 +36,19 @@ public final class Windows {
         .reshape(x.dim(0), 1, x.dim(2));
   }
 
+  /** Returns 1 at the first maximum along axis 1 of a three-axis value, and 0 elsewhere. */
+  public static Value firstMaxOfAxis1(Value x) {
+    Tape tape = x.tape();
+    var window = new Op.Window(true, new Slide(x.dim(1), 1, 0, 1), Slide.NONE);
+    Value planes = x.detached().in(Layout.ROW_MAJOR).reshape(x.dim(0), 1, x.dim(1), x.dim(2));
+    Tensor maxima = tape.tensor("pooled", planes.shape().with(2, 1));
+    Tensor choices = tape.like("choices", maxima);
+    Tensor marks = tape.tensor("marks", planes.shape());
+    tape.emit(new Op.Pool(window, planes.tensor(), maxima, choices));
+    tape.emit(new Op.PoolGradient(window, tape.filled(1, maxima.shape()).tensor(), choices, marks));
+    return tape.constant(marks).reshape(x.shape());
+  }
+
   /**
    * Lays every window out in full: [..., spatial axes] becomes [..., taps, output axes]. Taps that
    * fall outside read {@code padding}.

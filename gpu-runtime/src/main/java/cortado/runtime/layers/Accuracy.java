@@ -32,7 +32,7 @@ final class Accuracy implements LabelledLayer {
   public void apply(Site site) {
     AccuracyParameter p = site.options().getAccuracyParam();
     Tape tape = site.tape();
-    var scores = new Channels(site.bottom(0), site.axis("axis", p.getAxis(), site.bottom(0)));
+    Channels scores = LabelledLayer.scores(site, p.getAxis());
     int k = site.atLeast(1, "top_k", p.getTopK());
     site.require(
         k <= scores.count(),

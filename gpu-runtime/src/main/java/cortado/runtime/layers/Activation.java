@@ -8,9 +8,18 @@ import cortado.runtime.spec.schema.Caffe.TanHParameter;
 
 /** The layers that apply one function to each element and have no parameters. */
 enum Activation implements Layer {
+  ABS_VAL,
+  BNLL,
+  ELU,
   RELU,
   SIGMOID,
-  TANH;
+  TANH,
+  THRESHOLD;
+
+  @Override
+  public boolean takesGradient(int bottom, int bottoms) {
+    return this != THRESHOLD;
+  }
 
   @Override
   public boolean asksForOwnKernels(LayerParameter layer) {
@@ -21,18 +30,20 @@ enum Activation implements Layer {
 
   @Override
   public void apply(Site site) {
-    float slope = site.options().getReluParam().getNegativeSlope();
-    site.top(
-        0,
-        site.bottom(0)
-            .map(
-                switch (this) {
-                  case RELU ->
-                      slope == 0
-                          ? UnaryFunction.Kind.RELU.of()
-                          : UnaryFunction.Kind.LEAKY_RELU.of(slope);
-                  case SIGMOID -> UnaryFunction.Kind.SIGMOID.of();
-                  case TANH -> UnaryFunction.Kind.TANH.of();
-                }));
+    site.top(0, site.bottom(0).map(function(site.options())));
+  }
+
+  private UnaryFunction function(LayerParameter layer) {
+    float slope = layer.getReluParam().getNegativeSlope();
+    return switch (this) {
+      case ABS_VAL -> UnaryFunction.Kind.ABS.of();
+      case BNLL -> UnaryFunction.Kind.SOFTPLUS.of();
+      case ELU -> UnaryFunction.Kind.ELU.of(layer.getEluParam().getAlpha());
+      case RELU ->
+          slope == 0 ? UnaryFunction.Kind.RELU.of() : UnaryFunction.Kind.LEAKY_RELU.of(slope);
+      case SIGMOID -> UnaryFunction.Kind.SIGMOID.of();
+      case TANH -> UnaryFunction.Kind.TANH.of();
+      case THRESHOLD -> UnaryFunction.Kind.STEP.of(layer.getThresholdParam().getThreshold(), 1);
+    };
   }
 }

@@ -22,6 +22,7 @@ final class BatchNorm implements Layer {
     site.requireRank(bottom, Arity.atLeast(1));
     site.require(p.getEps() >= 0, "eps is " + p.getEps() + "; expected 0 or more");
     var channels = new Channels(bottom.rank() == 1 ? bottom.reshape(bottom.count(), 1) : bottom, 1);
+    site.combines(1, 2);
     Shape each = Shape.of(channels.count());
     var sums = new Sums(site.statistic(each), site.statistic(each), site.statistic(Shape.of(1)));
     boolean global = p.hasUseGlobalStats() ? p.getUseGlobalStats() : !site.training();

@@ -13,9 +13,9 @@ final class BinaryAccuracy implements LabelledLayer {
 
   @Override
   public void apply(Site site) {
-    Value logits = site.bottom(0).flat();
+    Value logits = site.bottom(0);
     Value labels =
-        site.vector(1, logits.count(), "one label for each logit in " + site.bottom(0).shape());
+        site.matching(1, logits.shape(), "one label for each logit in " + logits.shape());
     OptionalInt ignore = Accuracy.ignored(site);
     Value misses =
         logits

@@ -92,6 +92,24 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
     return Shape.checked(extents);
   }
 
+  /** Returns the least spatial extents that convolve to those of {@code x}. */
+  Shape inputs(Site site, Shape x) {
+    long[] extents = new long[slides.size()];
+    for (int i = 0; i < extents.length; i++) {
+      Slide slide = slides.get(i);
+      long padded = (x.dim(axis + 1 + i) - 1L) * slide.stride() + reach(slide);
+      site.require(
+          padded <= Integer.MAX_VALUE,
+          "axis " + (axis + 1 + i) + " would grow to " + padded + "; it must stay below 2^31");
+      site.require(
+          2L * slide.pad() < padded,
+          "pad is %d along axis %d of the bottom %s; expected less than half the unpadded top's %d"
+              .formatted(slide.pad(), axis + 1 + i, x, padded));
+      extents[i] = padded - 2L * slide.pad();
+    }
+    return Shape.checked(extents);
+  }
+
   static long reach(Slide slide) {
     return (slide.kernel() - 1L) * slide.dilation() + 1;
   }

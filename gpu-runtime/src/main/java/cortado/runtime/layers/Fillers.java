@@ -49,8 +49,8 @@ public final class Fillers {
   }
 
   public static float[] fill(FillerParameter filler, Shape shape, SplittableRandom random) {
-    int outputs = shape.rank() > 0 ? shape.dim(0) : 1;
-    double fan = fan(filler, shape, outputs);
+    int outputs = outputs(shape);
+    double fan = fan(filler, shape);
     IntToDoubleFunction valueAt =
         switch (filler.getType()) {
           case "uniform" ->
@@ -76,8 +76,13 @@ public final class Fillers {
     return values;
   }
 
-  private static double fan(FillerParameter filler, Shape shape, int outputs) {
-    double in = (double) shape.count() / outputs;
+  /** Returns the extent of the first axis, which fillers take for the number of outputs. */
+  static int outputs(Shape shape) {
+    return shape.rank() > 0 ? shape.dim(0) : 1;
+  }
+
+  static double fan(FillerParameter filler, Shape shape) {
+    double in = (double) shape.count() / outputs(shape);
     double out = (double) shape.count() / (shape.rank() > 1 ? shape.dim(1) : 1);
     return switch (filler.getVarianceNorm()) {
       case FAN_IN -> in;

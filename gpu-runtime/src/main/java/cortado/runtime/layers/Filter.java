@@ -34,6 +34,8 @@ final class Filter implements Layer {
     site.requireRank(selector, Arity.atLeast(1));
     int rows = selector.dim(0);
     site.requireShape(last, Shape.ones(selector.rank()).with(0, rows));
+    // Only rows along axis 0 can be selected.
+    site.combines(1, 2);
     Tensor fault = site.indexFault("row", rows);
     Value indices = site.selectRows(last);
     for (int i = 0; i < last; i++) {

@@ -10,14 +10,12 @@ import java.util.OptionalInt;
 final class HingeLoss implements Loss {
   @Override
   public void apply(Site site) {
-    Value x = site.bottom(0);
-    site.requireRank(x, Arity.atLeast(1));
-    var scores = new Channels(x.reshape(x.dim(0), x.shape().count(1, x.rank())), 1);
+    Channels scores = LabelledLayer.flatScores(site);
     Value signs =
         LabelledLayer.oneHot(site, scores, LabelledLayer.labels(site, scores), OptionalInt.empty())
             .affine(-2, 1);
     Value margins = scores.value().times(signs).affine(1, 1).map(UnaryFunction.Kind.RELU.of());
     boolean squared = site.options().getHingeLossParam().getNorm() == HingeLossParameter.Norm.L2;
-    site.top(0, Loss.perRow(site, (squared ? margins.times(margins) : margins).sum()));
+    site.top(0, Loss.perItem(site, (squared ? margins.times(margins) : margins).sum(), 1));
   }
 }

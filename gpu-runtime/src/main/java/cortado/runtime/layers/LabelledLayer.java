@@ -26,8 +26,24 @@ interface LabelledLayer extends Layer {
 
   /** Returns the second bottom as one label for each position. */
   static Value labels(Site site, Channels scores) {
-    return site.vector(
-        1, scores.positions(), "one label for each prediction in " + site.bottom(0).shape());
+    return site.matching(
+            1, scores.positionShape(), "one label for each prediction in " + site.bottom(0).shape())
+        .flat();
+  }
+
+  /** Returns the first bottom with all of its axes after the first as the classes. */
+  static Channels flatScores(Site site) {
+    Value x = site.bottom(0);
+    site.requireRank(x, Arity.atLeast(1));
+    site.combines(1, x.rank());
+    return new Channels(x.reshape(x.dim(0), x.shape().count(1, x.rank())), 1);
+  }
+
+  /** Returns the first bottom with its classes along an axis. */
+  static Channels scores(Site site, int axisOption) {
+    int axis = site.axis("axis", axisOption, site.bottom(0));
+    site.combines(axis, axis + 1);
+    return new Channels(site.bottom(0), axis);
   }
 
   /** Returns 1 for each label that counts and 0 for each ignored one. */

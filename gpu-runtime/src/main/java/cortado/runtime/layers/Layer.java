@@ -46,6 +46,11 @@ public interface Layer {
     return isLoss();
   }
 
+  /** Whether it reads T x N blobs, in which a row of the batch is one of the N sequences. */
+  default boolean isRecurrent() {
+    return false;
+  }
+
   /** False for labels, selectors and indices. */
   default boolean takesGradient(int bottom, int bottoms) {
     return true;

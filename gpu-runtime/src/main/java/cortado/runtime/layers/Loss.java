@@ -8,6 +8,9 @@ import java.util.OptionalInt;
 
 /** A loss against labels, with the options of {@code loss_param}. */
 interface Loss extends LabelledLayer {
+  /** The least probability whose logarithm InfogainLoss and MultinomialLogisticLoss take. */
+  float MIN_PROBABILITY = 1e-20f;
+
   @Override
   default boolean isLoss() {
     return true;
@@ -20,10 +23,11 @@ interface Loss extends LabelledLayer {
 
   /**
    * Divides a summed loss as {@code normalization}, the older {@code normalize}, or the layer's
-   * habit says.
+   * habit says. The batch size is the product of the first bottom's first {@code batchAxes}
+   * extents.
    */
   static Value normalised(
-      Site site, Value sum, Value labels, int batchSize, NormalizationMode habit) {
+      Site site, Value sum, Value labels, int batchAxes, NormalizationMode habit) {
     LossParameter p = site.options().getLossParam();
     NormalizationMode mode = habit;
     if (p.hasNormalization()) {
@@ -32,19 +36,25 @@ interface Loss extends LabelledLayer {
       mode = p.getNormalize() ? NormalizationMode.VALID : NormalizationMode.BATCH_SIZE;
     }
     Tape tape = site.tape();
-    return tape.mean(
-        sum,
-        switch (mode) {
-          case FULL -> tape.constant((float) labels.count());
-          case VALID -> LabelledLayer.validCount(labels, ignored(site));
-          case BATCH_SIZE -> tape.constant((float) batchSize);
-          // A count of 0 stays 0 over any number of workers, and the divisor is at least 1.
-          case NONE -> tape.constant(0);
-        });
+    return switch (mode) {
+      case FULL -> tape.mean(sum, tape.constant((float) labels.count()));
+      case VALID -> tape.mean(sum, LabelledLayer.validCount(labels, ignored(site)));
+      case BATCH_SIZE -> perItem(site, sum, batchAxes);
+      case NONE -> undivided(sum);
+    };
   }
 
-  /** Divides a summed loss by the number of rows in the first bottom. */
-  static Value perRow(Site site, Value sum) {
-    return site.tape().mean(sum, site.tape().constant((float) site.bottom(0).dim(0)));
+  /** Divides a summed loss by the extents of the first {@code axes} axes of the first bottom. */
+  static Value perItem(Site site, Value sum, int axes) {
+    float items = (float) site.bottom(0).shape().count(0, axes);
+    // Every worker has all T steps, so a count of steps alone must not be added up over workers.
+    return axes == 0 || (axes == 1 && site.holdsSequences(0))
+        ? undivided(sum.affine(1 / Math.max(items, 1), 0))
+        : site.tape().mean(sum, site.tape().constant(items));
+  }
+
+  /** A count of 0 stays 0 over any number of workers, and the divisor is at least 1. */
+  private static Value undivided(Value sum) {
+    return sum.tape().mean(sum, sum.tape().constant(0));
   }
 }

@@ -29,11 +29,12 @@ final class Lrn implements Layer {
     int size = site.atLeast(1, "local_size", p.getLocalSize());
     site.require(size % 2 == 1, "local_size is " + size + "; expected an odd number");
     var response = new Op.Response(size, p.getAlpha(), p.getBeta(), p.getK());
-    site.top(
-        0,
-        p.getNormRegion() == LRNParameter.NormRegion.ACROSS_CHANNELS
-            ? across(x, response)
-            : within(site, x, response));
+    if (p.getNormRegion() == LRNParameter.NormRegion.ACROSS_CHANNELS) {
+      site.combines(1, 2);
+      site.top(0, across(x, response));
+    } else {
+      site.top(0, within(site, x, response));
+    }
   }
 
   private static Value across(Value bottom, Op.Response response) {

@@ -12,6 +12,7 @@ record Operand(Value value, int axis, int rank) {
       Value given = site.bottom(1);
       int axis = given.rank() == 0 ? 0 : site.axis("axis", axisOption, x);
       site.requireShape(1, x.shape().axes(axis, Math.min(axis + given.rank(), x.rank())));
+      site.route(1, (from, to) -> to == axis + from);
       return new Operand(given, axis, x.rank());
     }
     int axis = site.axis("axis", axisOption, x);

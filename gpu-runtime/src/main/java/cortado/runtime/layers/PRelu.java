@@ -24,6 +24,9 @@ final class PRelu implements Layer {
     var channels = new Channels(site.bottom(0), 1);
     Value x = channels.value();
     Shape each = Shape.of(channels.count());
+    if (!p.getChannelShared()) {
+      site.combines(1, 2);
+    }
     Value slopes =
         site.parameter(
             p.getChannelShared() ? Shape.SCALAR : each,

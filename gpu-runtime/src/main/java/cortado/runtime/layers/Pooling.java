@@ -10,7 +10,10 @@ import cortado.runtime.spec.schema.Caffe.PoolingParameter;
 import java.util.Arrays;
 import java.util.List;
 
-/** The maximum or average of each window. A maximum's second top is its index within the plane. */
+/**
+ * The maximum, the average or a random value of each window. A maximum's second top is its index
+ * within the plane.
+ */
 final class Pooling implements Layer {
   @Override
   public Arity tops(int bottoms) {
@@ -24,15 +27,15 @@ final class Pooling implements Layer {
     site.requireRank(x, Arity.exactly(4));
     boolean max = p.getPool() == PoolingParameter.PoolMethod.MAX;
     site.require(
-        p.getPool() != PoolingParameter.PoolMethod.STOCHASTIC,
-        "pool is STOCHASTIC; expected MAX or AVE");
-    site.require(
         max || site.options().getTopCount() == 1,
         "it has 2 tops, but pool is " + p.getPool() + "; only MAX has a second");
     Op.Window window = window(site, max, x.shape());
     Shape shape =
         pooled(site, x.shape(), window, p.getRoundMode() == PoolingParameter.RoundMode.CEIL);
-    Value y = Windows.pool(x.in(site.imageLayout()), window, shape);
+    Value y =
+        p.getPool() == PoolingParameter.PoolMethod.STOCHASTIC
+            ? StochasticPooling.of(site, x, window, shape)
+            : Windows.pool(x.in(site.imageLayout()), window, shape);
     site.top(0, y);
     if (site.wants(1)) {
       site.top(1, mask(x.detached(), y.detached(), window));

@@ -12,8 +12,7 @@ final class SigmoidCrossEntropyLoss implements Loss {
   public void apply(Site site) {
     Value x = site.bottom(0);
     site.requireRank(x, Arity.atLeast(1));
-    Value targets =
-        site.vector(1, x.count(), "one target for each logit in " + x.shape()).reshape(x.shape());
+    Value targets = site.matching(1, x.shape(), "one target for each logit in " + x.shape());
     Value losses =
         x.binary(
             BinaryFunction.SIGMOID_LOSS,
@@ -24,8 +23,6 @@ final class SigmoidCrossEntropyLoss implements Loss {
     OptionalInt ignore = Loss.ignored(site);
     Value sum =
         (ignore.isPresent() ? losses.times(LabelledLayer.valid(targets, ignore)) : losses).sum();
-    site.top(
-        0,
-        Loss.normalised(site, sum, targets, x.dim(0), LossParameter.NormalizationMode.BATCH_SIZE));
+    site.top(0, Loss.normalised(site, sum, targets, 1, LossParameter.NormalizationMode.BATCH_SIZE));
   }
 }

@@ -5,6 +5,7 @@ import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.runtime.graph.Tape;
 import cortado.runtime.graph.Value;
+import cortado.runtime.spec.Blob;
 import cortado.runtime.spec.schema.Caffe.FillerParameter;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
 
@@ -45,11 +46,23 @@ public interface Site {
   /** Keeps the rows at which a bottom is not 0, and returns their indices. */
   Value selectRows(int selector);
 
+  /** Returns numbers from the layer's definition, which are not a parameter. */
+  Value literal(Blob blob);
+
   /**
-   * Says that the tops combine or rearrange the first bottom's axes from {@code from} up to {@code
-   * to}.
+   * Says that the tops combine or rearrange the axes from {@code from} up to {@code to} of each
+   * bottom that has no {@link #route}. Their other axes keep their places.
    */
   void combines(int from, int to);
+
+  /** Says where one bottom's axes go in the tops. */
+  void route(int bottom, Route route);
+
+  /** Says that the tops take nothing from a bottom but the extents of the combined axes. */
+  void readsOnlyShape(int bottom);
+
+  /** Whether a bottom is T x N, with the rows of the batch along axis 1. */
+  boolean holdsSequences(int bottom);
 
   /** Says that each row of the tops depends on statistics of this worker's whole batch. */
   void usesBatchStatistics();
@@ -68,6 +81,14 @@ public interface Site {
         "%s is %d, but the bottom has shape %s; expected %d to %d"
             .formatted(option, axis, of.shape(), -of.rank(), of.rank() - 1));
     return Math.floorMod(axis, of.rank());
+  }
+
+  /** Returns the first bottom's axis that {@code axis} names, or the older option for it. */
+  default int axis(boolean hasAxis, int axis, String older, boolean hasOlder, int olderAxis) {
+    require(!(hasAxis && hasOlder), "it has both axis and " + older + "; expected one of them");
+    return hasOlder
+        ? axis(older, atLeast(0, older, olderAxis), bottom(0))
+        : axis("axis", axis, bottom(0));
   }
 
   /** Returns an unsigned option, which must be at least {@code min} and below 2^31. */
@@ -98,13 +119,17 @@ public interface Site {
             .formatted(options().getBottom(index), bottom(index).shape(), expected));
   }
 
-  /** Returns a bottom as a vector, which must have {@code count} values; {@code why} says why. */
-  default Value vector(int index, int count, String why) {
+  /**
+   * Returns a bottom that has one value for each element of {@code shape}, in that shape, whose
+   * axes stand for the first bottom's. {@code why} says why it needs that many.
+   */
+  default Value matching(int index, Shape shape, String why) {
     Value value = bottom(index);
     require(
-        value.count() == count,
+        value.count() == shape.count(),
         "bottom \"%s\" has shape %s; expected %d values, %s"
-            .formatted(options().getBottom(index), value.shape(), count, why));
-    return value.flat();
+            .formatted(options().getBottom(index), value.shape(), shape.count(), why));
+    route(index, Route.reshaping(value.shape(), shape));
+    return value.reshape(shape);
   }
 }

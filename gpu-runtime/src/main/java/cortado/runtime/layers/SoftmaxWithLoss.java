@@ -42,7 +42,7 @@ final class SoftmaxWithLoss implements Loss {
               site,
               sum(site, scores, p.tensor(), labels.tensor()),
               labels,
-              site.bottom(0).shape().count(0, axis),
+              axis,
               LossParameter.NormalizationMode.VALID));
     }
   }

@@ -7,6 +7,7 @@ import cortado.kernels.Shape;
 import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -24,7 +25,9 @@ public final class Blueprint implements Serializable {
   private final Goal goal;
   private final Map<String, Shape> inputs = new LinkedHashMap<>();
   private final Map<Edge, Shape> shapes;
-  private final Map<Edge, String> mixedOutputs = new LinkedHashMap<>();
+  private final Set<String> sequences;
+  private final Map<Edge, Integer> rowAxes = new HashMap<>();
+  private final Map<Edge, String> outputProblems = new LinkedHashMap<>();
   private final Map<Integer, Edge> selectors;
   private final List<Node> wholeBatchLayers;
   private final ParameterTable parameters;
@@ -40,25 +43,31 @@ public final class Blueprint implements Serializable {
   public Blueprint(Wiring wiring, Goal goal, Map<String, Shape> inputShapes) {
     this.wiring = wiring;
     this.goal = goal;
+    sequences = RowAxes.sequences(wiring, inputShapes);
     var book = new ParameterBook(wiring);
     Plan plan =
         Planner.plan(
             wiring,
             new Planner.Request(goal, inputShapes, Map.of(), Layout.ROW_MAJOR),
+            sequences,
             (node, index, shape, filler, learned) -> {
               layersWithParameters.add(node.index());
               return book.declare(node, index, shape, filler, learned);
             });
     plan.inputs.forEach((name, tensor) -> inputs.put(name, tensor.shape()));
     for (Edge output : goal.outputs()) {
-      String mixedBy = requireNonNull(plan.lineages.get(output)).mixedBy();
-      if (mixedBy != null) {
-        mixedOutputs.put(output, mixedBy);
+      Lineage lineage = requireNonNull(plan.lineages.get(output));
+      if (!lineage.hasRows()) {
+        outputProblems.put(output, "belongs to no row of a batch");
+      } else if (lineage.mixedBy() != null) {
+        outputProblems.put(
+            output, "mixes the rows of a batch at layer \"" + lineage.mixedBy() + "\"");
       }
     }
+    plan.lineages.forEach((edge, lineage) -> rowAxes.put(edge, Math.max(lineage.rowAxis(), 0)));
     shapes = plan.shapes;
     selectors = plan.selectors;
-    wholeBatchLayers = plan.wholeBatchLayers;
+    wholeBatchLayers = List.copyOf(plan.wholeBatchLayers);
     parameters = book.table();
     report = plan.report();
   }
@@ -72,10 +81,34 @@ public final class Blueprint implements Serializable {
     return shapes;
   }
 
+  /** Returns the axis along which an input's rows lie: 1 for T x N sequences, and otherwise 0. */
+  public int rowAxis(String input) {
+    return sequences.contains(input) ? 1 : 0;
+  }
+
+  /**
+   * Returns the axis, 0 or 1, along which a computed blob's rows lie. It means nothing for a blob
+   * that {@link #requireRowByRowOutputs} would refuse.
+   */
+  public int rowAxis(Edge output) {
+    return requireNonNull(rowAxes.get(output), output.name());
+  }
+
   /** Returns an input's shape for another number of rows. */
   public static Shape withRows(String input, Shape shape, int rows) {
     try {
       return shape.rank() == 0 ? shape : shape.with(0, rows);
+    } catch (IllegalArgumentException e) {
+      throw new BadInputException(
+          "input \"" + input + "\" with " + rows + " rows: " + e.getMessage(), e);
+    }
+  }
+
+  /** Returns an input's shape for another number of rows. */
+  public Shape withRows(String input, int rows) {
+    Shape shape = requireNonNull(inputs.get(input), input);
+    try {
+      return shape.rank() == 0 ? shape : shape.with(rowAxis(input), rows);
     } catch (IllegalArgumentException e) {
       throw new BadInputException(
           "input \"" + input + "\" with " + rows + " rows: " + e.getMessage(), e);
@@ -116,11 +149,11 @@ public final class Blueprint implements Serializable {
 
   /** Refuses a net in which a row's outputs depend on the other rows of its batch. */
   public void requireRowByRowOutputs() {
-    mixedOutputs.forEach(
-        (output, layer) -> {
+    outputProblems.forEach(
+        (output, problem) -> {
           throw new BadInputException(
-              "%s: output \"%s\" mixes the rows of a batch at layer \"%s\"; expected each row's result to depend on that row alone"
-                  .formatted(wiring.source(), output.name(), layer));
+              "%s: output \"%s\" %s; expected each row's result to depend on that row alone"
+                  .formatted(wiring.source(), output.name(), problem));
         });
   }
 
@@ -149,6 +182,7 @@ public final class Blueprint implements Serializable {
     return Planner.plan(
         wiring,
         request,
+        sequences,
         (node, index, shape, filler, learned) -> {
           Parameter parameter = requireNonNull(parameters.layers().get(node.name())).get(index);
           if (!parameter.shape().equals(shape)) {

@@ -8,13 +8,23 @@ import org.jspecify.annotations.Nullable;
 /**
  * How a blob's rows relate to the rows of the batch.
  *
+ * @param rowAxis the axis along which the rows lie, or -1 if the blob belongs to no row
  * @param selections the row indices of each Filter that the blob has come through, in order
  * @param mixedBy the first layer after which a row depends on other rows
  */
-record Lineage(List<Tensor> selections, @Nullable String mixedBy) {
-  static final Lineage INPUT = new Lineage(List.of(), null);
+record Lineage(int rowAxis, List<Tensor> selections, @Nullable String mixedBy) {
+  /** For a blob that is computed from no input with rows. It stays so through any layer. */
+  static final Lineage CONSTANT = input(-1);
 
-  /** Returns the lineage of what a layer computes from both. */
+  static Lineage input(int rowAxis) {
+    return new Lineage(rowAxis, List.of(), null);
+  }
+
+  boolean hasRows() {
+    return rowAxis >= 0;
+  }
+
+  /** Returns the lineage of what a layer computes from two blobs with rows. */
   Lineage and(Lineage other, String layer) {
     if (mixedBy == null && other.mixedBy != null) {
       return other;
@@ -22,11 +32,16 @@ record Lineage(List<Tensor> selections, @Nullable String mixedBy) {
     return selections.equals(other.selections) ? this : mixed(layer);
   }
 
+  Lineage along(int axis) {
+    return new Lineage(axis, selections, mixedBy);
+  }
+
   Lineage mixed(String layer) {
-    return mixedBy == null ? new Lineage(selections, layer) : this;
+    return mixedBy == null ? new Lineage(rowAxis, selections, layer) : this;
   }
 
   Lineage selected(Tensor indices) {
-    return new Lineage(Stream.concat(selections.stream(), Stream.of(indices)).toList(), mixedBy);
+    return new Lineage(
+        rowAxis, Stream.concat(selections.stream(), Stream.of(indices)).toList(), mixedBy);
   }
 }

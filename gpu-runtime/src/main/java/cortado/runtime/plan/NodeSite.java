@@ -10,12 +10,20 @@ import cortado.runtime.graph.Matrices;
 import cortado.runtime.graph.Tape;
 import cortado.runtime.graph.Value;
 import cortado.runtime.layers.Fillers;
+import cortado.runtime.layers.Route;
 import cortado.runtime.layers.Site;
+import cortado.runtime.spec.Blob;
 import cortado.runtime.spec.schema.Caffe.FillerParameter;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import cortado.runtime.spec.schema.Caffe.Phase;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalInt;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -25,9 +33,12 @@ final class NodeSite implements Site {
   private final Planner planner;
   private final Node node;
   private final Map<Integer, Value> tops = new TreeMap<>();
+  private final BitSet combined = new BitSet();
+  private final Map<Integer, Route> routes = new HashMap<>();
+  private final Set<Integer> readForShape = new HashSet<>();
   private int parameters;
+  private int literals;
   private int draws;
-  private boolean combinesRows;
   private boolean usesBatchStatistics;
   private @Nullable Tensor selection;
 
@@ -89,6 +100,13 @@ final class NodeSite implements Site {
     return planner.parameter(node, parameters++, shape, Fillers.constant(0), false);
   }
 
+  @Override
+  public Value literal(Blob blob) {
+    Tensor tensor = tape().tensor("literal " + node.index() + "/" + literals++, blob.shape());
+    planner.plan.literals.put(tensor, blob);
+    return tape().constant(tensor);
+  }
+
   /** The draw follows the layer's name and top, so that adding another layer does not change it. */
   @Override
   public Value random(Tensor model) {
@@ -125,7 +143,23 @@ final class NodeSite implements Site {
 
   @Override
   public void combines(int from, int to) {
-    combinesRows |= from == 0 && to > 0;
+    combined.set(from, Math.max(from, to));
+  }
+
+  @Override
+  public void route(int bottom, Route route) {
+    routes.put(bottom, route);
+  }
+
+  @Override
+  public void readsOnlyShape(int bottom) {
+    readForShape.add(bottom);
+    route(bottom, Route.NOWHERE);
+  }
+
+  @Override
+  public boolean holdsSequences(int bottom) {
+    return lineageOf(bottom).rowAxis() == 1;
   }
 
   @Override
@@ -145,24 +179,50 @@ final class NodeSite implements Site {
     boolean readsMean =
         node.bottoms().stream()
             .anyMatch(edge -> planner.needed.contains(edge) && planner.value(edge).ratio() != null);
-    if (combinesRows || readsMean) {
+    if (readsMean) {
       planner.plan.wholeBatchLayers.add(node);
     }
+    planner.plan.routes.put(
+        node.index(), IntStream.range(0, bottoms()).mapToObj(this::routeOf).toList());
     tops.forEach(
         (index, value) -> planner.define(node.tops().get(index), value, lineage(index, value)));
   }
 
   private Lineage lineage(int top, Value value) {
-    Lineage lineage =
+    List<Integer> sources =
         IntStream.range(0, bottoms())
-            .filter(bottom -> node.layer().needs(top, bottom, bottoms()))
-            .mapToObj(
-                bottom -> requireNonNull(planner.plan.lineages.get(node.bottoms().get(bottom))))
-            .reduce((a, b) -> a.and(b, node.name()))
-            .orElse(Lineage.INPUT);
-    if (combinesRows || usesBatchStatistics || value.ratio() != null) {
+            .filter(bottom -> node.layer().needs(top, bottom, bottoms()) && bringsRows(bottom))
+            .boxed()
+            .toList();
+    if (sources.isEmpty()) {
+      return Lineage.CONSTANT;
+    }
+    Lineage lineage =
+        sources.stream().map(this::lineageOf).reduce((a, b) -> a.and(b, node.name())).orElseThrow();
+    OptionalInt axis =
+        RowAxes.first(
+            lineageOf(sources.get(0)).rowAxis(),
+            to -> sources.stream().allMatch(i -> routeOf(i).leads(lineageOf(i).rowAxis(), to)));
+    if (axis.isEmpty()) {
+      planner.plan.wholeBatchLayers.add(node);
+    }
+    lineage = lineage.along(axis.orElse(0));
+    if (axis.isEmpty() || usesBatchStatistics || value.ratio() != null) {
       return lineage.mixed(node.name());
     }
     return selection == null ? lineage : lineage.selected(selection);
+  }
+
+  private boolean bringsRows(int bottom) {
+    Lineage lineage = lineageOf(bottom);
+    return lineage.hasRows() && (!readForShape.contains(bottom) || combined.get(lineage.rowAxis()));
+  }
+
+  private Route routeOf(int bottom) {
+    return routes.getOrDefault(bottom, (from, to) -> from == to && !combined.get(from));
+  }
+
+  private Lineage lineageOf(int bottom) {
+    return requireNonNull(planner.plan.lineages.get(node.bottoms().get(bottom)));
   }
 }

@@ -9,6 +9,7 @@ import cortado.runtime.graph.Ratio;
 import cortado.runtime.graph.Stage;
 import cortado.runtime.graph.Step;
 import cortado.runtime.graph.Tape;
+import cortado.runtime.layers.Route;
 import cortado.runtime.spec.Blob;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -40,11 +41,14 @@ final class Plan {
   final Map<Edge, Shape> shapes = new LinkedHashMap<>();
   final Map<Edge, Lineage> lineages = new HashMap<>();
 
+  /** Where the axes of each of a layer's bottoms go, by the index of its node. */
+  final Map<Integer, List<Route>> routes = new HashMap<>();
+
   /** The selector of each Filter, by the index of its node, in the order of the layers. */
   final Map<Integer, Edge> selectors = new LinkedHashMap<>();
 
   /** The layers whose result would change if the batch were split among workers. */
-  final List<Node> wholeBatchLayers = new ArrayList<>();
+  final Set<Node> wholeBatchLayers = new LinkedHashSet<>();
 
   final List<Report.Term> losses = new ArrayList<>();
   final Map<String, Ratio> metrics = new LinkedHashMap<>();

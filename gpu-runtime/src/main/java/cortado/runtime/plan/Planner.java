@@ -37,20 +37,23 @@ final class Planner {
   final Set<Edge> needed;
   final Plan plan = new Plan();
   private final Tape tape = plan.tape;
+  private final Set<String> sequences;
   private final Parameters parameters;
   private final Map<Edge, Value> values = new HashMap<>();
   private final Map<Integer, Value> parameterValues = new HashMap<>();
   private final Map<Value, Float> lossWeights = new LinkedHashMap<>();
 
-  private Planner(Wiring wiring, Request request, Parameters parameters) {
+  private Planner(Wiring wiring, Request request, Set<String> sequences, Parameters parameters) {
     this.wiring = wiring;
     this.request = request;
+    this.sequences = sequences;
     this.parameters = parameters;
     needed = request.goal.edges(wiring);
   }
 
-  static Plan plan(Wiring wiring, Request request, Parameters parameters) {
-    var planner = new Planner(wiring, request, parameters);
+  /** {@code sequences} names the inputs whose rows lie along axis 1. */
+  static Plan plan(Wiring wiring, Request request, Set<String> sequences, Parameters parameters) {
+    var planner = new Planner(wiring, request, sequences, parameters);
     for (Node node : wiring.nodes()) {
       if (node.tops().stream().anyMatch(planner.needed::contains)) {
         try {
@@ -97,7 +100,12 @@ final class Planner {
       tape.enter(node.name(), Backend.Engine.FASTEST);
       node.tops().stream()
           .filter(needed::contains)
-          .forEach(top -> define(top, input(top), Lineage.INPUT));
+          .forEach(
+              top -> {
+                Value value = input(top);
+                int rowAxis = sequences.contains(top.name()) ? 1 : 0;
+                define(top, value, value.rank() == 0 ? Lineage.CONSTANT : Lineage.input(rowAxis));
+              });
       return;
     }
     tape.enter(
@@ -128,6 +136,10 @@ final class Planner {
       Value loss = reported(value);
       plan.losses.add(new Report.Term(node.name(), weight, requireNonNull(loss.ratio())));
       lossWeights.merge(loss, weight, Float::sum);
+      if (!lineage.hasRows()) {
+        // Each worker would count it once.
+        plan.wholeBatchLayers.add(node);
+      }
     }
   }
 

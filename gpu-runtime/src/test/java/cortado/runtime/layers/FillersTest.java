@@ -4,9 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import cortado.kernels.Shape;
+import cortado.kernels.TestDevices;
+import cortado.runtime.Rig;
 import cortado.runtime.spec.Prototxt;
 import cortado.runtime.spec.schema.Caffe.FillerParameter;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
+import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -31,7 +37,10 @@ class FillersTest {
           type: 'positive_unitball'                  | 0.01 | 0.0000333
           """)
   void hasCaffesMeanAndVariance(String filler, double mean, double variance) {
-    float[] values = fill(filler, 100, 4, 5, 5);
+    fills(filler, 100, 4, 5, 5).forEach(values -> assertMoments(values, mean, variance));
+  }
+
+  private static void assertMoments(float[] values, double mean, double variance) {
     DoubleSummaryStatistics all =
         IntStream.range(0, values.length).mapToDouble(i -> values[i]).summaryStatistics();
     assertThat(all.getAverage()).isCloseTo(mean, within(0.04 * Math.sqrt(variance)));
@@ -45,17 +54,37 @@ class FillersTest {
 
   @Test
   void positiveUnitballRowsAddUpToOne() {
-    float[] values = fill("type: 'positive_unitball'", 2, 3);
-    assertThat(new float[] {values[0] + values[1] + values[2], values[3] + values[4] + values[5]})
-        .containsExactly(new float[] {1, 1}, within(1e-6f));
+    for (float[] values : fills("type: 'positive_unitball'", 2, 3)) {
+      assertThat(new float[] {values[0] + values[1] + values[2], values[3] + values[4] + values[5]})
+          .containsExactly(new float[] {1, 1}, within(1e-6f));
+    }
   }
 
   @Test
   void bilinearInterpolates() {
-    assertThat(fill("type: 'bilinear'", 2, 1, 3, 3))
-        .startsWith(0.25f, 0.5f, 0.25f, 0.5f, 1, 0.5f, 0.25f, 0.5f, 0.25f, 0.25f, 0.5f);
-    assertThat(fill("type: 'bilinear'", 1, 1, 4, 4))
-        .startsWith(0.0625f, 0.1875f, 0.1875f, 0.0625f, 0.1875f, 0.5625f);
+    for (float[] values : fills("type: 'bilinear'", 2, 1, 3, 3)) {
+      assertThat(values)
+          .startsWith(0.25f, 0.5f, 0.25f, 0.5f, 1, 0.5f, 0.25f, 0.5f, 0.25f, 0.25f, 0.5f);
+    }
+    for (float[] values : fills("type: 'bilinear'", 1, 1, 4, 4)) {
+      assertThat(values).startsWith(0.0625f, 0.1875f, 0.1875f, 0.0625f, 0.1875f, 0.5625f);
+    }
+  }
+
+  /** Returns a parameter's first values, and what DummyData draws on each backend. */
+  private static List<float[]> fills(String text, int... dims) {
+    List<float[]> fills = new ArrayList<>();
+    fills.add(fill(text, dims));
+    String options =
+        "dummy_data_param { shape { dim: %s } data_filler { %s } }"
+            .formatted(Arrays.toString(dims), text);
+    for (String device : TestDevices.names()) {
+      try (Rig rig = Rig.inference(device, Rig.layer("DummyData", "", "y", options), Map.of())) {
+        rig.forward();
+        fills.add(rig.output("y").values());
+      }
+    }
+    return fills;
   }
 
   private static float[] fill(String text, int... dims) {

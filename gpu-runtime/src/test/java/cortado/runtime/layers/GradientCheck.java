@@ -2,12 +2,17 @@ package cortado.runtime.layers;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.within;
 
 import cortado.kernels.Shape;
 import cortado.runtime.Rig;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Goal;
 import cortado.runtime.plan.Parameter;
+import cortado.runtime.plan.Wiring;
 import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.schema.Caffe.Phase;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -64,30 +69,10 @@ record GradientCheck(String type, String options, List<Feed> bottoms, int tops) 
   }
 
   void run(String device) {
-    Map<String, Blob> inputs = new LinkedHashMap<>();
-    StringBuilder net = new StringBuilder("force_backward: true\n");
-    for (int i = 0; i < bottoms.size(); i++) {
-      inputs.put("x" + i, bottoms.get(i).blob);
-      net.append(Rig.input("x" + i, bottoms.get(i).blob.shape().dims()));
-    }
-    List<String> outputs = IntStream.range(0, tops).mapToObj(i -> "y" + i).toList();
-    net.append(
-        Rig.layer(type, String.join(" ", inputs.keySet()), String.join(" ", outputs), options));
-    try (Rig probe = Rig.training("portable", net.toString(), inputs)) {
-      probe.forward();
-      outputs.forEach(
-          top ->
-              inputs.put(
-                  "seed/" + top, Rig.gaussian(top.hashCode(), probe.output(top).shape().dims())));
-    }
-    try (Rig rig = Rig.training(device, net.toString(), inputs)) {
-      float[] weights = Rig.blob(i -> Math.sin(1 + i * i) / 2, rig.weights().length).values();
-      for (Parameter p : rig.blueprint.parameters().distinct()) {
-        for (int i = p.offset(); !p.isLearned() && i < p.end(); i++) {
-          weights[i] = 1 + Math.abs(weights[i]);
-        }
-      }
-      rig.setWeights(weights);
+    Map<String, Blob> inputs = seeded(feeds());
+    List<String> outputs = outputs();
+    try (Rig rig = Rig.training(device, net(), inputs)) {
+      float[] weights = setWeights(rig);
       float[] gradients = rig.gradients();
       Map<String, Blob> inputGradients = rig.net.inputGradients();
       DoubleSupplier objective =
@@ -124,6 +109,95 @@ record GradientCheck(String type, String options, List<Feed> bottoms, int tops) 
         }
       }
     }
+  }
+
+  /** Whether the planner finds that the layer has rows, and could share them among workers. */
+  boolean keepsRowsApart() {
+    Wiring wiring = Rig.wiring(net(), Phase.TRAIN);
+    var blueprint = new Blueprint(wiring, Goal.inference(wiring.outputs()));
+    return tops > 0
+        && !bottoms.isEmpty()
+        && catchThrowable(blueprint::requireSplittableBatch) == null;
+  }
+
+  /**
+   * Runs both passes on the first rows alone. Outputs that the planner would score row by row must
+   * stay as they were in the whole batch, and no rows must give no gradient.
+   */
+  void runOnFirstRows(String device, int rows) {
+    try (Rig whole = Rig.training(device, net(), feeds())) {
+      setWeights(whole);
+      whole.forward();
+      Map<String, Blob> few = feeds();
+      few.replaceAll((name, blob) -> firstRows(blob, whole.blueprint.rowAxis(name), rows));
+      try (Rig part = Rig.training(device, net(), seeded(few))) {
+        setWeights(part);
+        assertThat(learned(part, part.gradients()))
+            .allMatch(gradient -> rows == 0 ? gradient == 0 : Float.isFinite(gradient));
+        if (type.equals("Filter")
+            || catchThrowable(whole.blueprint::requireRowByRowOutputs) != null) {
+          return;
+        }
+        for (String top : outputs()) {
+          Blob expected =
+              firstRows(
+                  whole.output(top), whole.blueprint.rowAxis(whole.wiring.blobs().get(top)), rows);
+          assertThat(part.output(top).shape()).isEqualTo(expected.shape());
+          assertThat(part.output(top).values()).containsExactly(expected.values(), within(1e-5f));
+        }
+      }
+    }
+  }
+
+  private static List<Float> learned(Rig rig, float[] flat) {
+    return rig.blueprint.parameters().distinct().stream()
+        .filter(Parameter::isLearned)
+        .flatMap(p -> IntStream.range(p.offset(), p.end()).mapToObj(i -> flat[i]))
+        .toList();
+  }
+
+  private static Blob firstRows(Blob blob, int axis, int rows) {
+    return blob.shape().rank() == 0 ? blob : Rig.rows(blob, axis, 0, rows);
+  }
+
+  private Map<String, Blob> feeds() {
+    Map<String, Blob> inputs = new LinkedHashMap<>();
+    bottoms.forEach(feed -> inputs.put("x" + inputs.size(), feed.blob));
+    return inputs;
+  }
+
+  private List<String> outputs() {
+    return IntStream.range(0, tops).mapToObj(i -> "y" + i).toList();
+  }
+
+  private String net() {
+    StringBuilder net = new StringBuilder("force_backward: true\n");
+    feeds().forEach((name, blob) -> net.append(Rig.input(name, blob.shape().dims())));
+    return net
+        + Rig.layer(type, String.join(" ", feeds().keySet()), String.join(" ", outputs()), options);
+  }
+
+  /** Returns the inputs with a random gradient for each output. */
+  private Map<String, Blob> seeded(Map<String, Blob> feeds) {
+    Map<String, Blob> inputs = new LinkedHashMap<>(feeds);
+    try (Rig probe = Rig.training("portable", net(), feeds)) {
+      probe.forward();
+      for (String top : outputs()) {
+        inputs.put("seed/" + top, Rig.gaussian(top.hashCode(), probe.output(top).shape().dims()));
+      }
+    }
+    return inputs;
+  }
+
+  private static float[] setWeights(Rig rig) {
+    float[] weights = Rig.blob(i -> Math.sin(1 + i * i) / 2, rig.weights().length).values();
+    for (Parameter p : rig.blueprint.parameters().distinct()) {
+      for (int i = p.offset(); !p.isLearned() && i < p.end(); i++) {
+        weights[i] = 1 + Math.abs(weights[i]);
+      }
+    }
+    rig.setWeights(weights);
+    return weights;
   }
 
   private void compare(

@@ -1,0 +1,21 @@
+package cortado.runtime.layers;
+
+import cortado.kernels.Shape;
+import cortado.runtime.graph.Value;
+import cortado.runtime.graph.Windows;
+
+/** Lays out what a convolution reads: each channel becomes one channel for each tap. */
+final class Im2col implements Layer {
+  @Override
+  public void apply(Site site) {
+    ConvolutionGeometry geometry = ConvolutionGeometry.of(site);
+    Value x = site.bottom(0);
+    Shape outputs = geometry.outputs(site, x.shape());
+    Value windows = Windows.unfold(x, geometry.slides(), outputs, 0);
+    int channels = windows.shape().count(geometry.axis(), geometry.axis() + 2);
+    site.top(
+        0,
+        windows.reshape(
+            x.shape().axes(0, geometry.axis()).concat(Shape.of(channels)).concat(outputs)));
+  }
+}

@@ -1,0 +1,26 @@
+package cortado.runtime.layers;
+
+import cortado.kernels.UnaryFunction;
+import cortado.runtime.graph.Channels;
+import cortado.runtime.graph.Value;
+import java.util.OptionalInt;
+
+/** The negative logarithm of the label's probability, which the first bottom already holds. */
+final class MultinomialLogisticLoss implements Loss {
+  @Override
+  public void apply(Site site) {
+    Channels p = LabelledLayer.flatScores(site);
+    Value classes =
+        LabelledLayer.oneHot(site, p, LabelledLayer.labels(site, p), OptionalInt.empty());
+    Value picked = p.value().times(classes).sumTo(classes.shape().with(1, 1));
+    // A probability below the floor has the floor's gradient, and not 0.
+    Value floored =
+        picked.giving(
+            picked
+                .detached()
+                .map(UnaryFunction.Kind.CLIP.of(MIN_PROBABILITY, Float.POSITIVE_INFINITY)),
+            dy -> dy);
+    site.top(
+        0, Loss.perItem(site, floored.map(UnaryFunction.Kind.LOG.of()).sum().affine(-1, 0), 1));
+  }
+}
