@@ -116,7 +116,8 @@ final class TimeCommand extends Subcommand {
     Map<String, Shape> shapes = Blueprint.declaredShapes(wiring, goal);
     if (batch != null) {
       int rows = positive("--batch", batch);
-      shapes.replaceAll((name, shape) -> Blueprint.withRows(name, shape, rows));
+      var declared = new Blueprint(wiring, goal, shapes);
+      shapes.replaceAll((name, shape) -> declared.withRows(name, rows));
     }
     return new Blueprint(wiring, goal, shapes);
   }

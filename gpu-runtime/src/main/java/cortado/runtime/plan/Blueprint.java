@@ -95,16 +95,6 @@ public final class Blueprint implements Serializable {
   }
 
   /** Returns an input's shape for another number of rows. */
-  public static Shape withRows(String input, Shape shape, int rows) {
-    try {
-      return shape.rank() == 0 ? shape : shape.with(0, rows);
-    } catch (IllegalArgumentException e) {
-      throw new BadInputException(
-          "input \"" + input + "\" with " + rows + " rows: " + e.getMessage(), e);
-    }
-  }
-
-  /** Returns an input's shape for another number of rows. */
   public Shape withRows(String input, int rows) {
     Shape shape = requireNonNull(inputs.get(input), input);
     try {
