@@ -30,6 +30,7 @@ import java.io.IOException;
 import java.nio.FloatBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -129,8 +130,12 @@ public final class Trace {
   private Blueprint blueprint(Goal.Gradients gradients, List<Edge> seeded) {
     Map<String, Shape> shapes = new LinkedHashMap<>();
     inputs.forEach((name, blob) -> shapes.put(name, blob.shape()));
-    return new Blueprint(
-        wiring, new Goal(wiring.outputs(), List.of(), true, gradients, seeded), shapes);
+    // What only a Silence layer reads is computed too, so that its parameters are listed.
+    List<Edge> computed = new ArrayList<>(wiring.outputs());
+    wiring.nodes().stream()
+        .filter(node -> node.tops().isEmpty())
+        .forEach(node -> computed.addAll(node.bottoms()));
+    return new Blueprint(wiring, new Goal(computed, List.of(), true, gradients, seeded), shapes);
   }
 
   private float[] initial(ParameterTable table) {
