@@ -68,9 +68,9 @@ final class TimeCommand extends Subcommand {
     }
     Blueprint blueprint = blueprint();
     int rows =
-        blueprint.inputs().values().stream()
-            .filter(shape -> shape.rank() > 0)
-            .mapToInt(shape -> shape.dim(0))
+        blueprint.inputs().entrySet().stream()
+            .filter(input -> input.getValue().rank() > 0)
+            .mapToInt(input -> input.getValue().dim(blueprint.rowAxis(input.getKey())))
             .findFirst()
             .orElse(1);
     ObjectNode result = new ObjectMapper().createObjectNode();
