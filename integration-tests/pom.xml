@@ -36,6 +36,13 @@
     <plugins>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <environmentVariables>
+            <!-- local-cluster starts its executors from here; the tests fill it. -->
+            <SPARK_HOME>${project.build.directory}/spark-home</SPARK_HOME>
+            <SPARK_SCALA_VERSION>2.13</SPARK_SCALA_VERSION>
+          </environmentVariables>
+        </configuration>
         <executions>
           <execution>
             <!-- These tests use the other modules' jars and the launcher, so they follow packaging. -->

@@ -60,6 +60,8 @@
               <includeScope>compile</includeScope>
               <excludeGroupIds>cortado,org.bytedeco,org.jcuda,net.java.dev.jna,info.picocli,me.tongfei,org.jline,org.jspecify</excludeGroupIds>
               <outputFile>${project.build.directory}/spark.classpath</outputFile>
+              <!-- Its age tells the launcher whether the build is current. -->
+              <regenerateFile>true</regenerateFile>
             </configuration>
           </execution>
         </executions>

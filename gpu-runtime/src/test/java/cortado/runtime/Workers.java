@@ -11,14 +11,10 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.BrokenBarrierException;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.stream.IntStream;
 
 /** Trains with several threads on one runtime, adding their sums in memory. */
@@ -38,8 +34,7 @@ final class Workers {
       String device, TrainingTask task, Map<String, Blob> rows, int steps, int... shards)
       throws Exception {
     TestDevices.requireUsable(device);
-    var barrier = new CyclicBarrier(shards.length);
-    float[][] parts = new float[shards.length][];
+    List<Exchange> exchanges = ThreadExchange.among(shards.length);
     ExecutorService threads = Executors.newFixedThreadPool(shards.length);
     try (var runtime =
         new ExecutorRuntime((name, gpu) -> TestDevices.open(name), Duration.ofSeconds(1))) {
@@ -55,7 +50,7 @@ final class Workers {
                                     task,
                                     task.initialWeights(Weights.NONE),
                                     worker,
-                                    exchange(barrier, parts, worker));
+                                    exchanges.get(worker));
                             Batch batch = runtime.batch(task.fields(), shards[worker])) {
                           fill(batch, rows, Arrays.stream(shards, 0, worker).sum(), shards[worker]);
                           for (int step = 0; step < steps; step++) {
@@ -86,36 +81,5 @@ final class Workers {
       }
     }
     batch.setRows(count);
-  }
-
-  private static Exchange exchange(CyclicBarrier barrier, float[][] parts, int worker) {
-    return new Exchange() {
-      @Override
-      public boolean isShared() {
-        return parts.length > 1;
-      }
-
-      @Override
-      public void sumReport(float[] report) {
-        sumGradient(report);
-      }
-
-      @Override
-      public void sumGradient(float[] values) {
-        try {
-          parts[worker] = values.clone();
-          barrier.await(30, TimeUnit.SECONDS);
-          for (int i = 0; i < values.length; i++) {
-            values[i] = 0;
-            for (float[] part : parts) {
-              values[i] += part[i];
-            }
-          }
-          barrier.await(30, TimeUnit.SECONDS);
-        } catch (InterruptedException | BrokenBarrierException | TimeoutException e) {
-          throw new IllegalStateException(e);
-        }
-      }
-    };
   }
 }

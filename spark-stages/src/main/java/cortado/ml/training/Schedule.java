@@ -34,6 +34,11 @@ public record Schedule(long rows, int batchSize, int workers, int epochs) implem
     return shareBelow(end(step), worker) - before(step, worker);
   }
 
+  /** Returns the most rows that any worker has in a step. */
+  int largestShare() {
+    return rowsOf(0, 0);
+  }
+
   int shardRows(int worker) {
     return shareBelow(rows, worker);
   }

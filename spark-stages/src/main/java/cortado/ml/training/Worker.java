@@ -70,7 +70,7 @@ final class Worker
     float[] weights = uplink.initialWeights(task.blueprint().parameters().size());
     Placement placement = hardware.placement();
     try (Trainer trainer = runtime.trainer(placement, task, weights, worker, uplink);
-        Batch batch = runtime.batch(task.fields(), schedule.rowsOf(0, 0));
+        Batch batch = runtime.batch(task.fields(), schedule.largestShare());
         Shard shard = new Shard(task.fields(), Internals.localFolder())) {
       spool(rows, batch, shard);
       if (shard.rows() != schedule.shardRows(worker)) {

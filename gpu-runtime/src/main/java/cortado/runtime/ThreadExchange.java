@@ -1,0 +1,70 @@
+package cortado.runtime;
+
+import cortado.runtime.plan.Exchange;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.BrokenBarrierException;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+
+/** The exchange among workers that are threads of one JVM. Sums are taken in worker order. */
+public final class ThreadExchange implements Exchange {
+  private static final Duration PATIENCE = Duration.ofMinutes(2);
+
+  private final CyclicBarrier barrier;
+  private final float[][] parts;
+  private final int worker;
+
+  private ThreadExchange(CyclicBarrier barrier, float[][] parts, int worker) {
+    this.barrier = barrier;
+    this.parts = parts;
+    this.worker = worker;
+  }
+
+  /** Returns one end for each worker. */
+  public static List<Exchange> among(int workers) {
+    var barrier = new CyclicBarrier(workers);
+    float[][] parts = new float[workers][];
+    return IntStream.range(0, workers)
+        .<Exchange>mapToObj(worker -> new ThreadExchange(barrier, parts, worker))
+        .toList();
+  }
+
+  @Override
+  public boolean isShared() {
+    return parts.length > 1;
+  }
+
+  @Override
+  public void sumReport(float[] report) {
+    sumGradient(report);
+  }
+
+  @Override
+  public void sumGradient(float[] values) {
+    parts[worker] = values.clone();
+    meet();
+    Arrays.fill(values, 0);
+    for (float[] part : parts) {
+      for (int i = 0; i < values.length; i++) {
+        values[i] += part[i];
+      }
+    }
+    meet();
+  }
+
+  private void meet() {
+    try {
+      barrier.await(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new CancellationException("the worker was interrupted");
+    } catch (BrokenBarrierException | TimeoutException e) {
+      throw new IllegalStateException("another worker has stopped", e);
+    }
+  }
+}

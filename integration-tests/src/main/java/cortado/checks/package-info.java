@@ -1,0 +1,2 @@
+/** Checks that travel to other hosts without Spark or a test framework. */
+package cortado.checks;

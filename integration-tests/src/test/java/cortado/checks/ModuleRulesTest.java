@@ -1,0 +1,58 @@
+package cortado.checks;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import org.junit.jupiter.api.Test;
+
+/** What each module may know of the others. */
+class ModuleRulesTest {
+  private static final JavaClasses CLASSES =
+      new ClassFileImporter()
+          .withImportOption(new ImportOption.DoNotIncludeTests())
+          .withImportOption(
+              location -> !location.contains("-tests.jar") && !location.contains("/schema/"))
+          .importPackages("cortado.kernels", "cortado.runtime", "cortado.ml");
+
+  @Test
+  void theRuntimeKnowsNeitherSparkNorItsBackend() {
+    noClasses()
+        .that()
+        .resideInAPackage("cortado.runtime..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(
+            "org.apache.spark..",
+            "cortado.kernels.cpu",
+            "cortado.kernels.cuda",
+            "cortado.kernels.portable")
+        .check(CLASSES);
+  }
+
+  @Test
+  void theStagesKnowNothingOfKernels() {
+    noClasses()
+        .that()
+        .resideInAPackage("cortado.ml..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("cortado.kernels..", "cortado.shaded..")
+        .check(CLASSES);
+  }
+
+  @Test
+  void sparksInternalsStayInOnePackage() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("cortado.ml.internals")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(
+            "org.apache.spark.sql.catalyst..",
+            "org.apache.spark.sql.execution..",
+            "org.apache.spark.sql.classic..")
+        .check(CLASSES);
+  }
+}

@@ -1,0 +1,77 @@
+package cortado.ml;
+
+import static cortado.ml.Fixtures.*;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.apache.spark.ml.Pipeline;
+import org.apache.spark.ml.PipelineModel;
+import org.apache.spark.ml.PipelineStage;
+import org.apache.spark.ml.feature.StandardScaler;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class PersistenceTest {
+  @TempDir Path folder;
+
+  @Test
+  void aPipelineIsSavedAndLoadedBeforeAndAfterFitting() throws IOException {
+    Dataset<Row> data = frame(30);
+    Path net = Files.writeString(folder.resolve("net.prototxt"), NET);
+    var estimator =
+        new NeuralNetClassifier()
+            .setNetFile(net.toString())
+            .setDevice("cpu")
+            .setEpochs(2)
+            .setFeaturesCol("scaled")
+            .setSeed(Long.MAX_VALUE);
+    new Pipeline()
+        .setStages(
+            new PipelineStage[] {
+              new StandardScaler().setInputCol("features").setOutputCol("scaled"), estimator
+            })
+        .save(folder + "/pipeline");
+    Pipeline pipeline = Pipeline.load(folder + "/pipeline");
+    assertThat(pipeline.getStages()[1].explainParams()).isEqualTo(estimator.explainParams());
+
+    PipelineModel fitted = pipeline.fit(data);
+    fitted.save(folder + "/model");
+    fitted.write().overwrite().save(folder + "/model");
+    Files.delete(net);
+    PipelineModel loaded = PipelineModel.load(folder + "/model");
+    assertThat(loaded.transform(data).collectAsList())
+        .isEqualTo(fitted.transform(data).collectAsList());
+    var model = (NeuralNetClassificationModel) loaded.stages()[1];
+    assertThat(model.uid()).isEqualTo(estimator.uid());
+    assertThat(model.explainParams()).isEqualTo(fitted.stages()[1].explainParams());
+    assertThat(model.hasSummary()).isFalse();
+  }
+
+  @Test
+  void aChangedOrNewerModelIsRefused() throws IOException {
+    Path saved = folder.resolve("model");
+    classifier().setEpochs(1).fit(frame(6)).save(saved.toString());
+    Path weights = saved.resolve("data/weights.safetensors");
+    byte[] bytes = Files.readAllBytes(weights);
+    bytes[bytes.length - 1] ^= 1;
+    overwrite(weights, bytes);
+    assertThatThrownBy(() -> NeuralNetClassificationModel.load(saved.toString()))
+        .hasMessageContaining("weights.safetensors is truncated or was changed");
+    overwrite(
+        saved.resolve("data/format.json"), "{\"version\": 2}".getBytes(StandardCharsets.UTF_8));
+    assertThatThrownBy(() -> NeuralNetClassificationModel.load(saved.toString()))
+        .hasMessageContaining("format version \"2\"; this release of Cortado reads version 1");
+  }
+
+  /** Hadoop's own checksum, which only its local file system keeps, would speak first. */
+  private static void overwrite(Path file, byte[] bytes) throws IOException {
+    Files.delete(file.resolveSibling("." + file.getFileName() + ".crc"));
+    Files.write(file, bytes);
+  }
+}
