@@ -1,10 +1,6 @@
 package cortado.runtime;
 
-import static java.util.Objects.requireNonNull;
-
 import cortado.kernels.Resources;
-import cortado.runtime.plan.Blueprint;
-import cortado.runtime.plan.Net;
 import cortado.runtime.spec.BadInputException;
 import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
@@ -93,14 +89,6 @@ public final class Batch implements AutoCloseable {
   /** Returns a column's values, row after row. */
   FloatBuffer values(int column) {
     return values.get(column).slice(0, rows() * fields.get(column).width());
-  }
-
-  /** Makes the rows the net's inputs. */
-  void loadInto(Net net, Blueprint blueprint) {
-    for (int i = 0; i < fields.size(); i++) {
-      String name = fields.get(i).name();
-      net.load(name, requireNonNull(blueprint.inputs().get(name), name).with(0, rows()), values(i));
-    }
   }
 
   @Override

@@ -24,8 +24,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a net as a classifier: which blobs are its features, its label and its scores. */
 public final class ClassifierNet {
-  /** The metric that a classifier's training always reports. */
-  public static final String ACCURACY = "cortado/accuracy";
 
   private final NetSpec spec;
   private final String scoresName;
@@ -37,6 +35,11 @@ public final class ClassifierNet {
         outputBlob.isEmpty() ? defaultScores(Wiring.of(spec, Phase.TRAIN)).name() : outputBlob;
   }
 
+  /** Returns the name of the blob that holds the scores. */
+  public String scoresName() {
+    return scoresName;
+  }
+
   /** Returns the test phase, pruned to the scores. Its only input is the features. */
   public Blueprint scoring() {
     Blueprint blueprint = scoresAlone(Wiring.of(spec, Phase.TEST));
@@ -46,11 +49,10 @@ public final class ClassifierNet {
 
   /** Returns the number of scores in a row. One score is the logit of class 1. */
   public static int scoresPerRow(Blueprint scoring) {
-    Shape shape = scoring.shape(scoring.goal().outputs().get(0));
-    return shape.count(1, shape.rank());
+    return Blueprints.width(scoring, scoring.goal().outputs().get(0));
   }
 
-  /** Returns the train phase, with a loss if it had none and with {@link #ACCURACY}. */
+  /** Returns the train phase, with a loss if it had none and with its top-1 accuracy. */
   public Training training() {
     Wiring wiring = Wiring.of(spec, Phase.TRAIN);
     Blueprint alone = scoresAlone(wiring);
@@ -94,7 +96,8 @@ public final class ClassifierNet {
             .orElse(label);
     wiring =
         wiring.plus(
-            layer(logit ? "BinaryAccuracy" : "Accuracy", ACCURACY).setAccuracyParam(accuracy),
+            layer(logit ? "BinaryAccuracy" : "Accuracy", "cortado/accuracy")
+                .setAccuracyParam(accuracy),
             scores,
             matching);
     Shape labelShape = wiring.declaredShape(label);
@@ -110,19 +113,15 @@ public final class ClassifierNet {
                   + "; expected one value in each row");
     }
     var blueprint = new Blueprint(wiring, Goal.training(List.of(wiring.last())));
-    scoring()
-        .parameters()
-        .requireCoveredBy(blueprint.parameters(), spec.source() + "'s train phase");
     return new Training(
         blueprint,
         features,
-        Math.max(scoresPerRow(alone), 2),
-        ignored.isPresent() ? ignored.getAsInt() : null);
+        new Intake.Classes(
+            Math.max(scoresPerRow(alone), 2), ignored.isPresent() ? ignored.getAsInt() : null));
   }
 
   /** A classifier's train phase. Its blueprint has two inputs: {@code features}, and the label. */
-  public record Training(
-      Blueprint blueprint, String features, int classes, @Nullable Integer ignoredLabel) {}
+  public record Training(Blueprint blueprint, String features, Intake.Classes classes) {}
 
   private Blueprint scoresAlone(Wiring wiring) {
     Edge scores = scores(wiring);
@@ -138,12 +137,7 @@ public final class ClassifierNet {
 
   /** Of the versions of the named blob, the one that a loss or Softmax reads, or else the last. */
   private Edge scores(Wiring wiring) {
-    Edge last = wiring.blobs().get(scoresName);
-    if (last == null) {
-      throw new BadInputException(
-          "%s: the %s phase has no blob \"%s\" for outputBlob; expected one of %s"
-              .formatted(spec.source(), wiring.phase(), scoresName, wiring.blobs().keySet()));
-    }
+    Edge last = wiring.blob(scoresName, "outputBlob");
     return wiring.nodes().stream()
         .filter(node -> node.isLoss() || node.type().equals("Softmax"))
         .map(node -> node.bottoms().get(0))

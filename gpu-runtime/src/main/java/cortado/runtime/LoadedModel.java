@@ -20,7 +20,7 @@ final class LoadedModel implements AutoCloseable {
   private final Blueprint blueprint;
   private final Device device;
   private final Memory weights;
-  private final Map<Integer, Deque<Net>> idle = new HashMap<>();
+  private final Map<Integer, Deque<Station>> idle = new HashMap<>();
   private int loans;
   private long lastUse = System.nanoTime();
 
@@ -41,18 +41,22 @@ final class LoadedModel implements AutoCloseable {
   }
 
   synchronized Scorer lend(int threads) {
-    Deque<Net> nets = idle.computeIfAbsent(threads, unused -> new ArrayDeque<>());
-    Net net =
-        nets.isEmpty()
-            ? resources.add(
-                new Net(blueprint, device, resources.add(device.open(threads)), weights))
-            : nets.pop();
+    Deque<Station> stations = idle.computeIfAbsent(threads, unused -> new ArrayDeque<>());
+    Station station =
+        stations.isEmpty()
+            ? new Station(
+                resources.add(
+                    new Net(blueprint, device, resources.add(device.open(threads)), weights)),
+                new Intake(blueprint))
+            : stations.pop();
     loans++;
-    return new Scorer(blueprint, net, () -> takeBack(nets, net));
+    return new Scorer(blueprint, station.net, station.intake, () -> takeBack(stations, station));
   }
 
-  private synchronized void takeBack(Deque<Net> nets, Net net) {
-    nets.push(net);
+  private record Station(Net net, Intake intake) {}
+
+  private synchronized void takeBack(Deque<Station> stations, Station station) {
+    stations.push(station);
     loans--;
     lastUse = System.nanoTime();
   }

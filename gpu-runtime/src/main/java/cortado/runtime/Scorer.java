@@ -6,7 +6,6 @@ import cortado.runtime.plan.Exchange;
 import cortado.runtime.plan.Net;
 import cortado.runtime.spec.Blob;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,9 +13,11 @@ import org.jspecify.annotations.Nullable;
 public final class Scorer implements AutoCloseable {
   private final Blueprint blueprint;
   private final Net net;
+  private final Intake intake;
   private @Nullable Runnable giveBack;
 
-  Scorer(Blueprint blueprint, Net net, Runnable giveBack) {
+  Scorer(Blueprint blueprint, Net net, Intake intake, Runnable giveBack) {
+    this.intake = intake;
     this.blueprint = blueprint;
     this.net = net;
     this.giveBack = giveBack;
@@ -27,16 +28,27 @@ public final class Scorer implements AutoCloseable {
     if (giveBack == null) {
       throw new IllegalStateException("the scorer is closed");
     }
-    batch.loadInto(net, blueprint);
+    intake.load(batch, net, null);
     net.forward(0, 0, Exchange.ALONE);
     List<float[][]> outputs = new ArrayList<>();
     for (Edge edge : blueprint.goal().outputs()) {
       Blob blob = net.output(edge);
-      int width = blob.shape().count(1, blob.shape().rank());
-      int[] origins = net.rowsOf(edge);
+      // A sequence's values lie in one piece for each time step.
+      int axis = blueprint.rowAxis(edge);
+      int pieces = blob.shape().count(0, axis);
+      int width = blob.shape().count(axis + 1, blob.shape().rank());
+      int[] origins = net.rowsOf(edge, axis);
       float[][] rows = new float[batch.rows()][];
       for (int i = 0; i < origins.length; i++) {
-        rows[origins[i]] = Arrays.copyOfRange(blob.values(), i * width, (i + 1) * width);
+        rows[origins[i]] = new float[pieces * width];
+        for (int piece = 0; piece < pieces; piece++) {
+          System.arraycopy(
+              blob.values(),
+              (piece * origins.length + i) * width,
+              rows[origins[i]],
+              piece * width,
+              width);
+        }
       }
       outputs.add(rows);
     }

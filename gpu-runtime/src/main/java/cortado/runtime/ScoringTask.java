@@ -20,6 +20,6 @@ public record ScoringTask(UUID id, Blueprint blueprint, Weights weights) impleme
   }
 
   public List<Field> fields() {
-    return Field.of(blueprint);
+    return Intake.fields(blueprint);
   }
 }

@@ -6,25 +6,32 @@ import java.util.SplittableRandom;
 
 /** One worker of a fit. */
 public final class Trainer implements AutoCloseable {
-  private final TrainingTask task;
   private final Learner learner;
+  private final Intake intake;
   private final long seed;
   private final Exchange exchange;
 
   Trainer(TrainingTask task, Learner learner, int worker, Exchange exchange) {
-    this.task = task;
     this.learner = learner;
     this.exchange = exchange;
-    seed = new SplittableRandom(task.seed()).nextLong() + worker;
+    intake = new Intake(task.blueprint());
+    // Each worker's draws lie far from the next one's, however many batches there are.
+    seed = new SplittableRandom(task.seed()).nextLong() + ((long) worker << 40);
+  }
+
+  /** Trains on this worker's part of a batch, which may be empty. Returns the summed report. */
+  public float[] step(Batch batch) {
+    var random = new SplittableRandom(seed + learner.batches());
+    long key = random.nextLong();
+    intake.load(batch, learner.net(), random);
+    return learner.learn(key, exchange);
   }
 
   /**
-   * Takes a step with this worker's part of the batch, which may be empty. Returns the summed
-   * report.
+   * Takes a last step from any batches short of a whole {@code iter_size}. Every worker calls it.
    */
-  public float[] step(Batch batch) {
-    batch.loadInto(learner.net(), task.blueprint());
-    return learner.step(seed, exchange);
+  public void finish() {
+    learner.finishStep(exchange);
   }
 
   public float[] weights() {

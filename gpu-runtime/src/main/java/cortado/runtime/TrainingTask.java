@@ -13,7 +13,12 @@ import java.util.stream.IntStream;
 public record TrainingTask(Blueprint blueprint, SolverSettings solver, long seed)
     implements Serializable {
   public List<Field> fields() {
-    return Field.of(blueprint);
+    return Intake.fields(blueprint);
+  }
+
+  /** Returns the task for a fit of that many steps, which some policies need to know. */
+  public TrainingTask endingAt(long steps) {
+    return new TrainingTask(blueprint, solver.endingAt(steps), seed);
   }
 
   /**

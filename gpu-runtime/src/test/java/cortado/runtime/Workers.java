@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
 
 /** Trains with several threads on one runtime, adding their sums in memory. */
 final class Workers {
-  static final SolverSettings SGD = SolverSettings.of("sgd", 0.1, 0.9, 0, 0, 0.01);
+  static final SolverSettings SGD = SolverSettings.sgd(0.1, 0.9).with("weight_decay", 0.01);
 
   /** The final weights, which all workers share, and the last report. */
   static final class Outcome {

@@ -54,7 +54,7 @@ public final class TwoThreadFit {
           new Blueprint(
               Wiring.of(NetSpec.parse("the check's net", NET), Phase.TRAIN),
               Goal.training(List.of())),
-          SolverSettings.of("sgd", 0.05, 0.9, 0, 0, 0),
+          SolverSettings.sgd(0.05, 0.9),
           1);
 
   private TwoThreadFit() {}

@@ -5,8 +5,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.function.Function;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.spark.ml.attribute.AttributeGroup;
 import org.apache.spark.ml.attribute.NominalAttribute;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -27,20 +25,7 @@ import org.jspecify.annotations.Nullable;
 /** The three columns that a classifier adds. One whose name is empty is left out. */
 record ClassifierColumns(String raw, String probability, String prediction) {
   StructType addedTo(StructType schema, OptionalInt classes) {
-    StructType result = schema;
-    for (StructField field : fields(classes)) {
-      if (field.name().isEmpty()) {
-        continue;
-      }
-      if (Stream.of(result.fieldNames()).anyMatch(field.name()::equalsIgnoreCase)) {
-        throw new BadInputException(
-            "column \""
-                + field.name()
-                + "\" already exists; expected a new name for each output column");
-      }
-      result = result.add(field);
-    }
-    return result;
+    return Stages.adding(schema, fields(classes));
   }
 
   /** {@code scores} holds one Vector for each row, or null; a single score is a logit. */
@@ -56,12 +41,7 @@ record ClassifierColumns(String raw, String probability, String prediction) {
                 .apply(scores),
             nullSafe(DataTypes.DoubleType, z -> predict(logit ? twoSided(z) : z, logit, thresholds))
                 .apply(scores));
-    List<StructField> fields = fields(OptionalInt.of(Math.max(scoresPerRow, 2)));
-    Stream<Column> added =
-        IntStream.range(0, fields.size())
-            .filter(i -> !fields.get(i).name().isEmpty())
-            .mapToObj(i -> values.get(i).as(fields.get(i).name(), fields.get(i).metadata()));
-    return data.select(Stream.concat(Stream.of(functions.col("*")), added).toArray(Column[]::new));
+    return Stages.adding(data, fields(OptionalInt.of(Math.max(scoresPerRow, 2))), values::get);
   }
 
   static void requireThresholds(double[] thresholds, int classes) {

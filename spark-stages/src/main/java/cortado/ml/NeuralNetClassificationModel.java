@@ -3,9 +3,10 @@ package cortado.ml;
 import static java.util.Objects.requireNonNull;
 
 import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.Internals;
 import cortado.ml.internals.ScoreFunction;
 import cortado.runtime.ClassifierNet;
+import cortado.runtime.Field;
+import cortado.runtime.Intake;
 import cortado.runtime.ScoringTask;
 import cortado.runtime.spec.BadInputException;
 import java.util.List;
@@ -14,8 +15,6 @@ import java.util.OptionalInt;
 import org.apache.spark.ml.classification.ProbabilisticClassificationModel;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.ml.util.DefaultParamsReader;
-import org.apache.spark.ml.util.DefaultParamsWriter;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.ml.util.MLWritable;
 import org.apache.spark.ml.util.MLWriter;
@@ -36,39 +35,26 @@ public final class NeuralNetClassificationModel
   private static final long serialVersionUID = 1;
 
   private final String uid;
-  private final @Nullable TrainingSummary summary;
-  private @Nullable FittedNet fitted;
-  private transient @Nullable SharedTask shared;
+  private @Nullable Scoring scoring;
 
   /** For Spark's reader only; use {@link #load}. */
   public NeuralNetClassificationModel(String uid) {
-    this(uid, null, null);
+    this(uid, null);
   }
 
-  NeuralNetClassificationModel(
-      String uid, @Nullable FittedNet fitted, @Nullable TrainingSummary summary) {
-    this(Stages.announce(uid), fitted, summary);
+  NeuralNetClassificationModel(String uid, @Nullable Scoring scoring) {
+    this(Stages.announce(uid), scoring);
   }
 
-  private NeuralNetClassificationModel(
-      Stages.Pending pending, @Nullable FittedNet fitted, @Nullable TrainingSummary summary) {
+  private NeuralNetClassificationModel(Stages.Pending pending, @Nullable Scoring scoring) {
     uid = pending.uid();
-    this.fitted = fitted;
-    this.summary = summary;
+    this.scoring = scoring;
     Stages.setDefaults(this);
     setDefault(outputBlob(), "");
   }
 
   public static MLReader<NeuralNetClassificationModel> read() {
-    return new DefaultParamsReader<>() {
-      @Override
-      public NeuralNetClassificationModel load(String path) {
-        FittedNet net = FittedNet.load(sc(), path);
-        NeuralNetClassificationModel model = super.load(path);
-        model.fitted = net;
-        return model;
-      }
-    };
+    return Scoring.reader((model, scoring) -> model.scoring = scoring);
   }
 
   public static NeuralNetClassificationModel load(String path) {
@@ -77,13 +63,7 @@ public final class NeuralNetClassificationModel
 
   @Override
   public MLWriter write() {
-    return new DefaultParamsWriter(this) {
-      @Override
-      public void saveImpl(String path) {
-        super.saveImpl(path);
-        fitted().save(sc(), path);
-      }
-    };
+    return scoring().writer(this);
   }
 
   @Override
@@ -103,21 +83,26 @@ public final class NeuralNetClassificationModel
     return Stages.with(this, outputBlob(), value);
   }
 
-  /** Whether {@link #summary} is there. As in MLlib, a loaded model has none. */
+  /** Whether {@link #summary} is there. A loaded or pretrained model has none. */
   public boolean hasSummary() {
-    return summary != null;
+    return scoring().hasSummary();
   }
 
   public TrainingSummary summary() {
-    if (summary == null) {
-      throw new IllegalStateException("a loaded model has no training summary");
-    }
-    return summary;
+    return scoring().summary();
   }
 
   /** Returns a copy of each parameter's values, in Caffe's order, under {@code <layer>/<index>}. */
   public Map<String, float[]> weights() {
-    return fitted().values();
+    return scoring().weights();
+  }
+
+  /**
+   * Writes {@code X.prototxt}, with {@code X.caffemodel} and any mean image beside it. None may
+   * exist yet.
+   */
+  public void saveCaffe(String prototxt) {
+    scoring().export(prototxt);
   }
 
   @Override
@@ -145,15 +130,11 @@ public final class NeuralNetClassificationModel
       ClassifierColumns.requireThresholds(thresholds, numClasses());
     }
     ScoringTask task = task();
-    List<ColumnReader> readers =
-        List.of(ColumnReader.values(data.schema(), getFeaturesCol(), task.fields().get(0)));
-    Column outputs =
-        ScoreFunction.outputs(
-            data,
-            shared().broadcast(Internals.context(data), task),
-            readers,
-            getDevice(),
-            getBatchSize());
+    Field field = task.fields().get(0);
+    var reader =
+        ColumnReader.of(
+            data.schema(), getFeaturesCol(), field, Intake.classes(task.blueprint(), field.name()));
+    Column outputs = scoring().outputs(data, task, List.of(reader), this);
     return columns().addedTo(data, outputs.getItem(0), scoresPerRow(), thresholds);
   }
 
@@ -173,9 +154,7 @@ public final class NeuralNetClassificationModel
 
   @Override
   public NeuralNetClassificationModel copy(ParamMap extra) {
-    var copy = new NeuralNetClassificationModel(uid, fitted, summary);
-    copy.shared = shared();
-    return copyValues(copy, extra).setParent(parent());
+    return copyValues(new NeuralNetClassificationModel(uid, scoring), extra).setParent(parent());
   }
 
   /**
@@ -195,24 +174,16 @@ public final class NeuralNetClassificationModel
     return ClassifierNet.scoresPerRow(task().blueprint());
   }
 
+  void requireWeights() {
+    task();
+  }
+
   private ScoringTask task() {
     String output = getOutputBlob();
-    return shared()
-        .get(
-            output,
-            () ->
-                ScoringTask.of(
-                    new ClassifierNet(fitted().spec(), output).scoring(), fitted().weights()));
+    return scoring().task(output, spec -> new ClassifierNet(spec, output).scoring());
   }
 
-  private synchronized SharedTask shared() {
-    if (shared == null) {
-      shared = new SharedTask();
-    }
-    return shared;
-  }
-
-  private FittedNet fitted() {
-    return requireNonNull(fitted, "this model was neither fitted nor loaded");
+  private Scoring scoring() {
+    return requireNonNull(scoring, "this model was neither fitted nor loaded");
   }
 }

@@ -2,14 +2,14 @@ package cortado.ml;
 
 import cortado.ml.internals.ColumnReader;
 import cortado.ml.internals.Internals;
-import cortado.ml.training.Fit;
 import cortado.runtime.ClassifierNet;
-import cortado.runtime.TrainingTask;
-import cortado.runtime.spec.NetSpec;
-import cortado.runtime.spec.Weights;
-import java.util.List;
+import cortado.runtime.Field;
+import cortado.runtime.FineTuning;
+import cortado.runtime.Intake;
+import cortado.runtime.spec.TrainedNet;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.spark.ml.classification.ProbabilisticClassifier;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
@@ -29,7 +29,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NeuralNetClassifier
     extends ProbabilisticClassifier<Vector, NeuralNetClassifier, NeuralNetClassificationModel>
-    implements NeuralNetClassifierParams, DefaultParamsWritable {
+    implements NeuralNetClassifierParams,
+        NeuralNetSetters<NeuralNetClassifier>,
+        DefaultParamsWritable {
   private static final long serialVersionUID = 1;
 
   private final String uid;
@@ -62,60 +64,8 @@ public final class NeuralNetClassifier
     return Stages.uid(uid);
   }
 
-  public NeuralNetClassifier setNet(String value) {
-    return Stages.with(this, net(), value);
-  }
-
-  public NeuralNetClassifier setNetFile(String value) {
-    return Stages.with(this, netFile(), value);
-  }
-
   public NeuralNetClassifier setOutputBlob(String value) {
     return Stages.with(this, outputBlob(), value);
-  }
-
-  public NeuralNetClassifier setSolver(String value) {
-    return Stages.with(this, solver(), value);
-  }
-
-  public NeuralNetClassifier setLearningRate(double value) {
-    return Stages.with(this, learningRate(), value);
-  }
-
-  public NeuralNetClassifier setMomentum(double value) {
-    return Stages.with(this, momentum(), value);
-  }
-
-  public NeuralNetClassifier setMomentum2(double value) {
-    return Stages.with(this, momentum2(), value);
-  }
-
-  public NeuralNetClassifier setEpsilon(double value) {
-    return Stages.with(this, epsilon(), value);
-  }
-
-  public NeuralNetClassifier setWeightDecay(double value) {
-    return Stages.with(this, weightDecay(), value);
-  }
-
-  public NeuralNetClassifier setBatchSize(int value) {
-    return Stages.with(this, batchSize(), value);
-  }
-
-  public NeuralNetClassifier setEpochs(int value) {
-    return Stages.with(this, epochs(), value);
-  }
-
-  public NeuralNetClassifier setSeed(long value) {
-    return Stages.with(this, seed(), value);
-  }
-
-  public NeuralNetClassifier setNumWorkers(int value) {
-    return Stages.with(this, numWorkers(), value);
-  }
-
-  public NeuralNetClassifier setDevice(String value) {
-    return Stages.with(this, device(), value);
   }
 
   /**
@@ -142,42 +92,53 @@ public final class NeuralNetClassifier
         .addedTo(schema, OptionalInt.empty());
   }
 
+  /** Returns the model that the net and {@code weightsFile} make as they are, without a fit. */
+  public NeuralNetClassificationModel pretrained() {
+    NeuralNetClassificationModel model =
+        model(new Scoring(new Setup(this, HadoopStorage.active()).net(), null));
+    model.requireWeights();
+    return model;
+  }
+
   /** Spark's own {@code fit} would first cast the label, by a name that it does not quote. */
   @Override
   public NeuralNetClassificationModel fit(Dataset<?> data) {
-    return copyValues(train(data).setParent(this), ParamMap.empty());
+    return train(data);
   }
 
   @Override
   public NeuralNetClassificationModel train(Dataset<?> data) {
     StructType schema = data.schema();
     transformSchema(schema);
-    NetSpec spec = Stages.net(this, Internals.context(data));
-    var net = new ClassifierNet(spec, getOutputBlob());
-    ClassifierNet.Training training = net.training();
-    if (isDefined(thresholds())) {
-      ClassifierColumns.requireThresholds(getThresholds(), training.classes());
+    var setup = new Setup(this, HadoopStorage.of(Internals.context(data)));
+    TrainedNet net = setup.net();
+    if (getNewHead()) {
+      int classes = Labels.classCount(data, getLabelCol());
+      net =
+          FineTuning.withNewHeads(
+              net, new ClassifierNet(net.spec(), getOutputBlob()).scoresName(), label -> classes);
     }
-    var classes = new ColumnReader.Classes(training.classes(), training.ignoredLabel());
-    var task = new TrainingTask(training.blueprint(), Stages.solver(this), getSeed());
-    List<ColumnReader> readers =
-        task.fields().stream()
-            .map(
-                field ->
-                    field.name().equals(training.features())
-                        ? ColumnReader.values(schema, getFeaturesCol(), field)
-                        : ColumnReader.labels(schema, getLabelCol(), field, classes))
-            .toList();
-    Consumer<TrainingProgress> progress = listener;
-    Fit.Result result =
-        new Fit(task, readers, getBatchSize(), getEpochs(), getNumWorkers(), getDevice())
-            .run(
-                data,
-                Weights.NONE,
-                progress == null
-                    ? tally -> {}
-                    : tally -> progress.accept(TrainingProgress.of(tally)));
-    return new NeuralNetClassificationModel(
-        uid, new FittedNet(spec, result.weights()), new TrainingSummary(result.tally()));
+    var classifier = new ClassifierNet(net.spec(), getOutputBlob());
+    ClassifierNet.Training training = classifier.training();
+    if (isDefined(thresholds())) {
+      ClassifierColumns.requireThresholds(getThresholds(), training.classes().count());
+    }
+    Function<Field, ColumnReader> reader =
+        field ->
+            field.name().equals(training.features())
+                ? ColumnReader.of(
+                    schema,
+                    getFeaturesCol(),
+                    field,
+                    Intake.classes(training.blueprint(), field.name()))
+                : ColumnReader.of(schema, getLabelCol(), field, training.classes());
+    Setup.Outcome outcome =
+        setup.fit(data, net, training.blueprint(), classifier.scoring(), reader, listener);
+    return model(new Scoring(outcome.net(), outcome.summary()));
+  }
+
+  private NeuralNetClassificationModel model(Scoring scoring) {
+    return copyValues(
+        new NeuralNetClassificationModel(uid, scoring).setParent(this), ParamMap.empty());
   }
 }

@@ -1,14 +1,22 @@
 package cortado.ml;
 
-import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.NetSpec;
-import org.apache.spark.SparkContext;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.Params;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** What the stages do alike with their uid and Params. */
+/** What the stages do alike with their uid, Params and output columns. */
 final class Stages {
   /**
    * Spark's constructors call {@code uid()} before a subclass can set a field, so it waits here.
@@ -32,7 +40,19 @@ final class Stages {
   record Pending(String uid) {}
 
   static void setDefaults(NeuralNetParams stage) {
+    stage.setDefault(stage.weightsFile(), "");
+    stage.setDefault(stage.meanFile(), "");
+    stage.setDefault(stage.inputShapes(), new String[0]);
+    stage.setDefault(stage.newHead(), false);
+    stage.setDefault(stage.frozenLayers(), new String[0]);
+    stage.setDefault(stage.freezeUpTo(), "");
     stage.setDefault(stage.solver(), "adam");
+    stage.setDefault(stage.lrPolicy(), "fixed");
+    stage.setDefault(stage.warmupSteps(), 0);
+    stage.setDefault(stage.rmsDecay(), 0.99);
+    stage.setDefault(stage.regularization(), "l2");
+    stage.setDefault(stage.clipGradients(), -1.0);
+    stage.setDefault(stage.iterSize(), 1);
     stage.setDefault(stage.learningRate(), 1e-3);
     stage.setDefault(stage.momentum(), 0.9);
     stage.setDefault(stage.momentum2(), 0.999);
@@ -51,24 +71,35 @@ final class Stages {
     return stage;
   }
 
-  static NetSpec net(NeuralNetParams stage, SparkContext context) {
-    if (stage.isSet(stage.net()) == stage.isSet(stage.netFile())) {
-      throw new BadInputException(
-          (stage.isSet(stage.net()) ? "both net and netFile are" : "neither net nor netFile is")
-              + " set; expected one of them");
-    }
-    return stage.isSet(stage.net())
-        ? NetSpec.parse("net", stage.getNet())
-        : NetSpec.parse(stage.getNetFile(), HadoopFiles.read(context, stage.getNetFile()));
+  /** A set Param, else the phase's data layer, else the default. */
+  static int batchSize(NeuralNetParams stage, NetSpec spec, boolean training) {
+    return stage.isSet(stage.batchSize())
+        ? stage.getBatchSize()
+        : spec.batchSize(training).orElse(stage.getBatchSize());
   }
 
-  static SolverSettings solver(NeuralNetParams stage) {
-    return SolverSettings.of(
-        stage.getSolver(),
-        stage.getLearningRate(),
-        stage.getMomentum(),
-        stage.getMomentum2(),
-        stage.getEpsilon(),
-        stage.getWeightDecay());
+  /** Appends columns to a schema. One whose name is empty is left out. */
+  static StructType adding(StructType schema, List<StructField> columns) {
+    StructType result = schema;
+    for (StructField column : columns) {
+      if (Stream.of(result.fieldNames()).anyMatch(column.name()::equalsIgnoreCase)) {
+        throw new BadInputException(
+            "column \""
+                + column.name()
+                + "\" already exists; expected a new name for each output column");
+      }
+      result = column.name().isEmpty() ? result : result.add(column);
+    }
+    return result;
+  }
+
+  /** Appends the same columns to a frame, with the value that each one's index gives. */
+  static Dataset<Row> adding(
+      Dataset<?> data, List<StructField> columns, IntFunction<Column> value) {
+    Stream<Column> added =
+        IntStream.range(0, columns.size())
+            .filter(i -> !columns.get(i).name().isEmpty())
+            .mapToObj(i -> value.apply(i).as(columns.get(i).name(), columns.get(i).metadata()));
+    return data.select(Stream.concat(Stream.of(functions.col("*")), added).toArray(Column[]::new));
   }
 }

@@ -10,7 +10,7 @@ import cortado.ml.training.Tally;
  * @param totalSteps the steps that the whole fit will take
  * @param rowsSeen the rows trained on so far, each counted once for every epoch
  * @param loss the mean loss of the current epoch so far
- * @param accuracy the accuracy on the current epoch's rows so far
+ * @param accuracy the accuracy on the current epoch's rows so far, or NaN if the net measures none
  */
 public record TrainingProgress(
     int epoch, long step, long totalSteps, long rowsSeen, double loss, double accuracy) {
@@ -19,7 +19,7 @@ public record TrainingProgress(
     return new TrainingProgress(
         losses.length,
         tally.steps(),
-        tally.schedule().steps(),
+        tally.totalSteps(),
         tally.rows(),
         losses[losses.length - 1],
         tally.accuracies()[losses.length - 1]);

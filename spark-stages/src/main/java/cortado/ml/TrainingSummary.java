@@ -2,6 +2,7 @@ package cortado.ml;
 
 import cortado.ml.training.Tally;
 import java.io.Serializable;
+import java.util.List;
 
 /** How a fit went. Each row is measured as it is trained on, before that step's update. */
 public final class TrainingSummary implements Serializable {
@@ -12,13 +13,15 @@ public final class TrainingSummary implements Serializable {
   private final long rowsSeen;
   private final long steps;
   private final int numWorkers;
+  private final List<String> freshLayers;
 
-  TrainingSummary(Tally tally) {
+  TrainingSummary(Tally tally, List<String> freshLayers) {
     losses = tally.losses();
     accuracies = tally.accuracies();
     rowsSeen = tally.rows();
     steps = tally.steps();
-    numWorkers = tally.schedule().workers();
+    numWorkers = tally.workers();
+    this.freshLayers = List.copyOf(freshLayers);
   }
 
   /** Returns each epoch's mean loss, without weight decay. */
@@ -26,7 +29,10 @@ public final class TrainingSummary implements Serializable {
     return losses.clone();
   }
 
-  /** Returns each epoch's top-1 accuracy, over the labels that are not ignored. */
+  /**
+   * Returns each epoch's accuracy: a classifier's top-1, else the net's first Accuracy layer's,
+   * else NaN.
+   */
   public double[] accuracyHistory() {
     return accuracies.clone();
   }
@@ -39,6 +45,11 @@ public final class TrainingSummary implements Serializable {
   /** Returns the number of updates. */
   public long steps() {
     return steps;
+  }
+
+  /** Returns the layers that started from their fillers and not from given weights. */
+  public List<String> freshLayers() {
+    return freshLayers;
   }
 
   /** Returns how many workers trained. */

@@ -60,18 +60,12 @@ class PersistenceTest {
     Path weights = saved.resolve("data/weights.safetensors");
     byte[] bytes = Files.readAllBytes(weights);
     bytes[bytes.length - 1] ^= 1;
-    overwrite(weights, bytes);
+    Files.write(weights, bytes);
     assertThatThrownBy(() -> NeuralNetClassificationModel.load(saved.toString()))
         .hasMessageContaining("weights.safetensors is truncated or was changed");
-    overwrite(
+    Files.write(
         saved.resolve("data/format.json"), "{\"version\": 2}".getBytes(StandardCharsets.UTF_8));
     assertThatThrownBy(() -> NeuralNetClassificationModel.load(saved.toString()))
         .hasMessageContaining("format version \"2\"; this release of Cortado reads version 1");
-  }
-
-  /** Hadoop's own checksum, which only its local file system keeps, would speak first. */
-  private static void overwrite(Path file, byte[] bytes) throws IOException {
-    Files.delete(file.resolveSibling("." + file.getFileName() + ".crc"));
-    Files.write(file, bytes);
   }
 }

@@ -15,6 +15,7 @@ import picocli.CommandLine.Option;
       DescribeCommand.class,
       TimeCommand.class,
       TraceCommand.class,
+      ConvertCommand.class,
       DevicesCommand.class,
       ClasspathCommand.class
     })

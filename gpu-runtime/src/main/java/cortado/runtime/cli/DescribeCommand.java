@@ -15,12 +15,12 @@ import cortado.runtime.plan.Parameter;
 import cortado.runtime.plan.Wiring;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.schema.Caffe.Phase;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -29,15 +29,14 @@ import picocli.CommandLine.Option;
 final class DescribeCommand extends Subcommand {
   private static final double MIB = 1 << 20;
 
-  @Option(names = "--net", required = true, paramLabel = "F", description = "The net's prototxt.")
-  Path net = Path.of("");
+  @Mixin NetOptions net = new NetOptions();
 
   @Option(names = "--json", description = "Print JSON.")
   boolean json;
 
   @Override
   public Integer call() {
-    NetSpec spec = NetSpec.read(net);
+    NetSpec spec = net.read().spec();
     Wiring wiring = Wiring.of(spec, Phase.TEST);
     List<Edge> tops = wiring.nodes().stream().flatMap(node -> node.tops().stream()).toList();
     var whole = new Blueprint(wiring, Goal.inference(tops));

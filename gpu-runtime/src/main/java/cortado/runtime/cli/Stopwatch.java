@@ -51,15 +51,10 @@ final class Stopwatch implements AutoCloseable {
     } else {
       Learner learner =
           resources.add(
-              Learner.open(
-                  blueprint,
-                  SolverSettings.of("sgd", 1e-3, 0.9, 0, 0, 0),
-                  initial,
-                  device,
-                  threads));
+              Learner.open(blueprint, SolverSettings.sgd(1e-3, 0.9), initial, device, threads));
       backend = learner.backend();
       net = learner.net();
-      step = () -> learner.step(0, Exchange.ALONE);
+      step = () -> learner.learn(learner.batches(), Exchange.ALONE);
     }
     loadRandomInputs(blueprint);
   }

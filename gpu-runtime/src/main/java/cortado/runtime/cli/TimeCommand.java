@@ -10,9 +10,7 @@ import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Goal;
 import cortado.runtime.plan.Wiring;
 import cortado.runtime.spec.BadInputException;
-import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.schema.Caffe.Phase;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -31,8 +29,7 @@ final class TimeCommand extends Subcommand {
     INFER
   }
 
-  @Option(names = "--net", required = true, paramLabel = "F", description = "The net's prototxt.")
-  Path net = Path.of("");
+  @Mixin NetOptions net = new NetOptions();
 
   @Option(
       names = "--mode",
@@ -78,7 +75,7 @@ final class TimeCommand extends Subcommand {
         var stopwatch = Stopwatch.open(blueprint, opened, threads)) {
       double step = stopwatch.secondsPerStep(seconds);
       result
-          .put("net", net.toString())
+          .put("net", net.net.toString())
           .put("mode", mode.name().toLowerCase(Locale.ROOT))
           .put("device", opened.name())
           .put("hardware", opened.description())
@@ -106,10 +103,10 @@ final class TimeCommand extends Subcommand {
   }
 
   private Blueprint blueprint() {
-    Wiring wiring = Wiring.of(NetSpec.read(net), mode == Mode.TRAIN ? Phase.TRAIN : Phase.TEST);
+    Wiring wiring = Wiring.of(net.read().spec(), mode == Mode.TRAIN ? Phase.TRAIN : Phase.TEST);
     if (mode == Mode.TRAIN && wiring.losses().isEmpty()) {
       throw new BadInputException(
-          net + " has no loss to train on; expected a loss layer, or --mode infer");
+          net.net + " has no loss to train on; expected a loss layer, or --mode infer");
     }
     Goal goal =
         mode == Mode.TRAIN ? Goal.training(List.of()) : Goal.inference(wiring.predictions());

@@ -1,5 +1,7 @@
 package cortado.runtime.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.kernels.Backend;
@@ -17,12 +19,15 @@ import cortado.runtime.plan.ParameterTable;
 import cortado.runtime.plan.Transfers;
 import cortado.runtime.plan.Wiring;
 import cortado.runtime.solver.Learner;
+import cortado.runtime.solver.SolverFile;
 import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.Blob;
 import cortado.runtime.spec.Caffemodel;
+import cortado.runtime.spec.NetFiles;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Safetensors;
+import cortado.runtime.spec.Storage;
 import cortado.runtime.spec.UserFiles;
 import cortado.runtime.spec.Weights;
 import cortado.runtime.spec.schema.Caffe.Phase;
@@ -36,6 +41,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Runs one conformance case. Its format is described beside the cases. */
 public final class Trace {
@@ -45,6 +51,8 @@ public final class Trace {
   private final JsonNode settings;
   private final Map<String, Blob> inputs;
   private final Wiring wiring;
+  private final Weights embedded;
+  private final @Nullable SolverFile solverFile;
   private final Map<String, Blob> result = new LinkedHashMap<>();
 
   private Trace(Path folder) {
@@ -60,9 +68,18 @@ public final class Trace {
       throw new BadInputException(file + ": phase is \"" + phase + "\"; expected train or test");
     }
     inputs = Safetensors.read(folder.resolve("inputs.safetensors"));
+    solverFile =
+        settings.has("steps")
+            ? new SolverFile(Storage.LOCAL, folder.resolve("solver.prototxt").toString())
+            : null;
+    NetSpec spec =
+        solverFile == null
+            ? NetSpec.read(folder.resolve("net.prototxt"))
+            : solverFile.staged(solverFile.net());
+    embedded = spec.weights();
     wiring =
         Wiring.of(
-            NetSpec.read(folder.resolve("net.prototxt")),
+            NetFiles.complete(spec, Storage.LOCAL, List.of(), ""),
             phase.equals("train") ? Phase.TRAIN : Phase.TEST);
   }
 
@@ -114,13 +131,16 @@ public final class Trace {
 
   private void steps(Device device, int steps) {
     Blueprint blueprint = blueprint(Goal.Gradients.PARAMETERS, List.of());
-    SolverSettings solver = SolverSettings.read(folder.resolve("solver.prototxt"));
+    SolverFile file = requireNonNull(solverFile, "a case with steps has a solver");
+    SolverSettings solver = file.settings();
     try (Learner learner =
         Learner.open(blueprint, solver, initial(blueprint.parameters()), device, THREADS)) {
       load(learner.net());
       Blob losses = Blob.zeros(Shape.of(Subcommand.positive("steps", steps)));
-      for (int step = 0; step < steps; step++) {
-        losses.values()[step] = (float) blueprint.report().loss(learner.step(0, Exchange.ALONE));
+      for (int batch = 0; batch < steps * solver.iterSize(); batch++) {
+        losses.values()[batch / solver.iterSize()] +=
+            (float)
+                (blueprint.report().loss(learner.learn(batch, Exchange.ALONE)) / solver.iterSize());
       }
       result.put("loss", losses);
       addParameters("param/", blueprint.parameters(), learner.weights(), p -> true);
@@ -140,7 +160,7 @@ public final class Trace {
 
   private float[] initial(ParameterTable table) {
     Path file = folder.resolve("weights.caffemodel");
-    return table.initial(Files.exists(file) ? Caffemodel.read(file) : Weights.NONE, 0);
+    return table.initial(Files.exists(file) ? embedded.plus(Caffemodel.read(file)) : embedded, 0);
   }
 
   private void load(Net net) {

@@ -139,9 +139,9 @@ public final class Net implements AutoCloseable {
   }
 
   /** Returns, for each row of an output, the row of the batch that it belongs to. */
-  public int[] rowsOf(Edge edge) {
+  public int[] rowsOf(Edge edge, int rowAxis) {
     Plan plan = finished();
-    int[] rows = IntStream.range(0, requireNonNull(plan.shapes.get(edge)).dim(0)).toArray();
+    int[] rows = IntStream.range(0, requireNonNull(plan.shapes.get(edge)).dim(rowAxis)).toArray();
     List<Tensor> selections = requireNonNull(plan.lineages.get(edge)).selections();
     for (int i = selections.size() - 1; i >= 0; i--) {
       float[] indices = Transfers.read(backend, selections.get(i));

@@ -2,13 +2,15 @@ package cortado.runtime.plan;
 
 import cortado.runtime.layers.Layer;
 import cortado.runtime.layers.Layers;
+import cortado.runtime.spec.InputLayers;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import java.io.Serializable;
 import java.util.List;
 
-/** A layer in its place in one phase of a net. */
-public record Node(int index, NetSpec.Located located, List<Edge> bottoms, List<Edge> tops)
+/** A layer in its place in one phase of a net. No solver changes the parameters of a frozen one. */
+public record Node(
+    int index, NetSpec.Located located, List<Edge> bottoms, List<Edge> tops, boolean frozen)
     implements Serializable {
   public LayerParameter options() {
     return located.layer();
@@ -24,7 +26,7 @@ public record Node(int index, NetSpec.Located located, List<Edge> bottoms, List<
 
   /** Whether its tops are fed from outside. Such a node has no {@link #layer}. */
   public boolean isInput() {
-    return type().equals("Input");
+    return InputLayers.isInput(options());
   }
 
   public Layer layer() {
@@ -34,7 +36,9 @@ public record Node(int index, NetSpec.Located located, List<Edge> bottoms, List<
                 located.fault(
                     "unknown type \""
                         + type()
-                        + "\"; expected Input or one of "
+                        + "\"; expected one of "
+                        + String.join(", ", InputLayers.TYPES)
+                        + ", "
                         + String.join(", ", Layers.types())));
   }
 

@@ -52,7 +52,9 @@ final class ParameterBook {
               node.name() + "/" + index,
               shape,
               reserve(shape),
-              learned ? factor(spec, "lr_mult", ParamSpec::hasLrMult, ParamSpec::getLrMult) : 0,
+              learned && !isFrozen(node, spec)
+                  ? factor(spec, "lr_mult", ParamSpec::hasLrMult, ParamSpec::getLrMult)
+                  : 0,
               factor(spec, "decay_mult", ParamSpec::hasDecayMult, ParamSpec::getDecayMult),
               filler);
       if (!spec.getName().isEmpty()) {
@@ -90,6 +92,16 @@ final class ParameterBook {
           "the parameters so far hold " + size + " values; a net holds under 2^31");
     }
     return (int) offset;
+  }
+
+  /** Freezing one of the layers that share a parameter freezes it for all. */
+  private boolean isFrozen(Node node, ParamSpec spec) {
+    return node.frozen()
+        || (!spec.getName().isEmpty()
+            && wiring.nodes().stream()
+                .filter(Node::frozen)
+                .flatMap(other -> other.options().getParamList().stream())
+                .anyMatch(other -> other.getName().equals(spec.getName())));
   }
 
   /** Any of the layers that share a parameter may give its factor, but they have to agree. */

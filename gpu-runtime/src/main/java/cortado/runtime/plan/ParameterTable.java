@@ -76,11 +76,6 @@ public record ParameterTable(Map<String, List<Parameter>> layers, int size)
     layers.forEach((name, parameters) -> matching(given, name, parameters));
   }
 
-  /** Refuses, before any training, a table whose weights would not serve this one. */
-  public void requireCoveredBy(ParameterTable trained, String source) {
-    requireComplete(trained.weights(source, new float[trained.size]));
-  }
-
   /** Returns the layers with a parameter that neither they nor a layer that shares it are given. */
   public List<String> missingFrom(Weights given) {
     Set<Integer> covered = covered(given);

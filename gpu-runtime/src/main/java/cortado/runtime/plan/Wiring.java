@@ -2,9 +2,9 @@ package cortado.runtime.plan;
 
 import cortado.kernels.Shape;
 import cortado.runtime.layers.Layer;
-import cortado.runtime.spec.Caffemodel;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.InputLayers;
 import cortado.runtime.spec.NetSpec;
-import cortado.runtime.spec.schema.Caffe.BlobShape;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import cortado.runtime.spec.schema.Caffe.Phase;
 import java.io.Serializable;
@@ -15,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -58,9 +59,30 @@ public record Wiring(String source, Phase phase, boolean forcesBackward, List<No
   /** Returns this wiring with one more layer at its end. */
   public Wiring plus(LayerParameter.Builder layer, Edge... bottoms) {
     Stream.of(bottoms).forEach(bottom -> layer.addBottom(bottom.name()));
-    Node added = node(nodes.size(), NetSpec.Located.at(source, layer.build()), List.of(bottoms));
+    Node added = node(nodes.size(), new NetSpec.Located(layer.build(), source), List.of(bottoms));
     return new Wiring(
         source, phase, forcesBackward, Stream.concat(nodes.stream(), Stream.of(added)).toList());
+  }
+
+  /**
+   * Returns this wiring with some layers frozen. A frozen BatchNorm uses and keeps its stored
+   * statistics.
+   */
+  public Wiring freezing(Predicate<Node> chosen) {
+    return new Wiring(
+        source,
+        phase,
+        forcesBackward,
+        nodes.stream().map(node -> chosen.test(node) ? frozen(node) : node).toList());
+  }
+
+  private static Node frozen(Node node) {
+    NetSpec.Located located =
+        node.type().equals("BatchNorm")
+            ? node.located()
+                .edited(layer -> layer.getBatchNormParamBuilder().setUseGlobalStats(true))
+            : node.located();
+    return new Node(node.index(), located, node.bottoms(), node.tops(), true);
   }
 
   public Node producer(Edge edge) {
@@ -106,6 +128,17 @@ public record Wiring(String source, Phase phase, boolean forcesBackward, List<No
     return blobs;
   }
 
+  /** Returns the last version of a blob that the user named in {@code setting}. */
+  public Edge blob(String name, String setting) {
+    Edge edge = blobs().get(name);
+    if (edge == null) {
+      throw new BadInputException(
+          "%s: the %s phase has no blob \"%s\" for %s; expected one of %s"
+              .formatted(source, phase, name, setting, blobs().keySet()));
+    }
+    return edge;
+  }
+
   /** Returns the given edges and all that they are computed from. */
   public Set<Edge> ancestry(Collection<Edge> edges) {
     Set<Edge> needed = new HashSet<>(edges);
@@ -124,22 +157,7 @@ public record Wiring(String source, Phase phase, boolean forcesBackward, List<No
 
   /** Returns the shape that the file gives an input. */
   public Shape declaredShape(Edge input) {
-    Node node = producer(input);
-    List<BlobShape> shapes = node.options().getInputParam().getShapeList();
-    if (shapes.size() != 1 && shapes.size() != node.tops().size()) {
-      throw node.located()
-          .fault(
-              "it gives "
-                  + shapes.size()
-                  + " shapes for "
-                  + node.tops().size()
-                  + " tops; expected one shape, or one for each top");
-    }
-    try {
-      return Caffemodel.shape(shapes.get(input.top() % shapes.size()));
-    } catch (IllegalArgumentException e) {
-      throw node.located().fault(String.valueOf(e.getMessage()));
-    }
+    return InputLayers.shape(producer(input).located(), input.top());
   }
 
   private Stream<Edge> edges() {
@@ -150,10 +168,10 @@ public record Wiring(String source, Phase phase, boolean forcesBackward, List<No
     LayerParameter layer = located.layer();
     List<Edge> tops = new ArrayList<>();
     layer.getTopList().forEach(name -> tops.add(new Edge(name, index, tops.size())));
-    if (tops.isEmpty() && new Node(index, located, bottoms, tops).isLoss()) {
+    if (tops.isEmpty() && new Node(index, located, bottoms, tops, false).isLoss()) {
       tops.add(new Edge(layer.getName(), index, 0));
     }
-    var node = new Node(index, located, List.copyOf(bottoms), List.copyOf(tops));
+    var node = new Node(index, located, List.copyOf(bottoms), List.copyOf(tops), false);
     check(node);
     return node;
   }

@@ -9,7 +9,6 @@ import cortado.runtime.plan.Exchange;
 import cortado.runtime.plan.Net;
 import cortado.runtime.plan.Transfers;
 import java.nio.FloatBuffer;
-import java.util.SplittableRandom;
 
 /** A net with its own weights and solver: all that one worker needs to take steps. */
 public final class Learner implements AutoCloseable {
@@ -19,7 +18,10 @@ public final class Learner implements AutoCloseable {
   private final Net net;
   private final Solver solver;
   private float[] exchanged = new float[0];
-  private long step;
+  private final int iterSize;
+  private long batches;
+  private long steps;
+  private int pending;
 
   private Learner(
       Resources resources,
@@ -34,9 +36,9 @@ public final class Learner implements AutoCloseable {
     Transfers.write(backend, initial, weights);
     net = resources.add(new Net(blueprint, device, backend, weights.buffer().memory()));
     solver =
-        resources.add(
-            new Solver(
-                settings, blueprint.parameters(), device, backend, weights, net.gradients()));
+        new Solver(
+            settings, blueprint.parameters(), device, backend, weights, net.gradients(), resources);
+    iterSize = settings.iterSize();
     resources.onClose(backend::synchronize);
   }
 
@@ -56,28 +58,43 @@ public final class Learner implements AutoCloseable {
     return backend;
   }
 
+  /** Returns how many batches have been learned from. */
+  public long batches() {
+    return batches;
+  }
+
   /**
-   * Takes one step, and returns its report summed over all workers.
+   * Runs both passes on the net's inputs, and updates the weights after every {@code iter_size}
+   * batches. Returns the batch's report, summed over all workers.
    *
-   * @param seed decides, with the step's number, the random draws; each worker has its own
+   * @param key decides the batch's random draws
    */
-  public float[] step(long seed, Exchange exchange) {
-    float[] report =
-        net.forward(
-            step,
-            new SplittableRandom(new SplittableRandom(seed).nextLong() + step).nextLong(),
-            exchange);
+  public float[] learn(long key, Exchange exchange) {
+    float[] report = net.forward(steps, key, exchange);
     net.backward();
-    if (exchange.isShared()) {
+    solver.accumulate();
+    batches++;
+    if (++pending == iterSize) {
+      finishStep(exchange);
+    }
+    return report;
+  }
+
+  /** Updates the weights from the batches since the last update, if there are any. */
+  public void finishStep(Exchange exchange) {
+    if (pending == 0) {
+      return;
+    }
+    if (exchange.isShared() && weights.count() > 0) {
       if (exchanged.length != weights.count()) {
         exchanged = new float[weights.count()];
       }
-      backend.download(net.gradients(), FloatBuffer.wrap(exchanged));
+      backend.download(solver.total(), FloatBuffer.wrap(exchanged));
       exchange.sumGradient(exchanged);
-      Transfers.write(backend, exchanged, net.gradients());
+      Transfers.write(backend, exchanged, solver.total());
     }
-    solver.update(step++);
-    return report;
+    solver.update(steps++, pending);
+    pending = 0;
   }
 
   public float[] weights() {

@@ -1,6 +1,7 @@
 package cortado.runtime.solver;
 
 import cortado.kernels.Backend;
+import cortado.kernels.BinaryFunction;
 import cortado.kernels.Device;
 import cortado.kernels.Kernel;
 import cortado.kernels.Op;
@@ -11,82 +12,102 @@ import cortado.runtime.plan.ParameterTable;
 import cortado.runtime.plan.Transfers;
 import cortado.runtime.spec.schema.Caffe.SolverParameter;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
-import java.util.stream.IntStream;
+import java.util.Map;
+import java.util.function.Function;
 
-/** Applies one solver's update to the flat weights, on their device. */
-public final class Solver implements AutoCloseable {
-  private final Resources resources = new Resources();
+/**
+ * Turns gradients into new weights on their device, in Caffe's order: add up {@code iter_size}
+ * batches, clip, divide by their number, add the weight decay, update.
+ */
+final class Solver {
   private final SolverSettings settings;
   private final Backend backend;
-  private final Tensor rate;
-  private final List<Kernel> updates = new ArrayList<>();
 
-  public Solver(
+  private final Tensor total;
+  private final Tensor cells;
+  private final List<Kernel> accumulation = new ArrayList<>();
+  private final List<Kernel> update = new ArrayList<>();
+
+  /** Everything is allocated into {@code owner}, also if this fails. */
+  Solver(
       SolverSettings settings,
       ParameterTable table,
       Device device,
       Backend backend,
       Tensor weights,
-      Tensor gradients) {
-    this.settings = settings;
+      Tensor gradients,
+      Resources owner) {
+    this.settings = settings.checked();
     this.backend = backend;
-    rate =
-        resources.orClose(
-            () -> {
-              Tensor cell = Transfers.allocate(device, resources, "learning rate", 1);
-              List<Tensor> histories =
-                  IntStream.range(0, isAdam() ? 2 : 1)
-                      .mapToObj(
-                          i ->
-                              Transfers.zeros(
-                                  device, backend, resources, "solver history", table.size()))
-                      .toList();
-              for (Run run : runs(table)) {
-                Op op =
-                    update(
-                        run,
-                        cell,
-                        run.of(gradients),
-                        run.of(weights),
-                        histories.stream().map(run::of).toList());
-                updates.add(resources.add(backend.prepare(op, Backend.Engine.FASTEST)));
-              }
-              return cell;
-            });
+    Map<String, Tensor> flat = new HashMap<>();
+    Function<String, Tensor> vectors =
+        name ->
+            flat.computeIfAbsent(
+                name, unused -> Transfers.zeros(device, backend, owner, name, table.size()));
+    cells = Transfers.allocate(device, owner, "learning rate", 3);
+    boolean accumulates = settings.iterSize() > 1;
+    total = accumulates ? vectors.apply("gradient sum") : gradients;
+    List<Run> runs = runs(table);
+    if (runs.isEmpty()) {
+      return;
+    }
+    List<Op> ops = new ArrayList<>();
+    if (settings.options().getClipGradients() >= 0) {
+      new Updates(ops, settings.options(), vectors::apply, total, weights)
+          .clip(Transfers.allocate(device, owner, "gradient norm", 1));
+    }
+    if (accumulates) {
+      accumulation.add(
+          owner.add(
+              backend.prepare(
+                  new Op.Binary(BinaryFunction.ADD, total, gradients, total),
+                  Backend.Engine.FASTEST)));
+      ops.add(
+          new Op.Binary(
+              BinaryFunction.DIVIDE, total, cells.slice(0, 2, 1).broadcast(total.shape()), total));
+    }
+    for (Run run : runs) {
+      new Updates(
+              ops,
+              settings.options(),
+              name -> run.of(vectors.apply(name)),
+              run.of(total),
+              run.of(weights))
+          .descend(
+              settings,
+              run.rateFactor,
+              run.decayFactor,
+              cells.slice(0, 0, 1),
+              cells.slice(0, 1, 1));
+    }
+    if (accumulates) {
+      ops.add(new Op.Fill(0, total));
+    }
+    ops.forEach(op -> update.add(owner.add(backend.prepare(op, Backend.Engine.FASTEST))));
   }
 
-  /** Takes a step from the current gradients. Steps count from 0. */
-  public void update(long step) {
+  /** Takes in the gradient of one batch. */
+  void accumulate() {
+    accumulation.forEach(Kernel::run);
+  }
+
+  /** Returns the gradient that the next update will use. */
+  Tensor total() {
+    return total;
+  }
+
+  /** Takes a step, counted from 0, from the gradients of that many batches. */
+  void update(long step, int batches) {
     SolverParameter p = settings.options();
+    double rate = settings.rate(step);
     double correction =
-        isAdam()
-            ? Math.sqrt(1 - Math.pow(p.getMomentum2(), step + 1.0))
-                / (1 - Math.pow(p.getMomentum(), step + 1.0))
-            : 1;
-    Transfers.write(backend, new float[] {(float) (p.getBaseLr() * correction)}, rate);
-    updates.forEach(Kernel::run);
-  }
-
-  private Op update(Run run, Tensor cell, Tensor gradient, Tensor weights, List<Tensor> history) {
-    SolverParameter p = settings.options();
-    var descent = new Op.Descent(run.rateFactor, run.decayFactor * p.getWeightDecay());
-    return isAdam()
-        ? new Op.Adam(
-            descent,
-            p.getMomentum(),
-            p.getMomentum2(),
-            p.getDelta(),
-            cell,
-            gradient,
-            weights,
-            history.get(0),
-            history.get(1))
-        : new Op.Sgd(descent, p.getMomentum(), cell, gradient, weights, history.get(0));
-  }
-
-  private boolean isAdam() {
-    return settings.type().equals("adam");
+        Math.sqrt(1 - Math.pow(p.getMomentum2(), step + 1.0))
+            / (1 - Math.pow(p.getMomentum(), step + 1.0));
+    Transfers.write(
+        backend, new float[] {(float) rate, (float) (rate * correction), (float) batches}, cells);
+    update.forEach(Kernel::run);
   }
 
   /** Joins neighbours with equal factors, so that most nets need a single kernel. */
@@ -103,11 +124,6 @@ public final class Solver implements AutoCloseable {
       }
     }
     return runs.stream().filter(run -> run.rateFactor != 0).toList();
-  }
-
-  @Override
-  public void close() {
-    resources.close();
   }
 
   private record Run(int from, int to, float rateFactor, float decayFactor) {

@@ -4,13 +4,17 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import cortado.kernels.Shape;
 import cortado.runtime.spec.schema.Caffe.BlobProto;
 import cortado.runtime.spec.schema.Caffe.BlobShape;
+import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import cortado.runtime.spec.schema.Caffe.NetParameter;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** Caffe's binary format for weights. */
+/** Caffe's binary formats: a caffemodel's weights, and a binaryproto's single blob. */
 public final class Caffemodel {
   private Caffemodel() {}
 
@@ -23,14 +27,50 @@ public final class Caffemodel {
     try {
       net = NetParameter.parseFrom(bytes);
     } catch (InvalidProtocolBufferException e) {
-      throw new BadInputException(
-          source + " is truncated or is not a caffemodel: " + e.getMessage(), e);
+      throw damaged(source, "caffemodel", e);
     }
-    Map<String, List<Blob>> layers = new LinkedHashMap<>();
-    net.getLayerList().forEach(layer -> add(layers, source, layer.getName(), layer.getBlobsList()));
-    net.getLayersList()
-        .forEach(layer -> add(layers, source, layer.getName(), layer.getBlobsList()));
-    return new Weights(source, layers);
+    Stream<LayerParameter> legacy =
+        net.getLayersList().stream()
+            .map(
+                old ->
+                    LayerParameter.newBuilder()
+                        .setName(old.hasLayer() ? old.getLayer().getName() : old.getName())
+                        .addAllBlobs(
+                            old.hasLayer() ? old.getLayer().getBlobsList() : old.getBlobsList())
+                        .build());
+    Weights weights = weights(source, Stream.concat(net.getLayerList().stream(), legacy).toList());
+    if (weights.layers().isEmpty()) {
+      throw new BadInputException(
+          source
+              + " is truncated or is not a caffemodel: its "
+              + bytes.length
+              + " bytes hold no weights");
+    }
+    return weights;
+  }
+
+  /** Writes the weights of the net's layers, each layer once. */
+  public static byte[] encode(NetSpec spec, Weights weights) {
+    NetParameter.Builder net = NetParameter.newBuilder().setName(spec.name());
+    Map<String, List<Blob>> left = new HashMap<>(weights.layers());
+    UserFiles.requireReadable(
+        "the caffemodel",
+        false,
+        Float.BYTES
+            * weights.tensors().values().stream().mapToLong(blob -> blob.values().length).sum());
+    for (NetSpec.Located located : spec.layers()) {
+      LayerParameter layer = located.layer();
+      List<Blob> blobs = NetFiles.holdsAFile(layer) ? null : left.remove(layer.getName());
+      if (blobs != null) {
+        net.addLayerBuilder()
+            .setName(layer.getName())
+            .setType(layer.getType())
+            .addAllBottom(layer.getBottomList())
+            .addAllTop(layer.getTopList())
+            .addAllBlobs(blobs.stream().map(Caffemodel::proto).toList());
+      }
+    }
+    return net.build().toByteArray();
   }
 
   /** Decodes one blob, whose shape may be in the legacy four-axis form. */
@@ -52,14 +92,50 @@ public final class Caffemodel {
     return Shape.checked(proto.getDimList().stream().mapToLong(dim -> dim).toArray());
   }
 
-  private static void add(
-      Map<String, List<Blob>> layers, String source, String name, List<BlobProto> blobs) {
+  static BlobProto parseBlob(String source, byte[] bytes) {
     try {
-      if (!blobs.isEmpty()) {
-        layers.put(name, blobs.stream().map(Caffemodel::blob).toList());
-      }
-    } catch (IllegalArgumentException e) {
-      throw new BadInputException(source + ": layer \"" + name + "\": " + e.getMessage(), e);
+      BlobProto proto = BlobProto.parseFrom(bytes);
+      var unused = blob(proto);
+      return proto;
+    } catch (InvalidProtocolBufferException | IllegalArgumentException e) {
+      throw damaged(source, "binaryproto", e);
     }
+  }
+
+  static Weights weights(String source, List<LayerParameter> layers) {
+    Map<String, List<Blob>> blobs = new LinkedHashMap<>();
+    for (LayerParameter layer : layers) {
+      try {
+        if (layer.getBlobsCount() > 0) {
+          blobs.put(layer.getName(), layer.getBlobsList().stream().map(Caffemodel::blob).toList());
+        }
+      } catch (IllegalArgumentException e) {
+        throw new BadInputException(
+            source + ": layer \"" + layer.getName() + "\": " + e.getMessage(), e);
+      }
+    }
+    return new Weights(source, blobs);
+  }
+
+  private static BlobProto proto(Blob blob) {
+    BlobProto.Builder proto = BlobProto.newBuilder();
+    IntStream.of(blob.shape().dims()).forEach(proto.getShapeBuilder()::addDim);
+    for (float value : blob.values()) {
+      proto.addData(value);
+    }
+    return proto.build();
+  }
+
+  private static BadInputException damaged(String source, String kind, Exception cause) {
+    String reason = String.valueOf(cause.getMessage());
+    return new BadInputException(
+        source
+            + " is truncated or is not a "
+            + kind
+            + ": "
+            + (reason.contains("ended unexpectedly")
+                ? "a field is longer than the rest of the file"
+                : reason),
+        cause);
   }
 }

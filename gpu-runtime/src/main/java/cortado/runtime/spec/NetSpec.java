@@ -1,8 +1,7 @@
 package cortado.runtime.spec;
 
+import com.google.protobuf.TextFormat;
 import com.google.protobuf.TextFormatParseInfoTree;
-import cortado.runtime.spec.schema.Caffe.BlobShape;
-import cortado.runtime.spec.schema.Caffe.InputParameter;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import cortado.runtime.spec.schema.Caffe.NetParameter;
 import cortado.runtime.spec.schema.Caffe.NetState;
@@ -12,112 +11,175 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalInt;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 
-/** A net's definition, for every phase. Immutable. */
+/** A net's definition, for every phase, with any legacy forms brought up to date. Immutable. */
 public final class NetSpec implements Serializable {
   private static final long serialVersionUID = 1;
-  private static final int LEGACY_RANK = 4;
 
   private final String source;
-  private final String text;
-  private final NetParameter net;
+  private final NetParameter header;
   private final List<Located> layers;
 
-  /** A layer and its place in the file, as the start of a message. */
-  public record Located(LayerParameter layer, String place) implements Serializable {
-    public static Located at(String fileAndLine, LayerParameter layer) {
-      return new Located(layer, fileAndLine + ": layer \"" + layer.getName() + "\"");
+  /** A layer and its file and line. */
+  public record Located(LayerParameter layer, String line) implements Serializable {
+    public BadInputException fault(String problem) {
+      return new BadInputException(line + ": layer \"" + layer.getName() + "\": " + problem);
     }
 
-    public BadInputException fault(String problem) {
-      return new BadInputException(place + ": " + problem);
+    public Located edited(Consumer<LayerParameter.Builder> edit) {
+      LayerParameter.Builder builder = layer.toBuilder();
+      edit.accept(builder);
+      return new Located(builder.build(), line);
     }
   }
 
-  private NetSpec(String source, String text) {
+  private NetSpec(String source, NetParameter header, List<Located> layers) {
     this.source = source;
-    this.text = text;
-    NetParameter.Builder parsed = NetParameter.newBuilder();
-    TextFormatParseInfoTree places = Prototxt.parse(source, text, parsed);
-    net = parsed.build();
-    if (net.getLayersCount() > 0) {
-      throw new BadInputException(
-          place(places, "layers", 0)
-              + ": the legacy \"layers\" format is not supported; expected \"layer\"");
-    }
-    List<Located> all = new ArrayList<>();
-    for (int i = 0; i < net.getInputCount(); i++) {
-      all.add(Located.at(place(places, "input", i), inputLayer(i, place(places, "input", i))));
-    }
-    for (int i = 0; i < net.getLayerCount(); i++) {
-      all.add(Located.at(place(places, "layer", i), net.getLayer(i)));
-    }
-    if (all.isEmpty()) {
-      throw new BadInputException(
-          source + " defines no layers; expected at least one \"layer { ... }\"");
-    }
-    layers = List.copyOf(all);
+    this.header = header;
+    this.layers = List.copyOf(layers);
   }
 
   /** Parses prototxt. {@code source} names the text in messages. */
   public static NetSpec parse(String source, String text) {
-    return new NetSpec(source, text);
+    NetParameter.Builder net = NetParameter.newBuilder();
+    TextFormatParseInfoTree places = Prototxt.parse(source, text, net);
+    return of(source, net.build(), places);
   }
 
   public static NetSpec parse(String source, byte[] utf8) {
-    return new NetSpec(source, new String(utf8, StandardCharsets.UTF_8));
+    return parse(source, new String(utf8, StandardCharsets.UTF_8));
   }
 
   public static NetSpec read(Path file) {
     return parse(file.toString(), UserFiles.read(file));
   }
 
+  /** Takes a parsed net, and where its fields stood in {@code source}. */
+  public static NetSpec of(String source, NetParameter net, TextFormatParseInfoTree places) {
+    // A list in brackets has one location for all of its elements.
+    BiFunction<String, Integer, String> line =
+        (field, index) -> {
+          var found = places.getLocations(NetParameter.getDescriptor().findFieldByName(field));
+          return source + ":" + (found.get(Math.min(index, found.size() - 1)).getLine() + 1);
+        };
+    if (net.getLayerCount() > 0 && net.getLayersCount() > 0) {
+      throw new BadInputException(
+          "%s: the legacy \"layers\" is mixed with \"layer\" (at %s); expected only one of them"
+              .formatted(line.apply("layers", 0), line.apply("layer", 0)));
+    }
+    List<Located> all = new ArrayList<>();
+    for (int i = 0; i < net.getInputCount(); i++) {
+      all.add(Legacy.input(net, i, line.apply("input", i)));
+    }
+    for (int i = 0; i < net.getLayersCount(); i++) {
+      all.add(Legacy.layer(net.getLayers(i), line.apply("layers", i)));
+    }
+    for (int i = 0; i < net.getLayerCount(); i++) {
+      all.add(new Located(net.getLayer(i), line.apply("layer", i)));
+    }
+    if (all.isEmpty()) {
+      throw new BadInputException(
+          source + " defines no layers; expected at least one \"layer { ... }\"");
+    }
+    NetParameter header =
+        net.toBuilder()
+            .clearInput()
+            .clearInputDim()
+            .clearInputShape()
+            .clearLayer()
+            .clearLayers()
+            .build();
+    return new NetSpec(source, header, all.stream().map(Legacy::transformation).toList());
+  }
+
   public String source() {
     return source;
   }
 
-  /** Returns the prototxt as it was given. */
+  public String name() {
+    return header.getName();
+  }
+
+  /** Returns the net as prototxt, in the current format. */
   public String text() {
-    return text;
+    return TextFormat.printer()
+        .printToString(
+            header.toBuilder().addAllLayer(layers.stream().map(Located::layer).toList()));
   }
 
   public boolean forcesBackward() {
-    return net.getForceBackward();
+    return header.getForceBackward();
   }
 
-  /** Returns the layers whose rules admit a phase, with the net's own inputs as Input layers. */
+  public List<Located> layers() {
+    return layers;
+  }
+
+  public List<String> layerNames() {
+    return layers.stream().map(layer -> layer.layer().getName()).toList();
+  }
+
+  /** Returns the blobs that are fed from outside, in any phase. */
+  public List<String> inputNames() {
+    return layers.stream()
+        .map(Located::layer)
+        .filter(InputLayers::isInput)
+        .flatMap(layer -> layer.getTopList().stream())
+        .distinct()
+        .toList();
+  }
+
+  /** Returns the layers whose rules admit a phase. */
   public List<Located> layers(Phase phase) {
-    NetState state = net.getState().toBuilder().setPhase(phase).build();
-    return layers.stream().filter(layer -> Rules.admit(layer, state)).toList();
+    return Rules.admitted(layers, header.getState().toBuilder().setPhase(phase).build());
   }
 
-  private LayerParameter inputLayer(int index, String place) {
-    InputParameter.Builder input = InputParameter.newBuilder();
-    int inputs = net.getInputCount();
-    if (net.getInputShapeCount() == inputs && net.getInputDimCount() == 0) {
-      input.addShape(net.getInputShape(index));
-    } else if (net.getInputDimCount() == LEGACY_RANK * inputs && net.getInputShapeCount() == 0) {
-      BlobShape.Builder shape = input.addShapeBuilder();
-      net.getInputDimList()
-          .subList(LEGACY_RANK * index, LEGACY_RANK * (index + 1))
-          .forEach(dim -> shape.addDim(dim));
-    } else if (net.getInputShapeCount() + net.getInputDimCount() > 0) {
-      throw new BadInputException(
-          "%s: %d input, %d input_shape and %d input_dim fields; expected one input_shape or four input_dim for each input"
-              .formatted(place, inputs, net.getInputShapeCount(), net.getInputDimCount()));
-    }
-    String name = net.getInput(index);
-    return LayerParameter.newBuilder()
-        .setName(name)
-        .setType("Input")
-        .addTop(name)
-        .setInputParam(input)
-        .build();
+  /** Returns the net with each layer replaced. */
+  public NetSpec map(UnaryOperator<Located> edit) {
+    return new NetSpec(source, header, layers.stream().map(edit).toList());
   }
 
-  /** A list in brackets has one location for all of its elements. */
-  private String place(TextFormatParseInfoTree places, String field, int index) {
-    var found = places.getLocations(NetParameter.getDescriptor().findFieldByName(field));
-    return source + ":" + (found.get(Math.min(index, found.size() - 1)).getLine() + 1);
+  /** Returns the net with these stages and levels built in, so that its rules name only phases. */
+  public NetSpec inStates(NetState train, NetState test) {
+    List<Located> training =
+        Rules.admitted(
+            layers, header.getState().toBuilder().mergeFrom(train).setPhase(Phase.TRAIN).build());
+    List<Located> testing =
+        Rules.admitted(
+            layers, header.getState().toBuilder().mergeFrom(test).setPhase(Phase.TEST).build());
+    List<Located> kept =
+        layers.stream()
+            .filter(layer -> training.contains(layer) || testing.contains(layer))
+            .map(
+                layer ->
+                    layer.edited(
+                        edit -> {
+                          edit.clearInclude().clearExclude();
+                          if (training.contains(layer) != testing.contains(layer)) {
+                            edit.addIncludeBuilder()
+                                .setPhase(training.contains(layer) ? Phase.TRAIN : Phase.TEST);
+                          }
+                        }))
+            .toList();
+    return new NetSpec(source, header.toBuilder().clearState().build(), kept);
+  }
+
+  /** Returns the batch size of a phase's first data layer. */
+  public OptionalInt batchSize(boolean training) {
+    return layers(training ? Phase.TRAIN : Phase.TEST).stream()
+        .mapToInt(layer -> InputLayers.batchSize(layer.layer()))
+        .filter(size -> size > 0)
+        .findFirst();
+  }
+
+  /** Returns the weights that the prototxt itself holds. */
+  public Weights weights() {
+    return Caffemodel.weights(
+        source,
+        layers.stream().map(Located::layer).filter(layer -> !NetFiles.holdsAFile(layer)).toList());
   }
 }

@@ -3,13 +3,40 @@ package cortado.runtime.spec;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import cortado.runtime.spec.schema.Caffe.NetState;
 import cortado.runtime.spec.schema.Caffe.NetStateRule;
+import cortado.runtime.spec.schema.Caffe.Phase;
 import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
 
-/** A layer's {@code include} and {@code exclude} rules. */
+/** The layers' {@code include} and {@code exclude} rules. */
 final class Rules {
   private Rules() {}
 
-  static boolean admit(NetSpec.Located located, NetState state) {
+  /**
+   * A training net may give its test phase inputs only in named stages, or none at all. Such a
+   * phase takes the first stages that give it an input, or else the inputs of the train phase.
+   */
+  static List<NetSpec.Located> admitted(List<NetSpec.Located> layers, NetState state) {
+    List<NetSpec.Located> inputs =
+        layers.stream().filter(layer -> InputLayers.isInput(layer.layer())).toList();
+    if (state.getPhase() == Phase.TRAIN || inputs.stream().anyMatch(layer -> admit(layer, state))) {
+      return layers.stream().filter(layer -> admit(layer, state)).toList();
+    }
+    Optional<NetState> staged =
+        inputs.stream()
+            .flatMap(layer -> layer.layer().getIncludeList().stream())
+            .map(rule -> state.toBuilder().addAllStage(rule.getStageList()).build())
+            .filter(candidate -> inputs.stream().anyMatch(layer -> admit(layer, candidate)))
+            .findFirst();
+    NetState train = state.toBuilder().setPhase(Phase.TRAIN).build();
+    return staged.isPresent()
+        ? admitted(layers, staged.get())
+        : layers.stream()
+            .filter(layer -> admit(layer, inputs.contains(layer) ? train : state))
+            .toList();
+  }
+
+  private static boolean admit(NetSpec.Located located, NetState state) {
     LayerParameter layer = located.layer();
     if (layer.getIncludeCount() > 0 && layer.getExcludeCount() > 0) {
       throw located.fault("it has both include and exclude rules; expected only one kind");

@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 
 /** Each layer's parameter blobs, by the layer's name, and where they came from. */
@@ -24,6 +25,19 @@ public record Weights(String source, Map<String, List<Blob>> layers) implements 
       }
     }
     return new Weights(source, layers);
+  }
+
+  /** Returns these weights with those of {@code other}'s layers added or replaced. */
+  public Weights plus(Weights other) {
+    Map<String, List<Blob>> both = new LinkedHashMap<>(layers);
+    both.putAll(other.layers);
+    return new Weights(other.layers.isEmpty() ? source : other.source, both);
+  }
+
+  public Weights without(Set<String> names) {
+    Map<String, List<Blob>> rest = new LinkedHashMap<>(layers);
+    rest.keySet().removeAll(names);
+    return new Weights(source, rest);
   }
 
   /** Returns the blobs under the names {@code <layer>/<index>}. */

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.within;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.runtime.Rig;
+import cortado.runtime.spec.NetSpec;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -113,6 +114,20 @@ class CliTest {
         .isEqualTo(2);
     assertThat(err.toString()).startsWith("cortado: ").contains(message).doesNotContain("\tat ");
     assertThat(out.toString()).isEmpty();
+  }
+
+  @Test
+  void convertWritesAFileThatMeansTheSameAndOverwritesNothingUnasked() throws IOException {
+    Path copy = folder.resolve("copy.prototxt");
+    assertThat(run("convert", "--net", net, "--out", copy.toString())).isZero();
+    assertThat(NetSpec.read(copy).text()).isEqualTo(NetSpec.read(Path.of(net)).text());
+    Files.writeString(copy, "mine");
+    assertThat(run("convert", "--net", net, "--out", copy.toString())).isEqualTo(2);
+    assertThat(copy).hasContent("mine");
+    assertThat(run("convert", "--net", net, "--out", copy.toString(), "--overwrite")).isZero();
+    assertThat(run("convert", "--net", net, "--out", folder.resolve("model").toString()))
+        .isEqualTo(2);
+    assertThat(err.toString()).contains("no weights for the layers [conv, scores]");
   }
 
   @Test

@@ -27,7 +27,7 @@ class FaultyNetTest {
       quoteCharacter = '`',
       textBlock =
           """
-          type: 'Relu' bottom: 'x' top: 'y'                        | unknown type "Relu"; expected Input or one of
+          type: 'Relu' bottom: 'x' top: 'y'                        | unknown type "Relu"; expected one of Input,
           type: 'ReLU' botom: 'x' top: 'y'                         | unknown field "botom"; expected one of name, type, bottom
           type: 'ReLU' bottom: 'z' top: 'y'                        | bottom "z" is not a top of any earlier layer in the TRAIN phase; expected one of [x, label]
           type: 'ReLU' bottom: 'x' top: 'label'                    | top "label" is already a top; expected a new name

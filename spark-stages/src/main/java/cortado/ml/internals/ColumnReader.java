@@ -1,6 +1,7 @@
 package cortado.ml.internals;
 
 import cortado.runtime.Field;
+import cortado.runtime.Intake;
 import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.nio.FloatBuffer;
@@ -36,34 +37,31 @@ public final class ColumnReader implements Serializable {
     NUMBER
   }
 
-  /** Whole numbers from 0 up to {@code count}, or the one label that the net ignores. */
-  public record Classes(int count, @Nullable Integer ignored) implements Serializable {}
-
   private final String name;
   private final Form form;
   private final Field field;
-  private final @Nullable Classes classes;
+  private final Intake.@Nullable Classes classes;
 
-  private ColumnReader(String name, Form form, Field field, @Nullable Classes classes) {
+  private ColumnReader(String name, Form form, Field field, Intake.@Nullable Classes classes) {
     this.name = name;
     this.form = form;
     this.field = field;
     this.classes = classes;
   }
 
-  /** Reads a Vector, an array of numbers or a single number. */
-  public static ColumnReader values(StructType schema, String column, Field field) {
+  /**
+   * Reads a Vector, an array of numbers or a single number. With {@code classes}, they are labels.
+   */
+  public static ColumnReader of(
+      StructType schema, String column, Field field, Intake.@Nullable Classes classes) {
     StructField found = find(schema, column);
-    return new ColumnReader(found.name(), form(found), field, null);
+    return new ColumnReader(found.name(), form(found), field, classes);
   }
 
-  public static ColumnReader labels(
-      StructType schema, String column, Field field, Classes classes) {
-    return new ColumnReader(requireNumber(schema, column).name(), Form.NUMBER, field, classes);
-  }
-
-  public static void requireValues(StructType schema, String column) {
-    var unused = form(find(schema, column));
+  public static StructField requireValues(StructType schema, String column) {
+    StructField found = find(schema, column);
+    var unused = form(found);
+    return found;
   }
 
   public static StructField requireNumber(StructType schema, String column) {
@@ -117,7 +115,7 @@ public final class ColumnReader implements Serializable {
     }
     ArrayData indices = vector.getArray(INDICES);
     for (int i = 0; i < values.numElements(); i++) {
-      into.put(indices.getInt(i), finite(values.getDouble(i), indices.getInt(i)));
+      into.put(indices.getInt(i), checked(values.getDouble(i), indices.getInt(i)));
     }
   }
 
@@ -128,32 +126,36 @@ public final class ColumnReader implements Serializable {
       if (values.isNullAt(i)) {
         throw bad("a null at index " + i, "a finite number");
       }
-      into.put(i, finite(floats ? values.getFloat(i) : values.getDouble(i), i));
+      into.put(i, checked(floats ? values.getFloat(i) : values.getDouble(i), i));
     }
   }
 
   private void number(double value, FloatBuffer into) {
     requireWidth(1);
-    if (classes != null) {
-      boolean isClass = value == Math.rint(value) && value >= 0 && value < classes.count;
-      if (!isClass && (classes.ignored == null || value != classes.ignored)) {
-        throw bad("the label " + BadInputException.number(value), labelRange(classes));
-      }
-    }
-    into.put(0, finite(value, 0));
+    into.put(0, checked(value, 0));
   }
 
   /**
    * Adding 0 turns -0 into 0, so that a row's bytes, which decide its place, do not depend on its
    * form.
    */
-  private float finite(double value, int index) {
+  private float checked(double value, int index) {
+    if (classes != null) {
+      boolean isClass = value == Math.rint(value) && value >= 0 && value < classes.count();
+      Integer ignored = classes.ignored();
+      if (!isClass && (ignored == null || value != ignored)) {
+        throw bad(
+            "the label " + BadInputException.number(value) + place(index), labelRange(classes));
+      }
+    }
     if (!Float.isFinite((float) value)) {
-      throw bad(
-          value + (form == Form.NUMBER ? "" : " at index " + index),
-          "a finite number that fits a 32-bit float");
+      throw bad(value + place(index), "a finite number that fits a 32-bit float");
     }
     return (float) value + 0f;
+  }
+
+  private String place(int index) {
+    return form == Form.NUMBER ? "" : " at index " + index;
   }
 
   private void requireWidth(int found) {
@@ -172,11 +174,11 @@ public final class ColumnReader implements Serializable {
     return values + (values == 1 ? " value" : " values");
   }
 
-  private static String labelRange(Classes classes) {
+  private static String labelRange(Intake.Classes classes) {
     return "a whole number from 0 to "
-        + (classes.count - 1)
+        + (classes.count() - 1)
         + ", one for each of the net's classes"
-        + (classes.ignored == null ? "" : ", or the ignored label " + classes.ignored);
+        + (classes.ignored() == null ? "" : ", or the ignored label " + classes.ignored());
   }
 
   private static Form form(StructField column) {

@@ -91,7 +91,8 @@ public final class ScoreFunction implements UDF1<Row, Vector[]> {
   public static @Nullable Vector scoreHere(
       ScoringTask task, String column, Vector features, String device) {
     StructType schema = new StructType().add(column, VECTOR);
-    List<ColumnReader> readers = List.of(ColumnReader.values(schema, column, task.fields().get(0)));
+    List<ColumnReader> readers =
+        List.of(ColumnReader.of(schema, column, task.fields().get(0), null));
     return scoreOne(
         task,
         readers,

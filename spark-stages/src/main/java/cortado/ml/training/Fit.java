@@ -36,16 +36,25 @@ public record Fit(
     TrainingTask task,
     List<ColumnReader> readers,
     int batchSize,
-    int epochs,
+    Length length,
     int numWorkers,
     String device) {
   private static final Duration JOB_END_WAIT = Duration.ofSeconds(10);
 
+  /** A fit ends at whichever limit comes first. */
+  public record Length(int epochs, long steps) {
+    long batches(long perEpoch, int iterSize) {
+      return (long) Math.min((double) perEpoch * epochs, (double) steps * iterSize);
+    }
+  }
+
   /** The outcome of a fit. */
   public record Result(Weights weights, Tally tally) {}
 
-  /** Trains, serving the workers from the calling thread, which also calls the listener. */
-  public Result run(Dataset<?> data, Weights start, Tally.Listener listener) {
+  /**
+   * Trains the flat weights in place. The calling thread serves the workers and calls the listener.
+   */
+  public Result run(Dataset<?> data, float[] weights, Tally.Listener listener) {
     if (data.isStreaming()) {
       throw new BadInputException("the DataFrame is a stream; expected a batch of rows to fit on");
     }
@@ -55,7 +64,7 @@ public record Fit(
       if (workers > 1) {
         task.blueprint().requireSplittableBatch();
       }
-      float[] weights = task.initialWeights(start);
+
       Dealer.Shards shards = Dealer.deal(data, readers, workers, task.seed());
       if (shards.count() == 0) {
         throw new BadInputException(
@@ -64,16 +73,25 @@ public record Fit(
                     .map(reader -> "\"" + reader.name() + "\"")
                     .collect(joining(" and ")));
       }
-      var schedule = new Schedule(shards.count(), batchSize, workers, epochs);
-      var tally = new Tally(schedule, task.blueprint().report());
+      int iterSize = task.solver().iterSize();
+      var schedule =
+          new Schedule(
+              shards.count(),
+              batchSize,
+              workers,
+              length.batches(Schedule.batchesPerEpoch(shards.count(), batchSize), iterSize));
+      var tally = new Tally(schedule, task.blueprint().report(), iterSize);
       train(
           context,
           shards.rows(),
+          task.endingAt(tally.totalSteps()),
           schedule,
           weights,
           report -> {
             tally.add(report);
-            listener.stepped(tally);
+            if (tally.hasStepped()) {
+              listener.stepped(tally);
+            }
           });
       return new Result(task.result(weights), tally);
     } catch (InterruptedException e) {
@@ -85,6 +103,7 @@ public record Fit(
   private void train(
       SparkContext context,
       JavaRDD<byte[]> shards,
+      TrainingTask timed,
       Schedule schedule,
       float[] weights,
       Consumer<float[]> onReport)
@@ -95,7 +114,7 @@ public record Fit(
             context.getConf().get("spark.driver.bindAddress", host), host, schedule.workers())) {
       var worker =
           new Worker(
-              task,
+              timed,
               schedule,
               Hardware.forTraining(context, device, schedule.workers()),
               aggregator.ticket());

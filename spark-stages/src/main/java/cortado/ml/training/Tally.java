@@ -1,12 +1,11 @@
 package cortado.ml.training;
 
-import cortado.runtime.ClassifierNet;
 import cortado.runtime.graph.Ratio;
 import cortado.runtime.plan.Report;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Adds the steps' reports up into each epoch's loss and accuracy. */
+/** Adds the batches' reports up into each epoch's loss and accuracy. */
 public final class Tally {
   /** Hears of each step. */
   public interface Listener {
@@ -16,36 +15,47 @@ public final class Tally {
   private final Schedule schedule;
   private final Report layout;
   private final List<Epoch> epochs = new ArrayList<>();
-  private long steps;
+  private final int iterSize;
+  private long batches;
   private long rows;
 
-  Tally(Schedule schedule, Report layout) {
+  Tally(Schedule schedule, Report layout, int iterSize) {
+    this.iterSize = iterSize;
     this.schedule = schedule;
     this.layout = layout;
   }
 
   void add(float[] report) {
-    if (schedule.epochOf(steps) == epochs.size()) {
+    if (schedule.epochOf(batches) == epochs.size()) {
       epochs.add(new Epoch());
     }
     Epoch epoch = epochs.get(epochs.size() - 1);
-    int batch = schedule.rowsOf(steps++);
+    int batch = schedule.rowsOf(batches++);
     rows += batch;
     epoch.rows += batch;
     epoch.loss += batch * layout.loss(report);
-    Ratio accuracy = layout.metrics().get(ClassifierNet.ACCURACY);
+    Ratio accuracy = layout.metrics().values().stream().findFirst().orElse(null);
     if (accuracy != null) {
       epoch.hits += accuracy.sum(report);
       epoch.labels += accuracy.count(report);
     }
   }
 
-  public Schedule schedule() {
-    return schedule;
+  /** Whether the last batch ended a step. */
+  boolean hasStepped() {
+    return batches % iterSize == 0 || batches == schedule.batches();
+  }
+
+  public int workers() {
+    return schedule.workers();
   }
 
   public long steps() {
-    return steps;
+    return (batches + iterSize - 1) / iterSize;
+  }
+
+  public long totalSteps() {
+    return (schedule.batches() + iterSize - 1) / iterSize;
   }
 
   public long rows() {
@@ -53,14 +63,19 @@ public final class Tally {
   }
 
   /**
-   * Returns the mean of each epoch's step losses, weighted by their rows. The last may be partial.
+   * Returns the mean of each epoch's batch losses, weighted by their rows. The last may be partial.
    */
   public double[] losses() {
     return epochs.stream().mapToDouble(epoch -> epoch.loss / epoch.rows).toArray();
   }
 
+  /** Each is NaN if the net reports no accuracy. */
   public double[] accuracies() {
-    return epochs.stream().mapToDouble(epoch -> epoch.hits / Math.max(epoch.labels, 1)).toArray();
+    return epochs.stream()
+        .mapToDouble(
+            epoch ->
+                layout.metrics().isEmpty() ? Double.NaN : epoch.hits / Math.max(epoch.labels, 1))
+        .toArray();
   }
 
   private static final class Epoch {

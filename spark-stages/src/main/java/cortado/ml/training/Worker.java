@@ -85,14 +85,15 @@ final class Worker
           placement.threads(),
           runtime.describe(placement));
       int[] order = new int[shard.rows()];
-      for (long step = 0; step < schedule.steps(); step++) {
+      for (long next = 0; next < schedule.batches(); next++) {
         stopIfKilled();
-        if (step % schedule.stepsPerEpoch() == 0) {
-          shuffle(order, schedule.epochOf(step), worker);
+        if (next % schedule.batchesPerEpoch() == 0) {
+          shuffle(order, schedule.epochOf(next), worker);
         }
-        shard.gather(order, schedule.before(step, worker), schedule.rowsOf(step, worker), batch);
+        shard.gather(order, schedule.before(next, worker), schedule.rowsOf(next, worker), batch);
         trainer.step(batch);
       }
+      trainer.finish();
       if (worker == 0) {
         uplink.sendWeights(trainer.weights());
       }

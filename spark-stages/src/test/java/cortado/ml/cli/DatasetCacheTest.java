@@ -31,7 +31,7 @@ class DatasetCacheTest {
     cache =
         new DatasetCache(
             "Toy", folder.resolve("cache"), Map.of("a.gz", DigestUtils.sha256Hex(CONTENTS)));
-    server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+    server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     Map.of("/good/", CONTENTS, "/wrong/", new byte[] {4})
         .forEach(
             (path, bytes) ->

@@ -55,7 +55,7 @@ class AggregatorTest {
       new TrainingTask(
           new Blueprint(
               Wiring.of(NetSpec.parse("net", NET), Phase.TRAIN), Goal.training(List.of())),
-          SolverSettings.of("sgd", 0.5, 0.9, 0, 0, 0),
+          SolverSettings.sgd(0.5, 0.9),
           3);
   private static final int STEPS = 4;
 
@@ -126,9 +126,10 @@ class AggregatorTest {
     for (int rows : new int[] {1, 3, 33, 64, 100}) {
       for (int batch : new int[] {1, 8, 100}) {
         for (int workers : new int[] {1, 2, 7}) {
-          var schedule = new Schedule(rows, batch, workers, 2);
+          var schedule =
+              new Schedule(rows, batch, workers, 2 * Schedule.batchesPerEpoch(rows, batch));
           int[] taken = new int[workers];
-          for (long step = schedule.stepsPerEpoch(); step < schedule.steps(); step++) {
+          for (long step = schedule.batchesPerEpoch(); step < schedule.batches(); step++) {
             int total = 0;
             for (int worker = 0; worker < workers; worker++) {
               assertThat(schedule.before(step, worker)).isEqualTo(taken[worker]);

@@ -1,0 +1,60 @@
+package cortado.runtime;
+
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Edge;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Wiring;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.schema.Caffe.Phase;
+import java.util.List;
+import java.util.Set;
+
+/** What a net is planned for when its own losses and any of its blobs are used as they stand. */
+public final class Blueprints {
+  private Blueprints() {}
+
+  /**
+   * Returns the train phase. Its first Accuracy layer is reported, if that needs no input of its
+   * own.
+   */
+  public static Blueprint training(NetSpec spec) {
+    Wiring wiring = Wiring.of(spec, Phase.TRAIN);
+    if (wiring.losses().isEmpty()) {
+      throw new BadInputException(
+          spec.source()
+              + " has no loss in the train phase; expected a loss layer or a loss_weight");
+    }
+    Set<Edge> needed = wiring.ancestry(wiring.losses());
+    List<Edge> accuracy =
+        wiring.nodes().stream()
+            .filter(
+                node -> node.isMeasure() && !node.isLoss() && needed.containsAll(node.bottoms()))
+            .map(node -> node.tops().get(0))
+            .limit(1)
+            .toList();
+    return new Blueprint(wiring, Goal.training(accuracy));
+  }
+
+  /** Returns the test phase, pruned to the named blobs; by default, to the net's predictions. */
+  public static Blueprint scoring(NetSpec spec, List<String> blobs) {
+    Wiring wiring = Wiring.of(spec, Phase.TEST);
+    List<Edge> outputs =
+        blobs.isEmpty()
+            ? wiring.predictions()
+            : blobs.stream().map(name -> wiring.blob(name, "outputBlobs")).toList();
+    if (outputs.isEmpty()) {
+      throw new BadInputException(
+          spec.source()
+              + " computes nothing in the test phase; expected layers besides its inputs");
+    }
+    var blueprint = new Blueprint(wiring, Goal.inference(outputs));
+    blueprint.requireRowByRowOutputs();
+    return blueprint;
+  }
+
+  /** Returns the number of values that one row has in an output. */
+  public static int width(Blueprint scoring, Edge output) {
+    return scoring.shape(output).with(scoring.rowAxis(output), 1).count();
+  }
+}

@@ -1,0 +1,157 @@
+package cortado.runtime.solver;
+
+import static cortado.kernels.BinaryFunction.*;
+import static cortado.kernels.UnaryFunction.Kind.AFFINE;
+import static cortado.kernels.UnaryFunction.Kind.POWER;
+
+import cortado.kernels.BinaryFunction;
+import cortado.kernels.Op;
+import cortado.kernels.Tensor;
+import cortado.kernels.UnaryFunction;
+import cortado.runtime.spec.schema.Caffe.SolverParameter;
+import java.util.List;
+
+/**
+ * The six solvers, as operations on one run of the flat buffers. SGD and Adam have kernels of their
+ * own; the rest use up the gradient and two spare vectors.
+ */
+final class Updates {
+  /** Gives the run's part of a flat vector, by its name. A vector exists once it is asked for. */
+  interface Vectors {
+    Tensor named(String name);
+  }
+
+  private final List<Op> ops;
+  private final SolverParameter p;
+  private final Vectors vectors;
+  private final Tensor g;
+  private final Tensor w;
+
+  Updates(List<Op> ops, SolverParameter options, Vectors vectors, Tensor gradient, Tensor weights) {
+    this.ops = ops;
+    p = options;
+    this.vectors = vectors;
+    g = gradient;
+    w = weights;
+  }
+
+  /** Scales the gradient down to the length {@code clip_gradients} if it is longer. */
+  void clip(Tensor cell) {
+    ops.add(new Op.Sum(apply(MULTIPLY, g, g, spare()), cell));
+    float limit = p.getClipGradients();
+    map(POWER.of(0.5f), cell, cell);
+    map(
+        UnaryFunction.Kind.CLIP.of(Math.max(limit, Float.MIN_NORMAL), Float.POSITIVE_INFINITY),
+        cell,
+        cell);
+    map(POWER.of(-1), cell, cell);
+    apply(MULTIPLY, g, scale(limit, cell, cell), g);
+  }
+
+  /**
+   * {@code rate} is the step's learning rate, and {@code corrected} that with Adam's bias
+   * correction.
+   */
+  void descend(
+      SolverSettings settings, float rateFactor, float decayFactor, Tensor rate, Tensor corrected) {
+    float decay = decayFactor * p.getWeightDecay();
+    if (decay != 0 && settings.regularization().equals("l1")) {
+      apply(ADD, g, map(UnaryFunction.Kind.STEP.of(0, decay), w, spare()), g);
+      apply(
+          SUBTRACT,
+          g,
+          map(UnaryFunction.Kind.STEP.of(0, decay), scale(-1, w, spare()), spare()),
+          g);
+    } else if (decay != 0 && settings.regularization().equals("decoupled")) {
+      apply(SUBTRACT, w, apply(MULTIPLY, scale(rateFactor * decay, w, spare()), rate, spare()), w);
+    }
+    var descent = new Op.Descent(rateFactor, settings.regularization().equals("l2") ? decay : 0);
+    Tensor h = vectors.named("solver history");
+    switch (settings.type()) {
+      case "sgd" -> ops.add(new Op.Sgd(descent, p.getMomentum(), rate, g, w, h));
+      case "adam" ->
+          ops.add(
+              new Op.Adam(
+                  descent,
+                  p.getMomentum(),
+                  p.getMomentum2(),
+                  p.getDelta(),
+                  corrected,
+                  g,
+                  w,
+                  h,
+                  secondHistory()));
+      default -> composed(settings.type(), descent, rate, h);
+    }
+  }
+
+  private void composed(String type, Op.Descent descent, Tensor rate, Tensor h) {
+    if (descent.decay() != 0) {
+      apply(ADD, g, scale(descent.decay(), w, spare()), g);
+    }
+    float m = p.getMomentum();
+    switch (type) {
+      case "adagrad" -> overRoot(addSquares(h, 1, 1));
+      case "rmsprop" -> overRoot(addSquares(h, p.getRmsDecay(), 1 - p.getRmsDecay()));
+      case "adadelta" -> {
+        // g *= sqrt((mean square of the past steps + delta) / (mean square of the gradients +
+        // delta))
+        Tensor squares = map(AFFINE.of(1, p.getDelta()), addSquares(h, m, 1 - m), spare());
+        Tensor ratio =
+            map(
+                AFFINE.of(1, p.getDelta()),
+                secondHistory(),
+                vectors.named("second solver scratch"));
+        apply(MULTIPLY, g, map(POWER.of(0.5f), apply(DIVIDE, ratio, squares, ratio), ratio), g);
+        addSquares(secondHistory(), m, 1 - m);
+      }
+      default -> {}
+    }
+    apply(MULTIPLY, scale(descent.rateFactor(), g, g), rate, g);
+    if (type.equals("nesterov")) {
+      apply(ADD, scale(m, h, h), g, h);
+      apply(ADD, g, scale(m, h, spare()), g);
+    }
+    apply(SUBTRACT, w, g, w);
+  }
+
+  /** {@code history = keep history + take g^2}. */
+  private Tensor addSquares(Tensor history, float keep, float take) {
+    return apply(
+        ADD,
+        scale(keep, history, history),
+        scale(take, apply(MULTIPLY, g, g, spare()), spare()),
+        history);
+  }
+
+  /** {@code g /= sqrt(history) + delta}. */
+  private void overRoot(Tensor history) {
+    apply(
+        DIVIDE,
+        g,
+        map(AFFINE.of(1, p.getDelta()), map(POWER.of(0.5f), history, spare()), spare()),
+        g);
+  }
+
+  private Tensor secondHistory() {
+    return vectors.named("second solver history");
+  }
+
+  private Tensor spare() {
+    return vectors.named("solver scratch");
+  }
+
+  private Tensor scale(float factor, Tensor x, Tensor y) {
+    return factor == 1 && x.equals(y) ? y : map(AFFINE.of(factor), x, y);
+  }
+
+  private Tensor map(UnaryFunction f, Tensor x, Tensor y) {
+    ops.add(new Op.Unary(f, x, y));
+    return y;
+  }
+
+  private Tensor apply(BinaryFunction f, Tensor a, Tensor b, Tensor y) {
+    ops.add(new Op.Binary(f, a, b.broadcast(a.shape()), y));
+    return y;
+  }
+}

@@ -1,0 +1,84 @@
+package cortado.ml;
+
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.Storage;
+import cortado.runtime.spec.UserFiles;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.SparkContext;
+import org.apache.spark.sql.SparkSession;
+
+/** Whole files on any file system that Spark can reach. */
+record HadoopStorage(Configuration configuration) implements Storage {
+  static Storage of(SparkContext context) {
+    return new HadoopStorage(context.hadoopConfiguration());
+  }
+
+  /** For a call that has no DataFrame to take the session from. */
+  static Storage active() {
+    return of(SparkSession.active().sparkContext());
+  }
+
+  @Override
+  public boolean exists(String name) {
+    return on(name, FileSystem::exists);
+  }
+
+  @Override
+  public byte[] read(String name) {
+    return on(
+        name,
+        (files, path) -> {
+          FileStatus status = files.getFileStatus(path);
+          UserFiles.requireReadable(name, status.isDirectory(), status.getLen());
+          try (InputStream in = files.open(path)) {
+            return in.readAllBytes();
+          }
+        });
+  }
+
+  /**
+   * Hadoop's local checksum files are left out: they would refuse a prototxt once the user has
+   * edited it.
+   */
+  @Override
+  public void write(String name, byte[] bytes) {
+    var unused =
+        on(
+            name,
+            (files, path) -> {
+              FileSystem plain =
+                  files instanceof org.apache.hadoop.fs.LocalFileSystem local
+                      ? local.getRaw()
+                      : files;
+              try (OutputStream out = plain.create(path)) {
+                out.write(bytes);
+                return path;
+              }
+            });
+  }
+
+  private <T> T on(String name, Action<T> action) {
+    if (name.isEmpty()) {
+      throw new BadInputException("a path is empty; expected the name of a file");
+    }
+    try {
+      Path path = new Path(name);
+      return action.on(path.getFileSystem(configuration), path);
+    } catch (FileNotFoundException e) {
+      throw new BadInputException(name + ": no such file", e);
+    } catch (IOException e) {
+      throw new BadInputException(name + ": " + e.getMessage(), e);
+    }
+  }
+
+  private interface Action<T> {
+    T on(FileSystem files, Path path) throws IOException;
+  }
+}

@@ -1,0 +1,102 @@
+package cortado.ml;
+
+import static java.util.Objects.requireNonNull;
+
+import cortado.ml.internals.ColumnReader;
+import cortado.runtime.Blueprints;
+import cortado.runtime.Field;
+import cortado.runtime.Intake;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Edge;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.NetSpec;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.ml.attribute.AttributeGroup;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.param.StringArrayParam;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/** Applies a stage's {@link NeuralNetMappingParams} to a net and a schema. */
+record Mapping(NeuralNetMappingParams stage) {
+  static void setDefaults(NeuralNetMappingParams stage) {
+    Stages.setDefaults(stage);
+    Stream.of(stage.inputBlobs(), stage.inputCols(), stage.outputBlobs(), stage.outputCols())
+        .forEach(param -> stage.setDefault(param, new String[0]));
+  }
+
+  /** Returns each blob's column, in order. Without columns, each has its blob's name. */
+  static Map<String, String> pairs(
+      NeuralNetMappingParams stage, StringArrayParam blobs, StringArrayParam columns) {
+    return pairs(List.of(stage.getOrDefault(blobs)), stage.getOrDefault(columns), columns.name());
+  }
+
+  private static Map<String, String> pairs(List<String> blobs, String[] columns, String param) {
+    if ((columns.length > 0 && columns.length != blobs.size())
+        || new HashSet<>(blobs).size() < blobs.size()) {
+      throw new BadInputException(
+          "%s is %s; expected one column for each of the blobs %s, and each blob once"
+              .formatted(param, Arrays.toString(columns), blobs));
+    }
+    Map<String, String> pairs = new LinkedHashMap<>();
+    IntStream.range(0, blobs.size())
+        .forEach(i -> pairs.put(blobs.get(i), columns.length == 0 ? blobs.get(i) : columns[i]));
+    return pairs;
+  }
+
+  Blueprint scoring(NetSpec spec) {
+    for (String blob : stage.getInputBlobs()) {
+      if (!spec.inputNames().contains(blob)) {
+        throw new BadInputException(
+            "%s has no input \"%s\" for inputBlobs; expected one of %s"
+                .formatted(spec.source(), blob, spec.inputNames()));
+      }
+    }
+    return Blueprints.scoring(spec, List.of(stage.getOutputBlobs()));
+  }
+
+  String column(String input) {
+    return pairs(stage, stage.inputBlobs(), stage.inputCols()).getOrDefault(input, input);
+  }
+
+  ColumnReader reader(StructType schema, Blueprint blueprint, Field field) {
+    return ColumnReader.of(
+        schema, column(field.name()), field, Intake.classes(blueprint, field.name()));
+  }
+
+  List<ColumnReader> readers(StructType schema, Blueprint blueprint) {
+    return Intake.fields(blueprint).stream()
+        .map(field -> reader(schema, blueprint, field))
+        .toList();
+  }
+
+  /** Returns the new columns, in the order of the blueprint's outputs. */
+  List<StructField> outputs(Blueprint scoring) {
+    List<Edge> edges = scoring.goal().outputs();
+    Map<String, String> columns =
+        pairs(edges.stream().map(Edge::name).toList(), stage.getOutputCols(), "outputCols");
+    return edges.stream()
+        .map(
+            edge -> {
+              String name = requireNonNull(columns.get(edge.name()));
+              if (name.isEmpty()) {
+                throw new BadInputException(
+                    "the column for the blob \""
+                        + edge.name()
+                        + "\" has no name; expected one in outputCols");
+              }
+              return new StructField(
+                  name,
+                  SQLDataTypes.VectorType(),
+                  true,
+                  new AttributeGroup(name, Blueprints.width(scoring, edge)).toMetadata());
+            })
+        .toList();
+  }
+}

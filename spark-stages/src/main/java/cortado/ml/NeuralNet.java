@@ -1,0 +1,120 @@
+package cortado.ml;
+
+import cortado.ml.internals.Internals;
+import cortado.runtime.Blueprints;
+import cortado.runtime.FineTuning;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.spec.TrainedNet;
+import java.util.List;
+import java.util.function.Consumer;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.DefaultParamsWritable;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Trains any Caffe net on its own losses. Columns feed its input blobs, and its model turns any
+ * blobs into columns: embeddings, several predictions, reconstructions, per-pixel scores.
+ */
+public final class NeuralNet extends Estimator<NeuralNetModel>
+    implements NeuralNetSetters<NeuralNet>,
+        NeuralNetMappingSetters<NeuralNet>,
+        DefaultParamsWritable {
+  private static final long serialVersionUID = 1;
+
+  private final String uid;
+  private transient @Nullable Consumer<TrainingProgress> listener;
+
+  public NeuralNet() {
+    this(Identifiable.randomUID("neuralNet"));
+  }
+
+  public NeuralNet(String uid) {
+    this.uid = uid;
+    Mapping.setDefaults(this);
+  }
+
+  public static MLReader<NeuralNet> read() {
+    return new DefaultParamsReader<>();
+  }
+
+  public static NeuralNet load(String path) {
+    return read().load(path);
+  }
+
+  @Override
+  public String uid() {
+    return uid;
+  }
+
+  /** As {@link NeuralNetClassifier#setProgressListener}. */
+  public NeuralNet setProgressListener(Consumer<TrainingProgress> value) {
+    listener = value;
+    return this;
+  }
+
+  /** Returns the model that the net and {@code weightsFile} make as they are, without a fit. */
+  public NeuralNetModel pretrained() {
+    NeuralNetModel model = model(new Scoring(new Setup(this, HadoopStorage.active()).net(), null));
+    model.requireWeights();
+    return model;
+  }
+
+  @Override
+  public NeuralNetModel fit(Dataset<?> data) {
+    var mapping = new Mapping(this);
+    var setup = new Setup(this, HadoopStorage.of(Internals.context(data)));
+    TrainedNet net = setup.net();
+    if (getNewHead()) {
+      net =
+          FineTuning.withNewHeads(
+              net, null, label -> Labels.classCount(data, mapping.column(label)));
+    }
+    Blueprint scoring = mapping.scoring(net.spec());
+    Blueprint training = Blueprints.training(net.spec());
+    Stages.adding(data.schema(), mapping.outputs(scoring));
+    Setup.Outcome outcome =
+        setup.fit(
+            data,
+            net,
+            training,
+            scoring,
+            field -> mapping.reader(data.schema(), training, field),
+            listener);
+    return model(new Scoring(outcome.net(), outcome.summary()));
+  }
+
+  /** With {@code newHead}, the sizes in the new columns' metadata are not known until the fit. */
+  @Override
+  public StructType transformSchema(StructType schema) {
+    var mapping = new Mapping(this);
+    Blueprint scoring = mapping.scoring(new Setup(this, HadoopStorage.active()).spec());
+    mapping.readers(schema, scoring);
+    List<StructField> outputs = mapping.outputs(scoring);
+    return Stages.adding(
+        schema,
+        getNewHead()
+            ? outputs.stream()
+                .map(field -> DataTypes.createStructField(field.name(), field.dataType(), true))
+                .toList()
+            : outputs);
+  }
+
+  @Override
+  public NeuralNet copy(ParamMap extra) {
+    NeuralNet copy = defaultCopy(extra);
+    copy.listener = listener;
+    return copy;
+  }
+
+  private NeuralNetModel model(Scoring scoring) {
+    return copyValues(new NeuralNetModel(uid, scoring).setParent(this), ParamMap.empty());
+  }
+}

@@ -1,0 +1,212 @@
+package cortado.ml;
+
+import cortado.ml.internals.ColumnReader;
+import cortado.ml.training.Fit;
+import cortado.runtime.Field;
+import cortado.runtime.FineTuning;
+import cortado.runtime.TrainingTask;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.solver.SolverFile;
+import cortado.runtime.solver.SolverSettings;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.Caffemodel;
+import cortado.runtime.spec.NetFiles;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.Storage;
+import cortado.runtime.spec.TrainedNet;
+import cortado.runtime.spec.Weights;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.sql.Dataset;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * An estimator's Params and files, read once and reconciled: a set Param, else the solver file,
+ * else the default.
+ */
+final class Setup {
+  private static final Logger LOG = LoggerFactory.getLogger(Setup.class);
+
+  private final NeuralNetParams stage;
+  private final Storage storage;
+  private final @Nullable SolverFile file;
+
+  Setup(NeuralNetParams stage, Storage storage) {
+    this.stage = stage;
+    this.storage = storage;
+    file = stage.isSet(stage.solverFile()) ? new SolverFile(storage, stage.getSolverFile()) : null;
+  }
+
+  /** Returns the self-contained net. */
+  NetSpec spec() {
+    return NetFiles.complete(
+        file == null ? namedNet() : file.staged(namedNet()),
+        storage,
+        List.of(stage.getInputShapes()),
+        stage.getMeanFile());
+  }
+
+  /** Returns the net with whatever weights it starts from. */
+  TrainedNet net() {
+    NetSpec spec = spec();
+    List<String> files =
+        !stage.getWeightsFile().isEmpty()
+            ? List.of(stage.getWeightsFile())
+            : file == null ? List.of() : file.weightFiles();
+    return new TrainedNet(
+        spec,
+        files.stream()
+            .map(name -> Caffemodel.parse(name, storage.read(name)))
+            .reduce(spec.weights(), Weights::plus));
+  }
+
+  /**
+   * Trains the net, and returns it with its new weights.
+   *
+   * @param scoring what the model will compute, which has to have weights when the fit is over
+   */
+  Outcome fit(
+      Dataset<?> data,
+      TrainedNet net,
+      Blueprint training,
+      Blueprint scoring,
+      Function<Field, ColumnReader> reader,
+      @Nullable Consumer<TrainingProgress> listener) {
+    if (file != null && !file.ignoredFields().isEmpty()) {
+      LOG.warn(
+          "{}: these fields have no meaning here: {}",
+          stage.getSolverFile(),
+          String.join(", ", file.ignoredFields()));
+    }
+    long seed =
+        stage.isSet(stage.seed()) || file == null
+            ? stage.getSeed()
+            : file.seed().orElse(stage.getSeed());
+    var task =
+        new TrainingTask(
+            FineTuning.freezing(training, List.of(stage.getFrozenLayers()), stage.getFreezeUpTo()),
+            solver(),
+            seed);
+    List<String> fresh = freshLayers(net, training);
+    float[] start = task.initialWeights(net.weights());
+    scoring
+        .parameters()
+        .requireComplete(
+            net.weights().plus(training.parameters().weights("the train phase", start)));
+    var fit =
+        new Fit(
+            task,
+            task.fields().stream().map(reader).toList(),
+            Stages.batchSize(stage, net.spec(), true),
+            length(),
+            stage.getNumWorkers(),
+            stage.getDevice());
+    Fit.Result result =
+        fit.run(
+            data,
+            start,
+            listener == null ? tally -> {} : tally -> listener.accept(TrainingProgress.of(tally)));
+    Set<String> gone = new HashSet<>(net.weights().layers().keySet());
+    gone.removeAll(net.spec().layerNames());
+    return new Outcome(
+        new TrainedNet(net.spec(), net.weights().without(gone).plus(result.weights())),
+        new TrainingSummary(result.tally(), fresh));
+  }
+
+  /** What a fit gives. */
+  record Outcome(TrainedNet net, TrainingSummary summary) {}
+
+  private NetSpec namedNet() {
+    boolean text = stage.isSet(stage.net());
+    boolean path = stage.isSet(stage.netFile());
+    if (text != path) {
+      return text
+          ? NetSpec.parse("net", stage.getNet())
+          : NetSpec.parse(stage.getNetFile(), storage.read(stage.getNetFile()));
+    }
+    if (text || file == null) {
+      throw new BadInputException(
+          text
+              ? "both net and netFile are set; expected one of them"
+              : "neither net nor netFile is set; expected one of them, or a solverFile that names a"
+                  + " net");
+    }
+    return file.net();
+  }
+
+  private SolverSettings solver() {
+    Map<String, Param<?>> fields =
+        Map.ofEntries(
+            Map.entry("type", stage.solver()),
+            Map.entry("base_lr", stage.learningRate()),
+            Map.entry("lr_policy", stage.lrPolicy()),
+            Map.entry("gamma", stage.lrGamma()),
+            Map.entry("power", stage.lrPower()),
+            Map.entry("stepsize", stage.lrStepSize()),
+            Map.entry("stepvalue", stage.lrStepValues()),
+            Map.entry("momentum", stage.momentum()),
+            Map.entry("momentum2", stage.momentum2()),
+            Map.entry("rms_decay", stage.rmsDecay()),
+            Map.entry("delta", stage.epsilon()),
+            Map.entry("weight_decay", stage.weightDecay()),
+            Map.entry("regularization_type", stage.regularization()),
+            Map.entry("clip_gradients", stage.clipGradients()),
+            Map.entry("iter_size", stage.iterSize()));
+    // What a solver file leaves out has Caffe's default, not the Param's.
+    SolverSettings settings = file == null ? SolverSettings.blank() : file.settings();
+    for (Map.Entry<String, Param<?>> field : fields.entrySet()) {
+      if (file == null ? stage.isDefined(field.getValue()) : stage.isSet(field.getValue())) {
+        settings = settings.with(field.getKey(), stage.getOrDefault(field.getValue()));
+      }
+    }
+    return settings.withWarmup(stage.getWarmupSteps()).checked();
+  }
+
+  private Fit.Length length() {
+    boolean epochs = stage.isSet(stage.epochs());
+    if (stage.isSet(stage.maxSteps())) {
+      return new Fit.Length(epochs ? stage.getEpochs() : Integer.MAX_VALUE, stage.getMaxSteps());
+    }
+    OptionalInt maxIter = epochs || file == null ? OptionalInt.empty() : file.maxIter();
+    return maxIter.isPresent()
+        ? new Fit.Length(Integer.MAX_VALUE, maxIter.getAsInt())
+        : new Fit.Length(stage.getEpochs(), Long.MAX_VALUE);
+  }
+
+  private List<String> freshLayers(TrainedNet net, Blueprint training) {
+    Weights given = net.weights();
+    List<String> fresh = training.parameters().missingFrom(given);
+    if (!given.layers().isEmpty() && !fresh.isEmpty()) {
+      List<String> unused =
+          given.layers().keySet().stream()
+              .filter(name -> !training.parameters().layers().containsKey(name))
+              .toList();
+      if (unused.size() == given.layers().size()) {
+        throw new BadInputException(
+            "%s shares no layer with the net: it has %s; expected some of %s"
+                .formatted(given.source(), unused, fresh));
+      }
+      LOG.warn(
+          "These layers start fresh: {}. These layers of {} are not used: {}",
+          fresh,
+          given.source(),
+          unused);
+    }
+    List<String> unfilled = FineTuning.unfilled(training, fresh);
+    if (!unfilled.isEmpty()) {
+      LOG.warn(
+          "The layers {} have no weight_filler, so their weights start at 0 as in Caffe and they"
+              + " may never learn",
+          unfilled);
+    }
+    return fresh;
+  }
+}
