@@ -1,5 +1,8 @@
 package cortado.ml;
 
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
 import static cortado.ml.Fixtures.*;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -38,7 +41,7 @@ class PersistenceTest {
             })
         .save(folder + "/pipeline");
     Pipeline pipeline = Pipeline.load(folder + "/pipeline");
-    assertThat(pipeline.getStages()[1].explainParams()).isEqualTo(estimator.explainParams());
+    assertThat(settings(pipeline.getStages()[1])).isEqualTo(settings(estimator));
 
     PipelineModel fitted = pipeline.fit(data);
     fitted.save(folder + "/model");
@@ -49,7 +52,7 @@ class PersistenceTest {
         .isEqualTo(fitted.transform(data).collectAsList());
     var model = (NeuralNetClassificationModel) loaded.stages()[1];
     assertThat(model.uid()).isEqualTo(estimator.uid());
-    assertThat(model.explainParams()).isEqualTo(fitted.stages()[1].explainParams());
+    assertThat(settings(model)).isEqualTo(settings(fitted.stages()[1]));
     assertThat(model.hasSummary()).isFalse();
   }
 
@@ -67,5 +70,10 @@ class PersistenceTest {
         saved.resolve("data/format.json"), "{\"version\": 2}".getBytes(StandardCharsets.UTF_8));
     assertThatThrownBy(() -> NeuralNetClassificationModel.load(saved.toString()))
         .hasMessageContaining("format version \"2\"; this release of Cortado reads version 1");
+  }
+
+  private static List<String> settings(PipelineStage stage) {
+    return Stream.of(stage.params()).filter(stage::isDefined)
+        .map(param -> param.name() + stage.isSet(param) + Arrays.deepToString(new Object[] {stage.getOrDefault(param)})).toList();
   }
 }

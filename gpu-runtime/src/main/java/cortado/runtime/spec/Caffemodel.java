@@ -133,7 +133,7 @@ public final class Caffemodel {
             + " is truncated or is not a "
             + kind
             + ": "
-            + (reason.contains("ended unexpectedly")
+            + (reason.matches("(?s).*(ended unexpectedly|message was too large).*")
                 ? "a field is longer than the rest of the file"
                 : reason),
         cause);

@@ -42,8 +42,8 @@ final class DemoCommand extends Subcommand {
   @Option(
       names = "--epochs",
       paramLabel = "N",
-      description = "Passes over the images; 4 by default.")
-  int epochs = 4;
+      description = "Passes over the images; 3 by default.")
+  int epochs = 3;
 
   @Option(
       names = "--seed",
@@ -68,7 +68,7 @@ final class DemoCommand extends Subcommand {
             .setNet(
                 IOUtils.resourceToString("/cortado/ml/cli/lenet.prototxt", StandardCharsets.UTF_8))
             .setEpochs(positive("--epochs", epochs))
-            .setSeed(seed)
+            .setLearningRate(2e-3).setLrPolicy("cosine").setSeed(seed)
             .setDevice(device.name());
     Path scratch = Files.createTempDirectory("cortado-demo-");
     try (SparkSession session = spark.session("Cortado demo")) {
