@@ -1,5 +1,6 @@
 package cortado.runtime;
 
+import cortado.kernels.Shape;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Edge;
 import cortado.runtime.plan.Goal;
@@ -55,6 +56,7 @@ public final class Blueprints {
 
   /** Returns the number of values that one row has in an output. */
   public static int width(Blueprint scoring, Edge output) {
-    return scoring.shape(output).with(scoring.rowAxis(output), 1).count();
+    Shape shape = scoring.shape(output);
+    return scoring.takesOneRow() ? shape.count() : shape.with(scoring.rowAxis(output), 1).count();
   }
 }

@@ -6,7 +6,6 @@ import cortado.kernels.Shape;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Edge;
 import cortado.runtime.plan.Goal;
-import cortado.runtime.plan.Node;
 import cortado.runtime.plan.Wiring;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.NetSpec;
@@ -16,8 +15,8 @@ import cortado.runtime.spec.schema.Caffe.InputParameter;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import cortado.runtime.spec.schema.Caffe.Phase;
 import cortado.runtime.spec.schema.Caffe.SoftmaxParameter;
+import java.util.HashSet;
 import java.util.List;
-import java.util.OptionalInt;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +31,7 @@ public final class ClassifierNet {
   public ClassifierNet(NetSpec spec, String outputBlob) {
     this.spec = spec;
     scoresName =
-        outputBlob.isEmpty() ? defaultScores(Wiring.of(spec, Phase.TRAIN)).name() : outputBlob;
+        outputBlob.isEmpty() ? Scores.defaultName(Wiring.of(spec, Phase.TRAIN)) : outputBlob;
   }
 
   /** Returns the name of the blob that holds the scores. */
@@ -56,16 +55,13 @@ public final class ClassifierNet {
   public Training training() {
     Wiring wiring = Wiring.of(spec, Phase.TRAIN);
     Blueprint alone = scoresAlone(wiring);
-    Edge scores = scores(wiring);
+    Scores found = Scores.find(wiring, scoresName);
+    Edge scores = found.logits();
     String features = alone.inputs().keySet().iterator().next();
     Shape shape = alone.shape(scores);
     boolean logit = scoresPerRow(alone) == 1;
     int axis = IntStream.range(1, shape.rank()).filter(i -> shape.dim(i) > 1).findFirst().orElse(0);
-    if (!logit && shape.dim(axis) != scoresPerRow(alone)) {
-      throw new BadInputException(
-          "%s: the scores \"%s\" have shape %s; expected one score for each class in each row"
-              .formatted(spec.source(), scoresName, shape));
-    }
+    found.requireClassLosses(wiring, logit);
     int rows = requireNonNull(alone.inputs().get(features)).dim(0);
     Edge label = label(wiring, features);
     if (label == null) {
@@ -84,16 +80,14 @@ public final class ClassifierNet {
               scores,
               label);
     }
-    OptionalInt ignored = ignoredLabel(wiring);
+    Integer ignored = ignoredLabel(wiring);
     AccuracyParameter.Builder accuracy = AccuracyParameter.newBuilder().setAxis(axis);
-    ignored.ifPresent(accuracy::setIgnoreLabel);
+    if (ignored != null) {
+      accuracy.setIgnoreLabel(ignored);
+    }
     // Behind a Filter, the labels that match the scores are those that their loss reads.
     Edge matching =
-        wiring.nodes().stream()
-            .filter(node -> node.isLoss() && node.bottoms().get(0).equals(scores))
-            .map(node -> node.bottoms().get(1))
-            .findFirst()
-            .orElse(label);
+        found.losses(wiring).stream().map(node -> node.bottoms().get(1)).findFirst().orElse(label);
     wiring =
         wiring.plus(
             layer(logit ? "BinaryAccuracy" : "Accuracy", "cortado/accuracy")
@@ -114,17 +108,14 @@ public final class ClassifierNet {
     }
     var blueprint = new Blueprint(wiring, Goal.training(List.of(wiring.last())));
     return new Training(
-        blueprint,
-        features,
-        new Intake.Classes(
-            Math.max(scoresPerRow(alone), 2), ignored.isPresent() ? ignored.getAsInt() : null));
+        blueprint, features, new Intake.Classes(Math.max(scoresPerRow(alone), 2), true, ignored));
   }
 
   /** A classifier's train phase. Its blueprint has two inputs: {@code features}, and the label. */
   public record Training(Blueprint blueprint, String features, Intake.Classes classes) {}
 
   private Blueprint scoresAlone(Wiring wiring) {
-    Edge scores = scores(wiring);
+    Edge scores = Scores.find(wiring, scoresName).logits();
     var blueprint = new Blueprint(wiring, Goal.inference(List.of(scores)));
     if (blueprint.inputs().size() != 1 || blueprint.shape(scores).rank() == 0) {
       throw new BadInputException(
@@ -132,43 +123,13 @@ public final class ClassifierNet {
               .formatted(
                   spec.source(), scoresName, blueprint.shape(scores), blueprint.inputs().keySet()));
     }
-    return blueprint;
-  }
-
-  /** Of the versions of the named blob, the one that a loss or Softmax reads, or else the last. */
-  private Edge scores(Wiring wiring) {
-    Edge last = wiring.blob(scoresName, "outputBlob");
-    return wiring.nodes().stream()
-        .filter(node -> node.isLoss() || node.type().equals("Softmax"))
-        .map(node -> node.bottoms().get(0))
-        .filter(edge -> edge.name().equals(scoresName))
-        .reduce((earlier, later) -> later)
-        .orElse(last);
-  }
-
-  /**
-   * The first bottom of the heaviest loss (the last, on a tie), else of the last Softmax, else the
-   * last top.
-   */
-  private static Edge defaultScores(Wiring wiring) {
-    List<Edge> predictions = wiring.predictions();
-    if (predictions.isEmpty()) {
+    Shape shape = blueprint.shape(scores);
+    if (shape.with(blueprint.rowAxis(scores), 1).squeezed().rank() > 1) {
       throw new BadInputException(
-          wiring.source()
-              + " computes nothing in the "
-              + wiring.phase()
-              + " phase; expected layers that give a score for each class");
+          "%s: the scores \"%s\" have shape %s; expected one score for each class in each row. NeuralNet takes any output"
+              .formatted(spec.source(), scoresName, shape));
     }
-    return wiring.nodes().stream()
-        .filter(Node::isLoss)
-        .reduce((earlier, later) -> later.lossWeight(0) >= earlier.lossWeight(0) ? later : earlier)
-        .or(
-            () ->
-                wiring.nodes().stream()
-                    .filter(node -> node.type().equals("Softmax"))
-                    .reduce((earlier, later) -> later))
-        .map(node -> node.bottoms().get(0))
-        .orElse(predictions.get(predictions.size() - 1));
+    return blueprint;
   }
 
   private @Nullable Edge label(Wiring wiring, String features) {
@@ -186,15 +147,12 @@ public final class ClassifierNet {
   }
 
   /** A label may lie outside the classes only if every loss ignores it. */
-  private static OptionalInt ignoredLabel(Wiring wiring) {
-    List<OptionalInt> ignored =
-        wiring.nodes().stream()
-            .filter(node -> node.isLoss() && node.lossWeight(0) != 0)
-            .map(node -> node.options().getLossParam())
-            .map(p -> p.hasIgnoreLabel() ? OptionalInt.of(p.getIgnoreLabel()) : OptionalInt.empty())
-            .distinct()
-            .toList();
-    return ignored.size() == 1 ? ignored.get(0) : OptionalInt.empty();
+  private static @Nullable Integer ignoredLabel(Wiring wiring) {
+    Set<@Nullable Integer> ignored = new HashSet<>();
+    wiring.nodes().stream()
+        .filter(node -> node.isLoss() && node.lossWeight(0) != 0)
+        .forEach(node -> ignored.add(node.ignoredLabel()));
+    return ignored.size() == 1 ? ignored.iterator().next() : null;
   }
 
   private static LayerParameter.Builder layer(String type, String name) {

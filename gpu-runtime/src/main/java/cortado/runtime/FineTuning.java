@@ -18,15 +18,19 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Changes to a pretrained net before it is trained again. */
 public final class FineTuning {
   private static final Set<String> HEAD_TYPES = Set.of("InnerProduct", "Convolution");
-  private static final Set<String> CLASS_LOSSES =
+  static final Set<String> CLASS_LOSSES =
       Set.of("SoftmaxWithLoss", "HingeLoss", "MultinomialLogisticLoss", "InfogainLoss");
+
+  /** Counts the classes in the data for a label input, which has no name if the net has no loss. */
+  public interface ClassCounter {
+    int count(String label, @Nullable Integer ignored);
+  }
 
   private FineTuning() {}
 
@@ -36,11 +40,9 @@ public final class FineTuning {
    * target.
    *
    * @param scores for a net without a loss, the blob that holds its class scores
-   * @param classes counts the classes in a label input, by its name; the name is empty without a
-   *     loss
    */
   public static TrainedNet withNewHeads(
-      TrainedNet net, @Nullable String scores, ToIntFunction<String> classes) {
+      TrainedNet net, @Nullable String scores, ClassCounter classes) {
     Wiring wiring = Wiring.of(net.spec(), Phase.TRAIN);
     Map<String, Integer> heads = new HashMap<>();
     Set<String> fresh = new HashSet<>();
@@ -50,11 +52,23 @@ public final class FineTuning {
           && wiring.producer(loss.bottoms().get(1)).isInput()) {
         Edge label = loss.bottoms().get(1);
         Shape shape = wiring.declaredShape(label);
+        Node head = head(wiring, loss.bottoms().get(0), fresh);
+        // A convolution has an output for each channel of the targets, and a dense layer for each
+        // value.
+        int from =
+            Math.min(
+                head.type().equals("Convolution")
+                    ? 1
+                    : Math.max(head.options().getInnerProductParam().getAxis(), 1),
+                shape.rank());
+        int targets =
+            shape.count(
+                from, head.type().equals("Convolution") ? Math.min(2, shape.rank()) : shape.rank());
         heads.put(
-            head(wiring, loss.bottoms().get(0), fresh),
+            head.name(),
             CLASS_LOSSES.contains(loss.type())
-                ? classes.applyAsInt(label.name())
-                : shape.rank() > 1 ? shape.dim(1) : 1);
+                ? classes.count(label.name(), loss.ignoredLabel())
+                : targets);
       }
     }
     if (heads.isEmpty()) {
@@ -64,7 +78,8 @@ public final class FineTuning {
                 + ": newHead is set, but no loss reads its labels straight from an input; expected"
                 + " one that does");
       }
-      heads.put(head(wiring, wiring.blob(scores, "outputBlob"), fresh), classes.applyAsInt(""));
+      heads.put(
+          head(wiring, wiring.blob(scores, "outputBlob"), fresh).name(), classes.count("", null));
     }
     NetSpec resized =
         net.spec()
@@ -100,6 +115,31 @@ public final class FineTuning {
             training.goal());
   }
 
+  /** Refuses to freeze a layer at its filler's values, and a fit in which nothing could change. */
+  public static void requireSomethingToLearn(Blueprint training, List<String> fresh) {
+    List<Node> nodes = training.wiring().nodes();
+    for (Node node : nodes) {
+      if (node.frozen() && fresh.contains(node.name()) && !training.parameters(node).isEmpty()) {
+        throw node.located()
+            .fault(
+                "it is frozen but starts fresh; expected weights for it in weightsFile, and no new"
+                    + " head there");
+      }
+    }
+    if (nodes.stream()
+        .noneMatch(
+            node ->
+                training.parameters(node).stream()
+                    .anyMatch(
+                        p ->
+                            p.isLearned()
+                                || (node.type().equals("BatchNorm") && !node.frozen())))) {
+      throw new BadInputException(
+          training.wiring().source()
+              + " has nothing to learn; expected a parameter that feeds a loss and is not frozen");
+    }
+  }
+
   /**
    * Returns the fresh layers whose weights all start equal, so that their outputs can never differ.
    */
@@ -116,7 +156,7 @@ public final class FineTuning {
   }
 
   /** Walks back from the scores, noting each layer on the way. */
-  private static String head(Wiring wiring, Edge scores, Set<String> passed) {
+  private static Node head(Wiring wiring, Edge scores, Set<String> passed) {
     Node node = wiring.producer(scores);
     for (; !HEAD_TYPES.contains(node.type()); node = wiring.producer(node.bottoms().get(0))) {
       if (node.bottoms().size() != 1) {
@@ -131,7 +171,7 @@ public final class FineTuning {
       passed.add(node.name());
     }
     passed.add(node.name());
-    return node.name();
+    return node;
   }
 
   /** A deployed net has no fillers, so the head gets one. */

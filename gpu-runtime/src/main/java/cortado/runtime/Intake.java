@@ -10,11 +10,11 @@ import cortado.runtime.plan.Wiring;
 import cortado.runtime.spec.InputLayers;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Preprocessing;
-import cortado.runtime.spec.schema.Caffe.LossParameter;
 import java.io.Serializable;
 import java.nio.FloatBuffer;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
 
@@ -28,8 +28,13 @@ public final class Intake {
   private FloatBuffer prepared = FloatBuffer.allocate(0);
   private FloatBuffer arranged = FloatBuffer.allocate(0);
 
-  /** Whole numbers from 0 up to {@code count}, or the one label that the net ignores. */
-  public record Classes(int count, @Nullable Integer ignored) implements Serializable {}
+  /**
+   * Numbers from 0 to {@code count - 1}, or the one label that the net ignores.
+   *
+   * @param whole false for targets that are probabilities
+   */
+  public record Classes(int count, boolean whole, @Nullable Integer ignored)
+      implements Serializable {}
 
   private record Input(Field field, Optional<Preprocessing> preprocessing) {}
 
@@ -50,15 +55,25 @@ public final class Intake {
   /** Returns the range of an input that a loss reads as labels or an Embed layer as indices. */
   public static @Nullable Classes classes(Blueprint blueprint, String input) {
     Wiring wiring = blueprint.wiring();
-    for (Report.Fault fault : blueprint.report().faults()) {
-      for (Node node : wiring.nodes()) {
-        int bottom = node.isLoss() ? 1 : node.type().equals("Embed") ? 0 : -1;
-        if (bottom >= 0
-            && node.name().equals(fault.layer())
-            && node.bottoms().get(bottom).name().equals(input)
-            && wiring.producer(node.bottoms().get(bottom)).isInput()) {
-          LossParameter loss = node.options().getLossParam();
-          return new Classes(fault.limit(), loss.hasIgnoreLabel() ? loss.getIgnoreLabel() : null);
+    Set<Edge> computed = blueprint.goal().edges(wiring);
+    for (Node node : wiring.nodes()) {
+      if (!(node.isLoss() || node.type().equals("Embed"))
+          || !computed.contains(node.tops().get(0))) {
+        continue;
+      }
+      Edge read = node.bottoms().get(node.isLoss() ? 1 : 0);
+      Node source = wiring.producer(read);
+      if (!source.isInput()
+          || !read.name().equals(input)
+          || Preprocessing.of(source.located(), read.top()).isPresent()) {
+        continue;
+      }
+      if (node.type().equals("SigmoidCrossEntropyLoss")) {
+        return new Classes(2, false, node.ignoredLabel());
+      }
+      for (Report.Fault fault : blueprint.report().faults()) {
+        if (fault.layer().equals(node.name())) {
+          return new Classes(fault.limit(), true, node.ignoredLabel());
         }
       }
     }

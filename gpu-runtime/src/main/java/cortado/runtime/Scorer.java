@@ -33,6 +33,10 @@ public final class Scorer implements AutoCloseable {
     List<float[][]> outputs = new ArrayList<>();
     for (Edge edge : blueprint.goal().outputs()) {
       Blob blob = net.output(edge);
+      if (blueprint.takesOneRow()) {
+        outputs.add(new float[][] {blob.values()});
+        continue;
+      }
       // A sequence's values lie in one piece for each time step.
       int axis = blueprint.rowAxis(edge);
       int pieces = blob.shape().count(0, axis);

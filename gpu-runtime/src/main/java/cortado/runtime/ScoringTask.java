@@ -12,11 +12,29 @@ import java.util.UUID;
  * @param id the same in every copy, so that an executor loads the weights once
  */
 public record ScoringTask(UUID id, Blueprint blueprint, Weights weights) implements Serializable {
+  private static final int MAX_BATCH_ROWS = 4096;
+  private static final long MAX_BATCH_BYTES = 256 << 20;
+
   /** Refuses outputs that mix rows, and layers without weights. */
   public static ScoringTask of(Blueprint blueprint, Weights weights) {
     blueprint.requireRowByRowOutputs();
+    blueprint.requireAnyBatchSize();
     blueprint.parameters().requireComplete(weights);
     return new ScoringTask(UUID.randomUUID(), blueprint, weights);
+  }
+
+  /**
+   * Returns the rows to score at once. A batch that suited training may be far larger than scoring
+   * needs.
+   */
+  public int batchRows(int asked) {
+    long rowBytes = Float.BYTES * fields().stream().mapToLong(Field::width).sum();
+    return blueprint.takesOneRow()
+        ? 1
+        : (int)
+            Math.max(
+                1,
+                Math.min(Math.min(asked, MAX_BATCH_ROWS), MAX_BATCH_BYTES / Math.max(rowBytes, 1)));
   }
 
   public List<Field> fields() {

@@ -64,7 +64,8 @@ class AgreementTest {
 
   private static Kernel inShares(Loop loop) {
     return () -> {
-      for (int share = 2; share >= 0; share--) {
+      // In this order, a share that strays to either side spoils one that is already done.
+      for (int share : new int[] {1, 0, 2}) {
         loop.body().run(loop.count() * share / 3, loop.count() * (share + 1) / 3);
       }
     };

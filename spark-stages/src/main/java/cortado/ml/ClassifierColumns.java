@@ -55,6 +55,17 @@ record ClassifierColumns(String raw, String probability, String prediction) {
     }
   }
 
+  /** Finite features can still overflow inside the net. */
+  static Vector finite(Vector scores) {
+    if (!Arrays.stream(scores.toArray()).allMatch(Double::isFinite)) {
+      throw new BadInputException(
+          "the net gives a row the scores "
+              + scores
+              + "; expected finite numbers. Scale the features");
+    }
+    return scores;
+  }
+
   static Vector twoSided(Vector logit) {
     return Vectors.dense(-logit.apply(0), logit.apply(0));
   }
@@ -98,7 +109,8 @@ record ClassifierColumns(String raw, String probability, String prediction) {
   private static org.apache.spark.sql.expressions.UserDefinedFunction nullSafe(
       DataType type, UDF1<Vector, Object> function) {
     return functions.udf(
-        (UDF1<Vector, @Nullable Object>) scores -> scores == null ? null : function.call(scores),
+        (UDF1<Vector, @Nullable Object>)
+            scores -> scores == null ? null : function.call(finite(scores)),
         type);
   }
 }

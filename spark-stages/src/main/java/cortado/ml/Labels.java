@@ -12,6 +12,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StructField;
+import org.jspecify.annotations.Nullable;
 
 /** What a label column says about the number of classes. */
 final class Labels {
@@ -23,7 +24,7 @@ final class Labels {
    * Takes the count from the column's metadata, as StringIndexer leaves it, or else from its
    * largest label.
    */
-  static int classCount(Dataset<?> data, String name) {
+  static int classCount(Dataset<?> data, String name, @Nullable Integer ignored) {
     StructField field = ColumnReader.requireValues(data.schema(), name);
     Column labels = Internals.column(field.name());
     if (field.dataType() instanceof NumericType) {
@@ -41,7 +42,7 @@ final class Labels {
     // Bad labels are named when the rows are read.
     Row largest =
         data.select(labels.as("label"))
-            .filter("not isnan(label)")
+            .filter("not isnan(label)" + (ignored == null ? "" : " and label <> " + ignored))
             .selectExpr("cast(max(label) as double)")
             .first();
     double label = largest.isNullAt(0) ? 0 : largest.getDouble(0);

@@ -75,7 +75,9 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
     if (getNewHead()) {
       net =
           FineTuning.withNewHeads(
-              net, null, label -> Labels.classCount(data, mapping.column(label)));
+              net,
+              null,
+              (label, ignored) -> Labels.classCount(data, mapping.column(label), ignored));
     }
     Blueprint scoring = mapping.scoring(net.spec());
     Blueprint training = Blueprints.training(net.spec());

@@ -54,7 +54,8 @@ public final class NeuralNetClassificationModel
   }
 
   public static MLReader<NeuralNetClassificationModel> read() {
-    return Scoring.reader((model, scoring) -> model.scoring = scoring);
+    return Scoring.reader(
+        NeuralNetClassificationModel.class, (model, scoring) -> model.scoring = scoring);
   }
 
   public static NeuralNetClassificationModel load(String path) {
@@ -144,7 +145,9 @@ public final class NeuralNetClassificationModel
     if (scores == null) {
       throw new BadInputException("a Filter layer drops this row, so it has no prediction");
     }
-    return scores.size() == 1 ? ClassifierColumns.twoSided(scores) : scores;
+    return ClassifierColumns.finite(scores).size() == 1
+        ? ClassifierColumns.twoSided(scores)
+        : scores;
   }
 
   @Override

@@ -70,7 +70,8 @@ public final class NeuralNetClassifier
 
   /**
    * Calls a listener after every step, on the thread that called {@code fit}. The workers wait for
-   * a slow one. It is not a Param: copies keep it, but it is not saved.
+   * it, so it must not run a Spark job, which could need their slots. It is not a Param: copies
+   * keep it, but it is not saved.
    */
   public NeuralNetClassifier setProgressListener(Consumer<TrainingProgress> value) {
     listener = value;
@@ -113,10 +114,12 @@ public final class NeuralNetClassifier
     var setup = new Setup(this, HadoopStorage.of(Internals.context(data)));
     TrainedNet net = setup.net();
     if (getNewHead()) {
-      int classes = Labels.classCount(data, getLabelCol());
+
       net =
           FineTuning.withNewHeads(
-              net, new ClassifierNet(net.spec(), getOutputBlob()).scoresName(), label -> classes);
+              net,
+              new ClassifierNet(net.spec(), getOutputBlob()).scoresName(),
+              (label, ignored) -> Labels.classCount(data, getLabelCol(), ignored));
     }
     var classifier = new ClassifierNet(net.spec(), getOutputBlob());
     ClassifierNet.Training training = classifier.training();

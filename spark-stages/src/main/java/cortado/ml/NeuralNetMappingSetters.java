@@ -10,12 +10,14 @@ import org.apache.spark.ml.param.StringArrayParam;
  */
 public interface NeuralNetMappingSetters<S extends NeuralNetMappingSetters<S>>
     extends NeuralNetMappingParams {
-  /** Feeds an input blob from a column, in addition to the pairs already set. */
+  /**
+   * Feeds an input blob from a column. The pairs already set stay, except one for the same blob.
+   */
   default S setInput(String blob, String column) {
     return pair(inputBlobs(), inputCols(), blob, column);
   }
 
-  /** Writes a blob to a column, in addition to the pairs already set. */
+  /** Writes a blob to a column. The pairs already set stay, except one for the same blob. */
   default S setOutput(String blob, String column) {
     return pair(outputBlobs(), outputCols(), blob, column);
   }

@@ -40,7 +40,7 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   }
 
   public static MLReader<NeuralNetModel> read() {
-    return Scoring.reader((model, scoring) -> model.scoring = scoring);
+    return Scoring.reader(NeuralNetModel.class, (model, scoring) -> model.scoring = scoring);
   }
 
   public static NeuralNetModel load(String path) {

@@ -5,6 +5,7 @@ import cortado.ml.internals.Internals;
 import cortado.ml.internals.ScoreFunction;
 import cortado.runtime.ScoringTask;
 import cortado.runtime.plan.Blueprint;
+import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.TrainedNet;
 import java.io.Serializable;
@@ -44,12 +45,18 @@ final class Scoring implements Serializable {
   }
 
   /** Reads a model's Params as Spark does, and hands it the rest. */
-  static <M> MLReader<M> reader(BiConsumer<M, Scoring> install) {
+  static <M> MLReader<M> reader(Class<M> type, BiConsumer<M, Scoring> install) {
     return new DefaultParamsReader<>() {
       @Override
       public M load(String path) {
         var scoring = new Scoring(TrainedNet.load(HadoopStorage.of(sc()), path), null);
-        M model = super.load(path);
+        Object stage = super.load(path);
+        if (!type.isInstance(stage)) {
+          throw new BadInputException(
+              "%s holds a %s; expected a %s. Load it with its own class"
+                  .formatted(path, stage.getClass().getSimpleName(), type.getSimpleName()));
+        }
+        M model = type.cast(stage);
         install.accept(model, scoring);
         return model;
       }
@@ -110,6 +117,10 @@ final class Scoring implements Serializable {
       broadcast = JavaSparkContext.fromSparkContext(current).broadcast(planned);
     }
     return ScoreFunction.outputs(
-        data, broadcast, readers, model.getDevice(), Stages.batchSize(model, net.spec(), false));
+        data,
+        broadcast,
+        readers,
+        model.getDevice(),
+        planned.batchRows(Stages.batchSize(model, net.spec(), false)));
   }
 }

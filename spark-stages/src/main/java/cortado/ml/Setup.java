@@ -15,11 +15,9 @@ import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Storage;
 import cortado.runtime.spec.TrainedNet;
 import cortado.runtime.spec.Weights;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.spark.ml.param.Param;
@@ -57,13 +55,9 @@ final class Setup {
   /** Returns the net with whatever weights it starts from. */
   TrainedNet net() {
     NetSpec spec = spec();
-    List<String> files =
-        !stage.getWeightsFile().isEmpty()
-            ? List.of(stage.getWeightsFile())
-            : file == null ? List.of() : file.weightFiles();
     return new TrainedNet(
         spec,
-        files.stream()
+        weightFiles().stream()
             .map(name -> Caffemodel.parse(name, storage.read(name)))
             .reduce(spec.weights(), Weights::plus));
   }
@@ -96,11 +90,18 @@ final class Setup {
             solver(),
             seed);
     List<String> fresh = freshLayers(net, training);
+    FineTuning.requireSomethingToLearn(task.blueprint(), fresh);
     float[] start = task.initialWeights(net.weights());
-    scoring
-        .parameters()
-        .requireComplete(
-            net.weights().plus(training.parameters().weights("the train phase", start)));
+    Weights atStart =
+        net.updated(training.parameters().weights("the train phase", start)).weights();
+    List<String> untrained = scoring.parameters().missingFrom(atStart);
+    if (!untrained.isEmpty()) {
+      throw new BadInputException(
+          "%s: the outputs need the layers %s, which no loss trains; expected a loss after them, weights for them, or other outputs"
+              .formatted(net.spec().source(), untrained));
+    }
+    scoring.parameters().requireComplete(atStart);
+    scoring.requireAnyBatchSize();
     var fit =
         new Fit(
             task,
@@ -114,15 +115,18 @@ final class Setup {
             data,
             start,
             listener == null ? tally -> {} : tally -> listener.accept(TrainingProgress.of(tally)));
-    Set<String> gone = new HashSet<>(net.weights().layers().keySet());
-    gone.removeAll(net.spec().layerNames());
-    return new Outcome(
-        new TrainedNet(net.spec(), net.weights().without(gone).plus(result.weights())),
-        new TrainingSummary(result.tally(), fresh));
+    return new Outcome(net.updated(result.weights()), new TrainingSummary(result.tally(), fresh));
   }
 
   /** What a fit gives. */
   record Outcome(TrainedNet net, TrainingSummary summary) {}
+
+  private List<String> weightFiles() {
+    if (!stage.getWeightsFile().isEmpty()) {
+      return List.of(stage.getWeightsFile());
+    }
+    return file == null ? List.of() : file.weightFiles();
+  }
 
   private NetSpec namedNet() {
     boolean text = stage.isSet(stage.net());
@@ -184,14 +188,14 @@ final class Setup {
   private List<String> freshLayers(TrainedNet net, Blueprint training) {
     Weights given = net.weights();
     List<String> fresh = training.parameters().missingFrom(given);
-    if (!given.layers().isEmpty() && !fresh.isEmpty()) {
+    if (!fresh.isEmpty() && !(given.layers().isEmpty() && weightFiles().isEmpty())) {
       List<String> unused =
           given.layers().keySet().stream()
               .filter(name -> !training.parameters().layers().containsKey(name))
               .toList();
       if (unused.size() == given.layers().size()) {
         throw new BadInputException(
-            "%s shares no layer with the net: it has %s; expected some of %s"
+            "%s has no layer to take over: besides any old head it has %s; expected some of %s"
                 .formatted(given.source(), unused, fresh));
       }
       LOG.warn(

@@ -137,6 +137,13 @@ class BadInputTest {
             "the scores \"pool\" have shape [1, 4, 3, 3]; expected one score for each class",
             classifier().setThresholds(new double[] {1, 1}),
             "thresholds has 2 values; expected one for each of the 3 classes",
+            classifier()
+                .setNet(
+                    NET.replace("num_output: 3", "num_output: 1")
+                        .replace("SoftmaxWithLoss", "EuclideanLoss")),
+            "a classifier cannot train one score on this EuclideanLoss",
+            classifier().setFrozenLayers("conv"),
+            "layer \"conv\": it is frozen but starts fresh",
             classifier().setNumWorkers(3),
             "numWorkers is 3, but Spark has room for 2 tasks at once")
         .forEach(

@@ -59,6 +59,33 @@ class FineTuningTest {
   }
 
   @Test
+  void anIgnoredLabelIsNoClass() {
+    String net =
+        prototxt
+            + "layer { name: 'y' type: 'Input' top: 'y' input_param { shape { dim: 1 } } } layer {"
+            + " name: 'l' type: 'SoftmaxWithLoss' bottom: ['head', 'y'] loss_param { ignore_label:"
+            + " 255 } }";
+    assertThat(
+            tuner()
+                .setNet(net)
+                .setNewHead(true)
+                .fit(frame(9).selectExpr("features", "if(label = 2, 255, label) as label"))
+                .numClasses())
+        .isEqualTo(2);
+  }
+
+  @Test
+  void aFitThatCouldLearnNothingOrTakesNothingOverIsRefused() {
+    assertThatThrownBy(() -> tuner().setFreezeUpTo("head").fit(frame(9)))
+        .hasMessageContaining("has nothing to learn");
+    assertThatThrownBy(() -> tuner().setNewHead(true).setFreezeUpTo("head").fit(frame(9)))
+        .hasMessageContaining("layer \"head\": it is frozen but starts fresh");
+    assertThatThrownBy(
+            () -> tuner().setNet(NET.replace("name: \"conv\"", "name: \"c\"")).fit(frame(9)))
+        .hasMessageContaining("has no layer to take over");
+  }
+
+  @Test
   void layersAreFrozenByName() {
     assertThat(changed(tuner().setFrozenLayers("hidden", "batchnorm1").fit(frame(30)).weights()))
         .containsExactly("conv/0", "conv/1", "scale/0", "scale/1", "head/0", "head/1");
@@ -73,8 +100,8 @@ class FineTuningTest {
   void aRegressionHeadIsSizedForItsTargets() {
     String net =
         prototxt
-            + "layer { name: 'y' type: 'Input' top: 'y' input_param { shape { dim: [1, 2] } } }"
-            + " layer { name: 'l' type: 'EuclideanLoss' bottom: ['head', 'y'] }";
+            + "layer { name: 'y' type: 'Input' top: 'y' input_param { shape { dim: [1, 1, 1, 2] } }"
+            + " } layer { name: 'l' type: 'EuclideanLoss' bottom: ['head', 'y'] }";
     NeuralNetModel model =
         new NeuralNet()
             .setNet(net)

@@ -140,6 +140,29 @@ class FitTest {
         .containsExactly(row.<Vector>getAs("probability").toArray(), within(1e-6));
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "1, Sigmoid, ''",
+    "1, Sigmoid, EuclideanLoss",
+    "2, Softmax, MultinomialLogisticLoss",
+    "2, ArgMax, ''"
+  })
+  void probabilitiesAndDecisionsAreTracedBackToTheirLogits(int outputs, String last, String loss) {
+    String net =
+        BODY.replace("num_output: 3", "num_output: " + outputs)
+            + "layer { name: 'p' type: '"
+            + last
+            + "' bottom: 'scores' top: 'p' }"
+            + (loss.isEmpty()
+                ? ""
+                : "layer { name: 'loss' type: '" + loss + "' bottom: ['p', 'class'] }");
+    Dataset<Row> data = frame(90).filter("label < 2");
+    NeuralNetClassificationModel model = classifier().setNet(net).setEpochs(8).fit(data);
+    assertThat(accuracy(model.transform(data))).isGreaterThan(0.9);
+    assertThat(column(model.transform(data), "probability"))
+        .isEqualTo(column(model.setOutputBlob("scores").transform(data), "probability"));
+  }
+
   @Test
   void anIgnoredLabelMayLieOutsideTheClasses() {
     Dataset<Row> data = frame(30).selectExpr("features", "if(id % 3 = 0, -1, label) as label");

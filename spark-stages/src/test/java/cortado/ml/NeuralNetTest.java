@@ -163,6 +163,52 @@ class NeuralNetTest {
   }
 
   @Test
+  void aSharerThatFeedsNoLossGetsTheTrainedWeights(@TempDir Path folder) {
+    var net = new NetBuilder();
+    NetBuilder.Blob x = net.input("features", PIXELS);
+    x.dense(3).sharing("w", "b").named("a").softmaxLoss(net.input("label"));
+    x.dense(3).sharing("w", "b").named("b");
+    Dataset<Row> data = frame(20);
+    NeuralNetModel first = estimator(net).fit(data);
+    first.saveCaffe(folder + "/first.prototxt");
+    NeuralNetModel second = estimator(net).setWeightsFile(folder + "/first.caffemodel").fit(data);
+    assertThat(second.weights().get("b/0"))
+        .isEqualTo(second.weights().get("a/0"))
+        .isNotEqualTo(first.weights().get("b/0"));
+
+    x.dense(2).named("aside");
+    assertThatThrownBy(() -> estimator(net).fit(data))
+        .hasMessageContaining("the layers [aside], which no loss trains");
+  }
+
+  @Test
+  void sigmoidTargetsLieBetweenZeroAndOne() {
+    var net = new NetBuilder();
+    net.input("features", PIXELS).dense(1).sigmoidLoss(net.input("target"));
+    assertThat(
+            estimator(net)
+                .fit(frame(6).selectExpr("features", "label / 2 as target"))
+                .summary()
+                .rowsSeen())
+        .isEqualTo(60);
+    assertThatThrownBy(() -> estimator(net).fit(frame(6).selectExpr("features", "255 as target")))
+        .hasMessage("column \"target\" has the label 255; expected a number from 0 to 1");
+  }
+
+  @Test
+  void aLiteralBatchOfOneIsScoredRowByRowAndAnotherIsRefusedAtOnce() {
+    Dataset<Row> data = frame(5);
+    var net = new NetBuilder();
+    NetBuilder.Blob x = net.input("features", PIXELS);
+    net.layer("Reshape", "reshape_param { shape { dim: [1, 6, -1] } }", x).named("same");
+    assertThat(column(estimator(net).pretrained().transform(data), "same"))
+        .isEqualTo(column(data, "features"));
+    x.concat(net.layer("DummyData", "dummy_data_param { shape { dim: [1, 2] } }")).named("padded");
+    assertThatThrownBy(() -> estimator(net).setOutput("padded", "out").pretrained())
+        .hasMessageContaining("layer \"padded\"");
+  }
+
+  @Test
   void worksInASavedPipeline(@TempDir Path folder) throws IOException {
     Dataset<Row> data = frame(20);
     NeuralNet estimator =

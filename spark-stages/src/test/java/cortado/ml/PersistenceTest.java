@@ -1,8 +1,5 @@
 package cortado.ml;
 
-import java.util.Arrays;
-import java.util.List;
-import java.util.stream.Stream;
 import static cortado.ml.Fixtures.*;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -11,6 +8,9 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
 import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
@@ -60,6 +60,8 @@ class PersistenceTest {
   void aChangedOrNewerModelIsRefused() throws IOException {
     Path saved = folder.resolve("model");
     classifier().setEpochs(1).fit(frame(6)).save(saved.toString());
+    assertThatThrownBy(() -> NeuralNetModel.load(saved.toString()))
+        .hasMessageContaining("holds a NeuralNetClassificationModel; expected a NeuralNetModel");
     Path weights = saved.resolve("data/weights.safetensors");
     byte[] bytes = Files.readAllBytes(weights);
     bytes[bytes.length - 1] ^= 1;
@@ -73,7 +75,13 @@ class PersistenceTest {
   }
 
   private static List<String> settings(PipelineStage stage) {
-    return Stream.of(stage.params()).filter(stage::isDefined)
-        .map(param -> param.name() + stage.isSet(param) + Arrays.deepToString(new Object[] {stage.getOrDefault(param)})).toList();
+    return Stream.of(stage.params())
+        .filter(stage::isDefined)
+        .map(
+            param ->
+                param.name()
+                    + stage.isSet(param)
+                    + Arrays.deepToString(new Object[] {stage.getOrDefault(param)}))
+        .toList();
   }
 }

@@ -2,6 +2,7 @@ package cortado.ml;
 
 import static cortado.ml.Fixtures.*;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import cortado.runtime.ExecutorRuntime;
@@ -138,6 +139,43 @@ class TransformTest {
         .start(folder + "/out")
         .awaitTermination();
     assertThat(column(SPARK.read().parquet(folder + "/out"), "prediction")).isEqualTo(expected);
+  }
+
+  @Test
+  void eachRowKeepsItsFileName() {
+    SPARK.conf().set("spark.sql.files.minPartitionNum", 1);
+    try {
+      Dataset<Row> before = model.transform(file.withColumn("name", functions.input_file_name()));
+      assertThat(plan(before)).contains("Score cortado_score");
+      assertThat(
+              model
+                  .transform(file)
+                  .select(
+                      functions.col("id"), functions.input_file_name(), functions.col("prediction"))
+                  .collectAsList())
+          .isEqualTo(before.select("id", "name", "prediction").collectAsList());
+    } finally {
+      SPARK.conf().unset("spark.sql.files.minPartitionNum");
+    }
+  }
+
+  @Test
+  void aBatchSizeMeantForFullBatchTrainingStillScores() {
+    assertThat(
+            column(
+                model.copy(ParamMap.empty()).setBatchSize(Integer.MAX_VALUE).transform(file),
+                "prediction"))
+        .isEqualTo(expected);
+  }
+
+  @Test
+  void scoresThatOverflowAreAnError() {
+    assertThatThrownBy(
+            () ->
+                model
+                    .transform(file.selectExpr("array_repeat(3e38, 36) as features"))
+                    .collectAsList())
+        .hasMessageContaining("expected finite numbers");
   }
 
   @Test

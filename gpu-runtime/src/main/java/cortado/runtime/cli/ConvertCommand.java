@@ -48,6 +48,9 @@ final class ConvertCommand extends Subcommand {
     if (weights != null) {
       model = new TrainedNet(model.spec(), model.weights().plus(Caffemodel.read(weights)));
     }
+    for (Phase phase : Phase.values()) {
+      Wiring.of(model.spec(), phase);
+    }
     boolean toCaffe = out.endsWith(".prototxt") || out.endsWith(".caffemodel");
     if (!toCaffe
         && new File(out).getName().matches(".+\\.(onnx|pb|h5|pt|pth|safetensors|txt|json)")) {

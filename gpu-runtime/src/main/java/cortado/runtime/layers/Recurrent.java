@@ -15,6 +15,9 @@ import java.util.List;
  * expose_hidden}, the first states, 1 x N x outputs each. The last states are then further tops.
  */
 abstract class Recurrent implements Layer {
+  /** The steps are unrolled, so planning takes time and memory for each. */
+  private static final int MAX_STEPS = 4096;
+
   private final int states;
   private final int gates;
 
@@ -65,7 +68,9 @@ abstract class Recurrent implements Layer {
     site.requireRank(x, Arity.atLeast(2));
     site.requireShape(1, x.shape().axes(0, 2));
     int steps = x.dim(0);
-    site.require(steps > 0, "the bottom has shape " + x.shape() + "; expected at least one step");
+    site.require(
+        steps > 0 && steps <= MAX_STEPS,
+        "the bottom has shape " + x.shape() + "; expected 1 to " + MAX_STEPS + " steps");
     int outputs = site.atLeast(1, "num_output", p.getNumOutput());
     int width = Shape.of(gates, outputs).count();
     Shape exposedShape = Shape.of(1, x.dim(1), outputs);

@@ -33,6 +33,7 @@ public final class Blueprint implements Serializable {
   private final ParameterTable parameters;
   private final Set<Integer> layersWithParameters = new HashSet<>();
   private final Report report;
+  private final boolean takesOneRow;
 
   /** Plans for the input shapes that the file declares. */
   public Blueprint(Wiring wiring, Goal goal) {
@@ -55,15 +56,24 @@ public final class Blueprint implements Serializable {
               return book.declare(node, index, shape, filler, learned);
             });
     plan.inputs.forEach((name, tensor) -> inputs.put(name, tensor.shape()));
+    boolean oneRow =
+        inputs.keySet().stream().allMatch(name -> withRows(name, 1).equals(inputs.get(name)));
+    boolean literalBatch = false;
     for (Edge output : goal.outputs()) {
       Lineage lineage = requireNonNull(plan.lineages.get(output));
       if (!lineage.hasRows()) {
         outputProblems.put(output, "belongs to no row of a batch");
+      } else if (oneRow
+          && wiring.nodes().stream()
+              .anyMatch(
+                  node -> node.type().equals("Reshape") && node.name().equals(lineage.mixedBy()))) {
+        literalBatch = true;
       } else if (lineage.mixedBy() != null) {
         outputProblems.put(
             output, "mixes the rows of a batch at layer \"" + lineage.mixedBy() + "\"");
       }
     }
+    takesOneRow = literalBatch;
     plan.lineages.forEach((edge, lineage) -> rowAxes.put(edge, Math.max(lineage.rowAxis(), 0)));
     shapes = plan.shapes;
     selectors = plan.selectors;
@@ -145,6 +155,25 @@ public final class Blueprint implements Serializable {
               "%s: output \"%s\" %s; expected each row's result to depend on that row alone"
                   .formatted(wiring.source(), output.name(), problem));
         });
+  }
+
+  /**
+   * Whether a Reshape spells out the declared batch of one row, so that each output is that row's,
+   * whole.
+   */
+  public boolean takesOneRow() {
+    return takesOneRow;
+  }
+
+  /** Refuses, before any task meets a short batch, a net that fits only some numbers of rows. */
+  public void requireAnyBatchSize() {
+    for (int rows = 1; rows <= 2 && !takesOneRow; rows++) {
+      Map<String, Shape> resized = new HashMap<>();
+      for (String input : inputs.keySet()) {
+        resized.put(input, withRows(input, rows));
+      }
+      plan(new Planner.Request(goal, resized, Map.of(), Layout.ROW_MAJOR));
+    }
   }
 
   /** Refuses a net whose gradient is not the sum of the gradients of the parts of a batch. */

@@ -5,8 +5,10 @@ import cortado.runtime.layers.Layers;
 import cortado.runtime.spec.InputLayers;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
+import cortado.runtime.spec.schema.Caffe.LossParameter;
 import java.io.Serializable;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A layer in its place in one phase of a net. No solver changes the parameters of a frozen one. */
 public record Node(
@@ -48,6 +50,11 @@ public record Node(
 
   public boolean isMeasure() {
     return !isInput() && layer().isMeasure();
+  }
+
+  public @Nullable Integer ignoredLabel() {
+    LossParameter loss = options().getLossParam();
+    return loss.hasIgnoreLabel() ? loss.getIgnoreLabel() : null;
   }
 
   public float lossWeight(int top) {

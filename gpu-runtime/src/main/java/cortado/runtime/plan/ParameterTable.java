@@ -21,6 +21,9 @@ import java.util.stream.IntStream;
  */
 public record ParameterTable(Map<String, List<Parameter>> layers, int size)
     implements Serializable {
+  /** The flat weights, and the blobs that they come from or become. */
+  private static final int COPIES = 2;
+
   /** Returns each parameter once, in the order of the buffer. */
   public List<Parameter> distinct() {
     Map<Integer, Parameter> byOffset = new TreeMap<>();
@@ -35,6 +38,11 @@ public record ParameterTable(Map<String, List<Parameter>> layers, int size)
    * blob's draw depends only on the seed and its own name.
    */
   public float[] initial(Weights given, long seed) {
+    if ((long) Float.BYTES * size > Runtime.getRuntime().maxMemory() / COPIES) {
+      throw new BadInputException(
+          "the parameters take %d bytes, and the Java heap of %d bytes has to hold %d copies; expected a smaller net or a larger heap"
+              .formatted((long) Float.BYTES * size, Runtime.getRuntime().maxMemory(), COPIES));
+    }
     float[] flat = new float[size];
     Set<Integer> covered = covered(given);
     for (Parameter p : distinct()) {

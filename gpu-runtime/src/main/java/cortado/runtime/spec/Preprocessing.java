@@ -92,10 +92,33 @@ public final class Preprocessing {
     }
   }
 
+  private float[] centre(float[] values, Shape whole) {
+    float[] centre = new float[image.count()];
+    int top = (whole.dim(1) - image.dim(1)) / 2;
+    int left = (whole.dim(2) - image.dim(2)) / 2;
+    for (int line = 0; line < image.count(0, 2); line++) {
+      int source =
+          (line / image.dim(1) * whole.dim(1) + top + line % image.dim(1)) * whole.dim(2) + left;
+      System.arraycopy(values, source, centre, line * image.dim(2), image.dim(2));
+    }
+    return centre;
+  }
+
   /** Returns one mean for each value, for each channel, or for all. */
   private float[] means(NetSpec.Located located, int channels) {
     if (located.layer().getBlobsCount() > 0) {
       Blob mean = Caffemodel.blob(located.layer().getBlobs(0));
+      Shape whole = mean.shape().axes(Math.max(mean.shape().rank() - 3, 0), mean.shape().rank());
+      // A deployed net takes crops of the images that its mean was made from.
+      if (!InputLayers.isData(located.layer())
+          && stored.rank() == 3
+          && whole.rank() == 3
+          && whole.count() == mean.values().length
+          && whole.dim(0) == channels
+          && whole.dim(1) >= stored.dim(1)
+          && whole.dim(2) >= stored.dim(2)) {
+        return centre(mean.values(), whole);
+      }
       if (mean.values().length != stored.count()
           || (stored.rank() == 3 && !mean.shape().squeezed().equals(stored.squeezed()))) {
         throw located.fault(

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import cortado.runtime.spec.schema.Caffe.BlobProto;
+import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import java.io.File;
 import java.io.IOException;
 import java.io.Serializable;
@@ -11,6 +12,7 @@ import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -27,6 +29,39 @@ public record TrainedNet(NetSpec spec, Weights weights) implements Serializable 
   private static final String NET = "net.prototxt";
   private static final String WEIGHTS = "weights.safetensors";
   private static final ObjectMapper JSON = new ObjectMapper();
+
+  /**
+   * Returns the net with newly trained weights. A parameter's new value also goes to every layer
+   * that shares it but took no part, and layers that the net does not have are dropped.
+   */
+  public TrainedNet updated(Weights trained) {
+    Map<String, Blob> shared = new HashMap<>();
+    for (NetSpec.Located located : spec.layers()) {
+      List<Blob> blobs = trained.layers().getOrDefault(located.layer().getName(), List.of());
+      for (int i = 0; i < Math.min(blobs.size(), located.layer().getParamCount()); i++) {
+        shared.put(located.layer().getParam(i).getName(), blobs.get(i));
+      }
+    }
+    shared.remove("");
+    Map<String, List<Blob>> layers = new LinkedHashMap<>(weights.plus(trained).layers());
+    layers.keySet().retainAll(spec.layerNames());
+    for (NetSpec.Located located : spec.layers()) {
+      LayerParameter layer = located.layer();
+      List<Blob> blobs = new ArrayList<>(layers.getOrDefault(layer.getName(), List.of()));
+      for (int i = 0; i < layer.getParamCount() && i <= blobs.size(); i++) {
+        Blob latest = shared.get(layer.getParam(i).getName());
+        if (latest != null && i == blobs.size()) {
+          blobs.add(latest);
+        } else if (latest != null && latest.values().length == blobs.get(i).values().length) {
+          blobs.set(i, new Blob(blobs.get(i).shape(), latest.values()));
+        }
+      }
+      if (!blobs.isEmpty()) {
+        layers.put(layer.getName(), blobs);
+      }
+    }
+    return new TrainedNet(spec, new Weights(trained.source(), layers));
+  }
 
   /**
    * Writes a saved model's {@code data} folder. The format file comes last, so it marks a complete

@@ -128,6 +128,15 @@ class CliTest {
     assertThat(run("convert", "--net", net, "--out", folder.resolve("model").toString()))
         .isEqualTo(2);
     assertThat(err.toString()).contains("no weights for the layers [conv, scores]");
+    Files.writeString(copy, "layer { name: 'a' type: 'ReLU' bottom: 'absent' top: 'a' }");
+    assertThat(
+            run(
+                "convert",
+                "--net",
+                copy.toString(),
+                "--out",
+                folder.resolve("other.prototxt").toString()))
+        .isEqualTo(2);
   }
 
   @Test

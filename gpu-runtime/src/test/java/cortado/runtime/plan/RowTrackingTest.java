@@ -249,7 +249,20 @@ class RowTrackingTest {
   /** Checks the blob "y": it has that row axis, or, if that is null, its layer mixes rows. */
   private static void assertRows(String net, @Nullable Integer rowAxis) {
     Blueprint blueprint = inference(net, "y");
-    if (rowAxis == null) {
+    boolean literalBatchOfOne =
+        rowAxis == null
+            && blueprint
+                .wiring()
+                .producer(blueprint.goal().outputs().get(0))
+                .type()
+                .equals("Reshape")
+            && blueprint.inputs().entrySet().stream()
+                .allMatch(input -> input.getValue().dim(blueprint.rowAxis(input.getKey())) == 1);
+    assertThat(blueprint.takesOneRow()).isEqualTo(literalBatchOfOne);
+    if (literalBatchOfOne) {
+      blueprint.requireRowByRowOutputs();
+      assertNeedsWholeBatch(blueprint, "y");
+    } else if (rowAxis == null) {
       assertThatThrownBy(blueprint::requireRowByRowOutputs)
           .hasMessageContaining("mixes the rows of a batch at layer \"y\"");
       assertNeedsWholeBatch(blueprint, "y");

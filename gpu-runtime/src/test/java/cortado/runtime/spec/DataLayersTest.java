@@ -84,6 +84,18 @@ class DataLayersTest {
   }
 
   @Test
+  void aPlainInputTakesTheCentreOfALargerMean() throws IOException {
+    assertThat(
+            apply(
+                complete(
+                    "type: 'Input' input_param { shape { dim: [1, 2, 1, 1] } }",
+                    List.of(),
+                    writeMean("mean", 1)),
+                null))
+        .containsExactly(0 - 4, 1 - 13);
+  }
+
+  @Test
   void trainingDrawsEveryCropAndMirror() {
     NetSpec.Located layer =
         complete(

@@ -37,6 +37,22 @@ class LimitsTest {
   }
 
   @Test
+  void whatTheHeapOrThePlannerCouldNotHold() {
+    assertThatThrownBy(
+            () ->
+                plan(Rig.input("x", 1, 40_000) + Rig.dense("x", "a", 40_000))
+                    .parameters()
+                    .initial(Weights.NONE, 0))
+        .hasMessageContaining("the parameters take 6400160000 bytes");
+    assertThatThrownBy(
+            () ->
+                plan(
+                    Rig.input("x", 20_000_000, 1)
+                        + Rig.layer("LSTM", "x x", "y", "recurrent_param { num_output: 1 }")))
+        .hasMessageContaining("expected 1 to 4096 steps");
+  }
+
+  @Test
   void nesting() {
     for (String open : List.of("layer { ", "unknown { ", "layer: [", "layer { param < ")) {
       assertThatThrownBy(() -> NetSpec.parse("n", open.repeat(100_000)))

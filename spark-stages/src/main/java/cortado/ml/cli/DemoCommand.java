@@ -68,7 +68,9 @@ final class DemoCommand extends Subcommand {
             .setNet(
                 IOUtils.resourceToString("/cortado/ml/cli/lenet.prototxt", StandardCharsets.UTF_8))
             .setEpochs(positive("--epochs", epochs))
-            .setLearningRate(2e-3).setLrPolicy("cosine").setSeed(seed)
+            .setLearningRate(2e-3)
+            .setLrPolicy("cosine")
+            .setSeed(seed)
             .setDevice(device.name());
     Path scratch = Files.createTempDirectory("cortado-demo-");
     try (SparkSession session = spark.session("Cortado demo")) {

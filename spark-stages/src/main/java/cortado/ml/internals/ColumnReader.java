@@ -141,7 +141,10 @@ public final class ColumnReader implements Serializable {
    */
   private float checked(double value, int index) {
     if (classes != null) {
-      boolean isClass = value == Math.rint(value) && value >= 0 && value < classes.count();
+      boolean isClass =
+          value >= 0
+              && value <= classes.count() - 1
+              && (value == Math.rint(value) || !classes.whole());
       Integer ignored = classes.ignored();
       if (!isClass && (ignored == null || value != ignored)) {
         throw bad(
@@ -175,9 +178,10 @@ public final class ColumnReader implements Serializable {
   }
 
   private static String labelRange(Intake.Classes classes) {
-    return "a whole number from 0 to "
+    return (classes.whole() ? "a whole number" : "a number")
+        + " from 0 to "
         + (classes.count() - 1)
-        + ", one for each of the net's classes"
+        + (classes.whole() ? ", one for each of the net's classes" : "")
         + (classes.ignored() == null ? "" : ", or the ignored label " + classes.ignored());
   }
 

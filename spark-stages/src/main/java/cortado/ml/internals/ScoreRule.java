@@ -56,7 +56,19 @@ final class ScoreRule extends Rule<LogicalPlan> {
 
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
-    return plan.transformUp(total(ScoreRule::lift));
+    // A batch reads ahead, maybe into the next file, so nothing below a question about the file is
+    // batched.
+    if (list(plan.expressions()).stream().anyMatch(ScoreRule::asksForFile)) {
+      return plan;
+    }
+    return lift(plan.mapChildren(this::apply));
+  }
+
+  private static boolean asksForFile(Expression e) {
+    return e instanceof InputFileName
+        || e instanceof InputFileBlockStart
+        || e instanceof InputFileBlockLength
+        || list(e.children()).stream().anyMatch(ScoreRule::asksForFile);
   }
 
   private static LogicalPlan lift(LogicalPlan plan) {

@@ -1,5 +1,6 @@
 package cortado.ml.training;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import cortado.ml.internals.ColumnReader;
@@ -173,6 +174,7 @@ public record Fit(
   }
 
   private static RuntimeException failed(ExecutionException e) {
-    return new IllegalStateException("the training job failed: " + e.getMessage(), e);
+    return new IllegalStateException(
+        "the training job failed: " + requireNonNullElse(e.getCause(), e).getMessage(), e);
   }
 }

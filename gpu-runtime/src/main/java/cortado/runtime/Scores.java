@@ -1,0 +1,95 @@
+package cortado.runtime;
+
+import cortado.runtime.plan.Edge;
+import cortado.runtime.plan.Node;
+import cortado.runtime.plan.Wiring;
+import cortado.runtime.spec.BadInputException;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Where one phase of a net has its class scores.
+ *
+ * @param named the blob that was asked for, or that the losses measure
+ * @param logits the same blob, or the one before it if it holds probabilities or decisions
+ */
+record Scores(Edge named, Edge logits) {
+  private static final Set<String> READ_LOGITS =
+      Set.of("Softmax", "SoftmaxWithLoss", "SigmoidCrossEntropyLoss", "InfogainLoss", "HingeLoss");
+  private static final Set<String> FOLLOW_LOGITS =
+      Set.of("Softmax", "Sigmoid", "ArgMax", "Threshold");
+
+  /** Of the versions of a blob, takes the one that a loss or Softmax reads, or else the last. */
+  static Scores find(Wiring wiring, String name) {
+    Edge last = wiring.blob(name, "outputBlob");
+    Edge named =
+        wiring.nodes().stream()
+            .filter(node -> node.isLoss() || node.type().equals("Softmax"))
+            .map(node -> node.bottoms().get(0))
+            .filter(edge -> edge.name().equals(name))
+            .reduce((earlier, later) -> later)
+            .orElse(last);
+    Edge logits = named;
+    while (FOLLOW_LOGITS.contains(wiring.producer(logits).type())
+        && !isReadAsLogits(wiring, logits)) {
+      logits = wiring.producer(logits).bottoms().get(0);
+    }
+    return new Scores(named, logits);
+  }
+
+  /**
+   * The first bottom of the heaviest loss (the last, on a tie), else of the last Softmax, else the
+   * last top.
+   */
+  static String defaultName(Wiring wiring) {
+    List<Edge> predictions = wiring.predictions();
+    if (predictions.isEmpty()) {
+      throw new BadInputException(
+          "%s computes nothing in the %s phase; expected layers that give a score for each class"
+              .formatted(wiring.source(), wiring.phase()));
+    }
+    return wiring.nodes().stream()
+        .filter(Node::isLoss)
+        .reduce((earlier, later) -> later.lossWeight(0) >= earlier.lossWeight(0) ? later : earlier)
+        .or(
+            () ->
+                wiring.nodes().stream()
+                    .filter(node -> node.type().equals("Softmax"))
+                    .reduce((earlier, later) -> later))
+        .map(node -> node.bottoms().get(0))
+        .orElse(predictions.get(predictions.size() - 1))
+        .name();
+  }
+
+  /** Returns the losses that measure these scores. */
+  List<Node> losses(Wiring wiring) {
+    return wiring.nodes().stream()
+        .filter(node -> node.isLoss() && List.of(named, logits).contains(node.bottoms().get(0)))
+        .toList();
+  }
+
+  /** Refuses a loss under which these are not the logits of one class label. */
+  void requireClassLosses(Wiring wiring, boolean single) {
+    for (Node loss : losses(wiring)) {
+      boolean onProbability = !loss.bottoms().get(0).equals(logits);
+      boolean binary =
+          loss.type().equals("SigmoidCrossEntropyLoss")
+              || (loss.type().equals("EuclideanLoss") && onProbability);
+      if (loss.lossWeight(0) != 0
+          && !(single ? binary : FineTuning.CLASS_LOSSES.contains(loss.type()))) {
+        throw loss.located()
+            .fault(
+                "a classifier cannot train %s on this %s; expected a loss on one class label, such as %s. NeuralNet takes any loss"
+                    .formatted(
+                        single ? "one score" : "several scores",
+                        loss.type(),
+                        single ? "SigmoidCrossEntropyLoss" : "SoftmaxWithLoss"));
+      }
+    }
+  }
+
+  private static boolean isReadAsLogits(Wiring wiring, Edge edge) {
+    return wiring.nodes().stream()
+        .anyMatch(node -> READ_LOGITS.contains(node.type()) && node.bottoms().get(0).equals(edge));
+  }
+}
