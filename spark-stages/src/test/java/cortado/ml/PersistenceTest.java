@@ -3,6 +3,7 @@ package cortado.ml;
 import static cortado.ml.Fixtures.*;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -15,6 +16,7 @@ import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.feature.StandardScaler;
+import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
@@ -72,6 +74,24 @@ class PersistenceTest {
         saved.resolve("data/format.json"), "{\"version\": 2}".getBytes(StandardCharsets.UTF_8));
     assertThatThrownBy(() -> NeuralNetClassificationModel.load(saved.toString()))
         .hasMessageContaining("format version \"2\"; this release of Cortado reads version 1");
+  }
+
+  /** These folders are never made again: every later release has to open them. */
+  @Test
+  void modelsOfFormatVersionOneOpen() {
+    Dataset<Row> row =
+        SPARK
+            .range(1)
+            .selectExpr(
+                "transform(sequence(0, 15), i -> sin(i) + if(i % 3 = 0, 1, 0)) as features");
+    String saved = "src/test/resources/saved/version-1/";
+    for (Dataset<Row> scored :
+        List.of(
+            NeuralNetClassificationModel.load(saved + "classifier").transform(row),
+            NeuralNetModel.load(saved + "net").transform(row))) {
+      assertThat(scored.first().<Vector>getAs("rawPrediction").toArray())
+          .containsExactly(new double[] {2.79821, -3.78759, -3.97551}, within(1e-4));
+    }
   }
 
   private static List<String> settings(PipelineStage stage) {
