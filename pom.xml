@@ -36,8 +36,6 @@
     <netty.version>4.1.118.Final</netty.version>
     <slf4j.version>2.0.16</slf4j.version>
     <protobuf.version>4.33.5</protobuf.version>
-    <!-- When true, a test that lacks a tool fails instead of being skipped. -->
-    <cortado.noSkips>false</cortado.noSkips>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</errorprone>
   </properties>
 
@@ -142,7 +140,6 @@
             </environmentVariables>
             <systemPropertyVariables>
               <cortado.root>${root}</cortado.root>
-              <cortado.noSkips>${cortado.noSkips}</cortado.noSkips>
               <junit.jupiter.execution.timeout.default>4m</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
             <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>

@@ -12,6 +12,7 @@ import java.io.Serializable;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.apache.spark.SparkContext;
@@ -37,6 +38,7 @@ final class Scoring implements Serializable {
   private transient @Nullable Object outputs;
   private transient @Nullable ScoringTask task;
   private transient @Nullable SparkContext context;
+  private transient @Nullable UUID broadcastId;
   private transient @Nullable Broadcast<ScoringTask> broadcast;
 
   Scoring(TrainedNet net, @Nullable TrainingSummary summary) {
@@ -99,7 +101,6 @@ final class Scoring implements Serializable {
     if (task == null || !wanted.equals(outputs)) {
       task = ScoringTask.of(plan.apply(net.spec()), net.weights());
       outputs = wanted;
-      broadcast = null;
     }
     return task;
   }
@@ -108,12 +109,9 @@ final class Scoring implements Serializable {
   synchronized Column outputs(
       Dataset<?> data, ScoringTask planned, List<ColumnReader> readers, NeuralNetParams model) {
     SparkContext current = Internals.context(data);
-    if (broadcast == null
-        || !current.equals(context)
-        || task == null
-        || !task.id().equals(planned.id())) {
+    if (broadcast == null || !current.equals(context) || !planned.id().equals(broadcastId)) {
       context = current;
-      task = planned;
+      broadcastId = planned.id();
       broadcast = JavaSparkContext.fromSparkContext(current).broadcast(planned);
     }
     return ScoreFunction.outputs(
