@@ -11,7 +11,8 @@ import java.util.UUID;
  *
  * @param id the same in every copy, so that an executor loads the weights once
  */
-public record ScoringTask(UUID id, Blueprint blueprint, Weights weights) implements Serializable {
+public record ScoringTask(UUID id, Blueprint blueprint, List<Field> fields, Weights weights)
+    implements Serializable {
   private static final int MAX_BATCH_ROWS = 4096;
   private static final long MAX_BATCH_BYTES = 256 << 20;
 
@@ -20,7 +21,7 @@ public record ScoringTask(UUID id, Blueprint blueprint, Weights weights) impleme
     blueprint.requireRowByRowOutputs();
     blueprint.requireAnyBatchSize();
     blueprint.parameters().requireComplete(weights);
-    return new ScoringTask(UUID.randomUUID(), blueprint, weights);
+    return new ScoringTask(UUID.randomUUID(), blueprint, Intake.fields(blueprint), weights);
   }
 
   /**
@@ -35,9 +36,5 @@ public record ScoringTask(UUID id, Blueprint blueprint, Weights weights) impleme
             Math.max(
                 1,
                 Math.min(Math.min(asked, MAX_BATCH_ROWS), MAX_BATCH_BYTES / Math.max(rowBytes, 1)));
-  }
-
-  public List<Field> fields() {
-    return Intake.fields(blueprint);
   }
 }
