@@ -31,12 +31,11 @@ final class LoadedModel implements AutoCloseable {
         resources.orClose(
             () -> {
               float[] flat = blueprint.parameters().initial(task.weights(), 0);
-              Tensor tensor = Transfers.allocate(device, resources, "weights", flat.length);
               try (Backend backend = device.open(1)) {
-                Transfers.write(backend, flat, tensor);
+                Tensor tensor = Transfers.copyOf(device, backend, resources, "weights", flat);
                 backend.synchronize();
+                return tensor.buffer().memory();
               }
-              return tensor.buffer().memory();
             });
   }
 

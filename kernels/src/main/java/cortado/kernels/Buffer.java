@@ -31,10 +31,6 @@ public final class Buffer {
     return size;
   }
 
-  public boolean isBound() {
-    return memory != null;
-  }
-
   public Memory memory() {
     if (memory == null) {
       throw new IllegalStateException(name + " has no memory yet");

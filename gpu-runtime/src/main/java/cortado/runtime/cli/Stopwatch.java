@@ -44,8 +44,7 @@ final class Stopwatch implements AutoCloseable {
     float[] initial = blueprint.parameters().initial(Weights.NONE, 0);
     if (blueprint.goal().gradients() == Goal.Gradients.NONE) {
       backend = resources.add(device.open(threads));
-      Tensor weights = Transfers.allocate(device, resources, "weights", initial.length);
-      Transfers.write(backend, initial, weights);
+      Tensor weights = Transfers.copyOf(device, backend, resources, "weights", initial);
       net = resources.add(new Net(blueprint, device, backend, weights.buffer().memory()));
       step = () -> net.forward(0, 0, Exchange.ALONE);
     } else {

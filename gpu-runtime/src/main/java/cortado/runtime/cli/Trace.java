@@ -103,9 +103,8 @@ public final class Trace {
     ParameterTable table = blueprint.parameters();
     try (var resources = new Resources()) {
       Backend backend = resources.add(device.open(THREADS));
-      Tensor weights = Transfers.allocate(device, resources, "weights", table.size());
       float[] before = initial(table);
-      Transfers.write(backend, before, weights);
+      Tensor weights = Transfers.copyOf(device, backend, resources, "weights", before);
       Net net = resources.add(new Net(blueprint, device, backend, weights.buffer().memory()));
       load(net);
       float[] report = net.forward(0, 0, Exchange.ALONE);

@@ -19,6 +19,14 @@ public final class Transfers {
     return Tensor.of(Buffer.over(name, owner.add(device.allocate(name, size))), 0, Shape.of(size));
   }
 
+  /** Allocates a vector that {@code owner} will free, and queues the values' copy into it. */
+  public static Tensor copyOf(
+      Device device, Backend backend, Resources owner, String name, float[] values) {
+    Tensor vector = allocate(device, owner, name, values.length);
+    write(backend, values, vector);
+    return vector;
+  }
+
   public static Tensor zeros(
       Device device, Backend backend, Resources owner, String name, int size) {
     Tensor vector = allocate(device, owner, name, size);

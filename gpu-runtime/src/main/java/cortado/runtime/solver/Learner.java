@@ -32,8 +32,7 @@ public final class Learner implements AutoCloseable {
       int threads) {
     this.resources = resources;
     backend = resources.add(device.open(threads));
-    weights = Transfers.allocate(device, resources, "weights", initial.length);
-    Transfers.write(backend, initial, weights);
+    weights = Transfers.copyOf(device, backend, resources, "weights", initial);
     net = resources.add(new Net(blueprint, device, backend, weights.buffer().memory()));
     solver =
         new Solver(
