@@ -41,21 +41,25 @@ public final class ThreadExchange implements Exchange {
 
   @Override
   public void sumReport(float[] report) {
-    sumGradient(report);
+    offerGradient(report, 0, report.length);
   }
 
   @Override
-  public void sumGradient(float[] values) {
-    parts[worker] = values.clone();
+  public void offerGradient(float[] values, int from, int to) {
+    parts[worker] = Arrays.copyOfRange(values, from, to);
     meet();
-    Arrays.fill(values, 0);
+    Arrays.fill(values, from, to, 0);
     for (float[] part : parts) {
-      for (int i = 0; i < values.length; i++) {
-        values[i] += part[i];
+      for (int i = 0; i < part.length; i++) {
+        values[from + i] += part[i];
       }
     }
     meet();
   }
+
+  /** Offering has waited already. */
+  @Override
+  public void awaitGradient() {}
 
   private void meet() {
     try {

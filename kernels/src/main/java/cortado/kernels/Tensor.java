@@ -20,13 +20,19 @@ public final class Tensor {
     this.offset = offset;
     this.shape = shape;
     this.strides = strides;
-    long last = offset;
     for (int axis = 0; axis < strides.length; axis++) {
       // The stride of an axis with one element means nothing; 0 makes equal views compare equal.
       strides[axis] = shape.dim(axis) == 1 ? 0 : strides[axis];
-      last += (shape.dim(axis) - 1L) * strides[axis];
     }
-    buffer.cover(shape.count() == 0 ? 0 : last + 1);
+    buffer.cover(shape.count() == 0 ? 0 : reach());
+  }
+
+  private long reach() {
+    long end = offset + 1L;
+    for (int axis = 0; axis < strides.length; axis++) {
+      end += (shape.dim(axis) - 1L) * strides[axis];
+    }
+    return end;
   }
 
   /** Returns a row-major view. */
@@ -49,6 +55,11 @@ public final class Tensor {
 
   public int offset() {
     return offset;
+  }
+
+  /** Returns the offset just past the last element. */
+  public int end() {
+    return count() == 0 ? offset : (int) reach();
   }
 
   public Shape shape() {

@@ -14,7 +14,10 @@ public interface Exchange {
         public void sumReport(float[] report) {}
 
         @Override
-        public void sumGradient(float[] gradient) {}
+        public void offerGradient(float[] gradient, int from, int to) {}
+
+        @Override
+        public void awaitGradient() {}
       };
 
   /** Whether there are other workers. If not, the report stays as it is and no gradient is sent. */
@@ -23,6 +26,12 @@ public interface Exchange {
   /** Replaces this worker's report with the sum of all. */
   void sumReport(float[] report);
 
-  /** Replaces this worker's gradient with the sum of all. */
-  void sumGradient(float[] gradient);
+  /**
+   * Starts to replace one of {@link ParameterTable#buckets} with the sum of all, while the backward
+   * pass goes on. The buckets come in that list's order.
+   */
+  void offerGradient(float[] gradient, int from, int to);
+
+  /** Waits until every offered bucket holds the sum. */
+  void awaitGradient();
 }

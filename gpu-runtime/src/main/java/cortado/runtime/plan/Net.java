@@ -19,6 +19,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -117,6 +118,11 @@ public final class Net implements AutoCloseable {
 
   /** Overwrites the gradients with those of the last forward pass. */
   public void backward() {
+    backward(from -> {});
+  }
+
+  /** Tells {@code finished}, as it goes, the offset from which the flat gradient is complete. */
+  public void backward(IntConsumer finished) {
     if (gradients == null) {
       throw new IllegalStateException(
           "this net was planned for inference and keeps nothing for backward");
@@ -126,7 +132,7 @@ public final class Net implements AutoCloseable {
           "backward needs a forward pass of its own, on the current inputs");
     }
     awaitsBackward = false;
-    current.run(Stage.BACKWARD, observer);
+    current.runBackward(observer, finished);
   }
 
   /** Returns the flat gradient of the parameters. */

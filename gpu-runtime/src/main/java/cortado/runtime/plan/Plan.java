@@ -3,6 +3,7 @@ package cortado.runtime.plan;
 import static java.util.Objects.requireNonNull;
 
 import cortado.kernels.Buffer;
+import cortado.kernels.Operands;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.runtime.graph.Ratio;
@@ -61,6 +62,19 @@ final class Plan {
 
   List<Step> steps() {
     return Stream.of(Stage.values()).flatMap(stage -> tape.steps(stage).stream()).toList();
+  }
+
+  /** Returns, for each backward step, how far into the flat gradient it or a later one reaches. */
+  int[] gradientEnds() {
+    List<Step> backward = tape.steps(Stage.BACKWARD);
+    int[] ends = new int[backward.size()];
+    for (int i = ends.length - 1, end = 0; i >= 0; i--) {
+      for (Tensor tensor : Operands.of(backward.get(i).op()).all()) {
+        end = tensor.buffer().equals(gradients) ? Math.max(end, tensor.end()) : end;
+      }
+      ends[i] = end;
+    }
+    return ends;
   }
 
   /** Returns the buffers that the host reads or writes between stages. */

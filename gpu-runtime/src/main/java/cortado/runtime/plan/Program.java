@@ -4,8 +4,8 @@ import cortado.kernels.Backend;
 import cortado.kernels.Kernel;
 import cortado.kernels.Resources;
 import cortado.runtime.graph.Stage;
-import cortado.runtime.graph.Step;
 import java.util.List;
+import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 
 /** A plan whose buffers have memory and whose operations are prepared. */
@@ -14,10 +14,12 @@ final class Program implements AutoCloseable {
   final Report report;
   private final Resources resources = new Resources();
   private final List<List<Kernel>> kernels;
+  private final int[] gradientEnds;
 
   Program(Plan plan, Backend backend) {
     this.plan = plan;
     report = plan.report();
+    gradientEnds = plan.gradientEnds();
     kernels =
         resources.orClose(
             () ->
@@ -32,13 +34,26 @@ final class Program implements AutoCloseable {
                     .toList());
   }
 
-  @SuppressWarnings("EnumOrdinal") // The list was made from Stage.values().
   void run(Stage stage, Net.Observer observer) {
-    List<Step> steps = plan.tape.steps(stage);
-    List<Kernel> prepared = kernels.get(stage.ordinal());
-    for (int i = 0; i < steps.size(); i++) {
-      observer.run(stage, steps.get(i), prepared.get(i));
+    for (int i = 0; i < plan.tape.steps(stage).size(); i++) {
+      run(stage, i, observer);
     }
+  }
+
+  /**
+   * After each step, tells {@code finished} the offset from which the flat gradient is complete.
+   */
+  void runBackward(Net.Observer observer, IntConsumer finished) {
+    for (int i = 0; i < gradientEnds.length; i++) {
+      finished.accept(gradientEnds[i]);
+      run(Stage.BACKWARD, i, observer);
+    }
+    finished.accept(0);
+  }
+
+  @SuppressWarnings("EnumOrdinal") // The list was made from Stage.values().
+  private void run(Stage stage, int index, Net.Observer observer) {
+    observer.run(stage, plan.tape.steps(stage).get(index), kernels.get(stage.ordinal()).get(index));
   }
 
   @Override

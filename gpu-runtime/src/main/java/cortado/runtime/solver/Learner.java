@@ -9,6 +9,8 @@ import cortado.runtime.plan.Exchange;
 import cortado.runtime.plan.Net;
 import cortado.runtime.plan.Transfers;
 import java.nio.FloatBuffer;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** A net with its own weights and solver: all that one worker needs to take steps. */
 public final class Learner implements AutoCloseable {
@@ -17,7 +19,7 @@ public final class Learner implements AutoCloseable {
   private final Tensor weights;
   private final Net net;
   private final Solver solver;
-  private float[] exchanged = new float[0];
+  private final SharedGradient shared;
   private final int iterSize;
   private long batches;
   private long steps;
@@ -37,6 +39,7 @@ public final class Learner implements AutoCloseable {
     solver =
         new Solver(
             settings, blueprint.parameters(), device, backend, weights, net.gradients(), resources);
+    shared = new SharedGradient(blueprint.parameters(), backend, solver.total());
     iterSize = settings.iterSize();
     resources.onClose(backend::synchronize);
   }
@@ -70,7 +73,11 @@ public final class Learner implements AutoCloseable {
    */
   public float[] learn(long key, Exchange exchange) {
     float[] report = net.forward(steps, key, exchange);
-    net.backward();
+    if (exchange.isShared() && iterSize == 1) {
+      net.backward(from -> shared.offerFrom(from, exchange));
+    } else {
+      net.backward();
+    }
     solver.accumulate();
     batches++;
     if (++pending == iterSize) {
@@ -84,13 +91,8 @@ public final class Learner implements AutoCloseable {
     if (pending == 0) {
       return;
     }
-    if (exchange.isShared() && weights.count() > 0) {
-      if (exchanged.length != weights.count()) {
-        exchanged = new float[weights.count()];
-      }
-      backend.download(solver.total(), FloatBuffer.wrap(exchanged));
-      exchange.sumGradient(exchanged);
-      Transfers.write(backend, exchanged, solver.total());
+    if (exchange.isShared()) {
+      shared.complete(exchange);
     }
     solver.update(steps++, pending);
     pending = 0;
@@ -98,6 +100,39 @@ public final class Learner implements AutoCloseable {
 
   public float[] weights() {
     return Transfers.read(backend, weights);
+  }
+
+  /** Returns the weights, followed by each of the solver's histories. It is whole between steps. */
+  public float[] state() {
+    List<Tensor> parts = stateParts();
+    float[] state = new float[Math.multiplyExact(parts.size(), weights.count())];
+    for (int i = 0; i < parts.size() && state.length > 0; i++) {
+      backend.download(parts.get(i), part(state, i));
+    }
+    return state;
+  }
+
+  /** Goes on from a {@link #state} that was taken after that many batches and steps. */
+  public void restore(float[] state, long batchesDone, long stepsDone) {
+    List<Tensor> parts = stateParts();
+    if (pending > 0 || state.length != (long) parts.size() * weights.count()) {
+      throw new IllegalStateException(
+          "a state of %d floats does not fit %d weights with %d batches pending"
+              .formatted(state.length, weights.count(), pending));
+    }
+    for (int i = 0; i < parts.size() && state.length > 0; i++) {
+      backend.upload(part(state, i), parts.get(i));
+    }
+    batches = batchesDone;
+    steps = stepsDone;
+  }
+
+  private List<Tensor> stateParts() {
+    return Stream.concat(Stream.of(weights), solver.histories().stream()).toList();
+  }
+
+  private FloatBuffer part(float[] state, int index) {
+    return FloatBuffer.wrap(state).slice(index * weights.count(), weights.count());
   }
 
   @Override

@@ -27,6 +27,7 @@ final class Solver {
 
   private final Tensor total;
   private final Tensor cells;
+  private final List<Tensor> histories;
   private final List<Kernel> accumulation = new ArrayList<>();
   private final List<Kernel> update = new ArrayList<>();
 
@@ -47,6 +48,7 @@ final class Solver {
             flat.computeIfAbsent(
                 name, unused -> Transfers.zeros(device, backend, owner, name, table.size()));
     cells = Transfers.allocate(device, owner, "learning rate", 3);
+    histories = Updates.HISTORIES.stream().limit(settings.histories()).map(vectors).toList();
     boolean accumulates = settings.iterSize() > 1;
     total = accumulates ? vectors.apply("gradient sum") : gradients;
     List<Run> runs = runs(table);
@@ -91,6 +93,10 @@ final class Solver {
   /** Takes in the gradient of one batch. */
   void accumulate() {
     accumulation.forEach(Kernel::run);
+  }
+
+  List<Tensor> histories() {
+    return histories;
   }
 
   /** Returns the gradient that the next update will use. */

@@ -68,6 +68,13 @@ public final class SolverSettings implements Serializable {
     return options.getIterSize();
   }
 
+  /**
+   * Returns how many vectors, each as long as the weights, the solver carries from step to step.
+   */
+  public int histories() {
+    return List.of("adam", "adadelta").contains(type()) ? 2 : 1;
+  }
+
   /** Refuses settings that cannot work, and returns them otherwise. */
   public SolverSettings checked() {
     SolverParameter p = options;

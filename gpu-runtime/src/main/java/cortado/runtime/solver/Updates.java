@@ -21,6 +21,8 @@ final class Updates {
     Tensor named(String name);
   }
 
+  static final List<String> HISTORIES = List.of("solver history", "second solver history");
+
   private final List<Op> ops;
   private final SolverParameter p;
   private final Vectors vectors;
@@ -66,7 +68,7 @@ final class Updates {
       apply(SUBTRACT, w, apply(MULTIPLY, scale(rateFactor * decay, w, spare()), rate, spare()), w);
     }
     var descent = new Op.Descent(rateFactor, settings.regularization().equals("l2") ? decay : 0);
-    Tensor h = vectors.named("solver history");
+    Tensor h = vectors.named(HISTORIES.get(0));
     switch (settings.type()) {
       case "sgd" -> ops.add(new Op.Sgd(descent, p.getMomentum(), rate, g, w, h));
       case "adam" ->
@@ -134,7 +136,7 @@ final class Updates {
   }
 
   private Tensor secondHistory() {
-    return vectors.named("second solver history");
+    return vectors.named(HISTORIES.get(1));
   }
 
   private Tensor spare() {

@@ -22,6 +22,7 @@ final class Uplink implements Exchange, AutoCloseable {
 
   private final Link link;
   private final boolean shared;
+  private float[] offered = new float[0];
 
   Uplink(Ticket ticket, int worker, Runnable check) throws IOException {
     SocketChannel channel = SocketChannel.open();
@@ -54,8 +55,13 @@ final class Uplink implements Exchange, AutoCloseable {
   }
 
   @Override
-  public void sumGradient(float[] gradient) {
-    sum(Link.GRADIENT, gradient);
+  public void offerGradient(float[] gradient, int from, int to) {
+    offered = gradient;
+  }
+
+  @Override
+  public void awaitGradient() {
+    sum(Link.GRADIENT, offered);
   }
 
   /** Worker 0 sends the result; the others have the same weights. */
