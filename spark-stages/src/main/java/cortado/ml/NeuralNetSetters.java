@@ -5,7 +5,8 @@ package cortado.ml;
  *
  * @param <E> the estimator itself
  */
-public interface NeuralNetSetters<E extends NeuralNetSetters<E>> extends NeuralNetParams {
+public interface NeuralNetSetters<E extends NeuralNetSetters<E>>
+    extends NeuralNetParams, ClusterSetters<E> {
   default E setNet(NetBuilder value) {
     return setNet(value.toPrototxt());
   }

@@ -2,6 +2,7 @@ package cortado.ml;
 
 import cortado.ml.internals.ColumnReader;
 import cortado.ml.training.Fit;
+import cortado.ml.training.Teamwork;
 import cortado.runtime.Field;
 import cortado.runtime.FineTuning;
 import cortado.runtime.TrainingTask;
@@ -108,14 +109,9 @@ final class Setup {
             task.fields().stream().map(reader).toList(),
             Stages.batchSize(stage, net.spec(), true),
             length(),
-            stage.getNumWorkers(),
-            stage.getDevice());
-    Fit.Result result =
-        fit.run(
-            data,
-            start,
-            listener == null ? tally -> {} : tally -> listener.accept(TrainingProgress.of(tally)));
-    return new Outcome(net.updated(result.weights()), new TrainingSummary(result.tally(), fresh));
+            teamwork());
+    Fit.Result result = fit.run(data, start, listener == null ? progress -> {} : listener);
+    return new Outcome(net.updated(result.weights()), new TrainingSummary(result, fresh));
   }
 
   /** What a fit gives. */
@@ -172,6 +168,19 @@ final class Setup {
       }
     }
     return settings.withWarmup(stage.getWarmupSteps()).checked();
+  }
+
+  private Teamwork teamwork() {
+    return new Teamwork(
+        stage.getNumWorkers(),
+        stage.getDevice(),
+        stage.getAggregation(),
+        stage.getLocalSteps(),
+        stage.getGradientPrecision(),
+        stage.getCheckpointDir(),
+        stage.getSnapshotSeconds(),
+        stage.getMaxRestarts(),
+        stage.getWorkerTimeoutSeconds());
   }
 
   private Fit.Length length() {

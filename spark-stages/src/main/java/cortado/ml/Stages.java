@@ -63,6 +63,13 @@ final class Stages {
     stage.setDefault(stage.seed(), 0L);
     stage.setDefault(stage.numWorkers(), 0);
     stage.setDefault(stage.device(), "auto");
+    stage.setDefault(stage.aggregation(), "sync");
+    stage.setDefault(stage.localSteps(), 50);
+    stage.setDefault(stage.gradientPrecision(), "float32");
+    stage.setDefault(stage.checkpointDir(), "");
+    stage.setDefault(stage.snapshotSeconds(), 30);
+    stage.setDefault(stage.maxRestarts(), 3);
+    stage.setDefault(stage.workerTimeoutSeconds(), 30);
   }
 
   /** Sets a Param and returns the stage, for a setter. */

@@ -1,7 +1,5 @@
 package cortado.ml;
 
-import cortado.ml.training.Tally;
-
 /**
  * Where a fit stands after a step.
  *
@@ -13,15 +11,4 @@ import cortado.ml.training.Tally;
  * @param accuracy the accuracy on the current epoch's rows so far, or NaN if the net measures none
  */
 public record TrainingProgress(
-    int epoch, long step, long totalSteps, long rowsSeen, double loss, double accuracy) {
-  static TrainingProgress of(Tally tally) {
-    double[] losses = tally.losses();
-    return new TrainingProgress(
-        losses.length,
-        tally.steps(),
-        tally.totalSteps(),
-        tally.rows(),
-        losses[losses.length - 1],
-        tally.accuracies()[losses.length - 1]);
-  }
-}
+    int epoch, long step, long totalSteps, long rowsSeen, double loss, double accuracy) {}

@@ -1,5 +1,6 @@
 package cortado.ml;
 
+import cortado.ml.training.Fit;
 import cortado.ml.training.Tally;
 import java.io.Serializable;
 import java.util.List;
@@ -15,7 +16,8 @@ public final class TrainingSummary implements Serializable {
   private final int numWorkers;
   private final List<String> freshLayers;
 
-  TrainingSummary(Tally tally, List<String> freshLayers) {
+  TrainingSummary(Fit.Result result, List<String> freshLayers) {
+    Tally tally = result.tally();
     losses = tally.losses();
     accuracies = tally.accuracies();
     rowsSeen = tally.rows();

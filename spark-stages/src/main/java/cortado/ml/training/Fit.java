@@ -3,6 +3,7 @@ package cortado.ml.training;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import cortado.ml.TrainingProgress;
 import cortado.ml.internals.ColumnReader;
 import cortado.ml.internals.Hardware;
 import cortado.ml.internals.Internals;
@@ -31,15 +32,13 @@ import scala.reflect.ClassTag;
  * One run of synchronous training, as plain values that no longer depend on any Param.
  *
  * @param readers one for each of the task's fields, in their order
- * @param numWorkers 0 lets the cluster decide
  */
 public record Fit(
     TrainingTask task,
     List<ColumnReader> readers,
     int batchSize,
     Length length,
-    int numWorkers,
-    String device) {
+    Teamwork teamwork) {
   private static final Duration JOB_END_WAIT = Duration.ofSeconds(10);
 
   /** A fit ends at whichever limit comes first. */
@@ -55,13 +54,13 @@ public record Fit(
   /**
    * Trains the flat weights in place. The calling thread serves the workers and calls the listener.
    */
-  public Result run(Dataset<?> data, float[] weights, Tally.Listener listener) {
+  public Result run(Dataset<?> data, float[] weights, Consumer<TrainingProgress> listener) {
     if (data.isStreaming()) {
       throw new BadInputException("the DataFrame is a stream; expected a batch of rows to fit on");
     }
     SparkContext context = Internals.context(data);
     try {
-      int workers = Cluster.workers(context, numWorkers);
+      int workers = Cluster.workers(context, teamwork.numWorkers());
       if (workers > 1) {
         task.blueprint().requireSplittableBatch();
       }
@@ -91,7 +90,7 @@ public record Fit(
           report -> {
             tally.add(report);
             if (tally.hasStepped()) {
-              listener.stepped(tally);
+              listener.accept(tally.progress());
             }
           });
       return new Result(task.result(weights), tally);
@@ -117,7 +116,7 @@ public record Fit(
           new Worker(
               timed,
               schedule,
-              Hardware.forTraining(context, device, schedule.workers()),
+              Hardware.forTraining(context, teamwork.device(), schedule.workers()),
               aggregator.ticket());
       ClassTag<Boolean> none = ClassTag.apply(Boolean.class);
       // A barrier stage starts all of its tasks together, or none.

@@ -1,5 +1,6 @@
 package cortado.ml.training;
 
+import cortado.ml.TrainingProgress;
 import cortado.runtime.graph.Ratio;
 import cortado.runtime.plan.Report;
 import java.util.ArrayList;
@@ -7,11 +8,6 @@ import java.util.List;
 
 /** Adds the batches' reports up into each epoch's loss and accuracy. */
 public final class Tally {
-  /** Hears of each step. */
-  public interface Listener {
-    void stepped(Tally tally);
-  }
-
   private final Schedule schedule;
   private final Report layout;
   private final List<Epoch> epochs = new ArrayList<>();
@@ -44,6 +40,12 @@ public final class Tally {
   /** Whether the last batch ended a step. */
   boolean hasStepped() {
     return batches % iterSize == 0 || batches == schedule.batches();
+  }
+
+  TrainingProgress progress() {
+    int epoch = epochs.size();
+    return new TrainingProgress(
+        epoch, steps(), totalSteps(), rows, losses()[epoch - 1], accuracies()[epoch - 1]);
   }
 
   public int workers() {
