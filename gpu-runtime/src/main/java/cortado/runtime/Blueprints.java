@@ -20,21 +20,28 @@ public final class Blueprints {
    * own.
    */
   public static Blueprint training(NetSpec spec) {
-    Wiring wiring = Wiring.of(spec, Phase.TRAIN);
+    return measuring(spec, Phase.TRAIN, Goal.Gradients.PARAMETERS);
+  }
+
+  /** Returns the test phase with its losses and, as {@link #training} has it, its accuracy. */
+  public static Blueprint validation(NetSpec spec) {
+    return measuring(spec, Phase.TEST, Goal.Gradients.NONE);
+  }
+
+  private static Blueprint measuring(NetSpec spec, Phase phase, Goal.Gradients gradients) {
+    Wiring wiring = Wiring.of(spec, phase);
     if (wiring.losses().isEmpty()) {
       throw new BadInputException(
-          spec.source()
-              + " has no loss in the train phase; expected a loss layer or a loss_weight");
+          "%s has no loss in the %s phase; expected a loss layer or a loss_weight".formatted(spec.source(), phase == Phase.TRAIN ? "train" : "test"));
     }
     Set<Edge> needed = wiring.ancestry(wiring.losses());
     List<Edge> accuracy =
         wiring.nodes().stream()
-            .filter(
-                node -> node.isMeasure() && !node.isLoss() && needed.containsAll(node.bottoms()))
+            .filter(node -> node.isMeasure() && !node.isLoss() && needed.containsAll(node.bottoms()))
             .map(node -> node.tops().get(0))
             .limit(1)
             .toList();
-    return new Blueprint(wiring, Goal.training(accuracy));
+    return new Blueprint(wiring, new Goal(List.of(), accuracy, true, gradients, List.of()));
   }
 
   /** Returns the test phase, pruned to the named blobs; by default, to the net's predictions. */

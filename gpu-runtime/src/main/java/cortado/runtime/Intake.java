@@ -1,5 +1,6 @@
 package cortado.runtime;
 
+import cortado.runtime.spec.Augmentation;
 import cortado.kernels.Shape;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Edge;
@@ -25,7 +26,8 @@ import org.jspecify.annotations.Nullable;
 public final class Intake {
   private final Blueprint blueprint;
   private final List<Input> inputs;
-  private FloatBuffer prepared = FloatBuffer.allocate(0);
+  private FloatBuffer moved = FloatBuffer.allocate(0);
+ private FloatBuffer prepared = FloatBuffer.allocate(0);
   private FloatBuffer arranged = FloatBuffer.allocate(0);
 
   /**
@@ -36,7 +38,15 @@ public final class Intake {
   public record Classes(int count, boolean whole, @Nullable Integer ignored)
       implements Serializable {}
 
-  private record Input(Field field, Optional<Preprocessing> preprocessing) {}
+  /**
+   * The images that an input takes.
+   *
+   * @param margin the pixels that a row has on every side besides, for random crops
+   * @param transformed whether the net has Caffe's own transform there
+   */
+  public record ImageInput(int channels, int height, int width, int margin, boolean transformed) implements Serializable {}
+
+  private record Input(Field field, Optional<Augmentation> augmentation, Optional<Preprocessing> preprocessing) {}
 
   Intake(Blueprint blueprint) {
     this.blueprint = blueprint;
@@ -50,6 +60,21 @@ public final class Intake {
   /** Returns the columns that a batch for this net has. */
   public static List<Field> fields(Blueprint blueprint) {
     return new Intake(blueprint).inputs.stream().map(Input::field).toList();
+  }
+
+  /** Returns how an input takes images, or refuses one that cannot. */
+  public static ImageInput image(Blueprint blueprint, String input) {
+    Wiring wiring = blueprint.wiring();
+    Edge edge = wiring.inputs().stream().filter(top -> top.name().equals(input)).findFirst().orElseThrow();
+    NetSpec.Located located = wiring.producer(edge).located();
+    Shape shape = InputLayers.storedShape(located, edge.top());
+    if (shape.rank() != 4 || shape.dim(1) > 4 || blueprint.rowAxis(input) != 0) {
+      throw located.fault(
+          "input \"%s\" has shape %s; expected rows, 1 to 4 channels, height and width, as images have".formatted(input, shape));
+    }
+    return new ImageInput(shape.dim(1), shape.dim(2), shape.dim(3),
+        Augmentation.of(located, edge.top()).map(Augmentation::margin).orElse(0),
+        Preprocessing.of(located, edge.top()).isPresent());
   }
 
   /** Returns the range of an input that a loss reads as labels or an Embed layer as indices. */
@@ -82,24 +107,35 @@ public final class Intake {
 
   /** {@code random} draws crops and mirrors; it is null in scoring. */
   void load(Batch batch, Net net, @Nullable SplittableRandom random) {
+    // The inputs of one row move together, as an image and its mask must.
+    long moves = random != null && inputs.stream().anyMatch(input -> input.augmentation.isPresent()) ? random.nextLong() : 0;
     for (int column = 0; column < inputs.size(); column++) {
       Input input = inputs.get(column);
       String name = input.field.name();
       Shape shape = blueprint.withRows(name, batch.rows());
       FloatBuffer values = batch.values(column);
-      if (input.preprocessing.isPresent()) {
-        prepared = roomFor(prepared, shape);
-        int width = input.preprocessing.get().result().count();
+      int given = input.field.width();
+      if (input.augmentation.isPresent()) {
+        Augmentation augmentation = input.augmentation.get();
+        given = augmentation.result().count();
+        moved = roomFor(moved, given * batch.rows());
+        var draws = new SplittableRandom(moves);
         for (int row = 0; row < batch.rows(); row++) {
-          input
-              .preprocessing
-              .get()
-              .apply(batch.cell(column, row), prepared.slice(row * width, width), random);
+          augmentation.apply(batch.cell(column, row), moved.slice(row * given, given), draws);
+        }
+        values = moved;
+      }
+      if (input.preprocessing.isPresent()) {
+        Preprocessing steps = input.preprocessing.get();
+        prepared = roomFor(prepared, shape.count());
+        int width = steps.result().count();
+        for (int row = 0; row < batch.rows(); row++) {
+          steps.apply(values.slice(row * given, given), prepared.slice(row * width, width), random);
         }
         values = prepared;
       }
       if (blueprint.rowAxis(name) == 1) {
-        arranged = roomFor(arranged, shape);
+        arranged = roomFor(arranged, shape.count());
         int width = shape.count(2, shape.rank());
         for (int part = 0; part < shape.count(0, 2); part++) {
           arranged.put(
@@ -133,10 +169,11 @@ public final class Intake {
               + edge.name()
               + "\", whose rows are sequences; expected no transform_param or mean there");
     }
-    return new Input(new Field(edge.name(), width), preprocessing);
+    Optional<Augmentation> augmentation = Augmentation.of(located, edge.top());
+    return new Input(new Field(edge.name(), augmentation.map(moves -> moves.stored().count()).orElse(width)), augmentation, preprocessing);
   }
 
-  private static FloatBuffer roomFor(FloatBuffer buffer, Shape shape) {
-    return buffer.capacity() >= shape.count() ? buffer : FloatBuffer.allocate(shape.count());
+  private static FloatBuffer roomFor(FloatBuffer buffer, int count) {
+ return buffer.capacity() >= count ? buffer : FloatBuffer.allocate(count);
   }
 }

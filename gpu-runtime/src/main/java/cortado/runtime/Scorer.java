@@ -15,6 +15,7 @@ public final class Scorer implements AutoCloseable {
   private final Net net;
   private final Intake intake;
   private @Nullable Runnable giveBack;
+ private float[] report = new float[0];
 
   Scorer(Blueprint blueprint, Net net, Intake intake, Runnable giveBack) {
     this.intake = intake;
@@ -29,7 +30,7 @@ public final class Scorer implements AutoCloseable {
       throw new IllegalStateException("the scorer is closed");
     }
     intake.load(batch, net, null);
-    net.forward(0, 0, Exchange.ALONE);
+    report = net.forward(0, 0, Exchange.ALONE);
     List<float[][]> outputs = new ArrayList<>();
     for (Edge edge : blueprint.goal().outputs()) {
       Blob blob = net.output(edge);
@@ -59,7 +60,10 @@ public final class Scorer implements AutoCloseable {
     return outputs;
   }
 
-  @Override
+  /** Returns the sums and counts of the last batch. */
+ public float[] report() { return report; }
+
+ @Override
   public void close() {
     if (giveBack != null) {
       giveBack.run();

@@ -45,7 +45,7 @@ record Scores(Edge named, Edge logits) {
     List<Edge> predictions = wiring.predictions();
     if (predictions.isEmpty()) {
       throw new BadInputException(
-          "%s computes nothing in the %s phase; expected layers that give a score for each class"
+          "%s computes nothing in the %s phase; expected layers that give a score for each class or target"
               .formatted(wiring.source(), wiring.phase()));
     }
     return wiring.nodes().stream()
@@ -68,20 +68,32 @@ record Scores(Edge named, Edge logits) {
         .toList();
   }
 
-  /** Refuses a loss under which these are not the logits of one class label. */
-  void requireClassLosses(Wiring wiring, boolean single) {
+  /**
+   * Refuses a loss under which these scores do not predict the target.
+   *
+   * @param single whether each score is a logit of its own
+   */
+  void requireLossesFor(Target target, Wiring wiring, boolean single) {
     for (Node loss : losses(wiring)) {
+      if (loss.lossWeight(0) == 0) {
+        continue;
+      }
+      if (target instanceof Target.Numbers) {
+        if (!Set.of("EuclideanLoss", "HuberLoss").contains(loss.type())) {
+          throw loss.located().fault("a regressor cannot train on this " + loss.type() + "; expected EuclideanLoss or HuberLoss. NeuralNet takes any loss");
+        }
+        continue;
+      }
       boolean onProbability = !loss.bottoms().get(0).equals(logits);
       boolean binary =
           loss.type().equals("SigmoidCrossEntropyLoss")
               || (loss.type().equals("EuclideanLoss") && onProbability);
-      if (loss.lossWeight(0) != 0
-          && !(single ? binary : FineTuning.CLASS_LOSSES.contains(loss.type()))) {
+      if (!(single ? binary : FineTuning.CLASS_LOSSES.contains(loss.type()))) {
         throw loss.located()
             .fault(
-                "a classifier cannot train %s on this %s; expected a loss on one class label, such as %s. NeuralNet takes any loss"
+                "a classifier cannot train %s on this %s; expected a loss on class labels, such as %s. NeuralNet takes any loss"
                     .formatted(
-                        single ? "one score" : "several scores",
+                        target instanceof Target.Tags ? "several labels" : single ? "one score" : "several scores",
                         loss.type(),
                         single ? "SigmoidCrossEntropyLoss" : "SoftmaxWithLoss"));
       }

@@ -48,12 +48,12 @@ final class Accuracy implements LabelledLayer {
             ignore,
             hits.tensor(),
             site.indexFault("label", scores.count())));
-    site.top(0, tape.mean(hits.sum(), LabelledLayer.validCount(labels, ignore)));
+    site.top(0, Weighted.mean(site, Weighted.sum(site, hits), LabelledLayer.validCount(site, labels, ignore)));
     if (site.wants(1)) {
-      Value classes = LabelledLayer.oneHot(site, scores, labels, ignore);
+      Value classes = Weighted.terms(site, LabelledLayer.oneHot(site, scores, labels, ignore));
       Shape each = Shape.of(1, scores.count(), 1);
       Value found = classes.times(hits.reshape(classes.shape().with(1, 1))).sumTo(each);
-      site.top(1, tape.mean(found.flat(), classes.sumTo(each).flat()));
+      site.top(1, Weighted.mean(site, found.flat(), classes.sumTo(each).flat()));
     }
   }
 }

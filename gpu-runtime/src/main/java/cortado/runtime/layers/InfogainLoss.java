@@ -37,7 +37,8 @@ final class InfogainLoss implements Loss {
     site.top(1, scores.restore(p));
     if (site.wants(0)) {
       Value labels = LabelledLayer.labels(site, scores);
-      Value sum = sum(scores.value(), p.detached(), targets(site, scores.value().shape(), labels));
+      Value targets = Weighted.terms(site, targets(site, scores.value().shape(), labels));
+ Value sum = sum(scores.value(), p.detached(), targets);
       site.top(0, Loss.normalised(site, sum, labels, axis, LossParameter.NormalizationMode.VALID));
     }
   }
@@ -64,7 +65,7 @@ final class InfogainLoss implements Loss {
 
   private static Value matrix(Site site, int classes) {
     Value matrix;
-    if (site.bottoms() == 3) {
+    if (site.bottoms() == (site.options().getWeighted() ? 4 : 3)) {
       matrix = site.bottom(2);
       site.route(2, Route.NOWHERE);
     } else {

@@ -53,10 +53,8 @@ interface LabelledLayer extends Layer {
         : labels.tape().constant(1, labels.shape());
   }
 
-  static Value validCount(Value labels, OptionalInt ignore) {
-    return ignore.isPresent()
-        ? valid(labels, ignore).sum()
-        : labels.tape().constant((float) labels.count());
+  static Value validCount(Site site, Value labels, OptionalInt ignore) {
+    return ignore.isPresent() ? Weighted.sum(site, valid(labels, ignore)) : Weighted.count(site, labels.shape());
   }
 
   /** Returns 1 in each label's channel and 0 elsewhere, in the shape of the scores. */

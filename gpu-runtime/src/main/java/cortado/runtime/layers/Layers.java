@@ -1,5 +1,6 @@
 package cortado.runtime.layers;
 
+import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import java.util.Collections;
 import java.util.Map;
 import java.util.Optional;
@@ -35,6 +36,7 @@ public final class Layers {
     TYPES.put("Filter", new Filter());
     TYPES.put("Flatten", new Flatten());
     TYPES.put("HingeLoss", new HingeLoss());
+    TYPES.put("HuberLoss", new HuberLoss());
     TYPES.put("Im2col", new Im2col());
     TYPES.put("InfogainLoss", new InfogainLoss());
     TYPES.put("InnerProduct", new InnerProduct());
@@ -68,8 +70,9 @@ public final class Layers {
 
   private Layers() {}
 
-  public static Optional<Layer> find(String type) {
-    return Optional.ofNullable(TYPES.get(type));
+  public static Optional<Layer> find(LayerParameter options) {
+    return Optional.ofNullable(TYPES.get(options.getType()))
+        .map(layer -> options.getWeighted() ? new Weighted(layer) : layer);
   }
 
   public static Set<String> types() {

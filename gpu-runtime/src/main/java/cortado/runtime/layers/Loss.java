@@ -35,10 +35,10 @@ interface Loss extends LabelledLayer {
     } else if (p.hasNormalize()) {
       mode = p.getNormalize() ? NormalizationMode.VALID : NormalizationMode.BATCH_SIZE;
     }
-    Tape tape = site.tape();
+    
     return switch (mode) {
-      case FULL -> tape.mean(sum, tape.constant((float) labels.count()));
-      case VALID -> tape.mean(sum, LabelledLayer.validCount(labels, ignored(site)));
+      case FULL -> Weighted.mean(site, sum, LabelledLayer.validCount(site, labels, OptionalInt.empty()));
+      case VALID -> Weighted.mean(site, sum, LabelledLayer.validCount(site, labels, ignored(site)));
       case BATCH_SIZE -> perItem(site, sum, batchAxes);
       case NONE -> undivided(sum);
     };
@@ -50,7 +50,7 @@ interface Loss extends LabelledLayer {
     // Every worker has all T steps, so a count of steps alone must not be added up over workers.
     return axes == 0 || (axes == 1 && site.holdsSequences(0))
         ? undivided(sum.affine(1 / Math.max(items, 1), 0))
-        : site.tape().mean(sum, site.tape().constant(items));
+        : Weighted.mean(site, sum, Weighted.count(site, site.bottom(0).shape().axes(0, axes)));
   }
 
   /** A count of 0 stays 0 over any number of workers, and the divisor is at least 1. */

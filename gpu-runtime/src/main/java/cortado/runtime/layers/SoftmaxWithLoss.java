@@ -54,11 +54,16 @@ final class SoftmaxWithLoss implements Loss {
     Tensor losses = tape.tensor("losses", labels.shape());
     tape.emit(new Op.LogLoss(p, labels, ignore, losses, site.indexFault("label", scores.count())));
     return tape.result(
-        tape.constant(losses).sum().tensor(),
+        Weighted.sum(site, tape.constant(losses)).tensor(),
         List.of(scores.value()),
-        scale ->
-            scores
-                .value()
-                .gradientFrom(dx -> new Op.SoftmaxLossGradient(p, labels, ignore, scale, dx)));
+        scale -> {
+          if (site.options().getWeighted()) {
+            Tensor plain = tape.like("unweighted gradient", p);
+            tape.emit(new Op.SoftmaxLossGradient(p, labels, ignore, scale, plain));
+            scores.value().addGradient(Weighted.terms(site, tape.constant(plain)));
+          } else {
+            scores.value().gradientFrom(dx -> new Op.SoftmaxLossGradient(p, labels, ignore, scale, dx));
+          }
+        });
   }
 }

@@ -32,7 +32,7 @@ public record Node(
   }
 
   public Layer layer() {
-    return Layers.find(type())
+    return Layers.find(options())
         .orElseThrow(
             () ->
                 located.fault(

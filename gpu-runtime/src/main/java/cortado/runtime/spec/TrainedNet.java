@@ -25,11 +25,6 @@ public record TrainedNet(NetSpec spec, Weights weights) implements Serializable 
   /** The file, within a saved model's folder, that marks it as Cortado's. */
   public static final String FORMAT = "data/format.json";
 
-  private static final int FORMAT_VERSION = 1;
-  private static final String NET = "net.prototxt";
-  private static final String WEIGHTS = "weights.safetensors";
-  private static final ObjectMapper JSON = new ObjectMapper();
-
   /**
    * Returns the net with newly trained weights. A parameter's new value also goes to every layer
    * that shares it but took no part, and layers that the net does not have are dropped.
@@ -63,50 +58,13 @@ public record TrainedNet(NetSpec spec, Weights weights) implements Serializable 
     return new TrainedNet(spec, new Weights(trained.source(), layers));
   }
 
-  /**
-   * Writes a saved model's {@code data} folder. The format file comes last, so it marks a complete
-   * one.
-   */
+  /** Writes a saved model's {@code data} folder. */
   public void save(Storage storage, String folder) {
-    ObjectNode format = JSON.createObjectNode().put("version", FORMAT_VERSION);
-    ObjectNode sums = format.putObject("sha256");
-    new TreeMap<>(Map.of(NET, utf8(spec.text()), WEIGHTS, Safetensors.encode(weights.tensors())))
-        .forEach(
-            (name, bytes) -> {
-              storage.write(path(folder, name), bytes);
-              sums.put(name, sha256(bytes));
-            });
-    storage.write(folder + "/" + FORMAT, utf8(format.toPrettyString()));
+    ModelFolder.write(storage, folder, this, null);
   }
 
   public static TrainedNet load(Storage storage, String folder) {
-    JsonNode format;
-    try {
-      format = JSON.readTree(storage.read(folder + "/" + FORMAT));
-    } catch (IOException e) {
-      throw new BadInputException(
-          folder + "/" + FORMAT + " is truncated or damaged: it is not JSON", e);
-    }
-    if (format.path("version").asInt() != FORMAT_VERSION) {
-      throw new BadInputException(
-          "%s has format version \"%s\"; this release of Cortado reads version %d"
-              .formatted(folder, format.path("version").asText(), FORMAT_VERSION));
-    }
-    Function<String, byte[]> checked =
-        name -> {
-          byte[] bytes = storage.read(path(folder, name));
-          if (!sha256(bytes).equals(format.path("sha256").path(name).asText())) {
-            throw new BadInputException(
-                path(folder, name)
-                    + " is truncated or was changed: its SHA-256 is not the one in "
-                    + FORMAT);
-          }
-          return bytes;
-        };
-    String weights = path(folder, WEIGHTS);
-    return new TrainedNet(
-        NetSpec.parse(path(folder, NET), checked.apply(NET)),
-        Weights.fromTensors(weights, Safetensors.parse(weights, checked.apply(WEIGHTS))));
+    return new ModelFolder(storage, folder).net();
   }
 
   /**
@@ -147,7 +105,7 @@ public record TrainedNet(NetSpec spec, Weights weights) implements Serializable 
                         layer.clearBlobs();
                       }
                     }));
-    files.put(stem + ".prototxt", utf8(plain.text()));
+    files.put(stem + ".prototxt", plain.text().getBytes(StandardCharsets.UTF_8));
     if (!weights.layers().isEmpty()) {
       files.put(stem + ".caffemodel", Caffemodel.encode(spec, weights));
     }
@@ -161,19 +119,4 @@ public record TrainedNet(NetSpec spec, Weights weights) implements Serializable 
     return List.copyOf(files.keySet());
   }
 
-  private static String path(String folder, String name) {
-    return folder + "/data/" + name;
-  }
-
-  private static byte[] utf8(String text) {
-    return text.getBytes(StandardCharsets.UTF_8);
-  }
-
-  private static String sha256(byte[] bytes) {
-    try {
-      return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(bytes));
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException("every JVM has SHA-256", e);
-    }
-  }
 }

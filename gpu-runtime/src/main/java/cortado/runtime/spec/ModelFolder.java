@@ -1,0 +1,100 @@
+package cortado.runtime.spec;
+
+import java.util.HexFormat;
+import java.io.IOException;
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.Optional;
+import java.nio.charset.StandardCharsets;
+import java.util.TreeMap;
+/** A saved model's {@code data} folder: its files, their checksums and its format version. */
+public final class ModelFolder {
+  private static final String NET = "net.prototxt";
+  private static final String WEIGHTS = "weights.safetensors";
+  private static final String COLUMNS = "columns.json";
+  private static final ObjectMapper JSON = new ObjectMapper();
+
+  /** The version that added {@link #COLUMNS}. A model without that file is still of version 1. */
+  private static final int WITH_COLUMNS = 2;
+
+  private final Storage storage;
+  private final String folder;
+  private final JsonNode format;
+
+  /** Opens a folder, and refuses a version that this release does not know. */
+  public ModelFolder(Storage storage, String folder) {
+    this.storage = storage;
+    this.folder = folder;
+    try {
+      format = JSON.readTree(storage.read(folder + "/" + TrainedNet.FORMAT));
+    } catch (IOException e) {
+      throw new BadInputException(folder + "/" + TrainedNet.FORMAT + " is truncated or damaged: it is not JSON", e);
+    }
+    if (version() < 1 || version() > WITH_COLUMNS) {
+      throw new BadInputException(
+          "%s has format version \"%s\"; this release of Cortado reads versions 1 to %d"
+              .formatted(folder, format.path("version").asText(), WITH_COLUMNS));
+    }
+  }
+
+  /**
+   * Writes a folder. The format file comes last, so it marks a complete one.
+   *
+   * @param columns what the stage has to know about its columns, if anything
+   */
+  public static void write(Storage storage, String folder, TrainedNet net, byte @Nullable [] columns) {
+    Map<String, byte[]> files = new TreeMap<>();
+    files.put(NET, net.spec().text().getBytes(StandardCharsets.UTF_8));
+    files.put(WEIGHTS, Safetensors.encode(net.weights().tensors()));
+    if (columns != null) {
+      files.put(COLUMNS, columns);
+    }
+    ObjectNode format = JSON.createObjectNode().put("version", columns == null ? 1 : WITH_COLUMNS);
+    ObjectNode sums = format.putObject("sha256");
+    files.forEach(
+        (name, bytes) -> {
+          storage.write(path(folder, name), bytes);
+          sums.put(name, sha256(bytes));
+        });
+    storage.write(folder + "/" + TrainedNet.FORMAT, format.toPrettyString().getBytes(StandardCharsets.UTF_8));
+  }
+
+  public TrainedNet net() {
+    String weights = path(folder, WEIGHTS);
+    return new TrainedNet(
+        NetSpec.parse(path(folder, NET), checked(NET)),
+        Weights.fromTensors(weights, Safetensors.parse(weights, checked(WEIGHTS))));
+  }
+
+  public Optional<byte[]> columns() {
+    return version() < WITH_COLUMNS ? Optional.empty() : Optional.of(checked(COLUMNS));
+  }
+
+  private int version() {
+    return format.path("version").asInt();
+  }
+
+  private byte[] checked(String name) {
+    byte[] bytes = storage.read(path(folder, name));
+    if (!sha256(bytes).equals(format.path("sha256").path(name).asText())) {
+      throw new BadInputException(
+          path(folder, name) + " is truncated or was changed: its SHA-256 is not the one in " + TrainedNet.FORMAT);
+    }
+    return bytes;
+  }
+
+  private static String path(String folder, String name) {
+    return folder + "/data/" + name;
+  }
+
+  private static String sha256(byte[] bytes) {
+    try {
+      return HexFormat.of().formatHex(java.security.MessageDigest.getInstance("SHA-256").digest(bytes));
+    } catch (java.security.NoSuchAlgorithmException e) {
+      throw new IllegalStateException("every JVM has SHA-256", e);
+    }
+  }
+}
