@@ -21,6 +21,28 @@
       <version>0.10.1</version>
     </dependency>
     <dependency>
+      <!-- The JDK's own reader refuses CMYK and several other kinds of JPEG. -->
+      <groupId>com.twelvemonkeys.imageio</groupId>
+      <artifactId>imageio-jpeg</artifactId>
+      <version>3.15.0</version>
+    </dependency>
+    <dependency>
+      <groupId>com.drewnoakes</groupId>
+      <artifactId>metadata-extractor</artifactId>
+      <version>2.22.0</version>
+    </dependency>
+    <dependency>
+      <groupId>com.github.spullara.mustache.java</groupId>
+      <artifactId>compiler</artifactId>
+      <version>0.9.14</version>
+    </dependency>
+    <dependency>
+      <!-- The report embeds this script to draw its charts. -->
+      <groupId>org.webjars.npm</groupId>
+      <artifactId>uplot</artifactId>
+      <version>1.6.30</version>
+    </dependency>
+    <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-mllib_2.13</artifactId>
     </dependency>
@@ -58,7 +80,7 @@
             </goals>
             <configuration>
               <includeScope>compile</includeScope>
-              <excludeGroupIds>cortado,org.bytedeco,org.jcuda,net.java.dev.jna,info.picocli,me.tongfei,org.jline,org.jspecify</excludeGroupIds>
+              <excludeGroupIds>cortado,org.bytedeco,org.jcuda,net.java.dev.jna,info.picocli,me.tongfei,org.jline,org.jspecify,com.twelvemonkeys,com.drewnoakes,com.adobe.xmp,com.github.spullara,org.webjars</excludeGroupIds>
               <outputFile>${project.build.directory}/spark.classpath</outputFile>
               <!-- Its age tells the launcher whether the build is current. -->
               <regenerateFile>true</regenerateFile>

@@ -32,12 +32,14 @@ public final class Blueprints {
     Wiring wiring = Wiring.of(spec, phase);
     if (wiring.losses().isEmpty()) {
       throw new BadInputException(
-          "%s has no loss in the %s phase; expected a loss layer or a loss_weight".formatted(spec.source(), phase == Phase.TRAIN ? "train" : "test"));
+          "%s has no loss in the %s phase; expected a loss layer or a loss_weight"
+              .formatted(spec.source(), phase == Phase.TRAIN ? "train" : "test"));
     }
     Set<Edge> needed = wiring.ancestry(wiring.losses());
     List<Edge> accuracy =
         wiring.nodes().stream()
-            .filter(node -> node.isMeasure() && !node.isLoss() && needed.containsAll(node.bottoms()))
+            .filter(
+                node -> node.isMeasure() && !node.isLoss() && needed.containsAll(node.bottoms()))
             .map(node -> node.tops().get(0))
             .limit(1)
             .toList();

@@ -27,7 +27,10 @@ public final class FineTuning {
   static final Set<String> CLASS_LOSSES =
       Set.of("SoftmaxWithLoss", "HingeLoss", "MultinomialLogisticLoss", "InfogainLoss");
 
-  /** Counts the outputs that the data needs for a label input, which has no name if the net has no loss. */
+  /**
+   * Counts the outputs that the data needs for a label input, which has no name if the net has no
+   * loss.
+   */
   public interface ClassCounter {
     int count(String label, @Nullable Integer ignored);
   }

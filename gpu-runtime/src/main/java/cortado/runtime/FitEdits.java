@@ -1,18 +1,19 @@
 package cortado.runtime;
 
-import java.util.ArrayList;
-import cortado.runtime.spec.BadInputException;
+import cortado.kernels.Shape;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Edge;
 import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Node;
+import cortado.runtime.plan.Wiring;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import cortado.runtime.spec.NetSpec;
-import cortado.runtime.plan.Node;
 import java.util.Set;
-import cortado.kernels.Shape;
-import cortado.runtime.plan.Wiring;
+
 /** What a fit adds to a phase for its own use. None of it is in the model. */
 public final class FitEdits {
   /** The input that {@link #weighted} adds. */
@@ -25,19 +26,41 @@ public final class FitEdits {
     Wiring wiring = plain.wiring();
     Goal goal = plain.goal();
     Set<Edge> computed = goal.edges(wiring);
-    Map.Entry<String, Shape> first = plain.inputs().entrySet().stream().findFirst()
-            .orElseThrow(() -> new BadInputException(wiring.source() + " has no input, so it has no rows to weight"));
-    LayerParameter.Builder input = LayerParameter.newBuilder().setType("Input").setName(WEIGHT).addTop(WEIGHT);
-    input.getInputParamBuilder().addShapeBuilder().addDim(first.getValue().dim(plain.rowAxis(first.getKey())));
+    Map.Entry<String, Shape> first =
+        plain.inputs().entrySet().stream()
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    new BadInputException(
+                        wiring.source() + " has no input, so it has no rows to weight"));
+    LayerParameter.Builder input =
+        LayerParameter.newBuilder().setType("Input").setName(WEIGHT).addTop(WEIGHT);
+    input
+        .getInputParamBuilder()
+        .addShapeBuilder()
+        .addDim(first.getValue().dim(plain.rowAxis(first.getKey())));
     var weight = new Edge(WEIGHT, 0, 0);
     List<Node> nodes = new ArrayList<>();
-    nodes.add(new Node(0, new NetSpec.Located(input.build(), wiring.source()), List.of(), List.of(weight), false));
+    nodes.add(
+        new Node(
+            0,
+            new NetSpec.Located(input.build(), wiring.source()),
+            List.of(),
+            List.of(weight),
+            false));
     for (Node node : wiring.nodes()) {
       boolean used = node.tops().stream().anyMatch(computed::contains);
-      boolean counted = node.tops().stream().anyMatch(top -> wiring.losses().contains(top) || goal.metrics().contains(top));
-      if (used && (node.type().equals("Filter") || node.options().getWeighted() || (counted && !node.isMeasure()))) {
-        throw node.located().fault(
-                "rows are weighted; expected a net without Filter, whose losses are all loss layers that have no weights of their own");
+      boolean counted =
+          node.tops().stream()
+              .anyMatch(top -> wiring.losses().contains(top) || goal.metrics().contains(top));
+      if (used
+          && (node.type().equals("Filter")
+              || node.options().getWeighted()
+              || (counted && !node.isMeasure()))) {
+        throw node.located()
+            .fault(
+                "rows are weighted; expected a net without Filter, whose losses are all loss layers"
+                    + " that have no weights of their own");
       }
       List<Edge> bottoms = new ArrayList<>(shifted(node.bottoms()));
       NetSpec.Located located = node.located();
@@ -45,27 +68,42 @@ public final class FitEdits {
         bottoms.add(weight);
         located = located.edited(FitEdits::addWeight);
       }
-      nodes.add(new Node(nodes.size(), located, List.copyOf(bottoms), shifted(node.tops()), node.frozen()));
+      nodes.add(
+          new Node(
+              nodes.size(), located, List.copyOf(bottoms), shifted(node.tops()), node.frozen()));
     }
     return new Blueprint(
         with(wiring, nodes),
-        new Goal(shifted(goal.outputs()), shifted(goal.metrics()), true, goal.gradients(), List.of()));
+        new Goal(
+            shifted(goal.outputs()), shifted(goal.metrics()), true, goal.gradients(), List.of()));
   }
 
   /**
    * Moves and mirrors some inputs at random.
    *
-   * @param margins the pixels that the rows of each of those inputs will have to spare on every side
+   * @param margins the pixels that the rows of each of those inputs will have to spare on every
+   *     side
    */
-  public static Blueprint augmented(Blueprint plain, Map<String, Integer> margins, int shift, boolean mirror) {
+  public static Blueprint augmented(
+      Blueprint plain, Map<String, Integer> margins, int shift, boolean mirror) {
     List<Node> nodes = new ArrayList<>(plain.wiring().nodes());
     for (Edge input : plain.wiring().inputs()) {
       Integer margin = margins.get(input.name());
       if (margin != null) {
         Node node = nodes.get(input.node());
-        NetSpec.Located located = node.located().edited(
-                layer -> layer.addAugmentationParamBuilder().setTop(input.name()).setShift(shift).setMirror(mirror).setMargin(margin));
-        nodes.set(input.node(), new Node(node.index(), located, node.bottoms(), node.tops(), node.frozen()));
+        NetSpec.Located located =
+            node.located()
+                .edited(
+                    layer ->
+                        layer
+                            .addAugmentationParamBuilder()
+                            .setTop(input.name())
+                            .setShift(shift)
+                            .setMirror(mirror)
+                            .setMargin(margin));
+        nodes.set(
+            input.node(),
+            new Node(node.index(), located, node.bottoms(), node.tops(), node.frozen()));
       }
     }
     return new Blueprint(with(plain.wiring(), nodes), plain.goal());

@@ -1,6 +1,5 @@
 package cortado.runtime;
 
-import cortado.runtime.spec.Augmentation;
 import cortado.kernels.Shape;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Edge;
@@ -8,6 +7,7 @@ import cortado.runtime.plan.Net;
 import cortado.runtime.plan.Node;
 import cortado.runtime.plan.Report;
 import cortado.runtime.plan.Wiring;
+import cortado.runtime.spec.Augmentation;
 import cortado.runtime.spec.InputLayers;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Preprocessing;
@@ -27,7 +27,7 @@ public final class Intake {
   private final Blueprint blueprint;
   private final List<Input> inputs;
   private FloatBuffer moved = FloatBuffer.allocate(0);
- private FloatBuffer prepared = FloatBuffer.allocate(0);
+  private FloatBuffer prepared = FloatBuffer.allocate(0);
   private FloatBuffer arranged = FloatBuffer.allocate(0);
 
   /**
@@ -44,9 +44,11 @@ public final class Intake {
    * @param margin the pixels that a row has on every side besides, for random crops
    * @param transformed whether the net has Caffe's own transform there
    */
-  public record ImageInput(int channels, int height, int width, int margin, boolean transformed) implements Serializable {}
+  public record ImageInput(int channels, int height, int width, int margin, boolean transformed)
+      implements Serializable {}
 
-  private record Input(Field field, Optional<Augmentation> augmentation, Optional<Preprocessing> preprocessing) {}
+  private record Input(
+      Field field, Optional<Augmentation> augmentation, Optional<Preprocessing> preprocessing) {}
 
   Intake(Blueprint blueprint) {
     this.blueprint = blueprint;
@@ -62,17 +64,28 @@ public final class Intake {
     return new Intake(blueprint).inputs.stream().map(Input::field).toList();
   }
 
+  /** Whether an input's rows have channels, a height and a width. */
+  public static boolean hasPixels(Blueprint blueprint, String input) {
+    Shape shape = blueprint.withRows(input, 1);
+    return shape.rank() == 4 && shape.count(2, 4) > 1 && blueprint.rowAxis(input) == 0;
+  }
+
   /** Returns how an input takes images, or refuses one that cannot. */
   public static ImageInput image(Blueprint blueprint, String input) {
     Wiring wiring = blueprint.wiring();
-    Edge edge = wiring.inputs().stream().filter(top -> top.name().equals(input)).findFirst().orElseThrow();
+    Edge edge =
+        wiring.inputs().stream().filter(top -> top.name().equals(input)).findFirst().orElseThrow();
     NetSpec.Located located = wiring.producer(edge).located();
     Shape shape = InputLayers.storedShape(located, edge.top());
     if (shape.rank() != 4 || shape.dim(1) > 4 || blueprint.rowAxis(input) != 0) {
       throw located.fault(
-          "input \"%s\" has shape %s; expected rows, 1 to 4 channels, height and width, as images have".formatted(input, shape));
+          "input \"%s\" has shape %s; expected rows, 1 to 4 channels, height and width, as images have"
+              .formatted(input, shape));
     }
-    return new ImageInput(shape.dim(1), shape.dim(2), shape.dim(3),
+    return new ImageInput(
+        shape.dim(1),
+        shape.dim(2),
+        shape.dim(3),
         Augmentation.of(located, edge.top()).map(Augmentation::margin).orElse(0),
         Preprocessing.of(located, edge.top()).isPresent());
   }
@@ -108,7 +121,10 @@ public final class Intake {
   /** {@code random} draws crops and mirrors; it is null in scoring. */
   void load(Batch batch, Net net, @Nullable SplittableRandom random) {
     // The inputs of one row move together, as an image and its mask must.
-    long moves = random != null && inputs.stream().anyMatch(input -> input.augmentation.isPresent()) ? random.nextLong() : 0;
+    long moves =
+        random != null && inputs.stream().anyMatch(input -> input.augmentation.isPresent())
+            ? random.nextLong()
+            : 0;
     for (int column = 0; column < inputs.size(); column++) {
       Input input = inputs.get(column);
       String name = input.field.name();
@@ -170,10 +186,13 @@ public final class Intake {
               + "\", whose rows are sequences; expected no transform_param or mean there");
     }
     Optional<Augmentation> augmentation = Augmentation.of(located, edge.top());
-    return new Input(new Field(edge.name(), augmentation.map(moves -> moves.stored().count()).orElse(width)), augmentation, preprocessing);
+    return new Input(
+        new Field(edge.name(), augmentation.map(moves -> moves.stored().count()).orElse(width)),
+        augmentation,
+        preprocessing);
   }
 
   private static FloatBuffer roomFor(FloatBuffer buffer, int count) {
- return buffer.capacity() >= count ? buffer : FloatBuffer.allocate(count);
+    return buffer.capacity() >= count ? buffer : FloatBuffer.allocate(count);
   }
 }

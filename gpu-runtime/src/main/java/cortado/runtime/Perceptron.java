@@ -1,18 +1,20 @@
 package cortado.runtime;
 
+import static java.util.stream.Collectors.joining;
+
+import cortado.kernels.Shape;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.TrainedNet;
+import cortado.runtime.spec.Weights;
 import java.util.ArrayList;
 import java.util.Arrays;
-import cortado.runtime.spec.Blob;
-import java.util.stream.IntStream;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import cortado.runtime.spec.NetSpec;
-import cortado.kernels.Shape;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import cortado.runtime.spec.TrainedNet;
-import cortado.runtime.spec.Weights;
-import static java.util.stream.Collectors.joining;
+
 /**
  * The net for a fit that names none: ReLU layers on standardised features and embedded categories,
  * after two convolutions if the features are an image. The scaling is in frozen layers, so it goes
@@ -61,28 +63,52 @@ public final class Perceptron {
     }
     int extent = side;
     for (int i = 0; i < CONVOLUTIONS.length; i++, extent = (extent + 1) / 2) {
-      x = layer("Convolution", "conv" + (i + 1), BIAS_WITHOUT_DECAY + "convolution_param { num_output: " + CONVOLUTIONS[i]
-                  + " kernel_size: 3 pad: 1 weight_filler { type: 'msra' } }", x);
+      x =
+          layer(
+              "Convolution",
+              "conv" + (i + 1),
+              BIAS_WITHOUT_DECAY
+                  + "convolution_param { num_output: "
+                  + CONVOLUTIONS[i]
+                  + " kernel_size: 3 pad: 1 weight_filler { type: 'msra' } }",
+              x);
       x = layer("ReLU", x + "/relu", "", x);
-      x = layer("Pooling", "pool" + (i + 1), "pooling_param { pool: MAX kernel_size: 2 stride: 2 }", x);
+      x =
+          layer(
+              "Pooling",
+              "pool" + (i + 1),
+              "pooling_param { pool: MAX kernel_size: 2 stride: 2 }",
+              x);
     }
     parts.add(layer("Flatten", "features/flat", "", x));
     width += (long) CONVOLUTIONS[CONVOLUTIONS.length - 1] * extent * extent;
   }
 
-  /** Adds a table with that many rows. A long table is narrower, since every step updates all of it. */
+  /**
+   * Adds a table with that many rows. A long table is narrower, since every step updates all of it.
+   */
   public void addCategory(int index, int slots) {
     int size = Math.min(Math.min(slots, MAX_EMBEDDING), Math.max(MAX_TABLE_VALUES / slots, 4));
     String x = input(category(index));
-    parts.add(layer("Embed", x + "/embedding",
-            "embed_param { input_dim: " + slots + " num_output: " + size + " bias_term: false weight_filler { type: 'gaussian' std: 0.05 } }", x));
+    parts.add(
+        layer(
+            "Embed",
+            x + "/embedding",
+            "embed_param { input_dim: "
+                + slots
+                + " num_output: "
+                + size
+                + " bias_term: false weight_filler { type: 'gaussian' std: 0.05 } }",
+            x));
     width += size;
   }
 
   /** Returns hidden layers that suit the inputs so far. */
   public int[] hiddenLayersFor(int outputs) {
-    long wanted = Math.max(128, Math.min(512, Long.highestOneBit(4 * Math.max(width, outputs) - 1)));
-    int first = (int) Math.min(wanted, Math.max(32, Long.highestOneBit(MAX_FIRST_LAYER_VALUES / width)));
+    long wanted =
+        Math.max(128, Math.min(512, Long.highestOneBit(4 * Math.max(width, outputs) - 1)));
+    int first =
+        (int) Math.min(wanted, Math.max(32, Long.highestOneBit(MAX_FIRST_LAYER_VALUES / width)));
     return new int[] {first, first / 2};
   }
 
@@ -95,11 +121,22 @@ public final class Perceptron {
   /** Ends the net with a loss on standardised targets, and a prediction in their own units. */
   public TrainedNet regressor(int[] hidden, Spread targets, Target.Numbers loss) {
     String scores = scores(hidden, targets.means.length);
-    layer("Scale", PredictorNet.PREDICTION, "scale_param { bias_term: true }" + FROZEN + FROZEN, scores);
-    weights.put(PredictorNet.PREDICTION, List.of(blob(targets.deviations, d -> d), blob(targets.means, mean -> mean)));
+    layer(
+        "Scale",
+        PredictorNet.PREDICTION,
+        "scale_param { bias_term: true }" + FROZEN + FROZEN,
+        scores);
+    weights.put(
+        PredictorNet.PREDICTION,
+        List.of(blob(targets.deviations, d -> d), blob(targets.means, mean -> mean)));
     String label = standardised(input("label", targets.means.length), targets);
     if (loss.huberDelta() > 0) {
-      layer("HuberLoss", "loss", "huber_loss_param { delta: " + loss.huberDelta() + " }", scores, label);
+      layer(
+          "HuberLoss",
+          "loss",
+          "huber_loss_param { delta: " + loss.huberDelta() + " }",
+          scores,
+          label);
     } else {
       layer("EuclideanLoss", "loss", "", scores, label);
     }
@@ -107,7 +144,10 @@ public final class Perceptron {
   }
 
   private String scores(int[] hidden, int outputs) {
-    String x = parts.size() == 1 ? parts.get(0) : layer("Concat", "inputs", "", parts.toArray(String[]::new));
+    String x =
+        parts.size() == 1
+            ? parts.get(0)
+            : layer("Concat", "inputs", "", parts.toArray(String[]::new));
     for (int i = 0; i < hidden.length; i++) {
       x = dense("hidden" + (i + 1), hidden[i], "msra", x);
       x = layer("ReLU", x + "/relu", "", x);
@@ -115,9 +155,12 @@ public final class Perceptron {
     return dense("scores", outputs, "xavier", x);
   }
 
-  /** Subtracting first keeps the digits of values far from 0. A value that never varied becomes 0. */
+  /**
+   * Subtracting first keeps the digits of values far from 0. A value that never varied becomes 0.
+   */
   private String standardised(String x, Spread spread) {
-    if (Arrays.stream(spread.means).allMatch(mean -> mean == 0) && Arrays.stream(spread.deviations).allMatch(d -> d == 1)) {
+    if (Arrays.stream(spread.means).allMatch(mean -> mean == 0)
+        && Arrays.stream(spread.deviations).allMatch(d -> d == 1)) {
       return x;
     }
     String centred = layer("Bias", x + "/centred", FROZEN, x);
@@ -128,17 +171,36 @@ public final class Perceptron {
   }
 
   private String dense(String name, int outputs, String filler, String x) {
-    return layer("InnerProduct", name,
-        BIAS_WITHOUT_DECAY + "inner_product_param { num_output: " + outputs + " weight_filler { type: '" + filler + "' } }", x);
+    return layer(
+        "InnerProduct",
+        name,
+        BIAS_WITHOUT_DECAY
+            + "inner_product_param { num_output: "
+            + outputs
+            + " weight_filler { type: '"
+            + filler
+            + "' } }",
+        x);
   }
 
   private String input(String name, int... row) {
-    return layer("Input", name, "input_param { shape { dim: 1" + IntStream.of(row).mapToObj(dim -> " dim: " + dim).collect(joining()) + " } }");
+    return layer(
+        "Input",
+        name,
+        "input_param { shape { dim: 1"
+            + IntStream.of(row).mapToObj(dim -> " dim: " + dim).collect(joining())
+            + " } }");
   }
 
   private String layer(String type, String name, String options, String... bottoms) {
-    text.append("layer { name: '%s' type: '%s'%s top: '%s' %s }\n"
-            .formatted(name, type, Stream.of(bottoms).map(bottom -> " bottom: '" + bottom + "'").collect(joining()), name, options));
+    text.append(
+        "layer { name: '%s' type: '%s'%s top: '%s' %s }\n"
+            .formatted(
+                name,
+                type,
+                Stream.of(bottoms).map(bottom -> " bottom: '" + bottom + "'").collect(joining()),
+                name,
+                options));
     return name;
   }
 

@@ -1,24 +1,25 @@
 package cortado.runtime;
 
-import cortado.runtime.spec.schema.Caffe.AccuracyParameter;
-import cortado.runtime.spec.BadInputException;
-import cortado.runtime.spec.schema.Caffe.BlobShape;
+import cortado.kernels.Shape;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Edge;
 import cortado.runtime.plan.Goal;
-import java.util.HashSet;
+import cortado.runtime.plan.Wiring;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.schema.Caffe.AccuracyParameter;
+import cortado.runtime.spec.schema.Caffe.BlobShape;
 import cortado.runtime.spec.schema.Caffe.HuberLossParameter;
 import cortado.runtime.spec.schema.Caffe.InputParameter;
-import java.util.stream.IntStream;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
-import java.util.List;
-import cortado.runtime.spec.NetSpec;
-import org.jspecify.annotations.Nullable;
 import cortado.runtime.spec.schema.Caffe.Phase;
-import java.util.Set;
-import cortado.kernels.Shape;
 import cortado.runtime.spec.schema.Caffe.SoftmaxParameter;
-import cortado.runtime.plan.Wiring;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Reads a net as a classifier or a regressor: which blobs are its features, its label and its
  * scores.
@@ -59,7 +60,13 @@ public final class PredictorNet {
    * @param classes the labels' range, unless they are any numbers
    * @param outputs the number of scores in a row
    */
-  public record Supervised(Blueprint blueprint, String label, Intake.@Nullable Classes classes, int outputs) {}
+  public record Supervised(
+      Blueprint blueprint, String label, Intake.@Nullable Classes classes, int outputs) {
+    /** Returns the label as it compares with the scores. */
+    public Field labelField() {
+      return new Field(label, classes != null && classes.whole() ? 1 : outputs);
+    }
+  }
 
   /** Returns the name of the blob that holds the scores. */
   public String scoresName() {
@@ -102,9 +109,14 @@ public final class PredictorNet {
 
     Edge label = label(wiring, alone.inputs().keySet());
     if (label == null) {
-      BlobShape.Builder declared = BlobShape.newBuilder().addDim(alone.inputs().values().iterator().next().dim(0));
-      wiring = wiring.plus(layer("Input", "cortado/label")
-                  .setInputParam(InputParameter.newBuilder().addShape(oneClass ? declared : declared.addDim(outputs))));
+      BlobShape.Builder declared =
+          BlobShape.newBuilder().addDim(alone.inputs().values().iterator().next().dim(0));
+      wiring =
+          wiring.plus(
+              layer("Input", "cortado/label")
+                  .setInputParam(
+                      InputParameter.newBuilder()
+                          .addShape(oneClass ? declared : declared.addDim(outputs))));
       label = wiring.last();
     }
     if (wiring.nodes().stream().noneMatch(node -> node.isLoss() && node.lossWeight(0) != 0)) {
@@ -112,17 +124,27 @@ public final class PredictorNet {
     }
     Shape labelShape = wiring.declaredShape(label);
     if (oneClass && (labelShape.rank() == 0 || labelShape.count(1, labelShape.rank()) != 1)) {
-      throw wiring.producer(label).located()
-          .fault("the label \"%s\" has shape %s; expected one value in each row".formatted(label.name(), labelShape));
+      throw wiring
+          .producer(label)
+          .located()
+          .fault(
+              "the label \"%s\" has shape %s; expected one value in each row"
+                  .formatted(label.name(), labelShape));
     }
     Integer ignored = ignoredLabel(wiring);
     Intake.Classes classes =
-        target instanceof Target.Numbers ? null : new Intake.Classes(logits ? 2 : outputs, oneClass, ignored);
+        target instanceof Target.Numbers
+            ? null
+            : new Intake.Classes(logits ? 2 : outputs, oneClass, ignored);
     Goal goal = new Goal(List.of(scores), List.of(), true, Goal.Gradients.NONE, List.of());
     if (phase == Phase.TRAIN) {
       if (classes != null) {
         // Behind a Filter, the labels that match the scores are those that their loss reads.
-        Edge matching = found.losses(wiring).stream().map(node -> node.bottoms().get(1)).findFirst().orElse(label);
+        Edge matching =
+            found.losses(wiring).stream()
+                .map(node -> node.bottoms().get(1))
+                .findFirst()
+                .orElse(label);
         wiring = wiring.plus(accuracy(logits, axis, ignored), scores, matching);
       }
       goal = Goal.training(classes == null ? List.of() : List.of(wiring.last()));
@@ -139,13 +161,15 @@ public final class PredictorNet {
     Edge scores = scores(wiring).logits();
     var blueprint = new Blueprint(wiring, Goal.inference(List.of(scores)));
     Shape shape = blueprint.shape(scores);
-    long features = blueprint.inputs().keySet().stream().filter(name -> !categories.contains(name)).count();
+    long features =
+        blueprint.inputs().keySet().stream().filter(name -> !categories.contains(name)).count();
     if (blueprint.inputs().isEmpty() || features > 1 || shape.rank() == 0) {
       throw new BadInputException(
           "%s: the scores \"%s\" have shape %s and are computed from the inputs %s; expected rows of scores from one input, the features"
               .formatted(spec.source(), scoresName, shape, blueprint.inputs().keySet()));
     }
-    if (!(target instanceof Target.Numbers) && shape.with(blueprint.rowAxis(scores), 1).squeezed().rank() > 1) {
+    if (!(target instanceof Target.Numbers)
+        && shape.with(blueprint.rowAxis(scores), 1).squeezed().rank() > 1) {
       throw new BadInputException(
           "%s: the scores \"%s\" have shape %s; expected one score for each class in each row. NeuralNet takes any output"
               .formatted(spec.source(), scoresName, shape));
@@ -156,11 +180,16 @@ public final class PredictorNet {
   private @Nullable Edge label(Wiring wiring, Set<String> features) {
     Set<Edge> used = wiring.ancestry(wiring.losses());
     List<Edge> others =
-        wiring.inputs().stream().filter(input -> used.contains(input) && !features.contains(input.name())).toList();
+        wiring.inputs().stream()
+            .filter(input -> used.contains(input) && !features.contains(input.name()))
+            .toList();
     if (others.size() > 1) {
       throw new BadInputException(
           "%s: besides the features \"%s\", the losses need the inputs %s; expected only a label"
-              .formatted(spec.source(), String.join("\", \"", features), others.stream().map(Edge::name).toList()));
+              .formatted(
+                  spec.source(),
+                  String.join("\", \"", features),
+                  others.stream().map(Edge::name).toList()));
     }
     return others.isEmpty() ? null : others.get(0);
   }
@@ -175,15 +204,18 @@ public final class PredictorNet {
   }
 
   private LayerParameter.Builder loss(boolean logits, int axis) {
-    LayerParameter.Builder loss = layer(logits ? "SigmoidCrossEntropyLoss" : "SoftmaxWithLoss", "cortado/loss");
+    LayerParameter.Builder loss =
+        layer(logits ? "SigmoidCrossEntropyLoss" : "SoftmaxWithLoss", "cortado/loss");
     if (target instanceof Target.Numbers numbers) {
       return loss.setType(numbers.huberDelta() > 0 ? "HuberLoss" : "EuclideanLoss")
-          .setHuberLossParam(HuberLossParameter.newBuilder().setDelta((float) numbers.huberDelta()));
+          .setHuberLossParam(
+              HuberLossParameter.newBuilder().setDelta((float) numbers.huberDelta()));
     }
     return loss.setSoftmaxParam(SoftmaxParameter.newBuilder().setAxis(axis));
   }
 
-  private static LayerParameter.Builder accuracy(boolean logits, int axis, @Nullable Integer ignored) {
+  private static LayerParameter.Builder accuracy(
+      boolean logits, int axis, @Nullable Integer ignored) {
     AccuracyParameter.Builder options = AccuracyParameter.newBuilder().setAxis(axis);
     return layer(logits ? "BinaryAccuracy" : "Accuracy", "cortado/accuracy")
         .setAccuracyParam(ignored == null ? options : options.setIgnoreLabel(ignored));

@@ -15,7 +15,7 @@ public final class Scorer implements AutoCloseable {
   private final Net net;
   private final Intake intake;
   private @Nullable Runnable giveBack;
- private float[] report = new float[0];
+  private float[] report = new float[0];
 
   Scorer(Blueprint blueprint, Net net, Intake intake, Runnable giveBack) {
     this.intake = intake;
@@ -61,9 +61,11 @@ public final class Scorer implements AutoCloseable {
   }
 
   /** Returns the sums and counts of the last batch. */
- public float[] report() { return report; }
+  public float[] report() {
+    return report;
+  }
 
- @Override
+  @Override
   public void close() {
     if (giveBack != null) {
       giveBack.run();

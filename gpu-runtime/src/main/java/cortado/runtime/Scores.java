@@ -80,7 +80,11 @@ record Scores(Edge named, Edge logits) {
       }
       if (target instanceof Target.Numbers) {
         if (!Set.of("EuclideanLoss", "HuberLoss").contains(loss.type())) {
-          throw loss.located().fault("a regressor cannot train on this " + loss.type() + "; expected EuclideanLoss or HuberLoss. NeuralNet takes any loss");
+          throw loss.located()
+              .fault(
+                  "a regressor cannot train on this "
+                      + loss.type()
+                      + "; expected EuclideanLoss or HuberLoss. NeuralNet takes any loss");
         }
         continue;
       }
@@ -93,7 +97,9 @@ record Scores(Edge named, Edge logits) {
             .fault(
                 "a classifier cannot train %s on this %s; expected a loss on class labels, such as %s. NeuralNet takes any loss"
                     .formatted(
-                        target instanceof Target.Tags ? "several labels" : single ? "one score" : "several scores",
+                        target instanceof Target.Tags
+                            ? "several labels"
+                            : single ? "one score" : "several scores",
                         loss.type(),
                         single ? "SigmoidCrossEntropyLoss" : "SoftmaxWithLoss"));
       }

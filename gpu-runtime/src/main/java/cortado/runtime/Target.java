@@ -1,6 +1,7 @@
 package cortado.runtime;
 
 import java.io.Serializable;
+
 /** What a net predicts for each row. */
 public sealed interface Target extends Serializable {
   Target CLASS = new OneClass();

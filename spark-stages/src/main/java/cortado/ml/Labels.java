@@ -3,20 +3,25 @@ package cortado.ml;
 import cortado.ml.internals.ColumnReader;
 import cortado.ml.internals.Internals;
 import cortado.runtime.spec.BadInputException;
+import java.util.List;
+import java.util.OptionalInt;
 import org.apache.spark.ml.attribute.Attribute;
+import org.apache.spark.ml.attribute.BinaryAttribute;
 import org.apache.spark.ml.attribute.NominalAttribute;
 import org.apache.spark.ml.functions;
+import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.ArrayType;
-import org.apache.spark.sql.types.NumericType;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** What a label column says about the number of classes. */
+/** What a label column says about its classes. */
 final class Labels {
-  private static final int MAX_CLASSES = 1 << 24;
+  static final int MAX_CLASSES = 1 << 24;
 
   private Labels() {}
 
@@ -27,12 +32,11 @@ final class Labels {
   static int classCount(Dataset<?> data, String name, @Nullable Integer ignored) {
     StructField field = ColumnReader.requireValues(data.schema(), name);
     Column labels = Internals.column(field.name());
-    if (field.dataType() instanceof NumericType) {
-      if (Attribute.fromStructField(field) instanceof NominalAttribute nominal
-          && nominal.getNumValues().isDefined()) {
-        return Math.max((Integer) nominal.getNumValues().get(), 2);
-      }
-    } else {
+    OptionalInt declared = declaredCount(data.schema(), name);
+    if (declared.isPresent()) {
+      return declared.getAsInt();
+    }
+    if (areVectors(data.schema(), name)) {
       labels =
           org.apache.spark.sql.functions.explode(
               field.dataType() instanceof ArrayType
@@ -52,5 +56,39 @@ final class Labels {
               .formatted(name, BadInputException.number(label), MAX_CLASSES));
     }
     return Math.max((int) label + 1, 2);
+  }
+
+  /** Whether the column holds Vectors or arrays, and not one number in each row. */
+  static boolean areVectors(StructType schema, String name) {
+    DataType type = ColumnReader.find(schema, name).dataType();
+    boolean vectors = type instanceof ArrayType || type.equals(SQLDataTypes.VectorType());
+    var unused =
+        vectors
+            ? ColumnReader.requireValues(schema, name)
+            : ColumnReader.requireNumber(schema, name);
+    return vectors;
+  }
+
+  /** Returns the number of classes that the column's metadata gives. */
+  static OptionalInt declaredCount(StructType schema, String name) {
+    Attribute attribute = attribute(schema, name);
+    if (attribute instanceof NominalAttribute nominal && nominal.getNumValues().isDefined()) {
+      return OptionalInt.of(Math.max((Integer) nominal.getNumValues().get(), 2));
+    }
+    return attribute instanceof BinaryAttribute ? OptionalInt.of(2) : OptionalInt.empty();
+  }
+
+  /** Returns the classes' names in the column's metadata, if it has any. */
+  static List<String> names(StructType schema, String name) {
+    return attribute(schema, name) instanceof NominalAttribute nominal
+            && nominal.values().isDefined()
+        ? List.of(nominal.values().get())
+        : List.of();
+  }
+
+  private static @Nullable Attribute attribute(StructType schema, String name) {
+    return areVectors(schema, name)
+        ? null
+        : Attribute.fromStructField(ColumnReader.find(schema, name));
   }
 }

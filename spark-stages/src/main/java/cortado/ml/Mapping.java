@@ -66,8 +66,7 @@ record Mapping(NeuralNetMappingParams stage) {
   }
 
   ColumnReader reader(StructType schema, Blueprint blueprint, Field field) {
-    return ColumnReader.of(
-        schema, column(field.name()), field, Intake.classes(blueprint, field.name()));
+    return new Readers(stage, schema).of(blueprint, field, column(field.name()));
   }
 
   List<ColumnReader> readers(StructType schema, Blueprint blueprint) {

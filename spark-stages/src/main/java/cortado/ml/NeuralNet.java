@@ -4,15 +4,17 @@ import cortado.ml.internals.Internals;
 import cortado.runtime.Blueprints;
 import cortado.runtime.FineTuning;
 import cortado.runtime.plan.Blueprint;
+import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.TrainedNet;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.ml.util.DefaultParamsWritable;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
@@ -31,6 +33,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
 
   private final String uid;
   private transient @Nullable Consumer<TrainingProgress> listener;
+  private @Nullable Scoring initial;
 
   public NeuralNet() {
     this(Identifiable.randomUID("neuralNet"));
@@ -42,7 +45,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
   }
 
   public static MLReader<NeuralNet> read() {
-    return new DefaultParamsReader<>();
+    return Scoring.reader(NeuralNet.class, (estimator, saved) -> estimator.initial = saved);
   }
 
   public static NeuralNet load(String path) {
@@ -50,8 +53,19 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
   }
 
   @Override
+  public MLWriter write() {
+    return Scoring.writer(this, initial);
+  }
+
+  @Override
   public String uid() {
     return uid;
+  }
+
+  /** As {@link NeuralNetClassifier#setInitialModel}. */
+  public NeuralNet setInitialModel(NeuralNetModel value) {
+    initial = value.scoring();
+    return Stages.readingAs(value, this);
   }
 
   /** As {@link NeuralNetClassifier#setProgressListener}. */
@@ -62,7 +76,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
 
   /** Returns the model that the net and {@code weightsFile} make as they are, without a fit. */
   public NeuralNetModel pretrained() {
-    NeuralNetModel model = model(new Scoring(new Setup(this, HadoopStorage.active()).net(), null));
+    NeuralNetModel model = model(Scoring.pretrained(this, initial));
     model.requireWeights();
     return model;
   }
@@ -70,7 +84,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
   @Override
   public NeuralNetModel fit(Dataset<?> data) {
     var mapping = new Mapping(this);
-    var setup = new Setup(this, HadoopStorage.of(Internals.context(data)));
+    var setup = new Setup(this, HadoopStorage.of(Internals.context(data)), initial);
     TrainedNet net = setup.net();
     if (getNewHead()) {
       net =
@@ -82,23 +96,35 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
     Blueprint scoring = mapping.scoring(net.spec());
     Blueprint training = Blueprints.training(net.spec());
     Stages.adding(data.schema(), mapping.outputs(scoring));
+    Function<Blueprint, Job.Phase> phase =
+        planned ->
+            new Job.Phase(
+                planned, (blueprint, field) -> mapping.reader(data.schema(), blueprint, field));
+    NetSpec spec = net.spec();
     Setup.Outcome outcome =
         setup.fit(
-            data,
-            net,
-            training,
-            scoring,
-            field -> mapping.reader(data.schema(), training, field),
+            Split.of(
+                this,
+                setup.seed(),
+                data,
+                training.inputs().keySet().stream().map(mapping::column).toList()),
+            new Job(
+                net,
+                phase.apply(training),
+                () -> phase.apply(Blueprints.validation(spec)),
+                scoring,
+                null),
             listener);
-    return model(new Scoring(outcome.net(), outcome.summary()));
+    return model(new Scoring(outcome.net(), Encoding.NONE, outcome.summary()));
   }
 
   /** With {@code newHead}, the sizes in the new columns' metadata are not known until the fit. */
   @Override
   public StructType transformSchema(StructType schema) {
     var mapping = new Mapping(this);
-    Blueprint scoring = mapping.scoring(new Setup(this, HadoopStorage.active()).spec());
+    Blueprint scoring = mapping.scoring(new Setup(this, HadoopStorage.active(), initial).spec());
     mapping.readers(schema, scoring);
+    Split.requireColumns(this, schema);
     List<StructField> outputs = mapping.outputs(scoring);
     return Stages.adding(
         schema,
@@ -113,6 +139,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
   public NeuralNet copy(ParamMap extra) {
     NeuralNet copy = defaultCopy(extra);
     copy.listener = listener;
+    copy.initial = initial;
     return copy;
   }
 

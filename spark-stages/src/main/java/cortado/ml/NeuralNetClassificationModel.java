@@ -1,24 +1,14 @@
 package cortado.ml;
 
-import static java.util.Objects.requireNonNull;
-
-import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.ScoreFunction;
-import cortado.runtime.ClassifierNet;
-import cortado.runtime.Field;
-import cortado.runtime.Intake;
-import cortado.runtime.ScoringTask;
+import cortado.ml.metrics.Decision;
+import cortado.runtime.Target;
 import cortado.runtime.spec.BadInputException;
 import java.util.List;
-import java.util.Map;
-import java.util.OptionalInt;
 import org.apache.spark.ml.classification.ProbabilisticClassificationModel;
 import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.MLReader;
-import org.apache.spark.ml.util.MLWritable;
-import org.apache.spark.ml.util.MLWriter;
-import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.StructType;
@@ -27,11 +17,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * A net trained by {@link NeuralNetClassifier}. {@code transform} is lazy and batched, needs no
  * label, and adds {@code rawPrediction}, {@code probability} and {@code prediction}. All three are
- * null for a row that a Filter layer drops.
+ * null for a row that a Filter layer drops. A multi-label model's prediction is a Vector of 0 and
+ * 1.
  */
 public final class NeuralNetClassificationModel
     extends ProbabilisticClassificationModel<Vector, NeuralNetClassificationModel>
-    implements NeuralNetClassifierParams, MLWritable {
+    implements NeuralNetClassifierParams, NetModel<NeuralNetClassificationModel> {
   private static final long serialVersionUID = 1;
 
   private final String uid;
@@ -50,7 +41,6 @@ public final class NeuralNetClassificationModel
     uid = pending.uid();
     this.scoring = scoring;
     Stages.setDefaults(this);
-    setDefault(outputBlob(), "");
   }
 
   public static MLReader<NeuralNetClassificationModel> read() {
@@ -63,19 +53,16 @@ public final class NeuralNetClassificationModel
   }
 
   @Override
-  public MLWriter write() {
-    return scoring().writer(this);
-  }
-
-  @Override
   public String uid() {
     return Stages.uid(uid);
   }
 
+  @Override
   public NeuralNetClassificationModel setBatchSize(int value) {
     return Stages.with(this, batchSize(), value);
   }
 
+  @Override
   public NeuralNetClassificationModel setDevice(String value) {
     return Stages.with(this, device(), value);
   }
@@ -84,75 +71,56 @@ public final class NeuralNetClassificationModel
     return Stages.with(this, outputBlob(), value);
   }
 
-  /** Whether {@link #summary} is there. A loaded or pretrained model has none. */
-  public boolean hasSummary() {
-    return scoring().hasSummary();
-  }
-
-  public TrainingSummary summary() {
-    return scoring().summary();
-  }
-
-  /** Returns a copy of each parameter's values, in Caffe's order, under {@code <layer>/<index>}. */
-  public Map<String, float[]> weights() {
-    return scoring().weights();
-  }
-
-  /**
-   * Writes {@code X.prototxt}, with {@code X.caffemodel} and any mean image beside it. None may
-   * exist yet.
-   */
-  public void saveCaffe(String prototxt) {
-    scoring().export(prototxt);
+  /** Measures the model on labelled rows, in one pass. */
+  public Evaluation evaluate(Dataset<?> data) {
+    return predictor().evaluate(data, decision().thresholds());
   }
 
   @Override
   public int numClasses() {
-    return Math.max(scoresPerRow(), 2);
+    return decision(List.of()).classes();
   }
 
   @Override
   public int numFeatures() {
-    return task().fields().get(0).width();
+    return predictor().numFeatures();
   }
 
   @Override
   public StructType transformSchema(StructType schema) {
-    ColumnReader.requireValues(schema, getFeaturesCol());
-    return columns().addedTo(schema, OptionalInt.of(numClasses()));
+    Readers.requireInputs(this, schema);
+    return columns().addedTo(schema, decision(), scoring().encoding().labels());
   }
 
   @Override
   public Dataset<Row> transform(Dataset<?> data) {
     transformSchema(data.schema());
-    double[] thresholds = null;
-    if (isDefined(thresholds())) {
-      thresholds = getThresholds();
-      ClassifierColumns.requireThresholds(thresholds, numClasses());
+    return predictor()
+        .transform(
+            data,
+            (rows, scores) ->
+                columns().addedTo(rows, scores, decision(), scoring().encoding().labels()));
+  }
+
+  /** Predicts one row's class, on this JVM. */
+  @Override
+  public double predict(Vector features) {
+    Decision decision = decision();
+    if (decision.tags()) {
+      throw new BadInputException(
+          "this model gives a row several labels; expected predictProbability");
     }
-    ScoringTask task = task();
-    Field field = task.fields().get(0);
-    var reader =
-        ColumnReader.of(
-            data.schema(), getFeaturesCol(), field, Intake.classes(task.blueprint(), field.name()));
-    Column outputs = scoring().outputs(data, task, List.of(reader), this);
-    return columns().addedTo(data, outputs.getItem(0), scoresPerRow(), thresholds);
+    return decision.predict(predictRaw(features).toArray());
   }
 
   @Override
   public Vector predictRaw(Vector features) {
-    Vector scores = ScoreFunction.scoreHere(task(), getFeaturesCol(), features, getDevice());
-    if (scores == null) {
-      throw new BadInputException("a Filter layer drops this row, so it has no prediction");
-    }
-    return ClassifierColumns.finite(scores).size() == 1
-        ? ClassifierColumns.twoSided(scores)
-        : scores;
+    return Vectors.dense(decision().raw(predictor().scores(features)));
   }
 
   @Override
   public Vector raw2probabilityInPlace(Vector raw) {
-    return ClassifierColumns.probabilities(raw, scoresPerRow() == 1);
+    return Vectors.dense(decision().probabilities(raw.toArray()));
   }
 
   @Override
@@ -173,20 +141,24 @@ public final class NeuralNetClassificationModel
     return new ClassifierColumns(getRawPredictionCol(), getProbabilityCol(), getPredictionCol());
   }
 
-  private int scoresPerRow() {
-    return ClassifierNet.scoresPerRow(task().blueprint());
+  private Decision decision() {
+    return decision(Stages.thresholds(this));
+  }
+
+  private Decision decision(List<Double> thresholds) {
+    return new Decision(predictor().outputs(), scoring().encoding().vectorLabel(), thresholds);
   }
 
   void requireWeights() {
-    task();
+    predictor().task();
   }
 
-  private ScoringTask task() {
-    String output = getOutputBlob();
-    return scoring().task(output, spec -> new ClassifierNet(spec, output).scoring());
+  Scoring scoring() {
+    return Scoring.present(scoring);
   }
 
-  private Scoring scoring() {
-    return requireNonNull(scoring, "this model was neither fitted nor loaded");
+  private PredictorScoring predictor() {
+    return new PredictorScoring(
+        this, scoring(), scoring().encoding().vectorLabel() ? Target.TAGS : Target.CLASS);
   }
 }

@@ -1,41 +1,36 @@
 package cortado.ml;
 
-import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.Internals;
-import cortado.runtime.ClassifierNet;
-import cortado.runtime.Field;
-import cortado.runtime.FineTuning;
-import cortado.runtime.Intake;
-import cortado.runtime.spec.TrainedNet;
-import java.util.OptionalInt;
+import cortado.runtime.Target;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import org.apache.spark.ml.classification.ProbabilisticClassifier;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.ml.util.DefaultParamsWritable;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Trains a Caffe net to predict a class.
+ * Trains a net to predict a class. Without a net it builds a perceptron that suits the data.
  *
- * <p>The features are a dense or sparse Vector, or an array of numbers, holding one row of the
- * net's input in row-major order. Labels are whole numbers from 0. A net without a loss gets one.
+ * <p>The features are an image, or a dense or sparse Vector or an array of numbers that holds one
+ * row of the net's input in row-major order. Labels are whole numbers from 0; a Vector or an array
+ * of 0 and 1 gives a row any number of labels. A net without a loss gets one.
  */
 public final class NeuralNetClassifier
     extends ProbabilisticClassifier<Vector, NeuralNetClassifier, NeuralNetClassificationModel>
     implements NeuralNetClassifierParams,
         NeuralNetSetters<NeuralNetClassifier>,
+        NeuralNetPredictorSetters<NeuralNetClassifier>,
         DefaultParamsWritable {
   private static final long serialVersionUID = 1;
 
   private final String uid;
   private transient @Nullable Consumer<TrainingProgress> listener;
+  private @Nullable Scoring initial;
 
   public NeuralNetClassifier() {
     this(Identifiable.randomUID("neuralNetClassifier"));
@@ -48,11 +43,11 @@ public final class NeuralNetClassifier
   private NeuralNetClassifier(Stages.Pending pending) {
     uid = pending.uid();
     Stages.setDefaults(this);
-    setDefault(outputBlob(), "");
   }
 
   public static MLReader<NeuralNetClassifier> read() {
-    return new DefaultParamsReader<>();
+    return Scoring.reader(
+        NeuralNetClassifier.class, (estimator, saved) -> estimator.initial = saved);
   }
 
   public static NeuralNetClassifier load(String path) {
@@ -60,12 +55,32 @@ public final class NeuralNetClassifier
   }
 
   @Override
+  public MLWriter write() {
+    return Scoring.writer(this, initial);
+  }
+
+  @Override
   public String uid() {
     return Stages.uid(uid);
   }
 
+  @Override
   public NeuralNetClassifier setOutputBlob(String value) {
     return Stages.with(this, outputBlob(), value);
+  }
+
+  public NeuralNetClassifier setClassWeight(String value) {
+    return Stages.with(this, classWeight(), value);
+  }
+
+  /**
+   * Goes on from a model's net, weights, scaling and categories, with a fresh solver. The model's
+   * image Params, {@code categoricalCols} and {@code outputBlob} are taken over unless they are set
+   * here. It is not a Param, but copies keep it and it is saved.
+   */
+  public NeuralNetClassifier setInitialModel(NeuralNetClassificationModel value) {
+    initial = value.scoring();
+    return Stages.readingAs(value, this);
   }
 
   /**
@@ -82,21 +97,21 @@ public final class NeuralNetClassifier
   public NeuralNetClassifier copy(ParamMap extra) {
     NeuralNetClassifier copy = defaultCopy(extra);
     copy.listener = listener;
+    copy.initial = initial;
     return copy;
   }
 
   @Override
   public StructType transformSchema(StructType schema) {
-    ColumnReader.requireValues(schema, getFeaturesCol());
-    ColumnReader.requireNumber(schema, getLabelCol());
+    Readers.requireInputs(this, schema);
+    Split.requireColumns(this, schema);
     return new ClassifierColumns(getRawPredictionCol(), getProbabilityCol(), getPredictionCol())
-        .addedTo(schema, OptionalInt.empty());
+        .addedTo(schema, Labels.areVectors(schema, getLabelCol()));
   }
 
   /** Returns the model that the net and {@code weightsFile} make as they are, without a fit. */
   public NeuralNetClassificationModel pretrained() {
-    NeuralNetClassificationModel model =
-        model(new Scoring(new Setup(this, HadoopStorage.active()).net(), null));
+    NeuralNetClassificationModel model = model(Scoring.pretrained(this, initial));
     model.requireWeights();
     return model;
   }
@@ -109,35 +124,13 @@ public final class NeuralNetClassifier
 
   @Override
   public NeuralNetClassificationModel train(Dataset<?> data) {
-    StructType schema = data.schema();
-    transformSchema(schema);
-    var setup = new Setup(this, HadoopStorage.of(Internals.context(data)));
-    TrainedNet net = setup.net();
-    if (getNewHead()) {
-
-      net =
-          FineTuning.withNewHeads(
-              net,
-              new ClassifierNet(net.spec(), getOutputBlob()).scoresName(),
-              (label, ignored) -> Labels.classCount(data, getLabelCol(), ignored));
-    }
-    var classifier = new ClassifierNet(net.spec(), getOutputBlob());
-    ClassifierNet.Training training = classifier.training();
-    if (isDefined(thresholds())) {
-      ClassifierColumns.requireThresholds(getThresholds(), training.classes().count());
-    }
-    Function<Field, ColumnReader> reader =
-        field ->
-            field.name().equals(training.features())
-                ? ColumnReader.of(
-                    schema,
-                    getFeaturesCol(),
-                    field,
-                    Intake.classes(training.blueprint(), field.name()))
-                : ColumnReader.of(schema, getLabelCol(), field, training.classes());
-    Setup.Outcome outcome =
-        setup.fit(data, net, training.blueprint(), classifier.scoring(), reader, listener);
-    return model(new Scoring(outcome.net(), outcome.summary()));
+    transformSchema(data.schema());
+    NeuralNetClassifier tuned = copy(ParamMap.empty());
+    Target target = Labels.areVectors(data.schema(), getLabelCol()) ? Target.TAGS : Target.CLASS;
+    Scoring fitted =
+        new PredictorFit(tuned, data, target, initial)
+            .run(Stages.thresholds(this), getClassWeight().equals("balanced"), listener);
+    return tuned.model(fitted).setParent(this);
   }
 
   private NeuralNetClassificationModel model(Scoring scoring) {

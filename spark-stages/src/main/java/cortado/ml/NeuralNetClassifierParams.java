@@ -1,18 +1,19 @@
 package cortado.ml;
 
+import java.util.List;
 import org.apache.spark.ml.param.Param;
 
 /** The Params that {@link NeuralNetClassifier} and its model add. */
-public interface NeuralNetClassifierParams extends NeuralNetParams {
-  default Param<String> outputBlob() {
-    return new Param<>(
+public interface NeuralNetClassifierParams extends NeuralNetPredictorParams {
+  default Param<String> classWeight() {
+    return Choices.param(
         uid(),
-        "outputBlob",
-        "the blob that is rawPrediction; if empty, the first bottom of the heaviest loss, or else"
-            + " of the last Softmax");
+        "classWeight",
+        "whether each class weighs as much in the loss as any other, however rare it is",
+        List.of("none", "balanced"));
   }
 
-  default String getOutputBlob() {
-    return getOrDefault(outputBlob());
+  default String getClassWeight() {
+    return getOrDefault(classWeight());
   }
 }

@@ -1,16 +1,11 @@
 package cortado.ml;
 
-import static java.util.Objects.requireNonNull;
 
 import cortado.runtime.ScoringTask;
 import java.util.List;
-import java.util.Map;
 import org.apache.spark.ml.Model;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.MLReader;
-import org.apache.spark.ml.util.MLWritable;
-import org.apache.spark.ml.util.MLWriter;
-import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.StructType;
@@ -22,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * blobs need.
  */
 public final class NeuralNetModel extends Model<NeuralNetModel>
-    implements NeuralNetMappingSetters<NeuralNetModel>, MLWritable {
+    implements NeuralNetMappingSetters<NeuralNetModel>, NetModel<NeuralNetModel> {
   private static final long serialVersionUID = 1;
 
   private final String uid;
@@ -48,43 +43,18 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   }
 
   @Override
-  public MLWriter write() {
-    return scoring().writer(this);
-  }
-
-  @Override
   public String uid() {
     return uid;
   }
 
+  @Override
   public NeuralNetModel setBatchSize(int value) {
     return Stages.with(this, batchSize(), value);
   }
 
+  @Override
   public NeuralNetModel setDevice(String value) {
     return Stages.with(this, device(), value);
-  }
-
-  /** Whether {@link #summary} is there. A loaded or pretrained model has none. */
-  public boolean hasSummary() {
-    return scoring().hasSummary();
-  }
-
-  public TrainingSummary summary() {
-    return scoring().summary();
-  }
-
-  /** Returns a copy of each parameter's values, in Caffe's order, under {@code <layer>/<index>}. */
-  public Map<String, float[]> weights() {
-    return scoring().weights();
-  }
-
-  /**
-   * Writes {@code X.prototxt}, with {@code X.caffemodel} and any mean image beside it. None may
-   * exist yet.
-   */
-  public void saveCaffe(String prototxt) {
-    scoring().export(prototxt);
   }
 
   @Override
@@ -99,9 +69,14 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
     transformSchema(data.schema());
     var mapping = new Mapping(this);
     ScoringTask task = task();
-    Column outputs =
-        scoring().outputs(data, task, mapping.readers(data.schema(), task.blueprint()), this);
-    return Stages.adding(data, mapping.outputs(task.blueprint()), outputs::getItem);
+    return scoring()
+        .transform(
+            data,
+            task,
+            mapping.readers(data.schema(), task.blueprint()),
+            this,
+            (rows, outputs) ->
+                Stages.adding(rows, mapping.outputs(task.blueprint()), outputs::getItem));
   }
 
   @Override
@@ -120,7 +95,7 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
             new Mapping(this)::scoring);
   }
 
-  private Scoring scoring() {
-    return requireNonNull(scoring, "this model was neither fitted nor loaded");
+  Scoring scoring() {
+    return Scoring.present(scoring);
   }
 }

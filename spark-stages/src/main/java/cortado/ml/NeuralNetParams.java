@@ -16,7 +16,7 @@ import org.apache.spark.ml.param.ParamValidators;
  * <p>Each method makes a new Param, which equals any other of the same owner and name. Fields would
  * still be null when Spark's constructors first look for them.
  */
-public interface NeuralNetParams extends ClusterParams {
+public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
   default Param<String> net() {
     return new Param<>(uid(), "net", "the net, as prototxt text");
   }

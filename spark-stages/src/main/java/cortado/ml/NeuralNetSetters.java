@@ -6,7 +6,7 @@ package cortado.ml;
  * @param <E> the estimator itself
  */
 public interface NeuralNetSetters<E extends NeuralNetSetters<E>>
-    extends NeuralNetParams, ClusterSetters<E> {
+    extends NeuralNetParams, ClusterSetters<E>, FitSetters<E>, InputSetters<E> {
   default E setNet(NetBuilder value) {
     return setNet(value.toPrototxt());
   }

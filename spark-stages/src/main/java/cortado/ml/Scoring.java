@@ -1,12 +1,16 @@
 package cortado.ml;
 
+import static java.util.Objects.requireNonNull;
+
 import cortado.ml.internals.ColumnReader;
 import cortado.ml.internals.Internals;
 import cortado.ml.internals.ScoreFunction;
 import cortado.runtime.ScoringTask;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.ModelFolder;
 import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.Storage;
 import cortado.runtime.spec.TrainedNet;
 import java.io.Serializable;
 import java.util.LinkedHashMap;
@@ -14,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -24,6 +29,9 @@ import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
+import org.apache.spark.util.LongAccumulator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,45 +42,85 @@ final class Scoring implements Serializable {
   private static final long serialVersionUID = 1;
 
   private final TrainedNet net;
+  private final Encoding encoding;
   private final @Nullable TrainingSummary summary;
   private transient @Nullable Object outputs;
   private transient @Nullable ScoringTask task;
   private transient @Nullable SparkContext context;
   private transient @Nullable UUID broadcastId;
+  private transient @Nullable LongAccumulator invalidRows;
   private transient @Nullable Broadcast<ScoringTask> broadcast;
 
-  Scoring(TrainedNet net, @Nullable TrainingSummary summary) {
+  Scoring(TrainedNet net, Encoding encoding, @Nullable TrainingSummary summary) {
     this.net = net;
+    this.encoding = encoding;
     this.summary = summary;
   }
 
-  /** Reads a model's Params as Spark does, and hands it the rest. */
-  static <M> MLReader<M> reader(Class<M> type, BiConsumer<M, Scoring> install) {
+  /** Returns what an estimator's files or initial model make without a fit. */
+  static Scoring pretrained(NeuralNetParams estimator, @Nullable Scoring initial) {
+    return new Scoring(
+        new Setup(estimator, HadoopStorage.active(), initial).net(),
+        initial == null ? Encoding.NONE : initial.encoding,
+        null);
+  }
+
+  static Scoring present(@Nullable Scoring scoring) {
+    return requireNonNull(scoring, "this model was neither fitted nor loaded");
+  }
+
+  /**
+   * Reads a stage's Params as Spark does, and hands it the rest: a model's own, or an initial
+   * model's.
+   */
+  static <S> MLReader<S> reader(Class<S> type, BiConsumer<S, Scoring> install) {
     return new DefaultParamsReader<>() {
       @Override
-      public M load(String path) {
-        var scoring = new Scoring(TrainedNet.load(HadoopStorage.of(sc()), path), null);
+      public S load(String path) {
+        Storage storage = HadoopStorage.of(sc());
+        Scoring scoring = null;
+        if (NetModel.class.isAssignableFrom(type) || storage.exists(path + "/data")) {
+          var folder = new ModelFolder(storage, path);
+          scoring =
+              new Scoring(
+                  folder.net(), folder.columns().map(Encoding::parse).orElse(Encoding.NONE), null);
+        }
         Object stage = super.load(path);
         if (!type.isInstance(stage)) {
           throw new BadInputException(
               "%s holds a %s; expected a %s. Load it with its own class"
                   .formatted(path, stage.getClass().getSimpleName(), type.getSimpleName()));
         }
-        M model = type.cast(stage);
-        install.accept(model, scoring);
-        return model;
+        if (scoring != null) {
+          install.accept(type.cast(stage), scoring);
+        }
+        return type.cast(stage);
       }
     };
   }
 
-  MLWriter writer(NeuralNetParams model) {
-    return new DefaultParamsWriter(model) {
+  static MLWriter writer(NeuralNetParams stage, @Nullable Scoring scoring) {
+    return new DefaultParamsWriter(stage) {
       @Override
       public void saveImpl(String path) {
         super.saveImpl(path);
-        net.save(HadoopStorage.of(sc()), path);
+        if (scoring != null) {
+          ModelFolder.write(HadoopStorage.of(sc()), path, scoring.net, scoring.encoding.toJson());
+        }
       }
     };
+  }
+
+  TrainedNet net() {
+    return net;
+  }
+
+  Encoding encoding() {
+    return encoding;
+  }
+
+  synchronized long invalidRows() {
+    return invalidRows == null ? 0 : invalidRows.sum();
   }
 
   boolean hasSummary() {
@@ -105,10 +153,36 @@ final class Scoring implements Serializable {
     return task;
   }
 
-  /** Returns a column with an array of the task's outputs. */
+  /** Adds the columns that {@code adding} computes from {@link #outputs}, less any rows to skip. */
+  Dataset<Row> transform(
+      Dataset<?> data,
+      ScoringTask planned,
+      List<ColumnReader> readers,
+      NeuralNetParams model,
+      BiFunction<Dataset<?>, Column, Dataset<Row>> adding) {
+    Column all = outputs(data, planned, readers, model);
+    if (!model.getHandleInvalid().equals("skip")) {
+      return adding.apply(data, all);
+    }
+    // Catalyst would push a filter below the projection and score twice. It leaves a generator
+    // alone.
+    String scored = Stages.temporaryName();
+    String valid = Stages.temporaryName();
+    Column each = functions.col(scored);
+    Dataset<Row> kept =
+        data.withColumn(scored, all)
+            .withColumn(
+                valid, functions.explode(functions.when(each.isNotNull(), functions.array(each))));
+    return adding.apply(kept, functions.col(valid)).drop(scored, valid);
+  }
+
+  /** Returns a column with an array of the task's outputs, which is null for an invalid row. */
   synchronized Column outputs(
       Dataset<?> data, ScoringTask planned, List<ColumnReader> readers, NeuralNetParams model) {
     SparkContext current = Internals.context(data);
+    if (!current.equals(context)) {
+      invalidRows = current.longAccumulator("Cortado: invalid rows");
+    }
     if (broadcast == null || !current.equals(context) || !planned.id().equals(broadcastId)) {
       context = current;
       broadcastId = planned.id();
@@ -119,6 +193,7 @@ final class Scoring implements Serializable {
         broadcast,
         readers,
         model.getDevice(),
-        planned.batchRows(Stages.batchSize(model, net.spec(), false)));
+        planned.batchRows(Stages.batchSize(model, net.spec(), false)),
+        model.getHandleInvalid().equals("error") ? null : invalidRows);
   }
 }

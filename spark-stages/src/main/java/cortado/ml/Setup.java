@@ -1,9 +1,7 @@
 package cortado.ml;
 
-import cortado.ml.internals.ColumnReader;
 import cortado.ml.training.Fit;
 import cortado.ml.training.Teamwork;
-import cortado.runtime.Field;
 import cortado.runtime.FineTuning;
 import cortado.runtime.TrainingTask;
 import cortado.runtime.plan.Blueprint;
@@ -20,9 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import org.apache.spark.ml.param.Param;
-import org.apache.spark.sql.Dataset;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -37,11 +33,27 @@ final class Setup {
   private final NeuralNetParams stage;
   private final Storage storage;
   private final @Nullable SolverFile file;
+  private final @Nullable Scoring initial;
 
-  Setup(NeuralNetParams stage, Storage storage) {
+  Setup(NeuralNetParams stage, Storage storage, @Nullable Scoring initial) {
+    this.initial = initial;
     this.stage = stage;
     this.storage = storage;
     file = stage.isSet(stage.solverFile()) ? new SolverFile(storage, stage.getSolverFile()) : null;
+  }
+
+  /** Whether a Param, the solver file or an initial model gives the net. */
+  boolean hasNet() {
+    return stage.isSet(stage.net())
+        || stage.isSet(stage.netFile())
+        || initial != null
+        || (file != null && file.namesANet());
+  }
+
+  long seed() {
+    return stage.isSet(stage.seed()) || file == null
+        ? stage.getSeed()
+        : file.seed().orElse(stage.getSeed());
   }
 
   /** Returns the self-contained net. */
@@ -56,40 +68,37 @@ final class Setup {
   /** Returns the net with whatever weights it starts from. */
   TrainedNet net() {
     NetSpec spec = spec();
-    return new TrainedNet(
-        spec,
-        weightFiles().stream()
-            .map(name -> Caffemodel.parse(name, storage.read(name)))
-            .reduce(spec.weights(), Weights::plus));
+    return withGivenWeights(new TrainedNet(spec, spec.weights()));
   }
 
-  /**
-   * Trains the net, and returns it with its new weights.
-   *
-   * @param scoring what the model will compute, which has to have weights when the fit is over
-   */
-  Outcome fit(
-      Dataset<?> data,
-      TrainedNet net,
-      Blueprint training,
-      Blueprint scoring,
-      Function<Field, ColumnReader> reader,
-      @Nullable Consumer<TrainingProgress> listener) {
+  /** Adds the initial model's weights, and then those of the files. */
+  TrainedNet withGivenWeights(TrainedNet net) {
+    return new TrainedNet(
+        net.spec(),
+        weightFiles().stream()
+            .map(name -> Caffemodel.parse(name, storage.read(name)))
+            .reduce(
+                initial == null ? net.weights() : net.weights().plus(initial.net().weights()),
+                Weights::plus));
+  }
+
+  /** Trains the net, and returns it with its new weights. */
+  Outcome fit(Split rows, Job job, @Nullable Consumer<TrainingProgress> listener) {
+    TrainedNet net = job.net();
+    Blueprint scoring = job.scoring();
+    var feeds = new Feeds(stage, rows.training().schema(), job);
+    Blueprint training = feeds.training();
     if (file != null && !file.ignoredFields().isEmpty()) {
       LOG.warn(
           "{}: these fields have no meaning here: {}",
           stage.getSolverFile(),
           String.join(", ", file.ignoredFields()));
     }
-    long seed =
-        stage.isSet(stage.seed()) || file == null
-            ? stage.getSeed()
-            : file.seed().orElse(stage.getSeed());
     var task =
         new TrainingTask(
             FineTuning.freezing(training, List.of(stage.getFrozenLayers()), stage.getFreezeUpTo()),
             solver(),
-            seed);
+            seed());
     List<String> fresh = freshLayers(net, training);
     FineTuning.requireSomethingToLearn(task.blueprint(), fresh);
     float[] start = task.initialWeights(net.weights());
@@ -106,11 +115,12 @@ final class Setup {
     var fit =
         new Fit(
             task,
-            task.fields().stream().map(reader).toList(),
+            feeds.readers(job.training(), training),
             Stages.batchSize(stage, net.spec(), true),
             length(),
             teamwork());
-    Fit.Result result = fit.run(data, start, listener == null ? progress -> {} : listener);
+    Fit.Result result =
+        fit.run(rows.training(), start, listener == null ? progress -> {} : listener);
     return new Outcome(net.updated(result.weights()), new TrainingSummary(result, fresh));
   }
 
@@ -131,6 +141,9 @@ final class Setup {
       return text
           ? NetSpec.parse("net", stage.getNet())
           : NetSpec.parse(stage.getNetFile(), storage.read(stage.getNetFile()));
+    }
+    if (!text && initial != null) {
+      return initial.net().spec();
     }
     if (text || file == null) {
       throw new BadInputException(
@@ -197,7 +210,7 @@ final class Setup {
   private List<String> freshLayers(TrainedNet net, Blueprint training) {
     Weights given = net.weights();
     List<String> fresh = training.parameters().missingFrom(given);
-    if (!fresh.isEmpty() && !(given.layers().isEmpty() && weightFiles().isEmpty())) {
+    if (!fresh.isEmpty() && (!weightFiles().isEmpty() || (hasNet() && !given.layers().isEmpty()))) {
       List<String> unused =
           given.layers().keySet().stream()
               .filter(name -> !training.parameters().layers().containsKey(name))

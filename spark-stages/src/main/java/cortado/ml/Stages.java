@@ -1,23 +1,33 @@
 package cortado.ml;
 
+import cortado.ml.metrics.Decision;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.NetSpec;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.Params;
+import org.apache.spark.ml.param.shared.HasThresholds;
+import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** What the stages do alike with their uid, Params and output columns. */
 final class Stages {
+  static final int BATCH_SIZE = 64;
+  static final int EPOCHS = 10;
+
   /**
    * Spark's constructors call {@code uid()} before a subclass can set a field, so it waits here.
    */
@@ -58,8 +68,8 @@ final class Stages {
     stage.setDefault(stage.momentum2(), 0.999);
     stage.setDefault(stage.epsilon(), 1e-8);
     stage.setDefault(stage.weightDecay(), 0.0);
-    stage.setDefault(stage.batchSize(), 64);
-    stage.setDefault(stage.epochs(), 10);
+    stage.setDefault(stage.batchSize(), BATCH_SIZE);
+    stage.setDefault(stage.epochs(), EPOCHS);
     stage.setDefault(stage.seed(), 0L);
     stage.setDefault(stage.numWorkers(), 0);
     stage.setDefault(stage.device(), "auto");
@@ -70,6 +80,71 @@ final class Stages {
     stage.setDefault(stage.snapshotSeconds(), 30);
     stage.setDefault(stage.maxRestarts(), 3);
     stage.setDefault(stage.workerTimeoutSeconds(), 30);
+    stage.setDefault(stage.handleInvalid(), "error");
+    stage.setDefault(stage.imageResize(), 0);
+    stage.setDefault(stage.channelOrder(), "rgb");
+    stage.setDefault(stage.imageScale(), 1 / 255.0);
+    stage.setDefault(stage.imageMean(), new double[] {0});
+    stage.setDefault(stage.imageStd(), new double[] {1});
+    stage.setDefault(stage.weightCol(), "");
+    stage.setDefault(stage.randomCrop(), 0);
+    stage.setDefault(stage.randomMirror(), false);
+    stage.setDefault(stage.validationIndicatorCol(), "");
+    stage.setDefault(stage.validationFraction(), 0.0);
+    stage.setDefault(stage.validationMetric(), "loss");
+    stage.setDefault(stage.patience(), 0);
+    stage.setDefault(stage.validationTol(), 0.0);
+    stage.setDefault(stage.tensorBoardDir(), "");
+    if (stage instanceof NeuralNetPredictorParams predictor) {
+      stage.setDefault(predictor.outputBlob(), "");
+      stage.setDefault(predictor.categoricalCols(), new String[0]);
+      stage.setDefault(predictor.standardization(), true);
+    }
+    if (stage instanceof NeuralNetClassifierParams classifier) {
+      stage.setDefault(classifier.classWeight(), "none");
+    }
+    if (stage instanceof NeuralNetRegressorParams regressor) {
+      stage.setDefault(regressor.loss(), "squaredError");
+      stage.setDefault(regressor.huberDelta(), 1.0);
+    }
+  }
+
+  /** Gives an estimator the Params by which a model reads rows, unless it has its own. */
+  static <E extends Params> E readingAs(Params model, E estimator) {
+    for (String name :
+        List.of(
+            "imageResize",
+            "channelOrder",
+            "imageScale",
+            "imageMean",
+            "imageStd",
+            "categoricalCols",
+            "outputBlob")) {
+      if (model.hasParam(name)
+          && model.isSet(model.getParam(name))
+          && !estimator.isSet(estimator.getParam(name))) {
+        estimator.set(name, model.getOrDefault(model.getParam(name)));
+      }
+    }
+    return estimator;
+  }
+
+  static List<Double> thresholds(HasThresholds stage) {
+    return stage.isDefined(stage.thresholds())
+        ? Arrays.stream(stage.getThresholds()).boxed().toList()
+        : List.of();
+  }
+
+  /** Returns a name for a column that no user has. */
+  static String temporaryName() {
+    return Identifiable.randomUID("cortado");
+  }
+
+  /** Computes a column from each row's scores, which have to be finite. Null stays null. */
+  static Column fromScores(Column scores, DataType type, UDF1<double[], Object> function) {
+    UDF1<Vector, @Nullable Object> checked =
+        z -> z == null ? null : function.call(Decision.finite(z.toArray()));
+    return functions.udf(checked, type).apply(scores);
   }
 
   /** Sets a Param and returns the stage, for a setter. */

@@ -71,9 +71,10 @@ class PersistenceTest {
     assertThatThrownBy(() -> NeuralNetClassificationModel.load(saved.toString()))
         .hasMessageContaining("weights.safetensors is truncated or was changed");
     Files.write(
-        saved.resolve("data/format.json"), "{\"version\": 2}".getBytes(StandardCharsets.UTF_8));
+        saved.resolve("data/format.json"), "{\"version\": 3}".getBytes(StandardCharsets.UTF_8));
     assertThatThrownBy(() -> NeuralNetClassificationModel.load(saved.toString()))
-        .hasMessageContaining("format version \"2\"; this release of Cortado reads version 1");
+        .hasMessageContaining(
+            "format version \"3\"; this release of Cortado reads versions 1 to 2");
   }
 
   /** These folders are never made again: every later release has to open them. */

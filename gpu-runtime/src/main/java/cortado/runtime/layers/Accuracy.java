@@ -48,7 +48,10 @@ final class Accuracy implements LabelledLayer {
             ignore,
             hits.tensor(),
             site.indexFault("label", scores.count())));
-    site.top(0, Weighted.mean(site, Weighted.sum(site, hits), LabelledLayer.validCount(site, labels, ignore)));
+    site.top(
+        0,
+        Weighted.mean(
+            site, Weighted.sum(site, hits), LabelledLayer.validCount(site, labels, ignore)));
     if (site.wants(1)) {
       Value classes = Weighted.terms(site, LabelledLayer.oneHot(site, scores, labels, ignore));
       Shape each = Shape.of(1, scores.count(), 1);

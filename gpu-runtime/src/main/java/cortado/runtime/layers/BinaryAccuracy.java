@@ -23,6 +23,9 @@ final class BinaryAccuracy implements LabelledLayer {
             .minus(labels.map(UnaryFunction.Kind.STEP.of(0.5f, 1)))
             .power(2);
     Value hits = misses.affine(-1, 1).times(LabelledLayer.valid(labels, ignore));
-    site.top(0, Weighted.mean(site, Weighted.sum(site, hits), LabelledLayer.validCount(site, labels, ignore)));
+    site.top(
+        0,
+        Weighted.mean(
+            site, Weighted.sum(site, hits), LabelledLayer.validCount(site, labels, ignore)));
   }
 }

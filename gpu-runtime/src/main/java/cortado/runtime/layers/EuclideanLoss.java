@@ -13,7 +13,10 @@ final class EuclideanLoss implements Loss {
   public void apply(Site site) {
     Value difference = difference(site);
     Value gaps = difference.detached();
-    Value sum = difference.giving(Weighted.sum(site, gaps.times(gaps)).affine(0.5f, 0), dy -> Weighted.terms(site, gaps).times(dy));
+    Value sum =
+        difference.giving(
+            Weighted.sum(site, gaps.times(gaps)).affine(0.5f, 0),
+            dy -> Weighted.terms(site, gaps).times(dy));
     site.top(0, Loss.perItem(site, sum, 1));
   }
 

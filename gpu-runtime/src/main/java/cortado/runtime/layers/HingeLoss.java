@@ -16,6 +16,7 @@ final class HingeLoss implements Loss {
             .affine(-2, 1);
     Value margins = scores.value().times(signs).affine(1, 1).map(UnaryFunction.Kind.RELU.of());
     boolean squared = site.options().getHingeLossParam().getNorm() == HingeLossParameter.Norm.L2;
-    site.top(0, Loss.perItem(site, Weighted.sum(site, squared ? margins.times(margins) : margins), 1));
+    site.top(
+        0, Loss.perItem(site, Weighted.sum(site, squared ? margins.times(margins) : margins), 1));
   }
 }

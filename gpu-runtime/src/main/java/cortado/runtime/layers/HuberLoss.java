@@ -2,6 +2,7 @@ package cortado.runtime.layers;
 
 import cortado.kernels.UnaryFunction;
 import cortado.runtime.graph.Value;
+
 /**
  * EuclideanLoss for differences up to delta, and a straight line beyond, so that no outlier pulls
  * harder than delta.

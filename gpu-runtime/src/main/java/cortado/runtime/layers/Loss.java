@@ -1,6 +1,5 @@
 package cortado.runtime.layers;
 
-import cortado.runtime.graph.Tape;
 import cortado.runtime.graph.Value;
 import cortado.runtime.spec.schema.Caffe.LossParameter;
 import cortado.runtime.spec.schema.Caffe.LossParameter.NormalizationMode;
@@ -35,9 +34,10 @@ interface Loss extends LabelledLayer {
     } else if (p.hasNormalize()) {
       mode = p.getNormalize() ? NormalizationMode.VALID : NormalizationMode.BATCH_SIZE;
     }
-    
+
     return switch (mode) {
-      case FULL -> Weighted.mean(site, sum, LabelledLayer.validCount(site, labels, OptionalInt.empty()));
+      case FULL ->
+          Weighted.mean(site, sum, LabelledLayer.validCount(site, labels, OptionalInt.empty()));
       case VALID -> Weighted.mean(site, sum, LabelledLayer.validCount(site, labels, ignored(site)));
       case BATCH_SIZE -> perItem(site, sum, batchAxes);
       case NONE -> undivided(sum);

@@ -21,6 +21,8 @@ final class MultinomialLogisticLoss implements Loss {
                 .map(UnaryFunction.Kind.CLIP.of(MIN_PROBABILITY, Float.POSITIVE_INFINITY)),
             dy -> dy);
     site.top(
-        0, Loss.perItem(site, Weighted.sum(site, floored.map(UnaryFunction.Kind.LOG.of())).affine(-1, 0), 1));
+        0,
+        Loss.perItem(
+            site, Weighted.sum(site, floored.map(UnaryFunction.Kind.LOG.of())).affine(-1, 0), 1));
   }
 }

@@ -62,7 +62,9 @@ final class SoftmaxWithLoss implements Loss {
             tape.emit(new Op.SoftmaxLossGradient(p, labels, ignore, scale, plain));
             scores.value().addGradient(Weighted.terms(site, tape.constant(plain)));
           } else {
-            scores.value().gradientFrom(dx -> new Op.SoftmaxLossGradient(p, labels, ignore, scale, dx));
+            scores
+                .value()
+                .gradientFrom(dx -> new Op.SoftmaxLossGradient(p, labels, ignore, scale, dx));
           }
         });
   }

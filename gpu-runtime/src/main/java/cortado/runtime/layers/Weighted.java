@@ -1,22 +1,25 @@
 package cortado.runtime.layers;
 
-import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import cortado.kernels.Shape;
 import cortado.runtime.graph.Value;
+import cortado.runtime.spec.schema.Caffe.LayerParameter;
+
 /**
  * A loss or an accuracy with {@code weighted: true}: one more bottom, the last, says how many times
  * each row counts. The static methods are the sums and counts of all such layers, weighted or not.
  */
 record Weighted(Layer layer) implements Layer {
   /**
-   * A mean's divisor is never below 1, but weights may add up to less. Scaling the sum and the count
-   * by a power of two lowers that floor and changes no digit.
+   * A mean's divisor is never below 1, but weights may add up to less. Scaling the sum and the
+   * count by a power of two lowers that floor and changes no digit.
    */
   private static final float HEADROOM = 0x1p30f;
 
   @Override
   public Arity bottoms() {
-    return layer.isMeasure() ? new Arity(layer.bottoms().min() + 1, layer.bottoms().max() + 1) : layer.bottoms();
+    return layer.isMeasure()
+        ? new Arity(layer.bottoms().min() + 1, layer.bottoms().max() + 1)
+        : layer.bottoms();
   }
 
   @Override
@@ -57,7 +60,9 @@ record Weighted(Layer layer) implements Layer {
     layer.apply(site);
   }
 
-  /** Multiplies terms, whose row-major order is that of the first bottom's rows, by their weights. */
+  /**
+   * Multiplies terms, whose row-major order is that of the first bottom's rows, by their weights.
+   */
   static Value terms(Site site, Value terms) {
     if (!site.options().getWeighted()) {
       return terms;

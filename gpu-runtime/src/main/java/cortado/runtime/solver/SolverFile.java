@@ -79,14 +79,18 @@ public final class SolverFile {
         .toList();
   }
 
-  public boolean namesANet() { return !nets().isEmpty(); }
+  public boolean namesANet() {
+    return !nets().isEmpty();
+  }
 
- private List<FieldDescriptor> nets() {
-  return options.getAllFields().keySet().stream().filter(field -> field.getName().matches("(train_)?net(_param)?")).toList();
- }
+  private List<FieldDescriptor> nets() {
+    return options.getAllFields().keySet().stream()
+        .filter(field -> field.getName().matches("(train_)?net(_param)?"))
+        .toList();
+  }
 
- public NetSpec net() {
-  List<FieldDescriptor> given = nets();
+  public NetSpec net() {
+    List<FieldDescriptor> given = nets();
     if (given.size() != 1) {
       throw new BadInputException(
           "%s names %d training nets; expected one of net, train_net, net_param and train_net_param, or the Param net or netFile"

@@ -1,10 +1,11 @@
 package cortado.runtime.spec;
 
+import cortado.kernels.Shape;
 import cortado.runtime.spec.schema.Caffe.AugmentationParameter;
 import java.nio.FloatBuffer;
 import java.util.Optional;
-import cortado.kernels.Shape;
 import java.util.SplittableRandom;
+
 /**
  * Moves and mirrors a training image at random. A crop that leaves the stored row repeats the
  * pixels at its edge.
@@ -20,17 +21,22 @@ public record Augmentation(Shape result, int margin, int shift, boolean mirror) 
         .map(options -> checked(located, InputLayers.storedShape(located, top), options));
   }
 
-  private static Augmentation checked(NetSpec.Located located, Shape batch, AugmentationParameter options) {
+  private static Augmentation checked(
+      NetSpec.Located located, Shape batch, AugmentationParameter options) {
     if (batch.rank() != 4) {
       throw located.fault(
-          "randomCrop or randomMirror is set, but \"%s\" has shape %s; expected rows, channels, height and width".formatted(options.getTop(), batch));
+          "randomCrop or randomMirror is set, but \"%s\" has shape %s; expected rows, channels, height and width"
+              .formatted(options.getTop(), batch));
     }
     int side = Math.min(batch.dim(2), batch.dim(3));
-    if (Integer.compareUnsigned(options.getShift(), side) >= 0 || Integer.compareUnsigned(options.getMargin(), side) >= 0) {
+    if (Integer.compareUnsigned(options.getShift(), side) >= 0
+        || Integer.compareUnsigned(options.getMargin(), side) >= 0) {
       throw located.fault(
-          "randomCrop is %d; expected less than the height and width of \"%s\", %s".formatted(options.getShift(), options.getTop(), batch));
+          "randomCrop is %d; expected less than the height and width of \"%s\", %s"
+              .formatted(options.getShift(), options.getTop(), batch));
     }
-    return new Augmentation(batch.axes(1, 4), options.getMargin(), options.getShift(), options.getMirror());
+    return new Augmentation(
+        batch.axes(1, 4), options.getMargin(), options.getShift(), options.getMirror());
   }
 
   /** Returns the shape of a row as it is fed. */
@@ -47,9 +53,12 @@ public record Augmentation(Shape result, int margin, int shift, boolean mirror) 
     int storedHeight = height + 2 * margin;
     int storedWidth = width + 2 * margin;
     for (int line = 0; line < result.dim(0) * height; line++) {
-      int source = (line / height * storedHeight + clamped(top + line % height, storedHeight)) * storedWidth;
+      int source =
+          (line / height * storedHeight + clamped(top + line % height, storedHeight)) * storedWidth;
       for (int x = 0; x < width; x++) {
-        to.put(line * width + (flipped ? width - 1 - x : x), from.get(source + clamped(left + x, storedWidth)));
+        to.put(
+            line * width + (flipped ? width - 1 - x : x),
+            from.get(source + clamped(left + x, storedWidth)));
       }
     }
   }

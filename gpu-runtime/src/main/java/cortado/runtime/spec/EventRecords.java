@@ -1,10 +1,10 @@
 package cortado.runtime.spec;
 
+import cortado.runtime.spec.schema.Events.Event;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.Map;
-import cortado.runtime.spec.schema.Events.Event;
 import java.time.Instant;
+import java.util.Map;
 import java.util.zip.CRC32C;
 
 /** The records of a TensorBoard event file, which is {@link #header} and then any others. */
@@ -19,7 +19,13 @@ public final class EventRecords {
 
   public static byte[] scalars(Instant time, long step, Map<String, Double> values) {
     Event.Builder event = at(time).setStep(step);
-    values.forEach((tag, value) -> event.getSummaryBuilder().addValueBuilder().setTag(tag).setSimpleValue(value.floatValue()));
+    values.forEach(
+        (tag, value) ->
+            event
+                .getSummaryBuilder()
+                .addValueBuilder()
+                .setTag(tag)
+                .setSimpleValue(value.floatValue()));
     return framed(event);
   }
 
@@ -30,7 +36,9 @@ public final class EventRecords {
   /** A TFRecord: the length and the message, each followed by its checksum. */
   private static byte[] framed(Event.Builder event) {
     byte[] message = event.build().toByteArray();
-    ByteBuffer record = ByteBuffer.allocate(Long.BYTES + message.length + 2 * Integer.BYTES).order(ByteOrder.LITTLE_ENDIAN);
+    ByteBuffer record =
+        ByteBuffer.allocate(Long.BYTES + message.length + 2 * Integer.BYTES)
+            .order(ByteOrder.LITTLE_ENDIAN);
     record.putLong(message.length).putInt(checksum(record.array(), Long.BYTES));
     return record.put(message).putInt(checksum(message, message.length)).array();
   }

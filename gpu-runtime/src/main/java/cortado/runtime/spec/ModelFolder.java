@@ -1,15 +1,16 @@
 package cortado.runtime.spec;
 
-import java.util.HexFormat;
-import java.io.IOException;
 import com.fasterxml.jackson.databind.JsonNode;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.util.Optional;
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
 /** A saved model's {@code data} folder: its files, their checksums and its format version. */
 public final class ModelFolder {
   private static final String NET = "net.prototxt";
@@ -31,7 +32,8 @@ public final class ModelFolder {
     try {
       format = JSON.readTree(storage.read(folder + "/" + TrainedNet.FORMAT));
     } catch (IOException e) {
-      throw new BadInputException(folder + "/" + TrainedNet.FORMAT + " is truncated or damaged: it is not JSON", e);
+      throw new BadInputException(
+          folder + "/" + TrainedNet.FORMAT + " is truncated or damaged: it is not JSON", e);
     }
     if (version() < 1 || version() > WITH_COLUMNS) {
       throw new BadInputException(
@@ -45,7 +47,8 @@ public final class ModelFolder {
    *
    * @param columns what the stage has to know about its columns, if anything
    */
-  public static void write(Storage storage, String folder, TrainedNet net, byte @Nullable [] columns) {
+  public static void write(
+      Storage storage, String folder, TrainedNet net, byte @Nullable [] columns) {
     Map<String, byte[]> files = new TreeMap<>();
     files.put(NET, net.spec().text().getBytes(StandardCharsets.UTF_8));
     files.put(WEIGHTS, Safetensors.encode(net.weights().tensors()));
@@ -59,7 +62,8 @@ public final class ModelFolder {
           storage.write(path(folder, name), bytes);
           sums.put(name, sha256(bytes));
         });
-    storage.write(folder + "/" + TrainedNet.FORMAT, format.toPrettyString().getBytes(StandardCharsets.UTF_8));
+    storage.write(
+        folder + "/" + TrainedNet.FORMAT, format.toPrettyString().getBytes(StandardCharsets.UTF_8));
   }
 
   public TrainedNet net() {
@@ -81,7 +85,9 @@ public final class ModelFolder {
     byte[] bytes = storage.read(path(folder, name));
     if (!sha256(bytes).equals(format.path("sha256").path(name).asText())) {
       throw new BadInputException(
-          path(folder, name) + " is truncated or was changed: its SHA-256 is not the one in " + TrainedNet.FORMAT);
+          path(folder, name)
+              + " is truncated or was changed: its SHA-256 is not the one in "
+              + TrainedNet.FORMAT);
     }
     return bytes;
   }
@@ -92,7 +98,8 @@ public final class ModelFolder {
 
   private static String sha256(byte[] bytes) {
     try {
-      return HexFormat.of().formatHex(java.security.MessageDigest.getInstance("SHA-256").digest(bytes));
+      return HexFormat.of()
+          .formatHex(java.security.MessageDigest.getInstance("SHA-256").digest(bytes));
     } catch (java.security.NoSuchAlgorithmException e) {
       throw new IllegalStateException("every JVM has SHA-256", e);
     }

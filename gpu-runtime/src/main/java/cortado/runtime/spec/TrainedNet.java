@@ -1,24 +1,15 @@
 package cortado.runtime.spec;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import cortado.runtime.spec.schema.Caffe.BlobProto;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import java.io.File;
-import java.io.IOException;
 import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
-import java.util.function.Function;
 
 /** A self-contained net with its weights, and the two forms in which they are stored. */
 public record TrainedNet(NetSpec spec, Weights weights) implements Serializable {
@@ -118,5 +109,4 @@ public record TrainedNet(NetSpec spec, Weights weights) implements Serializable 
     files.forEach(storage::write);
     return List.copyOf(files.keySet());
   }
-
 }

@@ -19,7 +19,7 @@ class GradientTest {
   private static final Feed SEQUENCES = real(3, 2, 2);
   private static final Feed MARKERS = given(i -> i == 1 || i == 4 ? 0 : 1, 3, 2);
   private static final Feed WEIGHTS = given(i -> 0.25 + 2 * i, 2);
- private static final int[] SMALL = {2, 3, 2};
+  private static final int[] SMALL = {2, 3, 2};
   private static final int[] PAIRS = {6, 3};
   private static final int[] STATE = {1, 2, 2};
 
@@ -124,12 +124,22 @@ class GradientTest {
           of("Flatten", "", IMAGES),
           of("Flatten", "flatten_param { axis: 0 end_axis: -2 }", real(SMALL)),
           of("HingeLoss", "", real(4, 3), labels(3, 4)),
- of("HingeLoss", "weighted: true", real(4, 3), labels(3, 4), given(i -> i / 2.0, 4)),
- of("HuberLoss", "", real(SMALL), real(1, new int[] {2, 6})),
- of("HuberLoss", "weighted: true huber_loss_param { delta: 0.5 }", real(SMALL), real(1, SMALL), WEIGHTS),
- of("EuclideanLoss", "weighted: true", real(SMALL), real(2, 6), WEIGHTS),
- of("SigmoidCrossEntropyLoss", "weighted: true", real(SMALL), labels(2, SMALL), WEIGHTS),
- of("SoftmaxWithLoss", "weighted: true loss_param { ignore_label: 1 }", real(SMALL), labels(3, 2, 2), WEIGHTS),
+          of("HingeLoss", "weighted: true", real(4, 3), labels(3, 4), given(i -> i / 2.0, 4)),
+          of("HuberLoss", "", real(SMALL), real(1, new int[] {2, 6})),
+          of(
+              "HuberLoss",
+              "weighted: true huber_loss_param { delta: 0.5 }",
+              real(SMALL),
+              real(1, SMALL),
+              WEIGHTS),
+          of("EuclideanLoss", "weighted: true", real(SMALL), real(2, 6), WEIGHTS),
+          of("SigmoidCrossEntropyLoss", "weighted: true", real(SMALL), labels(2, SMALL), WEIGHTS),
+          of(
+              "SoftmaxWithLoss",
+              "weighted: true loss_param { ignore_label: 1 }",
+              real(SMALL),
+              labels(3, 2, 2),
+              WEIGHTS),
           of("HingeLoss", "hinge_loss_param { norm: L2 }", real(SMALL), labels(6, 2)),
           of("Im2col", "convolution_param { kernel_size: [3, 2] stride: 2 pad: 1 }", IMAGES),
           of("Im2col", "convolution_param { kernel_size: 2 dilation: 2 axis: 2 }", IMAGES),

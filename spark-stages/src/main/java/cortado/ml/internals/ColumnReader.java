@@ -1,17 +1,20 @@
 package cortado.ml.internals;
 
+import cortado.ml.images.ImageRecipe;
 import cortado.runtime.Field;
 import cortado.runtime.Intake;
 import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.nio.FloatBuffer;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
-import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.ml.image.ImageSchema;
 import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.util.ArrayData;
-import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.NumericType;
@@ -20,33 +23,15 @@ import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** Checks one column's values and writes them as floats, straight from Spark's binary rows. */
-public final class ColumnReader implements Serializable {
+public abstract class ColumnReader implements Serializable {
   private static final long serialVersionUID = 1;
 
-  // The fields of the struct that stores a Vector.
-  private static final int VECTOR_FIELDS = 4;
-  private static final int IS_DENSE = 0;
-  private static final int SIZE = 1;
-  private static final int INDICES = 2;
-  private static final int VALUES = 3;
-
-  private enum Form {
-    VECTOR,
-    FLOATS,
-    DOUBLES,
-    NUMBER
-  }
-
   private final String name;
-  private final Form form;
   private final Field field;
-  private final Intake.@Nullable Classes classes;
 
-  private ColumnReader(String name, Form form, Field field, Intake.@Nullable Classes classes) {
+  ColumnReader(String name, Field field) {
     this.name = name;
-    this.form = form;
     this.field = field;
-    this.classes = classes;
   }
 
   /**
@@ -54,14 +39,51 @@ public final class ColumnReader implements Serializable {
    */
   public static ColumnReader of(
       StructType schema, String column, Field field, Intake.@Nullable Classes classes) {
-    StructField found = find(schema, column);
-    return new ColumnReader(found.name(), form(found), field, classes);
+    return new NumberReader(find(schema, column), field, classes);
+  }
+
+  /** Reads a column for which {@link #holdsImages} is true. */
+  public static ColumnReader ofImages(StructField column, Field field, ImageRecipe recipe) {
+    return new ImageReader(column, field, recipe);
+  }
+
+  /** Reads a value's place in a sorted vocabulary, counted from 1, or 0 for a null or any other. */
+  public static ColumnReader ofCategories(
+      StructType schema, String column, Field field, List<String> vocabulary) {
+    return new CategoryReader(requireCategories(schema, column), field, vocabulary);
+  }
+
+  /**
+   * Reads a row's weight, times its class's.
+   *
+   * @param column empty if every row weighs 1
+   * @param classWeights by the value of the column {@code label}; 1 for any that it lacks
+   */
+  public static ColumnReader ofWeights(
+      StructType schema,
+      String column,
+      Field field,
+      String label,
+      Map<Integer, Double> classWeights) {
+    return new WeightReader(
+        column.isEmpty() ? "" : requireNumber(schema, column).name(), field, label, classWeights);
+  }
+
+  /** Whether the column has Spark's image schema, or bytes, which are taken for image files. */
+  public static boolean holdsImages(StructField column) {
+    return column.dataType().equals(DataTypes.BinaryType)
+        || DataType.equalsIgnoreNullability(column.dataType(), ImageSchema.columnSchema());
   }
 
   public static StructField requireValues(StructType schema, String column) {
     StructField found = find(schema, column);
-    var unused = form(found);
+    NumberReader.require(found);
     return found;
+  }
+
+  public static StructField requireValuesOrImages(StructType schema, String column) {
+    StructField found = find(schema, column);
+    return holdsImages(found) ? found : requireValues(schema, column);
   }
 
   public static StructField requireNumber(StructType schema, String column) {
@@ -74,135 +96,22 @@ public final class ColumnReader implements Serializable {
     return found;
   }
 
-  public String name() {
-    return name;
-  }
-
-  public Field field() {
-    return field;
-  }
-
-  /** Returns the column in the type that {@link #read} expects. */
-  Column column() {
-    Column column = Internals.column(name);
-    return switch (form) {
-      case VECTOR, FLOATS -> column;
-      case DOUBLES -> column.cast(DataTypes.createArrayType(DataTypes.DoubleType));
-      case NUMBER -> column.cast(DataTypes.DoubleType);
-    };
-  }
-
-  void read(InternalRow row, int ordinal, FloatBuffer into) {
-    if (row.isNullAt(ordinal)) {
-      throw bad("a null", classes != null ? labelRange(classes) : count(field.width()));
+  public static StructField requireCategories(StructType schema, String column) {
+    StructField found = find(schema, column);
+    DataType type = found.dataType();
+    if (!(type instanceof NumericType
+        || type instanceof org.apache.spark.sql.types.StringType
+        || type.equals(DataTypes.BooleanType)
+        || type.equals(DataTypes.DateType))) {
+      throw new BadInputException(
+          "column \"%s\" has type %s; expected strings, numbers, booleans or dates in categoricalCols"
+              .formatted(column, type.simpleString()));
     }
-    switch (form) {
-      case VECTOR -> vector(row.getStruct(ordinal, VECTOR_FIELDS), into);
-      case FLOATS, DOUBLES -> dense(row.getArray(ordinal), into);
-      case NUMBER -> number(row.getDouble(ordinal), into);
-    }
-  }
-
-  private void vector(InternalRow vector, FloatBuffer into) {
-    ArrayData values = vector.getArray(VALUES);
-    if (vector.getByte(IS_DENSE) == 1) {
-      dense(values, into);
-      return;
-    }
-    requireWidth(vector.getInt(SIZE));
-    for (int i = 0; i < field.width(); i++) {
-      into.put(i, 0);
-    }
-    ArrayData indices = vector.getArray(INDICES);
-    for (int i = 0; i < values.numElements(); i++) {
-      into.put(indices.getInt(i), checked(values.getDouble(i), indices.getInt(i)));
-    }
-  }
-
-  private void dense(ArrayData values, FloatBuffer into) {
-    requireWidth(values.numElements());
-    boolean floats = form == Form.FLOATS;
-    for (int i = 0, width = field.width(); i < width; i++) {
-      if (values.isNullAt(i)) {
-        throw bad("a null at index " + i, "a finite number");
-      }
-      into.put(i, checked(floats ? values.getFloat(i) : values.getDouble(i), i));
-    }
-  }
-
-  private void number(double value, FloatBuffer into) {
-    requireWidth(1);
-    into.put(0, checked(value, 0));
-  }
-
-  /**
-   * Adding 0 turns -0 into 0, so that a row's bytes, which decide its place, do not depend on its
-   * form.
-   */
-  private float checked(double value, int index) {
-    if (classes != null) {
-      boolean isClass =
-          value >= 0
-              && value <= classes.count() - 1
-              && (value == Math.rint(value) || !classes.whole());
-      Integer ignored = classes.ignored();
-      if (!isClass && (ignored == null || value != ignored)) {
-        throw bad(
-            "the label " + BadInputException.number(value) + place(index), labelRange(classes));
-      }
-    }
-    if (!Float.isFinite((float) value)) {
-      throw bad(value + place(index), "a finite number that fits a 32-bit float");
-    }
-    return (float) value + 0f;
-  }
-
-  private String place(int index) {
-    return form == Form.NUMBER ? "" : " at index " + index;
-  }
-
-  private void requireWidth(int found) {
-    if (found != field.width()) {
-      throw bad(
-          "a row of " + count(found),
-          count(field.width()) + " for the net's input \"" + field.name() + "\"");
-    }
-  }
-
-  private BadInputException bad(String found, String expected) {
-    return new BadInputException("column \"" + name + "\" has " + found + "; expected " + expected);
-  }
-
-  private static String count(int values) {
-    return values + (values == 1 ? " value" : " values");
-  }
-
-  private static String labelRange(Intake.Classes classes) {
-    return (classes.whole() ? "a whole number" : "a number")
-        + " from 0 to "
-        + (classes.count() - 1)
-        + (classes.whole() ? ", one for each of the net's classes" : "")
-        + (classes.ignored() == null ? "" : ", or the ignored label " + classes.ignored());
-  }
-
-  private static Form form(StructField column) {
-    DataType type = column.dataType();
-    if (type.equals(SQLDataTypes.VectorType())) {
-      return Form.VECTOR;
-    }
-    if (type instanceof ArrayType array && array.elementType() instanceof NumericType) {
-      return array.elementType().equals(DataTypes.FloatType) ? Form.FLOATS : Form.DOUBLES;
-    }
-    if (type instanceof NumericType) {
-      return Form.NUMBER;
-    }
-    throw new BadInputException(
-        "column \"%s\" has type %s; expected an org.apache.spark.ml.linalg.Vector, an array of numbers or a number"
-            .formatted(column.name(), type.simpleString()));
+    return found;
   }
 
   /** Spark ignores letter case unless that is ambiguous. */
-  private static StructField find(StructType schema, String column) {
+  public static StructField find(StructType schema, String column) {
     return Stream.of(schema.fields())
         .filter(field -> field.name().equals(column))
         .findFirst()
@@ -218,5 +127,35 @@ public final class ColumnReader implements Serializable {
                         + column
                         + "\"; expected one of "
                         + Arrays.toString(schema.fieldNames())));
+  }
+
+  /** Returns the rows of the readers' columns, in the form that {@link #read} expects. */
+  static JavaRDD<InternalRow> rows(Dataset<?> data, List<? extends ColumnReader> readers) {
+    return data.select(readers.stream().map(ColumnReader::column).toArray(Column[]::new))
+        .queryExecution()
+        .toRdd()
+        .toJavaRDD();
+  }
+
+  public final String name() {
+    return name;
+  }
+
+  public final Field field() {
+    return field;
+  }
+
+  public final boolean readsImages() {
+    return this instanceof ImageReader;
+  }
+
+  /** Returns the column in the type that {@link #read} expects. */
+  abstract Column column();
+
+  /** Throws {@link BadInputException} for a value that is invalid. */
+  abstract void read(InternalRow row, int ordinal, FloatBuffer into);
+
+  final BadInputException bad(String found, String expected) {
+    return new BadInputException("column \"" + name + "\" has " + found + "; expected " + expected);
   }
 }

@@ -5,6 +5,7 @@ import cortado.runtime.ExecutorRuntime;
 import cortado.runtime.Placement;
 import cortado.runtime.Scorer;
 import cortado.runtime.ScoringTask;
+import cortado.runtime.spec.BadInputException;
 import java.lang.ref.WeakReference;
 import java.util.Arrays;
 import java.util.List;
@@ -30,13 +31,14 @@ import org.apache.spark.sql.catalyst.util.GenericArrayData;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.util.LongAccumulator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A model as a named UDF from a struct of inputs to an array of output Vectors. That alone is right
  * wherever Catalyst puts it, one row at a time; {@link ScoreRule} then swaps it for a batched node.
  */
-public final class ScoreFunction implements UDF1<Row, Vector[]> {
+public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
   private static final long serialVersionUID = 1;
   private static final VectorUDT VECTOR = (VectorUDT) SQLDataTypes.VectorType();
 
@@ -51,9 +53,15 @@ public final class ScoreFunction implements UDF1<Row, Vector[]> {
   private final List<ColumnReader> readers;
   private final Hardware hardware;
   private final int batchSize;
+  private final @Nullable LongAccumulator invalidRows;
 
   private ScoreFunction(
-      Broadcast<ScoringTask> task, List<ColumnReader> readers, Hardware hardware, int batchSize) {
+      Broadcast<ScoringTask> task,
+      List<ColumnReader> readers,
+      Hardware hardware,
+      int batchSize,
+      @Nullable LongAccumulator invalidRows) {
+    this.invalidRows = invalidRows;
     this.task = task;
     this.readers = readers;
     this.hardware = hardware;
@@ -64,17 +72,24 @@ public final class ScoreFunction implements UDF1<Row, Vector[]> {
    * Returns a column with an array of the task's outputs, each null where a Filter drops the row.
    *
    * @param readers one for each of the task's fields, in their order
+   * @param invalidRows if given, it counts the rows that cannot be read, whose array is null;
+   *     otherwise they are errors
    */
   public static Column outputs(
       Dataset<?> data,
       Broadcast<ScoringTask> task,
       List<ColumnReader> readers,
       String device,
-      int batchSize) {
+      int batchSize,
+      @Nullable LongAccumulator invalidRows) {
     ScoreRule.install(Internals.classic(data));
     var function =
         new ScoreFunction(
-            task, readers, Hardware.forScoring(Internals.context(data), device), batchSize);
+            task,
+            readers,
+            Hardware.forScoring(Internals.context(data), device),
+            batchSize,
+            invalidRows);
     BY_NAME.values().removeIf(reference -> reference.get() == null);
     BY_NAME.put(function.name, new WeakReference<>(function));
     Column[] inputs =
@@ -91,14 +106,13 @@ public final class ScoreFunction implements UDF1<Row, Vector[]> {
   public static @Nullable Vector scoreHere(
       ScoringTask task, String column, Vector features, String device) {
     StructType schema = new StructType().add(column, VECTOR);
-    List<ColumnReader> readers =
-        List.of(ColumnReader.of(schema, column, task.fields().get(0), null));
-    return scoreOne(
-        task,
-        readers,
-        new Hardware(device, 1, TaskContext.get() == null).placement(),
-        schema,
-        RowFactory.create(features))[0];
+    try (Batch batch = ExecutorRuntime.shared().batch(task.fields(), 1)) {
+      ColumnReader.of(schema, column, task.fields().get(0), null)
+          .read(stored(schema, RowFactory.create(features)), 0, batch.cell(0, 0));
+      batch.setRows(1);
+      return vectors(
+          score(task, new Hardware(device, 1, TaskContext.get() == null).placement(), batch), 0)[0];
+    }
   }
 
   static @Nullable ScoreFunction named(String name) {
@@ -107,18 +121,37 @@ public final class ScoreFunction implements UDF1<Row, Vector[]> {
   }
 
   @Override
-  public Vector[] call(Row inputs) {
-    return scoreOne(task.value(), readers, hardware.placement(), inputs.schema(), inputs);
+  public Vector @Nullable [] call(Row inputs) {
+    InternalRow row = stored(inputs.schema(), inputs);
+    try (Batch batch = ExecutorRuntime.shared().batch(task.value().fields(), 1)) {
+      if (!read(row, IntStream.range(0, readers.size()).toArray(), batch, 0)) {
+        return null;
+      }
+      batch.setRows(1);
+      return vectors(score(batch), 0);
+    }
   }
 
   Batch newBatch() {
     return ExecutorRuntime.shared().batch(task.value().fields(), batchSize);
   }
 
-  /** Writes one row's inputs, found at {@code ordinals}, to a place in the batch. */
-  void read(InternalRow row, int[] ordinals, Batch batch, int place) {
-    for (int i = 0; i < ordinals.length; i++) {
-      readers.get(i).read(row, ordinals[i], batch.cell(i, place));
+  /**
+   * Writes one row's inputs, found at {@code ordinals}, to a place in the batch. Returns false for
+   * an invalid row that is let through.
+   */
+  boolean read(InternalRow row, int[] ordinals, Batch batch, int place) {
+    try {
+      for (int i = 0; i < ordinals.length; i++) {
+        readers.get(i).read(row, ordinals[i], batch.cell(i, place));
+      }
+      return true;
+    } catch (BadInputException e) {
+      if (invalidRows == null) {
+        throw e;
+      }
+      invalidRows.add(1);
+      return false;
     }
   }
 
@@ -134,20 +167,8 @@ public final class ScoreFunction implements UDF1<Row, Vector[]> {
             .toArray());
   }
 
-  private static Vector[] scoreOne(
-      ScoringTask task,
-      List<ColumnReader> readers,
-      Placement placement,
-      StructType schema,
-      Row inputs) {
-    var row = (InternalRow) CatalystTypeConverters.createToCatalystConverter(schema).apply(inputs);
-    try (Batch batch = ExecutorRuntime.shared().batch(task.fields(), 1)) {
-      for (int i = 0; i < readers.size(); i++) {
-        readers.get(i).read(row, i, batch.cell(i, 0));
-      }
-      batch.setRows(1);
-      return vectors(score(task, placement, batch), 0);
-    }
+  private static InternalRow stored(StructType schema, Row row) {
+    return (InternalRow) CatalystTypeConverters.createToCatalystConverter(schema).apply(row);
   }
 
   private static List<float[][]> score(ScoringTask task, Placement placement, Batch batch) {

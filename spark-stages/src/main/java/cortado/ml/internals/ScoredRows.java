@@ -23,12 +23,15 @@ final class ScoredRows implements Iterator<InternalRow> {
   record Layout(ScoreFunction function, List<Integer> inputs, List<Integer> kept, StructType schema)
       implements Serializable {}
 
+  private static final int INVALID = -1;
+
   private final ScoreFunction function;
   private final Iterator<InternalRow> rows;
   private final int[] inputs;
   private final UnsafeProjection keep;
   private final UnsafeProjection finish;
   private final Batch batch;
+  private final int[] places;
   private final List<InternalRow> waiting = new ArrayList<>();
   private List<float[][]> outputs = List.of();
   private int next;
@@ -51,6 +54,7 @@ final class ScoredRows implements Iterator<InternalRow> {
     // A limit or a failure ends the task before the rows run out.
     TaskContext.get().addTaskCompletionListener((TaskCompletionListener) context -> owned.close());
     batch = owned;
+    places = new int[batch.capacity()];
   }
 
   @Override
@@ -66,19 +70,24 @@ final class ScoredRows implements Iterator<InternalRow> {
     if (next == waiting.size()) {
       scoreBatch();
     }
-    var scores = new GenericInternalRow(new Object[] {ScoreFunction.stored(outputs, next)});
+    var scores =
+        new GenericInternalRow(
+            new Object[] {
+              places[next] == INVALID ? null : ScoreFunction.stored(outputs, places[next])
+            });
     return finish.apply(new JoinedRow(waiting.get(next++), scores));
   }
 
   private void scoreBatch() {
     waiting.clear();
     next = 0;
+    int valid = 0;
     while (waiting.size() < batch.capacity() && rows.hasNext()) {
       InternalRow row = rows.next();
-      function.read(row, inputs, batch, waiting.size());
+      places[waiting.size()] = function.read(row, inputs, batch, valid) ? valid++ : INVALID;
       waiting.add(keep.apply(row).copy());
     }
-    batch.setRows(waiting.size());
-    outputs = function.score(batch);
+    batch.setRows(valid);
+    outputs = valid == 0 ? List.of() : function.score(batch);
   }
 }

@@ -1,0 +1,218 @@
+package cortado.ml;
+
+import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.HitCounts;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.apache.spark.ml.evaluation.Evaluator;
+import org.apache.spark.ml.param.IntParam;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.param.ParamValidators;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.DefaultParamsWritable;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * Measures any classifier's accuracy in one pass: top-k, by class, with weights and with a label to
+ * ignore. Rows whose prediction is null are left out, and without any rows the result is NaN.
+ */
+public final class AccuracyEvaluator extends Evaluator implements DefaultParamsWritable {
+  private static final long serialVersionUID = 1;
+
+  private final String uid;
+
+  public AccuracyEvaluator() {
+    this(Identifiable.randomUID("accuracyEvaluator"));
+  }
+
+  public AccuracyEvaluator(String uid) {
+    this.uid = uid;
+    setDefault(labelCol(), "label");
+    setDefault(predictionCol(), "prediction");
+    setDefault(rawPredictionCol(), "rawPrediction");
+    setDefault(weightCol(), "");
+    setDefault(topK(), 1);
+    setDefault(metricName(), "accuracy");
+    setDefault(metricLabel(), 0);
+  }
+
+  public static MLReader<AccuracyEvaluator> read() {
+    return new DefaultParamsReader<>();
+  }
+
+  public static AccuracyEvaluator load(String path) {
+    return read().load(path);
+  }
+
+  @Override
+  public String uid() {
+    return uid;
+  }
+
+  public Param<String> labelCol() {
+    return new Param<>(uid(), "labelCol", "the column of labels, which are whole numbers from 0");
+  }
+
+  public String getLabelCol() {
+    return getOrDefault(labelCol());
+  }
+
+  public AccuracyEvaluator setLabelCol(String value) {
+    return Stages.with(this, labelCol(), value);
+  }
+
+  public Param<String> predictionCol() {
+    return new Param<>(
+        uid(),
+        "predictionCol",
+        "the column of predictions, which is used if topK is 1 and the data has it");
+  }
+
+  public String getPredictionCol() {
+    return getOrDefault(predictionCol());
+  }
+
+  public AccuracyEvaluator setPredictionCol(String value) {
+    return Stages.with(this, predictionCol(), value);
+  }
+
+  public Param<String> rawPredictionCol() {
+    return new Param<>(
+        uid(),
+        "rawPredictionCol",
+        "the column of each class's score or probability, which is used otherwise");
+  }
+
+  public String getRawPredictionCol() {
+    return getOrDefault(rawPredictionCol());
+  }
+
+  public AccuracyEvaluator setRawPredictionCol(String value) {
+    return Stages.with(this, rawPredictionCol(), value);
+  }
+
+  public Param<String> weightCol() {
+    return new Param<>(
+        uid(), "weightCol", "a column that says how many times each row counts; if empty, once");
+  }
+
+  public String getWeightCol() {
+    return getOrDefault(weightCol());
+  }
+
+  public AccuracyEvaluator setWeightCol(String value) {
+    return Stages.with(this, weightCol(), value);
+  }
+
+  public IntParam topK() {
+    return new IntParam(
+        uid(),
+        "topK",
+        "a row is right if its label is among this many highest scores; a tie is a miss (> 0)",
+        ParamValidators.gt(0));
+  }
+
+  public int getTopK() {
+    return (Integer) getOrDefault(topK());
+  }
+
+  public AccuracyEvaluator setTopK(int value) {
+    return Stages.with(this, topK(), value);
+  }
+
+  public IntParam ignoreLabel() {
+    return new IntParam(uid(), "ignoreLabel", "a label whose rows are left out");
+  }
+
+  public int getIgnoreLabel() {
+    return (Integer) getOrDefault(ignoreLabel());
+  }
+
+  public AccuracyEvaluator setIgnoreLabel(int value) {
+    return Stages.with(this, ignoreLabel(), value);
+  }
+
+  public Param<String> metricName() {
+    return Choices.param(
+        uid(),
+        "metricName",
+        "the share of all rows, the mean of each label's share, or that of metricLabel",
+        List.of("accuracy", "balancedAccuracy", "accuracyByLabel"));
+  }
+
+  public String getMetricName() {
+    return getOrDefault(metricName());
+  }
+
+  public AccuracyEvaluator setMetricName(String value) {
+    return Stages.with(this, metricName(), value);
+  }
+
+  public IntParam metricLabel() {
+    return new IntParam(
+        uid(),
+        "metricLabel",
+        "the label that accuracyByLabel measures (>= 0)",
+        ParamValidators.gtEq(0));
+  }
+
+  public int getMetricLabel() {
+    return (Integer) getOrDefault(metricLabel());
+  }
+
+  public AccuracyEvaluator setMetricLabel(int value) {
+    return Stages.with(this, metricLabel(), value);
+  }
+
+  @Override
+  public double evaluate(Dataset<?> data) {
+    Map<Integer, double[]> counts = count(data);
+    return switch (getMetricName()) {
+      case "accuracyByLabel" -> shares(counts).getOrDefault(getMetricLabel(), Double.NaN);
+      case "balancedAccuracy" ->
+          shares(counts).values().stream().mapToDouble(share -> share).average().orElse(Double.NaN);
+      default ->
+          counts.values().stream().mapToDouble(pair -> pair[0]).sum()
+              / counts.values().stream().mapToDouble(pair -> pair[1]).sum();
+    };
+  }
+
+  /** Returns the accuracy on each label that has rows, in the labels' order. */
+  public Map<Integer, Double> accuracyByLabel(Dataset<?> data) {
+    return shares(count(data));
+  }
+
+  @Override
+  public AccuracyEvaluator copy(ParamMap extra) {
+    return defaultCopy(extra);
+  }
+
+  private Map<Integer, double[]> count(Dataset<?> data) {
+    StructType schema = data.schema();
+    // A prediction has been through the model's thresholds, which scores have not.
+    boolean decided =
+        getTopK() == 1
+            && Stream.of(schema.fieldNames()).anyMatch(getPredictionCol()::equalsIgnoreCase);
+    return HitCounts.of(
+        data,
+        decided
+            ? ColumnReader.requireNumber(schema, getPredictionCol()).name()
+            : ColumnReader.requireValues(schema, getRawPredictionCol()).name(),
+        decided ? 0 : getTopK(),
+        ColumnReader.requireNumber(schema, getLabelCol()).name(),
+        isSet(ignoreLabel()) ? getIgnoreLabel() : null,
+        getWeightCol());
+  }
+
+  private static Map<Integer, Double> shares(Map<Integer, double[]> counts) {
+    Map<Integer, Double> shares = new TreeMap<>();
+    counts.forEach((label, pair) -> shares.put(label, pair[0] / pair[1]));
+    return shares;
+  }
+}

@@ -1,0 +1,93 @@
+package cortado.ml;
+
+import cortado.ml.metrics.ClassMeasure;
+import cortado.ml.metrics.Measure;
+import cortado.runtime.spec.BadInputException;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/**
+ * How well a classifier or a regressor does on some rows. Every figure counts rows by their
+ * weights.
+ */
+public final class Evaluation implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  private final Measure measure;
+  private final double[] sums;
+  private final List<String> labels;
+
+  Evaluation(Measure measure, double[] sums, List<String> labels) {
+    this.measure = measure;
+    this.sums = sums;
+    this.labels = labels;
+  }
+
+  /** Returns the number of rows that were measured. Invalid and ignored ones are not. */
+  public long rows() {
+    return (long) sums[Measure.ROWS];
+  }
+
+  /**
+   * Returns the metrics under MLlib's names. For classes they are {@code accuracy}, {@code
+   * balancedAccuracy}, {@code f1} and {@code logLoss}, and for two classes also {@code
+   * areaUnderROC} and {@code areaUnderPR}. For several labels they are {@code subsetAccuracy},
+   * {@code microF1Measure}, {@code hammingLoss} and {@code logLoss}. For a regression they are
+   * {@code rmse}, {@code mse}, {@code mae} and {@code r2}.
+   */
+  public Map<String, Double> metrics() {
+    return measure.metrics(sums);
+  }
+
+  /** Returns one of {@link #metrics}. */
+  public double metric(String name) {
+    Double value = metrics().get(name);
+    if (value == null) {
+      throw new BadInputException(
+          "this model has no metric \"" + name + "\"; expected one of " + metrics().keySet());
+    }
+    return value;
+  }
+
+  /** Returns each class's name, or else its number. It is empty unless each row has one class. */
+  public List<String> labels() {
+    return IntStream.range(
+            0, measure instanceof ClassMeasure classes ? classes.decision().classes() : 0)
+        .mapToObj(i -> i < labels.size() ? labels.get(i) : Integer.toString(i))
+        .toList();
+  }
+
+  /** Returns the share of rows whose class is among the k highest scores. A tie is a miss. */
+  public double topKAccuracy(int k) {
+    return classes().topKAccuracy(sums, k);
+  }
+
+  /** Returns the rows of each class. */
+  public double[] rowsByLabel() {
+    return classes().totals(sums);
+  }
+
+  /** Returns the share of each class's rows that are predicted right; NaN if it has none. */
+  public double[] accuracyByLabel() {
+    return classes().recalls(sums);
+  }
+
+  /** Returns the rows of each actual class by predicted class. Beyond 256 classes it is empty. */
+  public double[][] confusionMatrix() {
+    return classes().confusion(sums);
+  }
+
+  @Override
+  public String toString() {
+    return metrics() + " on " + rows() + " rows";
+  }
+
+  private ClassMeasure classes() {
+    if (measure instanceof ClassMeasure classes) {
+      return classes;
+    }
+    throw new IllegalStateException("this model does not predict one class for each row");
+  }
+}

@@ -1,0 +1,64 @@
+package cortado.ml;
+
+import java.util.Map;
+import org.apache.spark.ml.util.MLWritable;
+import org.apache.spark.ml.util.MLWriter;
+
+/**
+ * What all of Cortado's models offer.
+ *
+ * @param <M> the model itself
+ */
+public sealed interface NetModel<M extends NetModel<M>>
+    extends NeuralNetParams, InputSetters<M>, MLWritable
+    permits NeuralNetClassificationModel, NeuralNetRegressionModel, NeuralNetModel {
+  M setBatchSize(int value);
+
+  M setDevice(String value);
+
+  /** Whether {@link #summary} is there. A loaded or pretrained model has none. */
+  default boolean hasSummary() {
+    return contents().hasSummary();
+  }
+
+  default TrainingSummary summary() {
+    return contents().summary();
+  }
+
+  /**
+   * Returns how many rows {@code handleInvalid} has skipped or given null in the transforms of this
+   * model and its copies, in their latest Spark context. A row counts each time that it is
+   * computed.
+   */
+  default long invalidRows() {
+    return contents().invalidRows();
+  }
+
+  /** Returns a copy of each parameter's values, in Caffe's order, under {@code <layer>/<index>}. */
+  default Map<String, float[]> weights() {
+    return contents().weights();
+  }
+
+  /**
+   * Writes {@code X.prototxt}, with {@code X.caffemodel} and any mean image beside it. None may
+   * exist yet.
+   */
+  default void saveCaffe(String prototxt) {
+    contents().export(prototxt);
+  }
+
+  @Override
+  default MLWriter write() {
+    return Scoring.writer(this, contents());
+  }
+
+  /** An interface cannot ask for a method that is not public. */
+  private Scoring contents() {
+    if (this instanceof NeuralNetClassificationModel classifier) {
+      return classifier.scoring();
+    }
+    return this instanceof NeuralNetRegressionModel regressor
+        ? regressor.scoring()
+        : ((NeuralNetModel) this).scoring();
+  }
+}

@@ -1,0 +1,164 @@
+package cortado.ml;
+
+import cortado.runtime.Target;
+import cortado.runtime.spec.BadInputException;
+import java.util.List;
+import org.apache.spark.ml.attribute.AttributeGroup;
+import org.apache.spark.ml.attribute.NumericAttribute;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.regression.RegressionModel;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A net trained by {@link NeuralNetRegressor}. {@code transform} is lazy and batched, and adds
+ * {@code prediction}: a number, or a Vector if the label was one.
+ */
+public final class NeuralNetRegressionModel
+    extends RegressionModel<Vector, NeuralNetRegressionModel>
+    implements NeuralNetRegressorParams, NetModel<NeuralNetRegressionModel> {
+  private static final long serialVersionUID = 1;
+
+  private final String uid;
+  private @Nullable Scoring scoring;
+
+  /** For Spark's reader only; use {@link #load}. */
+  public NeuralNetRegressionModel(String uid) {
+    this(uid, null);
+  }
+
+  NeuralNetRegressionModel(String uid, @Nullable Scoring scoring) {
+    this(Stages.announce(uid), scoring);
+  }
+
+  private NeuralNetRegressionModel(Stages.Pending pending, @Nullable Scoring scoring) {
+    uid = pending.uid();
+    this.scoring = scoring;
+    Stages.setDefaults(this);
+  }
+
+  public static MLReader<NeuralNetRegressionModel> read() {
+    return Scoring.reader(
+        NeuralNetRegressionModel.class, (model, scoring) -> model.scoring = scoring);
+  }
+
+  public static NeuralNetRegressionModel load(String path) {
+    return read().load(path);
+  }
+
+  @Override
+  public String uid() {
+    return Stages.uid(uid);
+  }
+
+  @Override
+  public NeuralNetRegressionModel setBatchSize(int value) {
+    return Stages.with(this, batchSize(), value);
+  }
+
+  @Override
+  public NeuralNetRegressionModel setDevice(String value) {
+    return Stages.with(this, device(), value);
+  }
+
+  public NeuralNetRegressionModel setOutputBlob(String value) {
+    return Stages.with(this, outputBlob(), value);
+  }
+
+  /** Measures the model on labelled rows, in one pass. */
+  public Evaluation evaluate(Dataset<?> data) {
+    return predictor().evaluate(data, List.of());
+  }
+
+  @Override
+  public int numFeatures() {
+    return predictor().numFeatures();
+  }
+
+  public int numTargets() {
+    return predictor().outputs();
+  }
+
+  @Override
+  public StructType transformSchema(StructType schema) {
+    Readers.requireInputs(this, schema);
+    return Stages.adding(schema, prediction());
+  }
+
+  @Override
+  public Dataset<Row> transform(Dataset<?> data) {
+    transformSchema(data.schema());
+    boolean vector = givesVectors();
+    return predictor()
+        .transform(
+            data,
+            (rows, scores) ->
+                Stages.adding(
+                    rows,
+                    prediction(),
+                    column ->
+                        vector
+                            ? Stages.fromScores(scores, SQLDataTypes.VectorType(), Vectors::dense)
+                            : Stages.fromScores(scores, DataTypes.DoubleType, z -> z[0])));
+  }
+
+  /** Predicts one row of a model with one target, on this JVM. */
+  @Override
+  public double predict(Vector features) {
+    if (numTargets() > 1) {
+      throw new BadInputException(
+          "this model has " + numTargets() + " targets; expected predictTargets");
+    }
+    return predictor().scores(features)[0];
+  }
+
+  /** Predicts all targets of one row, on this JVM. */
+  public Vector predictTargets(Vector features) {
+    return Vectors.dense(predictor().scores(features));
+  }
+
+  @Override
+  public NeuralNetRegressionModel copy(ParamMap extra) {
+    return copyValues(new NeuralNetRegressionModel(uid, scoring), extra).setParent(parent());
+  }
+
+  void requireWeights() {
+    predictor().task();
+  }
+
+  Scoring scoring() {
+    return Scoring.present(scoring);
+  }
+
+  private boolean givesVectors() {
+    return scoring().encoding().vectorLabel() || numTargets() > 1;
+  }
+
+  private List<StructField> prediction() {
+    String name = getPredictionCol();
+    if (name.isEmpty()) {
+      return List.of();
+    }
+    return List.of(
+        givesVectors()
+            ? new StructField(
+                name,
+                SQLDataTypes.VectorType(),
+                true,
+                new AttributeGroup(name, numTargets()).toMetadata())
+            : new StructField(
+                name, DataTypes.DoubleType, true, NumericAttribute.defaultAttr().toMetadata()));
+  }
+
+  private PredictorScoring predictor() {
+    return new PredictorScoring(this, scoring(), new Target.Numbers(0));
+  }
+}

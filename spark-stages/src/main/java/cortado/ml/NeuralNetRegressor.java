@@ -1,0 +1,138 @@
+package cortado.ml;
+
+import cortado.runtime.Target;
+import java.util.List;
+import java.util.function.Consumer;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.regression.Regressor;
+import org.apache.spark.ml.util.DefaultParamsWritable;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.ml.util.MLWriter;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Trains a net to predict a number, or a Vector of them if the label is a Vector or an array.
+ *
+ * <p>The features are as for {@link NeuralNetClassifier}. Without a net it builds a perceptron that
+ * scales both the features and the targets. A net without a loss gets the one that {@code loss}
+ * names.
+ */
+public final class NeuralNetRegressor
+    extends Regressor<Vector, NeuralNetRegressor, NeuralNetRegressionModel>
+    implements NeuralNetRegressorParams,
+        NeuralNetSetters<NeuralNetRegressor>,
+        NeuralNetPredictorSetters<NeuralNetRegressor>,
+        DefaultParamsWritable {
+  private static final long serialVersionUID = 1;
+
+  private final String uid;
+  private transient @Nullable Consumer<TrainingProgress> listener;
+  private @Nullable Scoring initial;
+
+  public NeuralNetRegressor() {
+    this(Identifiable.randomUID("neuralNetRegressor"));
+  }
+
+  public NeuralNetRegressor(String uid) {
+    this(Stages.announce(uid));
+  }
+
+  private NeuralNetRegressor(Stages.Pending pending) {
+    uid = pending.uid();
+    Stages.setDefaults(this);
+  }
+
+  public static MLReader<NeuralNetRegressor> read() {
+    return Scoring.reader(
+        NeuralNetRegressor.class, (estimator, saved) -> estimator.initial = saved);
+  }
+
+  public static NeuralNetRegressor load(String path) {
+    return read().load(path);
+  }
+
+  @Override
+  public MLWriter write() {
+    return Scoring.writer(this, initial);
+  }
+
+  @Override
+  public String uid() {
+    return Stages.uid(uid);
+  }
+
+  public NeuralNetRegressor setLoss(String value) {
+    return Stages.with(this, loss(), value);
+  }
+
+  public NeuralNetRegressor setHuberDelta(double value) {
+    return Stages.with(this, huberDelta(), value);
+  }
+
+  /** As {@link NeuralNetClassifier#setInitialModel}. */
+  public NeuralNetRegressor setInitialModel(NeuralNetRegressionModel value) {
+    initial = value.scoring();
+    return Stages.readingAs(value, this);
+  }
+
+  /** As {@link NeuralNetClassifier#setProgressListener}. */
+  public NeuralNetRegressor setProgressListener(Consumer<TrainingProgress> value) {
+    listener = value;
+    return this;
+  }
+
+  @Override
+  public NeuralNetRegressor copy(ParamMap extra) {
+    NeuralNetRegressor copy = defaultCopy(extra);
+    copy.listener = listener;
+    copy.initial = initial;
+    return copy;
+  }
+
+  @Override
+  public StructType transformSchema(StructType schema) {
+    Readers.requireInputs(this, schema);
+    Split.requireColumns(this, schema);
+    boolean single = !Labels.areVectors(schema, getLabelCol());
+    return Stages.adding(
+        schema,
+        List.of(
+            DataTypes.createStructField(
+                getPredictionCol(),
+                single ? DataTypes.DoubleType : SQLDataTypes.VectorType(),
+                true)));
+  }
+
+  /** Returns the model that the net and {@code weightsFile} make as they are, without a fit. */
+  public NeuralNetRegressionModel pretrained() {
+    NeuralNetRegressionModel model = model(Scoring.pretrained(this, initial));
+    model.requireWeights();
+    return model;
+  }
+
+  /** Spark's own {@code fit} would first cast the label to one number. */
+  @Override
+  public NeuralNetRegressionModel fit(Dataset<?> data) {
+    return train(data);
+  }
+
+  @Override
+  public NeuralNetRegressionModel train(Dataset<?> data) {
+    transformSchema(data.schema());
+    NeuralNetRegressor tuned = copy(ParamMap.empty());
+    var target = new Target.Numbers(getLoss().equals("huber") ? getHuberDelta() : 0);
+    return tuned
+        .model(new PredictorFit(tuned, data, target, initial).run(List.of(), false, listener))
+        .setParent(this);
+  }
+
+  private NeuralNetRegressionModel model(Scoring scoring) {
+    return copyValues(new NeuralNetRegressionModel(uid, scoring).setParent(this), ParamMap.empty());
+  }
+}

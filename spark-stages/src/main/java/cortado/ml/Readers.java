@@ -1,0 +1,63 @@
+package cortado.ml;
+
+import cortado.ml.images.ImageRecipe;
+import cortado.ml.internals.ColumnReader;
+import cortado.runtime.Field;
+import cortado.runtime.Intake;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.spec.BadInputException;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/** Chooses, for each input of a net, the reader that its column and the stage's Params call for. */
+record Readers(InputParams stage, StructType schema) {
+  /** Reads numbers or images. */
+  ColumnReader of(Blueprint blueprint, Field field, String column) {
+    StructField found = ColumnReader.find(schema, column);
+    if (!ColumnReader.holdsImages(found)) {
+      return ColumnReader.of(schema, column, field, Intake.classes(blueprint, field.name()));
+    }
+    // Caffe's data layers get BGR pixels from 0 to 255, and their transforms are written for those.
+    Intake.ImageInput input = Intake.image(blueprint, field.name());
+    boolean caffe = input.transformed();
+    var recipe =
+        new ImageRecipe(
+            input,
+            stage.getImageResize(),
+            stage.isSet(stage.channelOrder()) ? stage.getChannelOrder().equals("bgr") : caffe,
+            caffe && !stage.isSet(stage.imageScale()) ? 1 : stage.getImageScale(),
+            Arrays.stream(stage.getImageMean()).boxed().toList(),
+            Arrays.stream(stage.getImageStd()).boxed().toList());
+    return ColumnReader.ofImages(found, field, recipe);
+  }
+
+  /** Reads a predictor's features or one of its categorical columns. */
+  ColumnReader ofPredictor(
+      NeuralNetPredictorParams predictor, Encoding encoding, Blueprint blueprint, Field field) {
+    String[] columns = predictor.getCategoricalCols();
+    if (columns.length != encoding.categories().size()) {
+      throw new BadInputException(
+          "categoricalCols is %s; expected the %d columns that the net has embeddings for. Only the default net gets any"
+              .formatted(Arrays.toString(columns), encoding.categories().size()));
+    }
+    int index = encoding.inputs().indexOf(field.name());
+    return index < 0
+        ? of(blueprint, field, predictor.getFeaturesCol())
+        : ColumnReader.ofCategories(
+            schema, columns[index], field, encoding.categories().get(index));
+  }
+
+  /**
+   * Refuses a schema that lacks a predictor's inputs. With categorical columns, features are
+   * optional.
+   */
+  static void requireInputs(NeuralNetPredictorParams predictor, StructType schema) {
+    Stream.of(predictor.getCategoricalCols())
+        .forEach(column -> ColumnReader.requireCategories(schema, column));
+    if (!predictor.getFeaturesCol().isEmpty() || predictor.getCategoricalCols().length == 0) {
+      ColumnReader.requireValuesOrImages(schema, predictor.getFeaturesCol());
+    }
+  }
+}

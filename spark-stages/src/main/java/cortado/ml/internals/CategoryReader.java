@@ -1,0 +1,43 @@
+package cortado.ml.internals;
+
+import cortado.runtime.Field;
+import java.nio.FloatBuffer;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+
+/** Reads a category as an index for an Embed layer. */
+final class CategoryReader extends ColumnReader {
+  private static final long serialVersionUID = 1;
+
+  private final boolean numeric;
+  private final String[] vocabulary;
+
+  CategoryReader(StructField column, Field field, List<String> vocabulary) {
+    super(column.name(), field);
+    numeric = column.dataType() instanceof org.apache.spark.sql.types.NumericType;
+    this.vocabulary = vocabulary.toArray(String[]::new);
+  }
+
+  /** 7 and 7.0 are one category, so that a column may change its type after the fit. */
+  @Override
+  Column column() {
+    Column value = Internals.column(name());
+    Column whole = value.try_cast(DataTypes.LongType);
+    Column text = value.cast(DataTypes.StringType);
+    return numeric
+        ? functions.when(whole.equalTo(value), whole.cast(DataTypes.StringType)).otherwise(text)
+        : text;
+  }
+
+  @Override
+  void read(InternalRow row, int ordinal, FloatBuffer into) {
+    int place =
+        row.isNullAt(ordinal) ? -1 : Arrays.binarySearch(vocabulary, row.getString(ordinal));
+    into.put(0, (float) Math.max(place + 1, 0));
+  }
+}

@@ -1,0 +1,106 @@
+package cortado.ml.internals;
+
+import cortado.ml.metrics.Decision;
+import cortado.ml.metrics.Measure;
+import cortado.runtime.Field;
+import cortado.runtime.Intake;
+import java.io.Serializable;
+import java.nio.FloatBuffer;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** Counts each label's rows, and those of them that a classifier gets right, in one pass. */
+public final class HitCounts implements Serializable {
+  private static final long serialVersionUID = 1;
+  private static final int MAX_LABELS = 1 << 24;
+
+  private final StructType schema;
+  private final String given;
+  private final int topK;
+  private final String label;
+  private final @Nullable Integer ignored;
+  private final NumberReader probe;
+  private final ColumnReader weight;
+
+  private HitCounts(
+      StructType schema,
+      String given,
+      int topK,
+      String label,
+      @Nullable Integer ignored,
+      String weight) {
+    this.schema = schema;
+    this.given = given;
+    this.topK = topK;
+    this.label = label;
+    this.ignored = ignored;
+    probe = new NumberReader(schema.apply(given), new Field(given, 1), null);
+    this.weight = ColumnReader.ofWeights(schema, weight, new Field("weight", 1), "", Map.of());
+  }
+
+  /**
+   * Returns, for each label of some weight, the weight of its hits and that of all its rows.
+   *
+   * @param given a column of scores, or of predictions if {@code topK} is 0
+   */
+  public static Map<Integer, double[]> of(
+      Dataset<?> data,
+      String given,
+      int topK,
+      String label,
+      @Nullable Integer ignored,
+      String weight) {
+    var counts = new HitCounts(data.schema(), given, topK, label, ignored, weight);
+    return ColumnReader.rows(data, List.of(counts.probe, counts.labels(MAX_LABELS), counts.weight))
+        .mapPartitions(rows -> List.of(counts.count(rows)).iterator())
+        .treeAggregate(new TreeMap<>(), HitCounts::plus, HitCounts::plus);
+  }
+
+  private TreeMap<Integer, double[]> count(Iterator<InternalRow> rows) {
+    TreeMap<Integer, double[]> counts = new TreeMap<>();
+    FloatBuffer one = FloatBuffer.allocate(1);
+    int classes = 0;
+    ColumnReader labels = labels(MAX_LABELS);
+    while (rows.hasNext()) {
+      InternalRow row = rows.next();
+      if (row.isNullAt(0)) {
+        continue;
+      }
+      double[] scores = probe.doubles(row, 0);
+      if (topK > 0 && scores.length == 1) {
+        scores = new double[] {-scores[0], scores[0]};
+      }
+      if (topK > 0 && scores.length != classes) {
+        classes = scores.length;
+        labels = labels(classes);
+      }
+      labels.read(row, 1, one);
+      int actual = (int) one.get(0);
+      weight.read(row, 2, one);
+      if (one.get(0) > 0 && (ignored == null || actual != ignored)) {
+        double[] pair = counts.computeIfAbsent(actual, unused -> new double[2]);
+        boolean hit = topK > 0 ? Decision.rank(scores, actual) < topK : scores[0] == actual;
+        pair[0] += hit ? one.get(0) : 0;
+        pair[1] += one.get(0);
+      }
+    }
+    return counts;
+  }
+
+  private ColumnReader labels(int count) {
+    return ColumnReader.of(
+        schema, label, new Field("label", 1), new Intake.Classes(count, true, ignored));
+  }
+
+  private static TreeMap<Integer, double[]> plus(
+      TreeMap<Integer, double[]> counts, TreeMap<Integer, double[]> more) {
+    more.forEach((label, pair) -> counts.merge(label, pair, Measure::plus));
+    return counts;
+  }
+}

@@ -1,0 +1,56 @@
+package cortado.ml.internals;
+
+import cortado.ml.metrics.Measure;
+import cortado.runtime.spec.BadInputException;
+import java.nio.FloatBuffer;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+
+/** Adds a measure up over the scored rows of a DataFrame, in one pass. */
+public final class Measuring {
+  private Measuring() {}
+
+  /**
+   * Returns the measure's sums. Rows without scores are left out.
+   *
+   * @param scores a Vector in each row
+   * @param skip whether to leave out a row whose label or weight is invalid
+   */
+  public static double[] sums(
+      Dataset<?> data,
+      Column scores,
+      ColumnReader label,
+      ColumnReader weight,
+      Measure measure,
+      boolean skip) {
+    var type = (org.apache.spark.ml.linalg.VectorUDT) SQLDataTypes.VectorType();
+    int fields = type.sqlType().size();
+    return data.select(scores, label.column(), weight.column())
+        .queryExecution()
+        .toRdd()
+        .toJavaRDD()
+        .treeAggregate(
+            new double[measure.size()],
+            (sums, row) -> {
+              if (row.isNullAt(0)) {
+                return sums;
+              }
+              float[] labels = new float[label.field().width()];
+              FloatBuffer each = FloatBuffer.allocate(1);
+              try {
+                label.read(row, 1, FloatBuffer.wrap(labels));
+                weight.read(row, 2, each);
+              } catch (BadInputException e) {
+                if (skip) {
+                  return sums;
+                }
+                throw e;
+              }
+              measure.add(
+                  sums, type.deserialize(row.getStruct(0, fields)).toArray(), labels, each.get(0));
+              return sums;
+            },
+            Measure::plus);
+  }
+}
