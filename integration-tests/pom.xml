@@ -9,6 +9,11 @@
   <artifactId>integration-tests</artifactId>
   <description>Conformance, cluster and packaging tests; benchmarks and the GPU check.</description>
 
+  <properties>
+    <!-- The tests that start several clusters, or kill and freeze their processes. -->
+    <cortado.leftOut>slow</cortado.leftOut>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>cortado</groupId>
@@ -33,10 +38,12 @@
   </dependencies>
 
   <build>
+    <finalName>cortado-checks</finalName>
     <plugins>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
+          <excludedGroups>${cortado.leftOut}</excludedGroups>
           <environmentVariables>
             <!-- local-cluster starts its executors from here; the tests fill it. -->
             <SPARK_HOME>${project.build.directory}/spark-home</SPARK_HOME>
@@ -53,4 +60,13 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>slow</id>
+      <properties>
+        <cortado.leftOut/>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -10,6 +10,7 @@ import cortado.runtime.plan.Exchange;
 import cortado.runtime.solver.Learner;
 import cortado.runtime.spec.BadInputException;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -87,6 +88,27 @@ public final class ExecutorRuntime implements AutoCloseable {
             task.blueprint(), task.solver(), weights, device(placement), placement.threads()),
         worker,
         exchange);
+  }
+
+  /**
+   * Starts a worker from a {@link Trainer#state} that was taken after that many batches and steps.
+   */
+  public Trainer trainer(
+      Placement placement,
+      TrainingTask task,
+      float[] state,
+      long batches,
+      long steps,
+      int worker,
+      Exchange exchange) {
+    float[] weights = Arrays.copyOf(state, task.blueprint().parameters().size());
+    var opened = new Resources();
+    return opened.orClose(
+        () -> {
+          Trainer trainer = opened.add(trainer(placement, task, weights, worker, exchange));
+          trainer.restore(state, batches, steps);
+          return trainer;
+        });
   }
 
   /** Lends a model to a task. All tasks on one device share its weights. */

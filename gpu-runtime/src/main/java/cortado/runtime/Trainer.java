@@ -10,6 +10,7 @@ public final class Trainer implements AutoCloseable {
   private final Intake intake;
   private final long seed;
   private final Exchange exchange;
+  private long key;
 
   Trainer(TrainingTask task, Learner learner, int worker, Exchange exchange) {
     this.learner = learner;
@@ -21,9 +22,19 @@ public final class Trainer implements AutoCloseable {
 
   /** Trains on this worker's part of a batch, which may be empty. Returns the summed report. */
   public float[] step(Batch batch) {
+    load(batch);
+    return learn();
+  }
+
+  /** The first half of a step: it prepares the rows and hands them to the device. */
+  public void load(Batch batch) {
     var random = new SplittableRandom(seed + learner.batches());
-    long key = random.nextLong();
+    key = random.nextLong();
     intake.load(batch, learner.net(), random);
+  }
+
+  /** The second half of a step. */
+  public float[] learn() {
     return learner.learn(key, exchange);
   }
 
@@ -36,6 +47,16 @@ public final class Trainer implements AutoCloseable {
 
   public float[] weights() {
     return learner.weights();
+  }
+
+  /** Returns the weights, followed by each of the solver's histories. It is whole between steps. */
+  public float[] state() {
+    return learner.state();
+  }
+
+  /** Goes on from a {@link #state} that was taken after that many batches and steps. */
+  public void restore(float[] state, long batches, long steps) {
+    learner.restore(state, batches, steps);
   }
 
   @Override

@@ -1,19 +1,60 @@
 package cortado.runtime;
 
+import com.google.protobuf.TextFormat;
 import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Node;
 import cortado.runtime.plan.Parameter;
 import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.Weights;
 import java.io.Serializable;
+import java.nio.charset.StandardCharsets;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.UUID;
 import java.util.stream.IntStream;
 
 /** All that the driver and the workers of a fit agree on before it starts. */
 public record TrainingTask(Blueprint blueprint, SolverSettings solver, long seed)
     implements Serializable {
+  private static final int LONGEST_SETTING = 400;
+
   public List<Field> fields() {
     return Intake.fields(blueprint);
+  }
+
+  /** Returns the number of floats in a {@link Trainer#state}. */
+  public long stateSize() {
+    return (1L + solver.histories()) * blueprint.parameters().size();
+  }
+
+  /** Returns all that defines the task as names and short texts, for comparing with another. */
+  public Map<String, String> settings() {
+    Map<String, String> settings = new LinkedHashMap<>();
+    List<Node> nodes = blueprint.wiring().nodes();
+    for (Node node : nodes) {
+      String text = TextFormat.printer().emittingSingleLine(true).printToString(node.options());
+      settings.merge(
+          "layer \"" + node.name() + "\"",
+          "{ " + shortened(text) + "}" + (node.frozen() ? ", frozen," : ""),
+          String::concat);
+    }
+    settings.put(
+        "the order of the layers", shortened(nodes.stream().map(Node::name).toList().toString()));
+    settings.putAll(solver.fields());
+    settings.put("seed", String.valueOf(seed));
+    return settings;
+  }
+
+  /** A layer may hold a whole mean image. */
+  private static String shortened(String text) {
+    return text.length() <= LONGEST_SETTING
+        ? text
+        : "%s... (hash %s) "
+            .formatted(
+                text.substring(0, LONGEST_SETTING),
+                UUID.nameUUIDFromBytes(text.getBytes(StandardCharsets.UTF_8)));
   }
 
   /** Returns the task for a fit of that many steps, which some policies need to know. */

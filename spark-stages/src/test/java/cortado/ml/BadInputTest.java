@@ -183,6 +183,20 @@ class BadInputTest {
     assertThatThrownBy(() -> estimator.fit(frame(60))).hasMessage("enough");
   }
 
+  /** The listener's job needs a slot, and the two workers hold both. */
+  @Test
+  void aListenerMayRunASparkJob() {
+    List<Long> counts = new ArrayList<>();
+    Thread caller = Thread.currentThread();
+    classifier()
+        .setEpochs(1)
+        .setNumWorkers(2)
+        .setProgressListener(
+            progress -> counts.add(Thread.currentThread() == caller ? frame(9).count() : -1))
+        .fit(frame(40));
+    assertThat(counts).containsExactly(9L, 9L, 9L);
+  }
+
   private static long settledBytes() {
     ExecutorRuntime.shared().freeModelsIdleFor(Duration.ZERO);
     return ExecutorRuntime.shared().bytesInUse();

@@ -4,8 +4,10 @@ import com.google.protobuf.Descriptors.FieldDescriptor;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.schema.Caffe.SolverParameter;
 import java.io.Serializable;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.stream.IntStream;
 
 /** How to descend, in the terms of Caffe's solver file. Immutable. */
@@ -73,6 +75,14 @@ public final class SolverSettings implements Serializable {
    */
   public int histories() {
     return List.of("adam", "adadelta").contains(type()) ? 2 : 1;
+  }
+
+  /** Returns each setting that has been given, by its name in a solver file. */
+  public Map<String, String> fields() {
+    Map<String, String> fields = new LinkedHashMap<>();
+    options.getAllFields().forEach((field, value) -> fields.put(field.getName(), value.toString()));
+    fields.put("warmupSteps", String.valueOf(warmupSteps));
+    return fields;
   }
 
   /** Refuses settings that cannot work, and returns them otherwise. */

@@ -14,18 +14,7 @@ import org.apache.spark.resource.ResourceInformation;
  */
 public record Hardware(String device, int threads, boolean ownsHost) implements Serializable {
   static Hardware forScoring(SparkContext context, String device) {
-    return new Hardware(device, taskCpus(context), context.isLocal());
-  }
-
-  /**
-   * In local mode the workers divide the master's threads; on a cluster each has its task's cores.
-   */
-  public static Hardware forTraining(SparkContext context, String device, int workers) {
-    int cpus = taskCpus(context);
-    int local =
-        Math.min(Internals.slots(context) * cpus, Runtime.getRuntime().availableProcessors());
-    return new Hardware(
-        device, context.isLocal() ? Math.max(local / workers, 1) : cpus, context.isLocal());
+    return new Hardware(device, context.getConf().getInt("spark.task.cpus", 1), context.isLocal());
   }
 
   public Placement placement() {
@@ -48,9 +37,5 @@ public record Hardware(String device, int threads, boolean ownsHost) implements 
               + "\"; expected CUDA's number of a GPU, such as 0");
     }
     return Integer.parseInt(address);
-  }
-
-  private static int taskCpus(SparkContext context) {
-    return context.getConf().getInt("spark.task.cpus", 1);
   }
 }

@@ -2,15 +2,23 @@ package cortado.ml.internals;
 
 import cortado.runtime.spec.BadInputException;
 import java.io.File;
+import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.resource.ResourceProfile;
+import org.apache.spark.resource.ResourceProfileBuilder;
+import org.apache.spark.resource.TaskResourceRequests;
+import org.apache.spark.scheduler.ExecutorCacheTaskLocation;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.functions;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.util.Utils;
 import scala.jdk.javaapi.CollectionConverters;
 
 /** What Spark knows about the session and the cluster but has no public method for. */
@@ -34,8 +42,84 @@ public final class Internals {
     return context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile());
   }
 
-  public static int executors(SparkContext context) {
-    return context.getExecutorIds().size();
+  /**
+   * What an executor has.
+   *
+   * @param since when it came, in milliseconds since 1970
+   */
+  public record Executor(int cores, int gpus, long since) {}
+
+  /** Returns the executors that take tasks. Local mode has none. */
+  public static List<Executor> executors(SparkContext context) {
+    if (context.isLocal()) {
+      return List.of();
+    }
+    // The status store hears of a loss later than the scheduler does.
+    List<String> alive = list(context.getExecutorIds().toList());
+    return list(context.statusStore().executorList(true)).stream()
+        .filter(one -> alive.contains(one.id()) && !one.isExcluded())
+        .map(
+            one ->
+                new Executor(
+                    one.totalCores(),
+                    one.resources().contains("gpu")
+                        ? one.resources().apply("gpu").addresses().length
+                        : 0,
+                    one.addTime().getTime()))
+        .toList();
+  }
+
+  /**
+   * Returns the profile of a task that holds so many cores and, unless {@code perGpu} is 0, that
+   * part of a GPU. Spark never forgets a profile, so an equal one is reused.
+   */
+  public static ResourceProfile profile(SparkContext context, int cpus, int perGpu) {
+    var requests = new TaskResourceRequests().cpus(cpus);
+    if (perGpu > 0) {
+      requests.resource("gpu", 1.0 / perGpu);
+    }
+    ResourceProfile profile = new ResourceProfileBuilder().require(requests).build();
+    return context.resourceProfileManager().getEquivalentProfile(profile).getOrElse(() -> profile);
+  }
+
+  /** Returns this task's executor, in the form of a preferred location. */
+  public static String taskLocation() {
+    BlockManagerId here = SparkEnv.get().blockManager().blockManagerId();
+    return new ExecutorCacheTaskLocation(here.host(), here.executorId()).toString();
+  }
+
+  /** Starts to remove a shuffle's files from all executors. */
+  public static void removeShuffle(SparkContext context, int id) {
+    if (context.cleaner().isDefined()) {
+      cleanUp(context, () -> context.cleaner().get().doCleanupShuffle(id, false));
+    }
+  }
+
+  /** Starts to remove a broadcast from the driver and all executors. */
+  public static void destroy(SparkContext context, Broadcast<?> broadcast) {
+    cleanUp(context, broadcast::destroy);
+  }
+
+  /**
+   * Runs Spark's clean-up, which waits for the driver's own answer, on an interrupted thread too.
+   */
+  static void cleanUp(SparkContext context, Runnable work) {
+    boolean interrupted = Thread.interrupted();
+    if (!context.isStopped()) {
+      work.run();
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Packs a task's result, so that it does not meet Kryo, which cannot read records. */
+  public static byte[] toBytes(Serializable value) {
+    return Utils.serialize(value);
+  }
+
+  public static <T> T fromBytes(byte[] bytes, Class<T> type) {
+    return type.cast(Utils.deserialize(bytes, type.getClassLoader()));
   }
 
   /** Returns a folder on this executor's scratch disks, which Spark clears when it stops. */

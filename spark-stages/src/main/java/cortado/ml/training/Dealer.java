@@ -1,12 +1,14 @@
 package cortado.ml.training;
 
+import static java.util.stream.Collectors.joining;
+
 import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Internals;
 import cortado.ml.internals.KeyedRows;
 import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
-import org.apache.spark.Partitioner;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
@@ -19,36 +21,64 @@ import scala.Tuple2;
  * sorted by class.
  */
 final class Dealer {
-  private Dealer() {}
+  /** The checksum is the sum of the rows' hashes, so their order does not matter. */
+  record Census(long rows, long checksum) {}
+
+  private final Shuffles shuffles;
+  private final JavaRDD<byte[]> sorted;
+  private final long[] starts;
+  private final Census census;
+
+  /** Reads the rows, and refuses them if one is bad or there are none. */
+  Dealer(Shuffles shuffles, Dataset<?> data, List<ColumnReader> readers, int ranges, long seed) {
+    this.shuffles = shuffles;
+    JavaPairRDD<Long, Serializable> keyed =
+        shuffles.sort(KeyedRows.of(data, readers, seed), ranges, hash -> rangeOf(hash, ranges));
+    sorted = keyed.map(pair -> (byte[]) pair._2());
+    starts = new long[ranges + 1];
+    long checksum = 0;
+    List<byte[]> counts =
+        keyed
+            .mapPartitions(rows -> List.of(Internals.toBytes(Count.of(rows))).iterator())
+            .collect();
+    for (int range = 0; range < ranges; range++) {
+      Count count = Internals.fromBytes(counts.get(range), Count.class);
+      if (count.problem != null) {
+        throw new BadInputException(count.problem);
+      }
+      starts[range + 1] = starts[range] + count.rows;
+      checksum += count.checksum;
+    }
+    census = new Census(starts[ranges], checksum);
+    if (census.rows == 0) {
+      throw new BadInputException(
+          "the DataFrame has 0 rows; expected at least one, with the columns "
+              + readers.stream()
+                  .map(reader -> "\"" + reader.name() + "\"")
+                  .collect(joining(" and ")));
+    }
+  }
+
+  Census census() {
+    return census;
+  }
 
   /** Partition w holds worker w's rows in order. */
-  record Shards(JavaRDD<byte[]> rows, long count) {}
+  JavaRDD<byte[]> deal(int workers) {
+    if (workers == 1 && sorted.getNumPartitions() == 1) {
+      return sorted;
+    }
+    long[] firsts = starts;
+    JavaPairRDD<Long, byte[]> numbered =
+        JavaPairRDD.fromJavaRDD(
+            sorted.mapPartitionsWithIndex((range, rows) -> numbered(rows, firsts[range]), false));
+    return shuffles.sort(numbered, workers, position -> (int) (position % workers)).values();
+  }
 
-  static Shards deal(Dataset<?> data, List<ColumnReader> readers, int workers, long seed) {
-    JavaRDD<Serializable> sorted =
-        KeyedRows.of(data, readers, seed)
-            .repartitionAndSortWithinPartitions(new Ranges(workers))
-            .values();
-    long[] starts = new long[workers + 1];
-    List<Census> censuses =
-        sorted.mapPartitions(values -> List.of(Census.of(values)).iterator()).collect();
-    for (int range = 0; range < workers; range++) {
-      String problem = censuses.get(range).problem;
-      if (problem != null) {
-        throw new BadInputException(problem);
-      }
-      starts[range + 1] = starts[range] + censuses.get(range).rows;
-    }
-    JavaRDD<byte[]> rows = sorted.map(row -> (byte[]) row);
-    if (workers > 1) {
-      rows =
-          JavaPairRDD.fromJavaRDD(
-                  rows.mapPartitionsWithIndex(
-                      (range, values) -> numbered(values, starts[range]), false))
-              .repartitionAndSortWithinPartitions(new Turns(workers))
-              .values();
-    }
-    return new Shards(rows, starts[workers]);
+  /** Cuts the hashes into equal ranges. Sampling for bounds would read the input a second time. */
+  private static int rangeOf(long hash, int ranges) {
+    long top = (hash - Long.MIN_VALUE) >>> Integer.SIZE;
+    return (int) ((top * ranges) >>> Integer.SIZE);
   }
 
   private static Iterator<Tuple2<Long, byte[]>> numbered(Iterator<byte[]> rows, long start) {
@@ -67,55 +97,18 @@ final class Dealer {
     };
   }
 
-  private record Census(long rows, @Nullable String problem) implements Serializable {
-    static Census of(Iterator<Serializable> values) {
+  private record Count(long rows, long checksum, @Nullable String problem) implements Serializable {
+    static Count of(Iterator<Tuple2<Long, Serializable>> pairs) {
       long rows = 0;
-      for (; values.hasNext(); rows++) {
-        if (values.next() instanceof String problem) {
-          return new Census(rows, problem);
+      long checksum = 0;
+      for (; pairs.hasNext(); rows++) {
+        Tuple2<Long, Serializable> pair = pairs.next();
+        if (pair._2() instanceof String problem) {
+          return new Count(rows, checksum, problem);
         }
+        checksum += pair._1();
       }
-      return new Census(rows, null);
-    }
-  }
-
-  /** Cuts the hashes into equal ranges. Sampling for bounds would read the input a second time. */
-  private static final class Ranges extends Partitioner {
-    private static final long serialVersionUID = 1;
-    private final int count;
-
-    Ranges(int count) {
-      this.count = count;
-    }
-
-    @Override
-    public int numPartitions() {
-      return count;
-    }
-
-    @Override
-    public int getPartition(Object hash) {
-      long top = ((Long) hash - Long.MIN_VALUE) >>> Integer.SIZE;
-      return (int) ((top * count) >>> Integer.SIZE);
-    }
-  }
-
-  private static final class Turns extends Partitioner {
-    private static final long serialVersionUID = 1;
-    private final int count;
-
-    Turns(int count) {
-      this.count = count;
-    }
-
-    @Override
-    public int numPartitions() {
-      return count;
-    }
-
-    @Override
-    public int getPartition(Object position) {
-      return (int) ((Long) position % count);
+      return new Count(rows, checksum, null);
     }
   }
 }

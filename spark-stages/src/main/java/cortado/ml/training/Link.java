@@ -5,155 +5,172 @@ import java.io.IOException;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.FloatBuffer;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
-import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
+import java.util.List;
+import jdk.net.ExtendedSocketOptions;
+import org.apache.commons.io.IOUtils;
 
 /**
- * One end of the socket between a worker and the driver. It carries only numbers and text, and
- * while it waits it keeps asking whether to give up.
+ * One end of the socket between a worker and the driver. It carries only numbers, in frames whose
+ * kind and length the receiver knows beforehand. One thread may send while another receives.
  */
 final class Link implements AutoCloseable {
-  static final int POLL_MILLIS = 50;
-  private static final int MAX_TEXT_BYTES = 1 << 16;
+  private static final int HEADER = 2 * Integer.BYTES;
+  private static final int FRAME_VALUES = 1 << 16;
+  private static final int KEEP_ALIVE_SECONDS = 30;
 
-  /** What a worker sends. The driver only ever answers with floats. */
-  static final byte REPORT = 1;
+  /** What a frame holds. */
+  enum Kind {
+    START,
+    STATE,
+    REPORT,
+    GRADIENT,
+    BF16_GRADIENT,
+    SNAPSHOT,
+    GO_ON,
+    ADOPT;
 
-  static final byte GRADIENT = 2;
-  static final byte WEIGHTS = 3;
-  static final byte MISTAKE = 4;
+    private static final List<Kind> ALL = List.of(values());
 
-  /** Ends a healthy exchange; an end of file without it means that the worker is lost. */
-  static final byte GOODBYE = 5;
+    static Kind gradient(boolean halved) {
+      return halved ? BF16_GRADIENT : GRADIENT;
+    }
+
+    int valueBytes() {
+      return this == BF16_GRADIENT ? Short.BYTES : Float.BYTES;
+    }
+  }
+
+  /** Room for one frame each way. The driver's links, which one thread uses, all share theirs. */
+  static final class Buffers {
+    private final ByteBuffer out = frame();
+    private final ByteBuffer in = frame();
+    private final float[] terms = new float[FRAME_VALUES];
+
+    private static ByteBuffer frame() {
+      return ByteBuffer.allocate(HEADER + Float.BYTES * FRAME_VALUES + Seal.MAX_OVERHEAD)
+          .order(ByteOrder.LITTLE_ENDIAN);
+    }
+  }
 
   private final SocketChannel channel;
-  private final Selector selector;
-  private final SelectionKey key;
-  private final ByteBuffer chunk = ByteBuffer.allocate(1 << 18).order(ByteOrder.LITTLE_ENDIAN);
-  private Runnable check;
+  private final Buffers buffers;
+  private final Seal outgoing;
+  private final Seal incoming;
+  private final ByteBuffer header = ByteBuffer.allocate(HEADER).order(ByteOrder.LITTLE_ENDIAN);
 
-  /** {@code check} throws when waiting has become pointless. */
-  Link(SocketChannel channel, Runnable check) throws IOException {
+  Link(SocketChannel channel, Buffers buffers, Seal outgoing, Seal incoming) throws IOException {
     this.channel = channel;
-    this.check = check;
-    channel.setOption(StandardSocketOptions.TCP_NODELAY, true).configureBlocking(false);
-    selector = Selector.open();
-    key = channel.register(selector, 0);
-  }
-
-  void checkWith(Runnable next) {
-    check = next;
-  }
-
-  /** Queues bytes, which leave with the next message's end. */
-  Link put(byte... bytes) {
-    chunk.put(bytes);
-    return this;
-  }
-
-  void send(int number) throws IOException {
-    chunk.putInt(number);
-    flush();
-  }
-
-  void send(float[] values) throws IOException {
-    chunk.putInt(values.length);
-    int at = 0;
-    do {
-      int count = Math.min(values.length - at, chunk.remaining() / Float.BYTES);
-      chunk.asFloatBuffer().put(values, at, count);
-      chunk.position(chunk.position() + count * Float.BYTES);
-      at += count;
-      flush();
-    } while (at < values.length);
-  }
-
-  void send(String text) throws IOException {
-    byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
-    int length = Math.min(bytes.length, MAX_TEXT_BYTES);
-    chunk.putInt(length).put(bytes, 0, length);
-    flush();
-  }
-
-  void flush() throws IOException {
-    chunk.flip();
-    try {
-      while (chunk.hasRemaining()) {
-        if (channel.write(chunk) == 0) {
-          await(SelectionKey.OP_WRITE);
-        }
-      }
-    } finally {
-      chunk.clear();
+    this.buffers = buffers;
+    this.outgoing = outgoing;
+    this.incoming = incoming;
+    channel.configureBlocking(true);
+    channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
+    // A firewall would forget a connection that is quiet while a large shard is spooled.
+    channel.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
+    if (channel.supportedOptions().contains(ExtendedSocketOptions.TCP_KEEPIDLE)) {
+      channel.setOption(ExtendedSocketOptions.TCP_KEEPIDLE, KEEP_ALIVE_SECONDS);
     }
   }
 
-  byte[] receiveBytes(int count) throws IOException {
-    return Arrays.copyOf(fill(count).array(), count);
+  void send(Kind kind, long... numbers) throws IOException {
+    buffers.out.clear().position(HEADER).asLongBuffer().put(numbers);
+    write(kind, Long.BYTES * numbers.length);
   }
 
-  int receiveInt() throws IOException {
-    return fill(Integer.BYTES).getInt();
-  }
-
-  String receiveText() throws IOException {
-    int length = receiveInt();
-    if (length < 0 || length > MAX_TEXT_BYTES) {
-      throw new IOException(
-          "got a text of " + length + " bytes; expected at most " + MAX_TEXT_BYTES);
-    }
-    return new String(receiveBytes(length), StandardCharsets.UTF_8);
-  }
-
-  /** Receives exactly as many floats as the array holds, and stores them or adds them to it. */
-  void receive(float[] values, boolean add) throws IOException {
-    int length = receiveInt();
-    if (length != values.length) {
-      throw new IOException("got " + length + " floats; expected " + values.length);
-    }
-    for (int at = 0; at < length; ) {
-      int count = Math.min(length - at, chunk.capacity() / Float.BYTES);
-      FloatBuffer floats = fill(count * Float.BYTES).asFloatBuffer();
-      if (add) {
+  void send(Kind kind, float[] values, int from, int to) throws IOException {
+    for (int at = from, count; at < to; at += count) {
+      count = Math.min(to - at, FRAME_VALUES);
+      ByteBuffer body = buffers.out.clear().position(HEADER);
+      if (kind == Kind.BF16_GRADIENT) {
         for (int i = 0; i < count; i++) {
-          values[at + i] += floats.get(i);
+          body.putShort(HEADER + Short.BYTES * i, halve(values[at + i]));
         }
       } else {
-        floats.get(values, at, count);
+        body.asFloatBuffer().put(values, at, count);
       }
-      at += count;
+      write(kind, count * kind.valueBytes());
     }
   }
 
-  private ByteBuffer fill(int bytes) throws IOException {
-    ByteBuffer part = chunk.slice(0, bytes).order(ByteOrder.LITTLE_ENDIAN);
-    while (part.hasRemaining()) {
-      int read = channel.read(part);
-      if (read < 0) {
+  /** Waits for the next frame, and returns its kind. */
+  Kind peek() throws IOException {
+    fill(header);
+    int kind = header.getInt(0);
+    if (kind < 0 || kind >= Kind.ALL.size()) {
+      throw new IOException("got a frame of the unknown kind " + kind);
+    }
+    return Kind.ALL.get(kind);
+  }
+
+  long[] receive(Kind kind, int count) throws IOException {
+    long[] numbers = new long[count];
+    read(kind, Long.BYTES * count).asLongBuffer().get(numbers);
+    return numbers;
+  }
+
+  /** Receives a range of floats, and stores them or adds them to those that are there. */
+  void receive(Kind kind, float[] values, int from, int to, boolean add) throws IOException {
+    for (int at = from, count; at < to; at += count) {
+      count = Math.min(to - at, FRAME_VALUES);
+      ByteBuffer body = read(kind, count * kind.valueBytes());
+      float[] target = add ? buffers.terms : values;
+      int offset = add ? 0 : at;
+      if (kind == Kind.BF16_GRADIENT) {
+        for (int i = 0; i < count; i++) {
+          target[offset + i] = Float.intBitsToFloat(body.getShort(HEADER + Short.BYTES * i) << 16);
+        }
+      } else {
+        body.asFloatBuffer().get(target, offset, count);
+      }
+      if (add) {
+        for (int i = 0; i < count; i++) {
+          values[at + i] += target[i];
+        }
+      }
+    }
+  }
+
+  /** Rounds to the nearest bfloat16, the upper half of a float; a tie goes to the even one. */
+  private static short halve(float value) {
+    int bits = Float.floatToIntBits(value);
+    return (short) ((bits + 0x7FFF + ((bits >>> 16) & 1)) >>> 16);
+  }
+
+  private void write(Kind kind, int bytes) throws IOException {
+    ByteBuffer frame = buffers.out.putInt(0, Kind.ALL.indexOf(kind)).putInt(Integer.BYTES, bytes);
+    outgoing.close(frame.array(), HEADER, bytes);
+    frame.position(0).limit(HEADER + bytes + outgoing.overhead());
+    while (frame.hasRemaining()) {
+      channel.write(frame);
+    }
+  }
+
+  /** Returns the next frame, positioned at its body. */
+  private ByteBuffer read(Kind kind, int bytes) throws IOException {
+    Kind found = peek();
+    int length = header.getInt(Integer.BYTES);
+    if (found != kind || length != bytes) {
+      throw new IOException(
+          "got %s of %d bytes; expected %s of %d".formatted(found, length, kind, bytes));
+    }
+    ByteBuffer frame = buffers.in.clear().put(header.array());
+    header.clear();
+    fill(frame.limit(HEADER + bytes + incoming.overhead()));
+    incoming.open(frame.array(), HEADER, bytes);
+    return frame.position(HEADER);
+  }
+
+  private void fill(ByteBuffer buffer) throws IOException {
+    while (buffer.hasRemaining()) {
+      if (channel.read(buffer) < 0) {
         throw new EOFException("the other end closed the connection");
       }
-      if (read == 0) {
-        await(SelectionKey.OP_READ);
-      }
     }
-    return part.flip();
-  }
-
-  private void await(int event) throws IOException {
-    check.run();
-    key.interestOps(event);
-    selector.select(POLL_MILLIS);
-    selector.selectedKeys().clear();
   }
 
   @Override
-  public void close() throws IOException {
-    try (channel) {
-      selector.close();
-    }
+  public void close() {
+    IOUtils.closeQuietly(channel);
   }
 }

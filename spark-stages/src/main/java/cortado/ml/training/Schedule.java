@@ -6,7 +6,7 @@ import java.io.Serializable;
  * Which rows each batch takes. An epoch's positions are cut into batches, and position p belongs to
  * worker p mod workers, so every batch is shared as evenly as it can be.
  */
-public record Schedule(long rows, int batchSize, int workers, long batches)
+record Schedule(long rows, int batchSize, int workers, int iterSize, long batches)
     implements Serializable {
   static long batchesPerEpoch(long rows, int batchSize) {
     return (rows + batchSize - 1) / batchSize;
@@ -16,13 +16,37 @@ public record Schedule(long rows, int batchSize, int workers, long batches)
     return batchesPerEpoch(rows, batchSize);
   }
 
+  long steps() {
+    return stepsIn(batches);
+  }
+
+  /** Returns the steps that so many batches make. Only the fit's last step may lack some. */
+  long stepsIn(long done) {
+    return (done + iterSize - 1) / iterSize;
+  }
+
+  boolean endsStep(long done) {
+    return done % iterSize == 0 || done == batches;
+  }
+
+  /** Whether the step that ends with so many batches done holds the last batch of an epoch. */
+  boolean endsEpoch(long done) {
+    return epochOf(done) > epochOf((stepsIn(done) - 1) * iterSize);
+  }
+
+  /** Returns the batches done after a round. It is cut short by the step that ends an epoch. */
+  long roundEnd(long done, int localSteps) {
+    long epochEnd = stepsIn((epochOf(done) + 1L) * batchesPerEpoch());
+    return Math.min(Math.min(stepsIn(done) + localSteps, epochEnd) * iterSize, batches);
+  }
+
   /** Returns the epoch of a batch. Both count from 0. */
-  public int epochOf(long batch) {
+  int epochOf(long batch) {
     return (int) (batch / batchesPerEpoch());
   }
 
   /** Returns the rows of a batch, over all workers. */
-  public int rowsOf(long batch) {
+  int rowsOf(long batch) {
     return (int) (end(batch) - start(batch));
   }
 

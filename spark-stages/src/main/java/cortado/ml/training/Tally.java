@@ -8,44 +8,56 @@ import java.util.List;
 
 /** Adds the batches' reports up into each epoch's loss and accuracy. */
 public final class Tally {
+  /** One epoch's sums. Each batch's loss is weighted by its rows. */
+  record Epoch(long rows, double loss, double hits, double labels) {}
+
   private final Schedule schedule;
   private final Report layout;
-  private final List<Epoch> epochs = new ArrayList<>();
-  private final int iterSize;
+  private final List<Epoch> epochs;
   private long batches;
   private long rows;
+  private Times times;
 
-  Tally(Schedule schedule, Report layout, int iterSize) {
-    this.iterSize = iterSize;
+  Tally(Schedule schedule, Report layout, Snapshot start) {
     this.schedule = schedule;
     this.layout = layout;
+    epochs = new ArrayList<>(start.epochs());
+    batches = start.batches();
+    rows = epochs.stream().mapToLong(Epoch::rows).sum();
+    times = start.times();
   }
 
   void add(float[] report) {
-    if (schedule.epochOf(batches) == epochs.size()) {
-      epochs.add(new Epoch());
+    int index = schedule.epochOf(batches);
+    if (index == epochs.size()) {
+      epochs.add(new Epoch(0, 0, 0, 0));
     }
-    Epoch epoch = epochs.get(epochs.size() - 1);
+    Epoch epoch = epochs.get(index);
     int batch = schedule.rowsOf(batches++);
     rows += batch;
-    epoch.rows += batch;
-    epoch.loss += batch * layout.loss(report);
     Ratio accuracy = layout.metrics().values().stream().findFirst().orElse(null);
-    if (accuracy != null) {
-      epoch.hits += accuracy.sum(report);
-      epoch.labels += accuracy.count(report);
-    }
+    epochs.set(
+        index,
+        new Epoch(
+            epoch.rows + batch,
+            epoch.loss + batch * layout.loss(report),
+            epoch.hits + (accuracy == null ? 0 : accuracy.sum(report)),
+            epoch.labels + (accuracy == null ? 0 : accuracy.count(report))));
   }
 
-  /** Whether the last batch ended a step. */
-  boolean hasStepped() {
-    return batches % iterSize == 0 || batches == schedule.batches();
+  Snapshot snapshot(float[] state, Times spent) {
+    times = times.plus(spent);
+    return new Snapshot(state, workers(), batches, List.copyOf(epochs), times);
   }
 
   TrainingProgress progress() {
-    int epoch = epochs.size();
+    Epoch epoch = epochs.get(epochs.size() - 1);
     return new TrainingProgress(
-        epoch, steps(), totalSteps(), rows, losses()[epoch - 1], accuracies()[epoch - 1]);
+        epochs.size(), steps(), schedule.steps(), rows, loss(epoch), accuracy(epoch));
+  }
+
+  long batches() {
+    return batches;
   }
 
   public int workers() {
@@ -53,37 +65,32 @@ public final class Tally {
   }
 
   public long steps() {
-    return (batches + iterSize - 1) / iterSize;
-  }
-
-  public long totalSteps() {
-    return (schedule.batches() + iterSize - 1) / iterSize;
+    return schedule.stepsIn(batches);
   }
 
   public long rows() {
     return rows;
   }
 
-  /**
-   * Returns the mean of each epoch's batch losses, weighted by their rows. The last may be partial.
-   */
+  public Times times() {
+    return times;
+  }
+
+  /** Returns each epoch's mean loss. The last epoch may be partial. */
   public double[] losses() {
-    return epochs.stream().mapToDouble(epoch -> epoch.loss / epoch.rows).toArray();
+    return epochs.stream().mapToDouble(Tally::loss).toArray();
   }
 
   /** Each is NaN if the net reports no accuracy. */
   public double[] accuracies() {
-    return epochs.stream()
-        .mapToDouble(
-            epoch ->
-                layout.metrics().isEmpty() ? Double.NaN : epoch.hits / Math.max(epoch.labels, 1))
-        .toArray();
+    return epochs.stream().mapToDouble(this::accuracy).toArray();
   }
 
-  private static final class Epoch {
-    double rows;
-    double loss;
-    double hits;
-    double labels;
+  private static double loss(Epoch epoch) {
+    return epoch.loss / (double) epoch.rows;
+  }
+
+  private double accuracy(Epoch epoch) {
+    return layout.metrics().isEmpty() ? Double.NaN : epoch.hits / Math.max(epoch.labels, 1);
   }
 }

@@ -1,5 +1,5 @@
 /**
- * Synchronous training: dealing rows to workers, the workers' loop in one long stage, and the
- * driver's aggregator. Internal to Cortado.
+ * Training on Spark: dealing rows to workers, the two ways to aggregate their work, and the
+ * snapshots from which a fit recovers. Internal to Cortado.
  */
 package cortado.ml.training;

@@ -12,12 +12,12 @@ import cortado.runtime.Trainer;
 import cortado.runtime.TrainingTask;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Goal;
-import cortado.runtime.plan.Report;
 import cortado.runtime.plan.Wiring;
 import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Weights;
 import cortado.runtime.spec.schema.Caffe.Phase;
+import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
@@ -32,6 +32,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -58,9 +59,12 @@ class AggregatorTest {
           SolverSettings.sgd(0.5, 0.9),
           3);
   private static final int STEPS = 4;
+  private static final int SIZE = (int) TASK.stateSize();
 
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private final List<Double> losses = new ArrayList<>();
+  private boolean encrypted;
+  private String precision = "float32";
 
   @AfterEach
   void stop() {
@@ -72,7 +76,7 @@ class AggregatorTest {
   void unevenShardsGiveOneWorkersWeights(String device) throws Exception {
     TestDevices.requireUsable(device);
     float[] alone = fit(device, 100);
-    assertThat(alone).isNotEqualTo(TASK.initialWeights(Weights.NONE));
+    assertThat(alone).isNotEqualTo(first(1).state());
     assertThat(fit(device, 0, 1, 99)).containsExactly(alone, within(1e-6f));
     assertThat(fit(device, 99, 1, 0)).containsExactly(alone, within(1e-6f));
     assertThat(losses).hasSize(3 * STEPS);
@@ -81,43 +85,93 @@ class AggregatorTest {
   }
 
   @Test
-  void aConnectionWithoutTheSecretGetsNothingAndDisturbsNothing() throws Exception {
-    try (var aggregator = new Aggregator("127.0.0.1", "127.0.0.1", 1);
-        var stranger = new Socket(InetAddress.getLoopbackAddress(), aggregator.ticket().port())) {
-      stranger.getOutputStream().write(new byte[36]);
-      Future<?> worker = threads.submit(() -> work(aggregator.ticket(), "cpu", 0, 0, 5));
-      serve(aggregator);
+  void encryptionChangesNothingAndBf16Little() throws Exception {
+    float[] plain = fit("cpu", 30, 70);
+    encrypted = true;
+    assertThat(fit("cpu", 30, 70)).isEqualTo(plain);
+    precision = "bf16";
+    assertThat(fit("cpu", 30, 70)).isNotEqualTo(plain).containsExactly(plain, within(0.01f));
+  }
+
+  @Test
+  void sixtyWorkersGiveOneWorkersWeights() throws Exception {
+    int[] shards = new int[60];
+    Arrays.fill(shards, 1);
+    assertThat(fit("portable", shards)).containsExactly(fit("portable", 60), within(1e-5f));
+  }
+
+  @Test
+  void strangersAreDroppedAndKeepNoWorkerWaiting() throws Exception {
+    try (Gate gate = gate(1);
+        Gate other = gate(1);
+        Socket silent = call(gate);
+        Socket garbage = call(gate);
+        Socket halfway = call(gate);
+        Socket otherSecret = call(gate)) {
+      byte[] noise = new byte[4000];
+      new java.util.Random(1).nextBytes(noise);
+      garbage.getOutputStream().write(noise);
+      halfway.getOutputStream().write(gate.ticket().greeting(0).array(), 0, 20);
+      otherSecret.getOutputStream().write(other.ticket().greeting(0).array());
+      Future<?> worker = threads.submit(() -> work(gate.ticket(), "cpu", 0, 0, 5));
+      serve(gate);
       worker.get();
       assertThat(losses).hasSize(STEPS);
-      assertThatThrownBy(() -> new java.io.DataInputStream(stranger.getInputStream()).readInt())
-          .isInstanceOf(IOException.class);
+      for (Socket stranger : List.of(silent, garbage, halfway, otherSecret)) {
+        assertThatThrownBy(() -> new java.io.DataInputStream(stranger.getInputStream()).readByte())
+            .isInstanceOfAny(EOFException.class, java.net.SocketException.class);
+      }
     }
   }
 
   @Test
-  void aWorkerThatVanishesOrSendsTheWrongLengthIsAnError() throws Exception {
+  void aWorkerThatVanishesOrBreaksTheProtocolIsAnError() throws Exception {
     Map<Consumer<Uplink>, String> faults =
         Map.of(
             uplink -> {},
             "closed the connection",
             uplink -> uplink.sumReport(new float[999]),
-            "got 999 floats");
+            "got REPORT of 4000 bytes",
+            uplink -> uplink.snapshot(new float[SIZE], 7, Times.NONE),
+            "worker 0 has done 7 batches; expected 0");
     for (var fault : faults.entrySet()) {
-      try (var aggregator = new Aggregator("127.0.0.1", "127.0.0.1", 1)) {
-        Future<?> worker =
+      try (Gate gate = gate(1)) {
+        var unused =
             threads.submit(
                 () -> {
-                  try (var uplink = new Uplink(aggregator.ticket(), 0, () -> {})) {
-                    uplink.initialWeights(TASK.blueprint().parameters().size());
+                  try (var uplink = new Uplink(gate.ticket(), 0, false)) {
+                    uplink.firstState(SIZE);
                     fault.getKey().accept(uplink);
                   }
-                  return null;
                 });
-        assertThatThrownBy(() -> serve(aggregator))
+        assertThatThrownBy(() -> serve(gate))
             .isInstanceOf(IOException.class)
             .hasMessageContaining(fault.getValue());
-        worker.get();
       }
+    }
+  }
+
+  @Test
+  void aWorkerThatHasDriftedAdoptsTheFirstWorkersState() throws Exception {
+    try (Gate gate = gate(3)) {
+      List<Future<String>> workers = new ArrayList<>();
+      for (int index : new int[] {0, 1, 2}) {
+        workers.add(
+            threads.submit(
+                () -> {
+                  try (var uplink = new Uplink(gate.ticket(), index, false)) {
+                    float[] state = uplink.firstState(SIZE);
+                    for (int step = 0; step < STEPS; step++) {
+                      uplink.sumReport(new float[TASK.blueprint().report().size()]);
+                    }
+                    state[SIZE - 1] = index == 1 ? Math.nextUp(5f) : 5;
+                    return uplink.snapshot(state, STEPS, Times.NONE) + " " + state[SIZE - 1];
+                  }
+                }));
+      }
+      assertThat(serve(gate)).endsWith(5);
+      assertThat(List.of(workers.get(0).get(), workers.get(1).get(), workers.get(2).get()))
+          .containsExactly("false 5.0", "true 5.0", "false 5.0");
     }
   }
 
@@ -127,7 +181,7 @@ class AggregatorTest {
       for (int batch : new int[] {1, 8, 100}) {
         for (int workers : new int[] {1, 2, 7}) {
           var schedule =
-              new Schedule(rows, batch, workers, 2 * Schedule.batchesPerEpoch(rows, batch));
+              new Schedule(rows, batch, workers, 1, 2 * Schedule.batchesPerEpoch(rows, batch));
           int[] taken = new int[workers];
           for (long step = schedule.batchesPerEpoch(); step < schedule.batches(); step++) {
             int total = 0;
@@ -148,8 +202,18 @@ class AggregatorTest {
     }
   }
 
+  @Test
+  void aRoundEndsWithTheStepThatEndsAnEpoch() {
+    // Epochs of 7 batches, in steps of 2.
+    var schedule = new Schedule(7, 1, 1, 2, 21);
+    assertThat(Stream.iterate(0L, done -> schedule.roundEnd(done, 3)).limit(6))
+        .containsExactly(0L, 6L, 8L, 14L, 20L, 21L);
+    assertThat(IntStream.rangeClosed(1, 21).filter(schedule::endsStep).filter(schedule::endsEpoch))
+        .containsExactly(8, 14, 21);
+  }
+
   private float[] fit(String device, int... shards) throws Exception {
-    try (var aggregator = new Aggregator("127.0.0.1", "127.0.0.1", shards.length)) {
+    try (Gate gate = gate(shards.length)) {
       List<Future<Void>> workers =
           IntStream.range(0, shards.length)
               .mapToObj(
@@ -157,13 +221,13 @@ class AggregatorTest {
                       threads.submit(
                           () ->
                               work(
-                                  aggregator.ticket(),
+                                  gate.ticket(),
                                   device,
                                   w,
                                   Arrays.stream(shards, 0, w).sum(),
                                   shards[w])))
               .toList();
-      float[] weights = serve(aggregator);
+      float[] weights = serve(gate);
       for (Future<Void> worker : workers) {
         worker.get();
       }
@@ -171,28 +235,42 @@ class AggregatorTest {
     }
   }
 
-  private float[] serve(Aggregator aggregator) throws IOException {
-    float[] weights = TASK.initialWeights(Weights.NONE);
-    Report layout = TASK.blueprint().report();
-    aggregator.serve(
-        weights,
-        layout.size(),
-        report -> losses.add(layout.loss(report)),
-        () -> assertThat(Thread.interrupted()).isFalse());
-    return weights;
+  private Gate gate(int workers) throws IOException {
+    return new Gate("127.0.0.1", "127.0.0.1", workers, encrypted);
   }
 
-  private static Void work(Ticket ticket, String device, int worker, int first, int rows)
-      throws IOException {
+  private static Socket call(Gate gate) throws IOException {
+    var socket = new Socket(InetAddress.getLoopbackAddress(), gate.ticket().port());
+    socket.setSoTimeout(10_000);
+    return socket;
+  }
+
+  private static Snapshot first(int workers) {
+    return Snapshot.first(TASK, TASK.initialWeights(Weights.NONE), workers);
+  }
+
+  /** Returns the last state. Each epoch is one step. */
+  private float[] serve(Gate gate) throws IOException {
+    int workers = gate.ticket().workers();
+    var schedule = new Schedule(1, 1, workers, 1, STEPS);
+    var journal =
+        new Journal(
+            schedule,
+            TASK.blueprint().report(),
+            first(workers),
+            Checkpoints.NONE,
+            progress -> losses.add(progress.loss()));
+    var teamwork = new Teamwork(workers, "cpu", "sync", 1, precision, "", 30, 0, 30);
+    new Aggregator(gate.admit(), new Assignment(TASK, schedule, null, teamwork), journal).serve();
+    return journal.latest().state();
+  }
+
+  private Void work(Ticket ticket, String device, int worker, int first, int rows) {
     ExecutorRuntime runtime = ExecutorRuntime.shared();
-    try (var uplink = new Uplink(ticket, worker, () -> {});
+    try (var uplink = new Uplink(ticket, worker, precision.equals("bf16"));
         Trainer trainer =
             runtime.trainer(
-                new Placement(device, 0, 1),
-                TASK,
-                uplink.initialWeights(TASK.blueprint().parameters().size()),
-                worker,
-                uplink);
+                new Placement(device, 0, 1), TASK, uplink.firstState(SIZE), 0, 0, worker, uplink);
         Batch batch = runtime.batch(TASK.fields(), rows)) {
       for (int row = 0; row < rows; row++) {
         var random = new SplittableRandom(first + row);
@@ -207,10 +285,7 @@ class AggregatorTest {
       for (int step = 0; step < STEPS; step++) {
         trainer.step(batch);
       }
-      if (worker == 0) {
-        uplink.sendWeights(trainer.weights());
-      }
-      uplink.sayGoodbye();
+      assertThat(uplink.snapshot(trainer.state(), STEPS, Times.NONE)).as("drift").isFalse();
     }
     return null;
   }

@@ -1,0 +1,191 @@
+package cortado.checks;
+
+import com.sun.tools.attach.AttachNotSupportedException;
+import com.sun.tools.attach.VirtualMachine;
+import cortado.ml.NetBuilder;
+import cortado.ml.NeuralNetClassifier;
+import cortado.ml.TrainingSummary;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryMXBean;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+import javax.management.remote.JMXConnector;
+import javax.management.remote.JMXConnectorFactory;
+import javax.management.remote.JMXServiceURL;
+import org.apache.spark.api.java.function.MapFunction;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+
+/** The measurements of docs/cluster.md, on executors of one core. bench/cluster starts it. */
+final class ClusterBenchmark {
+  private static final Path NETS =
+      Path.of(System.getProperty("cortado.root"), "integration-tests/bench/nets");
+  private static final int HEAP_MIB = 1024;
+
+  private ClusterBenchmark() {}
+
+  public static void main(String[] arguments) {
+    // With all of the heap resident from the start, whatever else is resident is native.
+    Map<String, Object> settings =
+        new HashMap<>(Map.of("spark.executor.extraJavaOptions", "-Xms1g -XX:+AlwaysPreTouch"));
+    Stream.of(arguments).skip(1).forEach(on -> settings.put(on, true));
+    SparkSession spark = LocalCluster.start(2, 1, settings);
+    try {
+      switch (arguments[0]) {
+        case "size" -> size(spark);
+        case "scaling" -> scaling(spark);
+        case "exchange" -> exchange(spark);
+        default -> throw new IllegalArgumentException("expected size, scaling or exchange");
+      }
+    } finally {
+      spark.stop();
+    }
+  }
+
+  /** Time and memory for ten times the rows. The first fit only warms the JVMs up. */
+  private static void size(SparkSession spark) {
+    for (int rows : new int[] {30_000, 60_000, 600_000}) {
+      long start = System.nanoTime();
+      TrainingSummary summary =
+          classifier("lenet")
+              .setBatchSize(256)
+              .setEpochs(1)
+              .setProgressListener(
+                  progress -> {
+                    if (progress.step() == progress.totalSteps() / 4
+                        || progress.step() == progress.totalSteps() * 3 / 4) {
+                      LocalCluster.executors().forEach(one -> printMemory(progress.step(), one));
+                    }
+                  })
+              .fit(images(spark, rows, 28 * 28))
+              .summary();
+      print("%d images: %.1f s; %s", rows, (System.nanoTime() - start) / 1e9, split(summary));
+    }
+  }
+
+  /** Rows a second on one executor and on two, in turn, with the same batches of 128 in all. */
+  private static void scaling(SparkSession spark) {
+    Dataset<Row> data = images(spark, 2560, 3 * 32 * 32);
+    NeuralNetClassifier classifier = classifier("resnet20").setBatchSize(128).setEpochs(1);
+    stepMillis(classifier, data);
+    for (int pair = 0; pair < 5; pair++) {
+      double one = stepMillis(classifier.setNumWorkers(1), data);
+      double two = stepMillis(classifier.setNumWorkers(2), data);
+      print("%.2f  one executor %.0f, two %.0f images/s", one / two, 128e3 / one, 128e3 / two);
+    }
+  }
+
+  /** What aggregating costs for a small and a large model, with a row for each worker. */
+  private static void exchange(SparkSession spark) {
+    for (int width : new int[] {10, 10, 4000}) {
+      NetBuilder net = new NetBuilder();
+      net.input("x", 1000).dense(width).dense(10);
+      NeuralNetClassifier classifier = classifier("lenet").setNet(net).setBatchSize(2).setEpochs(1);
+      classifier.clear(classifier.netFile());
+      for (String way : List.of("float32", "bf16", "rounds")) {
+        boolean rounds = way.equals("rounds");
+        int steps = rounds ? 20 : width == 10 ? 4000 : 100;
+        TrainingSummary summary =
+            classifier
+                .setAggregation(rounds ? way : "sync")
+                .setLocalSteps(1)
+                .setGradientPrecision(rounds ? "float32" : way)
+                .fit(images(spark, 2 * steps, 1000))
+                .summary();
+        print(
+            "%d parameters, %s: exchange %.2f ms, compute %.2f ms a step",
+            1011 * width + 10,
+            way,
+            1e3 * summary.exchangeSeconds() / steps,
+            1e3 * summary.computeSeconds() / steps);
+      }
+    }
+  }
+
+  /** Returns the mean time of a step, without the first two, which plan the net. */
+  private static double stepMillis(NeuralNetClassifier classifier, Dataset<Row> data) {
+    List<Long> ends = new ArrayList<>();
+    classifier.setProgressListener(progress -> ends.add(System.nanoTime())).fit(data);
+    return (double) (ends.get(ends.size() - 1) - ends.get(1)) / 1e6 / (ends.size() - 2);
+  }
+
+  private static NeuralNetClassifier classifier(String net) {
+    return new NeuralNetClassifier()
+        .setNetFile(NETS.resolve(net + ".prototxt").toString())
+        .setDevice("cpu")
+        .setNumWorkers(2)
+        .setSolver("sgd")
+        .setLearningRate(1e-3);
+  }
+
+  /** Seeded noise, which no compression makes smaller, as images of 256 grey levels. */
+  private static Dataset<Row> images(SparkSession spark, int count, int pixels) {
+    var schema = new StructType().add("features", SQLDataTypes.VectorType()).add("label", "long");
+    return spark
+        .range(0, count, 1, 1 + count / 15_000)
+        .map(
+            (MapFunction<Long, Row>)
+                id -> {
+                  var random = new SplittableRandom(id);
+                  double[] image = new double[pixels];
+                  Arrays.setAll(image, i -> random.nextInt(256) / 255.0);
+                  return RowFactory.create(Vectors.dense(image), id % 10);
+                },
+            Encoders.row(schema));
+  }
+
+  private static void printMemory(long step, ProcessHandle executor) {
+    try {
+      VirtualMachine jvm = VirtualMachine.attach(String.valueOf(executor.pid()));
+      var address = new JMXServiceURL(jvm.startLocalManagementAgent());
+      jvm.detach();
+      try (JMXConnector connector = JMXConnectorFactory.connect(address)) {
+        MemoryMXBean memory =
+            ManagementFactory.newPlatformMXBeanProxy(
+                connector.getMBeanServerConnection(),
+                ManagementFactory.MEMORY_MXBEAN_NAME,
+                MemoryMXBean.class);
+        memory.gc();
+        long residentKib =
+            Files.readAllLines(Path.of("/proc/" + executor.pid() + "/smaps_rollup")).stream()
+                .filter(line -> line.startsWith("Anonymous:"))
+                .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
+                .sum();
+        print(
+            "  step %d: live heap %d MiB, native %d MiB",
+            step, memory.getHeapMemoryUsage().getUsed() >> 20, (residentKib >> 10) - HEAP_MIB);
+      }
+    } catch (IOException | AttachNotSupportedException e) {
+      throw new IllegalStateException("cannot measure an executor", e);
+    }
+  }
+
+  private static String split(TrainingSummary summary) {
+    return String.format(
+        Locale.ROOT,
+        "feed %.1f, compute %.1f, exchange %.1f s",
+        summary.feedSeconds(),
+        summary.computeSeconds(),
+        summary.exchangeSeconds());
+  }
+
+  @SuppressWarnings("AnnotateFormatMethod") // The annotation's library is not a dependency.
+  private static void print(String format, Object... values) {
+    System.out.println(String.format(Locale.ROOT, format, values));
+  }
+}

@@ -1,0 +1,239 @@
+package cortado.checks;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import cortado.kernels.TestDevices;
+import cortado.ml.NetBuilder;
+import cortado.ml.NeuralNetClassificationModel;
+import cortado.ml.NeuralNetClassifier;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Executors and drivers that die or freeze. The cluster also has Spark's encryption on and uses
+ * Kryo, as many real ones do.
+ */
+@Tag("slow")
+class RecoveryTest {
+  private static final int ROWS = 20_001;
+  private static final int FAULT_STEP = 1700;
+
+  private static SparkSession spark;
+  private static NeuralNetClassificationModel undisturbed;
+
+  @BeforeAll
+  static void start() {
+    spark =
+        Fits.cluster(
+            2,
+            1,
+            Map.of(
+                "spark.executor.heartbeatInterval", "1s",
+                "spark.serializer", "org.apache.spark.serializer.KryoSerializer",
+                "spark.authenticate", true,
+                "spark.authenticate.secret", "only for this test",
+                "spark.network.crypto.enabled", true));
+    undisturbed = classifier().fit(Fits.images(spark, ROWS));
+    assertThat(undisturbed.summary().numWorkers()).as("both executors were awaited").isEqualTo(2);
+    assertThat(undisturbed.summary().notes()).isEmpty();
+  }
+
+  @AfterAll
+  static void stop() {
+    spark.stop();
+  }
+
+  @Test
+  void aKilledExecutorChangesNothing() {
+    List<Long> steps = new ArrayList<>();
+    List<Long> times = new ArrayList<>();
+    NeuralNetClassificationModel model =
+        classifier()
+            .setProgressListener(
+                progress -> {
+                  steps.add(progress.step());
+                  times.add(System.nanoTime());
+                  if (progress.step() == FAULT_STEP) {
+                    LocalCluster.executors().get(0).destroyForcibly();
+                  }
+                })
+            .fit(Fits.images(spark, ROWS));
+    assertThat(model.summary().notes()).isNotEmpty().allMatch(note -> note.startsWith("Restarted"));
+    assertUndisturbed(model, undisturbed);
+    assertThat(steps).hasSize((int) model.summary().steps()).isSorted().doesNotHaveDuplicates();
+    Duration pause =
+        Duration.ofNanos(
+            IntStream.range(1, times.size())
+                .mapToLong(i -> times.get(i) - times.get(i - 1))
+                .max()
+                .orElseThrow());
+    System.out.println("New steps came " + pause + " after the kill; " + model.summary().notes());
+    assertThat(pause).isLessThan(Duration.ofSeconds(30));
+  }
+
+  @Test
+  void aFrozenExecutorIsReplacedAndChangesNothing() throws Exception {
+    var frozen = new CompletableFuture<ProcessHandle>();
+    try {
+      NeuralNetClassificationModel model =
+          classifier()
+              .setWorkerTimeoutSeconds(5)
+              .setProgressListener(
+                  progress -> {
+                    if (progress.step() == FAULT_STEP) {
+                      frozen.complete(LocalCluster.executors().get(1));
+                      freeze(frozen.join());
+                    }
+                  })
+              .fit(Fits.images(spark, ROWS));
+      assertThat(model.summary().notes().get(0))
+          .matches("Had executor \\d+ replaced: no heartbeat for 5 seconds");
+      assertThat(model.summary().notes().get(1)).startsWith("Restarted");
+      assertUndisturbed(model, undisturbed);
+      assertThat(frozen.get().isAlive()).isFalse();
+    } finally {
+      frozen.thenAccept(ProcessHandle::destroyForcibly).getNow(null);
+    }
+  }
+
+  @Test
+  void aSlowTaskIsNotTakenForFrozen() {
+    Dataset<Row> slow =
+        Fits.images(spark, 9)
+            .where("reflect('java.lang.Thread', 'sleep', if(id = 0, 8000L, 0L)) <> 'x'");
+    assertThat(classifier().setWorkerTimeoutSeconds(5).fit(slow).summary().notes()).isEmpty();
+  }
+
+  @Test
+  void roundsRebuildTheShardOfAKilledExecutor() {
+    NeuralNetClassifier classifier = classifier().setAggregation("rounds").setLocalSteps(500);
+    NeuralNetClassificationModel whole = classifier.fit(Fits.images(spark, ROWS));
+    ProcessHandle victim = LocalCluster.executors().get(0);
+    NeuralNetClassificationModel model =
+        classifier
+            .setProgressListener(
+                progress -> {
+                  if (progress.step() == 1000) {
+                    victim.destroyForcibly();
+                  }
+                })
+            .fit(Fits.images(spark, ROWS));
+    assertThat(victim.isAlive()).isFalse();
+    assertUndisturbed(model, whole);
+  }
+
+  @Test
+  void restartsAreBounded() {
+    NeuralNetClassifier classifier =
+        classifier()
+            .setMaxRestarts(0)
+            .setProgressListener(
+                progress -> {
+                  if (progress.step() == 1) {
+                    LocalCluster.executors().get(0).destroyForcibly();
+                  }
+                });
+    assertThatThrownBy(() -> classifier.fit(Fits.images(spark, ROWS)))
+        .isInstanceOf(IllegalStateException.class)
+        .hasMessageMatching(
+            "the fit gave up after 0 restarts from step \\d+ \\(maxRestarts\\): .*");
+  }
+
+  /** The first driver is another process, with executors of its own. */
+  @Test
+  void aNewDriverResumesAndChangesNothing(@TempDir Path folder) throws Exception {
+    Child killed =
+        Child.run(
+            Map.of(),
+            Path.of(System.getProperty("java.home"), "bin", "java"),
+            "@.mvn/spark.options",
+            "-XX:TieredStopAtLevel=1",
+            "-Dcortado.root=" + TestDevices.ROOT,
+            "-cp",
+            System.getProperty("java.class.path"),
+            RecoveryTest.class.getName(),
+            folder);
+    assertThat(killed.status()).as(killed.err()).isEqualTo(128 + 9);
+    var first = new CompletableFuture<Long>();
+    NeuralNetClassificationModel model =
+        classifier()
+            .setCheckpointDir(folder.toString())
+            .setProgressListener(progress -> first.complete(progress.step()))
+            .fit(Fits.images(spark, ROWS));
+    assertThat(model.summary().notes()).singleElement().asString().startsWith("Resumed from");
+    assertThat(first.getNow(0L)).isGreaterThan(1000);
+    assertUndisturbed(model, undisturbed);
+  }
+
+  /** The driver that is killed. */
+  public static void main(String[] arguments) {
+    classifier()
+        .setCheckpointDir(arguments[0])
+        .setProgressListener(
+            progress -> {
+              if (progress.step() == FAULT_STEP) {
+                List<ProcessHandle> all = new ArrayList<>(LocalCluster.executors());
+                all.add(0, ProcessHandle.current());
+                signal("KILL", all);
+              }
+            })
+        .fit(Fits.images(Fits.cluster(2, 1, Map.of()), ROWS));
+  }
+
+  /** An epoch has 1,251 steps. */
+  private static NeuralNetClassifier classifier() {
+    NetBuilder net = new NetBuilder();
+    net.input("x", 1, 4, 4)
+        .convolution(NetBuilder.Kernel.of(2), 6)
+        .batchNorm()
+        .relu()
+        .dropout(0.3)
+        .dense(3);
+    return new NeuralNetClassifier()
+        .setNet(net)
+        .setDevice("cpu")
+        .setBatchSize(16)
+        .setEpochs(3)
+        .setLrPolicy("cosine")
+        .setSnapshotSeconds(1);
+  }
+
+  private static void freeze(ProcessHandle executor) {
+    signal("STOP", List.of(executor));
+  }
+
+  private static void signal(String name, List<ProcessHandle> processes) {
+    String ids = processes.stream().map(one -> String.valueOf(one.pid())).collect(joining(" "));
+    assertThat(
+            catchThrowable(
+                () -> Child.run(Map.of(), "sh", "-c", "kill -s " + name + " " + ids).success()))
+        .isNull();
+  }
+
+  private static void assertUndisturbed(
+      NeuralNetClassificationModel got, NeuralNetClassificationModel want) {
+    assertThat(got.weights())
+        .hasSizeGreaterThan(6)
+        .usingRecursiveComparison()
+        .isEqualTo(want.weights());
+    assertThat(got.summary().lossHistory()).isEqualTo(want.summary().lossHistory());
+    assertThat(got.summary().accuracyHistory()).isEqualTo(want.summary().accuracyHistory());
+    assertThat(got.summary().rowsSeen()).isEqualTo(3L * ROWS);
+  }
+}

@@ -1,0 +1,129 @@
+package cortado.ml.training;
+
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import cortado.runtime.spec.BadInputException;
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.List;
+import java.util.Map;
+import java.util.zip.Deflater;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipInputStream;
+import java.util.zip.ZipOutputStream;
+import org.apache.commons.io.output.CloseShieldOutputStream;
+
+/**
+ * The format of a checkpoint, as docs/cluster.md gives it: a zip file, whose CRCs show any damage,
+ * of a JSON header and the state. Both ways it streams, so it needs no second copy of the state.
+ */
+final class CheckpointFile {
+  private static final int VERSION = 1;
+  private static final String HEADER = "checkpoint.json";
+  private static final String STATE = "state.f32";
+  private static final int MAX_HEADER_BYTES = 1 << 28;
+  private static final int CHUNK_FLOATS = 1 << 14;
+  private static final ObjectMapper JSON =
+      new ObjectMapper().enable(DeserializationFeature.FAIL_ON_MISSING_CREATOR_PROPERTIES);
+
+  /** All but the state. */
+  record Header(
+      int version,
+      Map<String, String> identity,
+      int workers,
+      long batches,
+      List<Tally.Epoch> epochs,
+      Times nanoseconds) {}
+
+  private CheckpointFile() {}
+
+  /** Leaves the stream open. */
+  static void write(OutputStream out, Map<String, String> identity, Snapshot snapshot)
+      throws IOException {
+    try (var zip =
+        new ZipOutputStream(new BufferedOutputStream(CloseShieldOutputStream.wrap(out), 1 << 16))) {
+      zip.setLevel(Deflater.NO_COMPRESSION);
+      zip.putNextEntry(new ZipEntry(HEADER));
+      zip.write(
+          JSON.writerWithDefaultPrettyPrinter()
+              .writeValueAsBytes(
+                  new Header(
+                      VERSION,
+                      identity,
+                      snapshot.workers(),
+                      snapshot.batches(),
+                      snapshot.epochs(),
+                      snapshot.times())));
+      zip.putNextEntry(new ZipEntry(STATE));
+      float[] state = snapshot.state();
+      ByteBuffer chunk = chunk();
+      for (int at = 0, count; at < state.length; at += count) {
+        count = Math.min(state.length - at, CHUNK_FLOATS);
+        chunk.asFloatBuffer().put(state, at, count);
+        zip.write(chunk.array(), 0, count * Float.BYTES);
+      }
+    }
+  }
+
+  static Header readHeader(String name, InputStream in) throws IOException {
+    try (var zip = new ZipInputStream(new BufferedInputStream(in))) {
+      return header(name, zip);
+    }
+  }
+
+  /** Reads a snapshot whose state has {@code size} floats. */
+  static Snapshot read(String name, InputStream in, int size) throws IOException {
+    try (var zip = new ZipInputStream(new BufferedInputStream(in, 1 << 16))) {
+      Header header = header(name, zip);
+      enter(zip, STATE);
+      float[] state = new float[size];
+      ByteBuffer chunk = chunk();
+      for (int at = 0, count; at < size; at += count) {
+        count = Math.min(size - at, CHUNK_FLOATS);
+        if (zip.readNBytes(chunk.array(), 0, count * Float.BYTES) < count * Float.BYTES) {
+          throw new EOFException("its state has fewer than " + size + " floats");
+        }
+        chunk.asFloatBuffer().get(state, at, count);
+      }
+      // Reading up to the entry's end is also what checks its CRC.
+      if (zip.read() >= 0) {
+        throw new IOException("its state has more than " + size + " floats");
+      }
+      return new Snapshot(state, header.workers, header.batches, header.epochs, header.nanoseconds);
+    }
+  }
+
+  private static Header header(String name, ZipInputStream zip) throws IOException {
+    enter(zip, HEADER);
+    JsonNode tree = JSON.readTree(zip.readNBytes(MAX_HEADER_BYTES));
+    if (tree.path("version").asInt() != VERSION) {
+      throw new BadInputException(
+          "%s has the format version %s; expected %d. Resume it with the Cortado that wrote it"
+              .formatted(name, tree.path("version"), VERSION));
+    }
+    return JSON.treeToValue(tree, Header.class);
+  }
+
+  private static void enter(ZipInputStream zip, String name) throws IOException {
+    ZipEntry entry;
+    try {
+      entry = zip.getNextEntry();
+    } catch (IllegalArgumentException notUtf8) {
+      throw new IOException("it has no " + name, notUtf8);
+    }
+    if (entry == null || !entry.getName().equals(name)) {
+      throw new IOException("it has no " + name);
+    }
+  }
+
+  private static ByteBuffer chunk() {
+    return ByteBuffer.allocate(Float.BYTES * CHUNK_FLOATS).order(ByteOrder.LITTLE_ENDIAN);
+  }
+}

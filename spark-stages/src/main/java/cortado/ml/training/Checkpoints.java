@@ -1,0 +1,41 @@
+package cortado.ml.training;
+
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.hadoop.conf.Configuration;
+
+/** Where a fit's snapshots outlive its driver. */
+interface Checkpoints extends AutoCloseable {
+  Checkpoints NONE =
+      new Checkpoints() {
+        @Override
+        public Snapshot resumeOr(Snapshot first) {
+          return first;
+        }
+
+        @Override
+        public void save(Snapshot snapshot, boolean last) {}
+
+        @Override
+        public void close() {}
+      };
+
+  /** An empty name means that there are no checkpoints. */
+  static Checkpoints in(
+      String folder,
+      Configuration hadoop,
+      Supplier<Map<String, String>> identity,
+      Consumer<String> notes) {
+    return folder.isEmpty() ? NONE : new CheckpointFolder(folder, hadoop, identity.get(), notes);
+  }
+
+  /** Returns the snapshot that an earlier run of the same fit left, or else {@code first}. */
+  Snapshot resumeOr(Snapshot first);
+
+  /** A failure becomes a note: the fit is worth more than its checkpoint. */
+  void save(Snapshot snapshot, boolean last);
+
+  @Override
+  void close();
+}

@@ -1,0 +1,112 @@
+package cortado.ml.training;
+
+import cortado.ml.internals.Watchdog;
+import cortado.runtime.TrainingTask;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The driver's part of one fit, from the rows to the result, through any restarts. */
+final class Coordinator {
+  private static final Logger LOG = LoggerFactory.getLogger(Coordinator.class);
+
+  private final Fit fit;
+  private final Teamwork teamwork;
+  private final SparkContext context;
+  private final Relay relay;
+  private final Cluster cluster;
+  private final List<String> notes = new CopyOnWriteArrayList<>();
+
+  Coordinator(Fit fit, SparkContext context, Relay relay) {
+    this.fit = fit;
+    this.context = context;
+    this.relay = relay;
+    teamwork = fit.teamwork();
+    cluster = new Cluster(context, teamwork.device());
+  }
+
+  @SuppressWarnings("try") // The watchdog only has to be there.
+  Fit.Result run(Dataset<?> data, float[] weights) throws InterruptedException {
+    Snapshot.requireRoomFor(fit.task());
+    int available = cluster.workers(teamwork.numWorkers());
+    if (available > 1) {
+      fit.task().blueprint().requireSplittableBatch();
+    }
+    Duration timeout = Duration.ofSeconds(teamwork.workerTimeoutSeconds());
+    try (var watchdog = Watchdog.start(context, relay.jobTag(), timeout, this::note);
+        var shuffles = new Shuffles(context)) {
+      context.setJobDescription("Cortado: check, mix and count the training rows");
+      var dealer = new Dealer(shuffles, data, fit.readers(), available, fit.task().seed());
+      try (Checkpoints checkpoints =
+          Checkpoints.in(
+              teamwork.checkpointDir(),
+              context.hadoopConfiguration(),
+              () -> fit.identity(dealer.census(), weights),
+              this::note)) {
+        Snapshot start = checkpoints.resumeOr(Snapshot.first(fit.task(), weights, available));
+        Schedule schedule = fit.schedule(dealer.census().rows(), start.workers());
+        var journal =
+            new Journal(
+                schedule, fit.task().blueprint().report(), start, checkpoints, relay::announce);
+        start = null; // Or the first state would stay in memory beside the latest.
+        return train(schedule, dealer.deal(schedule.workers()), journal);
+      }
+    }
+  }
+
+  private Fit.Result train(Schedule schedule, JavaRDD<byte[]> shards, Journal journal)
+      throws InterruptedException {
+    String name = aggregation(schedule.workers());
+    TrainingTask task = fit.task().endingAt(schedule.steps());
+    Aggregation aggregation =
+        name.equals(Teamwork.ROUNDS) ? new Rounds(context, shards) : new Sync(context, shards);
+    List<String> workers = List.of();
+    long failedAt = -1;
+    int restarts = 0;
+    while (!journal.isFinished()) {
+      Cluster.Claim claim = cluster.claim(schedule.workers());
+      try {
+        workers =
+            aggregation.train(
+                new Assignment(task, schedule, claim.hardware(), teamwork), claim, journal);
+      } catch (Job.Failure lost) {
+        long step = schedule.stepsIn(journal.latest().batches());
+        restarts = step == failedAt ? restarts + 1 : 1;
+        failedAt = step;
+        if (restarts > teamwork.maxRestarts()) {
+          throw new IllegalStateException(
+              "the fit gave up after %d restarts from step %d (maxRestarts): %s"
+                  .formatted(restarts - 1, step, lost.getMessage()),
+              lost);
+        }
+        note("Restarted from step " + step + ", because " + lost.getMessage());
+      }
+    }
+    float[] weights = Arrays.copyOf(journal.latest().state(), task.blueprint().parameters().size());
+    return new Fit.Result(task.result(weights), journal.tally(), name, workers, List.copyOf(notes));
+  }
+
+  private String aggregation(int workers) {
+    if (workers > 1 && teamwork.device().equals("cuda") && !cluster.schedulesGpus()) {
+      note("Spark schedules no GPUs here, so all workers on a host share its GPU 0");
+    }
+    if (workers > 1 && cluster.isElastic() && teamwork.aggregation().equals(Teamwork.SYNC)) {
+      note(
+          "Trained in rounds of %d steps, because dynamic allocation rules out the barrier stage that sync needs"
+              .formatted(teamwork.localSteps()));
+      return Teamwork.ROUNDS;
+    }
+    return teamwork.aggregation();
+  }
+
+  private void note(String text) {
+    LOG.warn("{}", text);
+    notes.add(text);
+  }
+}

@@ -1,0 +1,138 @@
+package cortado.ml.training;
+
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.CancelledKeyException;
+import java.nio.channels.ClosedSelectorException;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.security.MessageDigest;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.commons.io.IOUtils;
+
+/**
+ * Listens for the workers of one attempt, and owns their connections. It greets all callers at
+ * once, so one that says nothing keeps no other waiting. Any thread may close it.
+ */
+final class Gate implements AutoCloseable {
+  private static final int SECRET_BYTES = 32;
+  private static final Duration GREETING_TIME = Duration.ofSeconds(30);
+  private static final int SPARE_CALLERS = 128;
+
+  private record Caller(SocketChannel channel, ByteBuffer greeting, long since) {}
+
+  private final ServerSocketChannel server;
+  private final Selector selector;
+  private final Ticket ticket;
+  private final Deque<Caller> waiting = new ArrayDeque<>();
+  private final Map<Integer, SocketChannel> admitted = new TreeMap<>();
+
+  /** Listens on {@code bindAddress}; workers will connect to {@code host}. */
+  Gate(String bindAddress, String host, int workers, boolean encrypted) throws IOException {
+    byte[] secret = new byte[SECRET_BYTES];
+    new SecureRandom().nextBytes(secret);
+    server = ServerSocketChannel.open();
+    try {
+      server.bind(new InetSocketAddress(bindAddress, 0), workers + SPARE_CALLERS);
+      selector = Selector.open();
+      server.configureBlocking(false).register(selector, SelectionKey.OP_ACCEPT);
+    } catch (IOException | RuntimeException e) {
+      server.close();
+      throw e;
+    }
+    int port = server.socket().getLocalPort();
+    ticket = new Ticket(host, port, HexFormat.of().formatHex(secret), workers, encrypted);
+  }
+
+  Ticket ticket() {
+    return ticket;
+  }
+
+  /** Waits for every worker, stops listening, and returns their links in order. */
+  List<Link> admit() throws IOException {
+    try {
+      do {
+        selector.select(1000);
+        if (Thread.currentThread().isInterrupted()) {
+          throw new IOException("the fit was interrupted");
+        }
+      } while (!greetCallers());
+    } catch (ClosedSelectorException | CancelledKeyException e) {
+      throw new IOException("the job ended before all workers had come", e);
+    }
+    stopListening();
+    var buffers = new Link.Buffers();
+    List<Link> links = new ArrayList<>();
+    for (SocketChannel channel : admitted.values()) {
+      int worker = links.size();
+      links.add(new Link(channel, buffers, ticket.seal(worker, false), ticket.seal(worker, true)));
+    }
+    return links;
+  }
+
+  /** Returns whether all workers are in. */
+  private synchronized boolean greetCallers() throws IOException {
+    selector.selectedKeys().clear();
+    SocketChannel channel = server.accept();
+    if (channel != null) {
+      waiting.add(
+          new Caller(channel, ByteBuffer.allocate(Ticket.GREETING_BYTES), System.nanoTime()));
+      channel.configureBlocking(false).register(selector, SelectionKey.OP_READ);
+    }
+    waiting.removeIf(this::isSettled);
+    if (waiting.size() > ticket.workers() + SPARE_CALLERS) {
+      IOUtils.closeQuietly(waiting.remove().channel);
+    }
+    return admitted.size() == ticket.workers();
+  }
+
+  /** Admits or drops a caller, unless it still has time to end its greeting. */
+  private boolean isSettled(Caller caller) {
+    boolean open;
+    try {
+      open = caller.channel.read(caller.greeting) >= 0;
+    } catch (IOException reset) {
+      open = false;
+    }
+    if (caller.greeting.hasRemaining()) {
+      if (open && System.nanoTime() - caller.since < GREETING_TIME.toNanos()) {
+        return false;
+      }
+    } else {
+      int worker = caller.greeting.getInt(0);
+      if (worker >= 0
+          && worker < ticket.workers()
+          && MessageDigest.isEqual(caller.greeting.array(), ticket.greeting(worker).array())
+          && admitted.putIfAbsent(worker, caller.channel) == null) {
+        caller.channel.keyFor(selector).cancel();
+        return true;
+      }
+    }
+    IOUtils.closeQuietly(caller.channel);
+    return true;
+  }
+
+  private synchronized void stopListening() {
+    IOUtils.closeQuietly(selector, server);
+    waiting.forEach(caller -> IOUtils.closeQuietly(caller.channel));
+    waiting.clear();
+  }
+
+  /** Hangs up on everyone, which ends every wait on either side. */
+  @Override
+  public synchronized void close() {
+    stopListening();
+    admitted.values().forEach(IOUtils::closeQuietly);
+  }
+}

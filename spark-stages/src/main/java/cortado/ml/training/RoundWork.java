@@ -1,0 +1,75 @@
+package cortado.ml.training;
+
+import cortado.ml.internals.Internals;
+import cortado.runtime.ExecutorRuntime;
+import cortado.runtime.plan.Exchange;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.Supplier;
+import org.apache.spark.broadcast.Broadcast;
+
+/**
+ * One task of a round: it trains alone on its parts of the batches from {@code from} to {@code to}.
+ */
+record RoundWork(
+    Assignment assignment, Broadcast<float[]> start, Broadcast<Shelf> shelf, long from, long to)
+    implements WorkerRdd.Work {
+  @Override
+  public Average run(int index, Supplier<Iterator<byte[]>> rows) {
+    var recorder = new Recorder();
+    try (var worker = new Worker(assignment, index, recorder, start.value(), from)) {
+      float[] state =
+          shelf.value().lend(index, () -> worker.spool(rows), deck -> train(worker, deck, index));
+      long trained = 0;
+      List<float[]> reports = new ArrayList<>();
+      for (long next = from; next < to; next++) {
+        int part = assignment.schedule().rowsOf(next, index);
+        trained += part;
+        reports.add(
+            part > 0
+                ? recorder.reports.remove()
+                : new float[assignment.task().blueprint().report().size()]);
+      }
+      var seat = new Average.Seat(Internals.taskLocation(), worker.describe());
+      return new Average(state, trained, reports, worker.lap(0), List.of(seat), null);
+    } catch (RuntimeException e) {
+      if (!ExecutorRuntime.isForUsers(e)) {
+        throw e;
+      }
+      return Average.ofMistake(String.valueOf(e.getMessage()));
+    }
+  }
+
+  /** A step on no rows would still move the weights, by momentum and decay, so it is left out. */
+  private float[] train(Worker worker, Deck deck, int index) {
+    for (long next = from; next < to; next++) {
+      if (assignment.schedule().rowsOf(next, index) > 0) {
+        worker.train(deck, next);
+      }
+    }
+    return worker.state();
+  }
+
+  private static final class Recorder implements Exchange {
+    final Deque<float[]> reports = new ArrayDeque<>();
+
+    @Override
+    public boolean isShared() {
+      return false;
+    }
+
+    @Override
+    public void sumReport(float[] report) {
+      reports.add(report.clone());
+    }
+
+    @Override
+    public void offerGradient(float[] gradient, int first, int end) {}
+
+    @Override
+    public void awaitGradient() {}
+  }
+}

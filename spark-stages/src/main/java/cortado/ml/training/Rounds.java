@@ -1,0 +1,133 @@
+package cortado.ml.training;
+
+import cortado.ml.internals.Internals;
+import cortado.runtime.spec.BadInputException;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.SparkContext;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.rdd.RDD;
+import scala.Tuple2;
+
+/**
+ * Local SGD: one ordinary Spark job for each round, in which every worker takes its own steps from
+ * the driver's state. The mean of their states, weighted by rows, starts the next round.
+ */
+record Rounds(SparkContext context, JavaRDD<byte[]> shards) implements Aggregation {
+  /** How many results one task of the tree averages. */
+  private static final int FAN_IN = 8;
+
+  /** The driver itself averages at most this many results, of this many bytes in all. */
+  private static final int DRIVER_RESULTS = 4;
+
+  private static final long DRIVER_BYTES = 1 << 26;
+
+  /** A result is one array of bytes, within a result of Spark's own. */
+  private static final long MAX_STATE_BYTES = 15L << 27;
+
+  @Override
+  public List<String> train(Assignment assignment, Cluster.Claim claim, Journal journal)
+      throws InterruptedException {
+    if (stateBytes(assignment) > MAX_STATE_BYTES) {
+      throw new BadInputException(
+          "the weights and the solver's state take %d bytes; the limit in rounds is %d"
+              .formatted(stateBytes(assignment), MAX_STATE_BYTES));
+    }
+    Schedule schedule = assignment.schedule();
+    JavaSparkContext java = JavaSparkContext.fromSparkContext(context);
+    var cadence = new Cadence(assignment);
+    List<Average.Seat> seats = List.of();
+    Broadcast<Shelf> shelf = java.broadcast(new Shelf());
+    try {
+      journal.rewind();
+      while (!journal.isFinished()) {
+        long from = journal.latest().batches();
+        long to = schedule.roundEnd(from, assignment.teamwork().localSteps());
+        context.setJobDescription(
+            "Cortado: train steps %d to %d of %d in a round, numWorkers %d"
+                .formatted(
+                    schedule.stepsIn(from) + 1,
+                    schedule.stepsIn(to),
+                    schedule.steps(),
+                    schedule.workers()));
+        Broadcast<float[]> state = java.broadcast(journal.latest().state());
+        try {
+          var work = new RoundWork(assignment, state, shelf, from, to);
+          Average average =
+              average(claim.on(new WorkerRdd(shards, work, homes(seats))), stateBytes(assignment));
+          average.reports().forEach(journal::add);
+          journal.keep(average.state(), average.spent());
+          seats = average.seats();
+        } finally {
+          Internals.destroy(context, state);
+        }
+        if (cadence.isDue(to)) {
+          cadence.take(journal::checkpoint);
+        }
+      }
+    } finally {
+      Internals.destroy(context, shelf);
+    }
+    return seats.stream().map(Average.Seat::description).toList();
+  }
+
+  /**
+   * Averages in a tree. Unlike {@code treeAggregate}, it keeps the order of the workers, so the
+   * result does not depend on which of them ends first.
+   */
+  Average average(RDD<byte[]> results, long stateBytes) throws InterruptedException {
+    try (var shuffles = new Shuffles(context)) {
+      JavaRDD<byte[]> level = results.toJavaRDD();
+      for (int count = level.getNumPartitions();
+          count > DRIVER_RESULTS || (count > 1 && count * stateBytes > DRIVER_BYTES); ) {
+        count = (count + FAN_IN - 1) / FAN_IN;
+        level =
+            shuffles
+                .sort(
+                    level.mapToPair(one -> new Tuple2<>((long) TaskContext.getPartitionId(), one)),
+                    count,
+                    place -> (int) (place / FAN_IN))
+                .values()
+                .mapPartitions(Rounds::merge);
+      }
+      try (var job = new Job<>(level.rdd(), Average.class, Average::requireNoMistake)) {
+        return job.await().stream().reduce(Average::merge).orElseThrow();
+      }
+    }
+  }
+
+  private static Iterator<byte[]> merge(Iterator<byte[]> parts) {
+    Average all = Internals.fromBytes(parts.next(), Average.class);
+    while (parts.hasNext()) {
+      all = all.merge(Internals.fromBytes(parts.next(), Average.class));
+    }
+    return List.of(Internals.toBytes(all)).iterator();
+  }
+
+  /**
+   * Sends each worker back to the executor that has its shard, unless that one has more than its
+   * share: Spark would otherwise let them queue there while a new executor stands idle.
+   */
+  private Map<Integer, String> homes(List<Average.Seat> seats) {
+    int executors = Math.max(Internals.executors(context).size(), 1);
+    int share = (seats.size() + executors - 1) / executors;
+    Map<String, Integer> taken = new HashMap<>();
+    Map<Integer, String> homes = new HashMap<>();
+    for (int worker = 0; worker < seats.size(); worker++) {
+      String location = seats.get(worker).location();
+      if (taken.merge(location, 1, Integer::sum) <= share) {
+        homes.put(worker, location);
+      }
+    }
+    return homes;
+  }
+
+  private static long stateBytes(Assignment assignment) {
+    return Float.BYTES * assignment.task().stateSize();
+  }
+}

@@ -1,0 +1,48 @@
+package cortado.ml.training;
+
+import cortado.runtime.TrainingTask;
+import cortado.runtime.spec.BadInputException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import java.util.List;
+import java.util.zip.CRC32C;
+
+/**
+ * All that a fit needs to go on from the end of a step. Nothing changes it.
+ *
+ * @param state the flat weights, followed by each of the solver's histories
+ * @param batches the batches trained on, which with {@code workers} gives the place in the data
+ */
+@SuppressWarnings("ArrayRecordComponent") // It is as large as the model, and is never compared.
+record Snapshot(float[] state, int workers, long batches, List<Tally.Epoch> epochs, Times times) {
+  /** The driver holds the latest snapshot while the next arrives. */
+  private static final int COPIES = 2;
+
+  static Snapshot first(TrainingTask task, float[] weights, int workers) {
+    return new Snapshot(
+        Arrays.copyOf(weights, (int) task.stateSize()), workers, 0, List.of(), Times.NONE);
+  }
+
+  static void requireRoomFor(TrainingTask task) {
+    long bytes = Float.BYTES * task.stateSize();
+    long limit =
+        Math.min(Runtime.getRuntime().maxMemory() / COPIES, Float.BYTES * (Integer.MAX_VALUE - 8L));
+    if (bytes > limit) {
+      throw new BadInputException(
+          "the weights and the solver's state take %d bytes; the limit is %d: half of the driver's heap, and at most 8 GiB"
+              .formatted(bytes, limit));
+    }
+  }
+
+  static long checksum(float[] values) {
+    var sum = new CRC32C();
+    ByteBuffer chunk = ByteBuffer.allocate(1 << 14).order(ByteOrder.LITTLE_ENDIAN);
+    for (int at = 0, count; at < values.length; at += count) {
+      count = Math.min(values.length - at, chunk.capacity() / Float.BYTES);
+      chunk.asFloatBuffer().put(values, at, count);
+      sum.update(chunk.array(), 0, count * Float.BYTES);
+    }
+    return sum.getValue();
+  }
+}

@@ -1,0 +1,81 @@
+package cortado.ml.training;
+
+import cortado.runtime.ExecutorRuntime;
+import cortado.runtime.spec.BadInputException;
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.function.Supplier;
+import org.apache.spark.TaskKilledException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One task of a sync stage: it spools its shard, then takes every remaining step.
+ *
+ * @param from the batches that are done already
+ */
+record SyncWork(Assignment assignment, Ticket ticket, long from) implements WorkerRdd.Work {
+  private static final Logger LOG = LoggerFactory.getLogger(SyncWork.class);
+
+  /** How a task ended. Trouble is a result, since Spark would retry a lone task that failed. */
+  record Ending(Kind kind, String text) implements Serializable {
+    enum Kind {
+      FINISHED,
+      DROPPED,
+      MISTAKE,
+      FAULT
+    }
+
+    void requireNoTrouble() {
+      if (kind == Kind.MISTAKE) {
+        throw new BadInputException(text);
+      }
+      if (kind == Kind.FAULT) {
+        throw new Job.Failure(text, null);
+      }
+    }
+  }
+
+  @Override
+  public Ending run(int index, Supplier<Iterator<byte[]>> rows) {
+    try (var uplink = new Uplink(ticket, index, assignment.teamwork().halvesGradients())) {
+      return new Ending(Ending.Kind.FINISHED, train(index, rows, uplink));
+    } catch (Uplink.Dropped e) {
+      LOG.info("Worker {} stops: {}", index, e.getMessage());
+      return new Ending(Ending.Kind.DROPPED, "");
+    } catch (TaskKilledException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      if (ExecutorRuntime.isForUsers(e)) {
+        return new Ending(Ending.Kind.MISTAKE, String.valueOf(e.getMessage()));
+      }
+      LOG.error("Worker {} failed", index, e);
+      return new Ending(Ending.Kind.FAULT, "worker " + index + " failed: " + e);
+    }
+  }
+
+  private String train(int index, Supplier<Iterator<byte[]>> rows, Uplink uplink) {
+    int size = (int) assignment.task().stateSize();
+    try (var worker = new Worker(assignment, index, uplink, uplink.firstState(size), from);
+        Deck deck = worker.spool(rows)) {
+      LOG.info("Worker {} trains on {}", index, worker.describe());
+      var cadence = new Cadence(assignment);
+      for (long next = from; next < assignment.schedule().batches(); next++) {
+        long done = next + 1;
+        uplink.askForSnapshot(index == 0 && cadence.isDue(done));
+        worker.train(deck, next);
+        if (uplink.isSnapshotAskedFor()) {
+          cadence.take(() -> snapshot(worker, uplink, done));
+        }
+      }
+      return worker.describe();
+    }
+  }
+
+  private static void snapshot(Worker worker, Uplink uplink, long done) {
+    float[] state = worker.state();
+    if (uplink.snapshot(state, done, worker.lap(uplink.takeWaited()))) {
+      worker.restore(state, done);
+    }
+  }
+}

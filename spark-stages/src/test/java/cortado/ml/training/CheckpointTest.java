@@ -1,0 +1,228 @@
+package cortado.ml.training;
+
+import static cortado.ml.Fixtures.NET;
+import static cortado.ml.Fixtures.classifier;
+import static cortado.ml.Fixtures.flat;
+import static cortado.ml.Fixtures.frame;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.within;
+
+import cortado.ml.NeuralNetClassificationModel;
+import cortado.ml.NeuralNetClassifier;
+import cortado.ml.TrainingProgress;
+import cortado.ml.TrainingSummary;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
+import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.tuning.CrossValidator;
+import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class CheckpointTest {
+  private static final Path FIXTURE = Path.of("src/test/resources/checkpoints/version-1");
+  private static final String NOISY =
+      NET.replace(
+          "layer { name: \"act\"",
+          """
+          layer { name: "norm" type: "BatchNorm" bottom: "conv" top: "conv" }
+          layer { name: "drop" type: "Dropout" bottom: "conv" top: "conv" }
+          layer { name: "act"\
+          """);
+
+  @TempDir Path folder;
+
+  @ParameterizedTest
+  @CsvSource({"sync, 1, 1, 300", "sync, 2, 3, 300", "rounds, 2, 1, 6"})
+  void anInterruptedFitGoesOnToTheSameBits(String how, int workers, int iterSize, int epochs)
+      throws IOException {
+    NeuralNetClassifier estimator =
+        classifier()
+            .setNet(NOISY)
+            .setAggregation(how)
+            .setLocalSteps(2)
+            .setNumWorkers(workers)
+            .setIterSize(iterSize)
+            .setLrPolicy("cosine")
+            .setEpochs(epochs);
+    NeuralNetClassificationModel whole = estimator.fit(frame(60));
+    interrupt(estimator.setCheckpointDir(folder.toUri().toString()));
+    List<TrainingProgress> heard = new ArrayList<>();
+    NeuralNetClassificationModel resumed =
+        estimator.setProgressListener(heard::add).fit(frame(60).repartition(5));
+    assertThat(resumed.summary().notes()).singleElement().asString().startsWith("Resumed from");
+    assertThat(heard.get(0).step()).isGreaterThan(3);
+    assertThat(flat(resumed.weights())).isEqualTo(flat(whole.weights()));
+    assertThat(resumed.summary().lossHistory()).isEqualTo(whole.summary().lossHistory());
+    assertThat(resumed.summary().rowsSeen()).isEqualTo(60L * epochs);
+    assertThat(files()).singleElement().asString().endsWith("-done.zip");
+  }
+
+  @Test
+  void anotherFitIsRefusedWithTheDifference() throws IOException {
+    interrupt(estimator());
+    List<Path> before = files();
+    Map<NeuralNetClassifier, String> others =
+        Map.of(
+            estimator().setLearningRate(0.5), "base_lr is 0.02 there and 0.5 here",
+            estimator().setNet(NET.replace("num_output: 4", "num_output: 5")),
+                "layer \"conv\" is .*num_output: 4.* there and .*num_output: 5.* here",
+            estimator().setSeed(6), "seed is 5 there and 6 here",
+            estimator().setNumWorkers(2), "numWorkers is 0 there and 2 here");
+    others.forEach(
+        (other, difference) ->
+            assertThatThrownBy(() -> other.fit(frame(60)))
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageFindingMatch("another, unfinished fit: .*" + difference));
+    assertThatThrownBy(() -> estimator().fit(frame(59)))
+        .hasMessageContaining("the number of rows is 60 there and 59 here");
+    assertThatThrownBy(
+            () ->
+                estimator().fit(frame(60).selectExpr("features", "if(id = 7, 1, label) as label")))
+        .hasMessageFindingMatch("fit: the checksum of the rows is \\w+ there and \\w+ here\\.");
+    assertThat(files()).isEqualTo(before);
+  }
+
+  /** The fixture is of {@link #estimator}, on {@code frame(60)}. */
+  @Test
+  void aCheckpointOfVersion1Resumes() throws IOException {
+    FileUtils.copyDirectory(FIXTURE.toFile(), folder.toFile());
+    TrainingSummary summary = estimator().fit(frame(60)).summary();
+    assertThat(summary.notes()).singleElement().asString().startsWith("Resumed from");
+    assertThat(summary.rowsSeen()).isEqualTo(60 * 300);
+    assertThat(Arrays.copyOf(summary.lossHistory(), 10))
+        .containsExactly(
+            Arrays.copyOf(classifier().setEpochs(10).fit(frame(60)).summary().lossHistory(), 10),
+            within(1e-4));
+  }
+
+  @Test
+  void aDamagedCheckpointGivesWayToTheOneBefore() throws IOException {
+    FileUtils.copyDirectory(FIXTURE.toFile(), folder.toFile());
+    List<Path> both = files();
+    Path partial = Path.of(both.get(1).toString().replace(".zip", "0.partial"));
+    Files.write(partial, new byte[100]);
+    byte[] first = Files.readAllBytes(both.get(0));
+    Files.write(both.get(0), new byte[0]);
+    Files.write(both.get(1), Arrays.copyOf(Files.readAllBytes(both.get(1)), 2000));
+    assertThatThrownBy(() -> estimator().fit(frame(60)))
+        .hasMessageStartingWith("no checkpoint of this fit is whole")
+        .hasMessageContaining(both.get(1).toString());
+    Files.write(both.get(0), first);
+    List<String> notes = estimator().fit(frame(60)).summary().notes();
+    assertThat(notes).hasSize(2);
+    assertThat(notes.get(0)).startsWith("Passed over").contains(both.get(1).toString());
+    assertThat(notes.get(1)).startsWith("Resumed from").endsWith(both.get(0).toString());
+    assertThat(partial).doesNotExist();
+  }
+
+  @Test
+  void noChangedByteOrCutGoesUnnoticed() throws IOException {
+    var snapshot =
+        new Snapshot(
+            new float[] {1, 2, 3}, 2, 5, List.of(new Tally.Epoch(9, 0.1, 2, 9)), Times.NONE);
+    var out = new ByteArrayOutputStream();
+    CheckpointFile.write(out, Map.of("seed", "1"), snapshot);
+    byte[] whole = out.toByteArray();
+    assertThat(read(whole)).usingRecursiveComparison().isEqualTo(snapshot);
+    for (int at = 0; at < whole.length; at++) {
+      byte[] changed = whole.clone();
+      changed[at] ^= (byte) (1 << at % 8);
+      for (byte[] damaged : List.of(changed, Arrays.copyOf(whole, at))) {
+        // Damage to what zip keeps besides the contents does no harm.
+        Throwable failure =
+            catchThrowable(
+                () -> assertThat(read(damaged)).usingRecursiveComparison().isEqualTo(snapshot));
+        assertThat(failure == null || failure instanceof IOException)
+            .as("at byte %d: %s", at, failure)
+            .isTrue();
+      }
+    }
+  }
+
+  @Test
+  void aLaterFormatIsRefusedByItsVersion() throws IOException {
+    var out = new ByteArrayOutputStream();
+    try (var zip = new java.util.zip.ZipOutputStream(out)) {
+      zip.putNextEntry(new java.util.zip.ZipEntry("checkpoint.json"));
+      zip.write("{\"version\": 99}".getBytes(StandardCharsets.UTF_8));
+    }
+    assertThatThrownBy(() -> read(out.toByteArray()))
+        .hasMessageStartingWith("x.zip has the format version 99; expected 1");
+  }
+
+  @Test
+  void theFitsOfACrossValidatorShareAFolderAndAreNotRepeated() throws IOException {
+    var steps = new AtomicInteger();
+    NeuralNetClassifier estimator =
+        estimator().setEpochs(2).setProgressListener(progress -> steps.incrementAndGet());
+    CrossValidator validator =
+        new CrossValidator()
+            .setEstimator(estimator)
+            .setEvaluator(new MulticlassClassificationEvaluator())
+            .setEstimatorParamMaps(
+                new ParamGridBuilder()
+                    .addGrid(estimator.learningRate(), new double[] {1e-6, 0.05})
+                    .build())
+            .setNumFolds(2)
+            .setParallelism(2);
+    double[] metrics = validator.fit(frame(60)).avgMetrics();
+    assertThat(files()).hasSize(5);
+    assertThat(steps.getAndSet(0)).isPositive();
+    assertThat(validator.fit(frame(60)).avgMetrics()).isEqualTo(metrics);
+    assertThat(steps).hasValue(0);
+  }
+
+  @Test
+  void aFolderThatTakesNoFilesIsRefusedBeforeTraining() throws IOException {
+    String file = Files.createFile(folder.resolve("file")).toString();
+    for (String name : List.of(file, file + "/below", "nowhere://x/y")) {
+      assertThatThrownBy(() -> estimator().setCheckpointDir(name).fit(frame(9)))
+          .isInstanceOf(IllegalArgumentException.class)
+          .hasMessageStartingWith("checkpointDir \"" + name + "\" cannot be used");
+    }
+  }
+
+  private NeuralNetClassifier estimator() {
+    return classifier().setEpochs(300).setCheckpointDir(folder.toString());
+  }
+
+  private static void interrupt(NeuralNetClassifier estimator) {
+    NeuralNetClassifier doomed =
+        estimator
+            .copy(ParamMap.empty())
+            .setSnapshotSeconds(0)
+            .setProgressListener(
+                progress -> {
+                  if (progress.step() > 5) {
+                    throw new ArithmeticException("enough");
+                  }
+                });
+    assertThatThrownBy(() -> doomed.fit(frame(60))).hasMessage("enough");
+  }
+
+  private List<Path> files() throws IOException {
+    try (Stream<Path> files = Files.list(folder)) {
+      return files.sorted().toList();
+    }
+  }
+
+  private static Snapshot read(byte[] bytes) throws IOException {
+    return CheckpointFile.read("x.zip", new java.io.ByteArrayInputStream(bytes), 3);
+  }
+}

@@ -1,0 +1,102 @@
+package cortado.ml.training;
+
+import static cortado.ml.Fixtures.NET;
+import static cortado.ml.Fixtures.SPARK;
+import static cortado.ml.Fixtures.classifier;
+import static cortado.ml.Fixtures.flat;
+import static cortado.ml.Fixtures.frame;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import cortado.ml.NeuralNetClassificationModel;
+import cortado.ml.NeuralNetClassifier;
+import cortado.ml.internals.Internals;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.junit.jupiter.api.Test;
+
+class RoundsTest {
+  @Test
+  void oneWorkersRoundsAreItsSyncSteps() {
+    NeuralNetClassifier estimator = classifier().setIterSize(2).setLrPolicy("cosine");
+    NeuralNetClassificationModel sync = estimator.fit(frame(70));
+    NeuralNetClassificationModel rounds =
+        estimator.setAggregation("rounds").setLocalSteps(2).fit(frame(70));
+    assertThat(flat(rounds.weights())).isEqualTo(flat(sync.weights()));
+    assertThat(rounds.summary().lossHistory()).isEqualTo(sync.summary().lossHistory());
+    assertThat(List.of(sync.summary().aggregation(), rounds.summary().aggregation()))
+        .containsExactly("sync", "rounds");
+  }
+
+  /** SGD is linear in the gradient. The last batch has one row, so one worker has none of it. */
+  @Test
+  void roundsOfOneSgdStepAreSyncSteps() {
+    NeuralNetClassifier estimator =
+        classifier().setSolver("sgd").setNumWorkers(2).setBatchSize(7).setEpochs(2);
+    NeuralNetClassificationModel sync = estimator.fit(frame(22));
+    NeuralNetClassificationModel rounds =
+        estimator.setAggregation("rounds").setLocalSteps(1).fit(frame(22));
+    assertThat(flat(rounds.weights())).containsExactly(flat(sync.weights()), within(1e-6f));
+    assertThat(rounds.summary().lossHistory())
+        .containsExactly(sync.summary().lossHistory(), within(1e-6));
+    assertThat(rounds.summary().rowsSeen()).isEqualTo(44);
+  }
+
+  @Test
+  void averagingLeavesFrozenWeightsExactlyAsTheyAre() {
+    String net = NET.replace("top: \"conv\"\n", "top: \"conv\" param { lr_mult: 0 }\n");
+    NeuralNetClassifier estimator = classifier().setNet(net).setBatchSize(7);
+    float[] frozen = estimator.fit(frame(22)).weights().get("conv/0");
+    assertThat(
+            estimator
+                .setAggregation("rounds")
+                .setNumWorkers(2)
+                .fit(frame(22))
+                .weights()
+                .get("conv/0"))
+        .isNotEmpty()
+        .isEqualTo(frozen);
+  }
+
+  @Test
+  void aDivergingRoundNamesTheStep() {
+    NeuralNetClassifier estimator =
+        classifier()
+            .setAggregation("rounds")
+            .setNumWorkers(2)
+            .setSolver("sgd")
+            .setLearningRate(1e30);
+    assertThatThrownBy(() -> estimator.fit(frame(60)))
+        .isInstanceOf(IllegalArgumentException.class)
+        .hasMessageMatching("the loss of layer \"loss\" is \\S+ at step \\d+;.*");
+  }
+
+  @Test
+  void aTreeAveragesManyWorkersByTheirRows() throws InterruptedException {
+    List<byte[]> results =
+        IntStream.range(0, 35)
+            .mapToObj(
+                w ->
+                    new Average(
+                        new float[] {w, 0.1f},
+                        w,
+                        List.of(new float[] {1, w}),
+                        new Times(1, 2, 0),
+                        List.of(new Average.Seat("", "worker " + w)),
+                        null))
+            .map(Internals::toBytes)
+            .toList();
+    JavaRDD<byte[]> rdd =
+        JavaSparkContext.fromSparkContext(SPARK.sparkContext()).parallelize(results, 35);
+    Average all = new Rounds(SPARK.sparkContext(), rdd).average(rdd.rdd(), 8);
+    // The sum of w * w over the sum of w.
+    assertThat(all.state()[0]).isCloseTo(23, within(1e-4f));
+    assertThat(all.state()[1]).isEqualTo(0.1f);
+    assertThat(all.reports()).containsExactly(new float[] {35, 595});
+    assertThat(all.seats().stream().map(Average.Seat::description))
+        .isEqualTo(IntStream.range(0, 35).mapToObj(w -> "worker " + w).toList());
+  }
+}
