@@ -19,6 +19,7 @@ import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
+import java.util.function.Predicate;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 import org.jspecify.annotations.Nullable;
@@ -121,6 +122,11 @@ public final class ExecutorRuntime implements AutoCloseable {
     return model.lend(placement.threads());
   }
 
+  /** Frees a model at once, if no task has it on loan. */
+  public synchronized void unload(ScoringTask task) {
+    free(key -> key.id.equals(task.id()), Duration.ZERO);
+  }
+
   /** Returns the bytes that are allocated on all devices and for Arrow batches. */
   public synchronized long bytesInUse() {
     return allocator.getAllocatedMemory()
@@ -129,10 +135,15 @@ public final class ExecutorRuntime implements AutoCloseable {
 
   /** Frees the models that no task has used for that long. */
   public synchronized void freeModelsIdleFor(Duration time) {
+    free(key -> true, time);
+  }
+
+  private void free(Predicate<ModelKey> chosen, Duration time) {
     try (var freed = new Resources()) {
       List<ModelKey> idle =
           models.keySet().stream()
-              .filter(key -> requireNonNull(models.get(key)).hasBeenIdleFor(time))
+              .filter(
+                  key -> chosen.test(key) && requireNonNull(models.get(key)).hasBeenIdleFor(time))
               .toList();
       idle.forEach(key -> freed.add(requireNonNull(models.remove(key))));
     }

@@ -1,20 +1,25 @@
 package cortado.ml;
 
 import cortado.ml.internals.ColumnReader;
+import cortado.ml.training.Fit;
+import cortado.ml.training.Validation;
 import cortado.runtime.Field;
 import cortado.runtime.FitEdits;
 import cortado.runtime.Intake;
+import cortado.runtime.ValidationTask;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.spec.BadInputException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructType;
 
-/** Adds row weights and augmentation to a job's phases, and finds the readers that feed them. */
-record Feeds(FitParams stage, StructType schema, Job job) {
+/** Adds row weights and augmentation to a plan's phases, and finds the readers that feed them. */
+record Feeds(NeuralNetParams stage, StructType schema, FitPlan plan) {
   Blueprint training() {
-    Blueprint plain = job.training().blueprint();
+    Blueprint plain = plan.training().blueprint();
     if (stage.getRandomCrop() == 0 && !stage.getRandomMirror()) {
       return weighted(plain);
     }
@@ -24,7 +29,7 @@ record Feeds(FitParams stage, StructType schema, Job job) {
       if (Intake.hasPixels(plain, field.name())) {
         margins.put(
             field.name(),
-            job.training().reader().apply(plain, field).readsImages() ? stage.getRandomCrop() : 0);
+            plan.training().reader().apply(plain, field).readsImages() ? stage.getRandomCrop() : 0);
       }
     }
     if (margins.isEmpty()) {
@@ -36,15 +41,51 @@ record Feeds(FitParams stage, StructType schema, Job job) {
         FitEdits.augmented(plain, margins, stage.getRandomCrop(), stage.getRandomMirror()));
   }
 
-  Blueprint weighted(Blueprint plain) {
+  Fit.Rows rows(Dataset<?> data, List<ColumnReader> readers) {
+    return new Fit.Rows(data, readers, !stage.getHandleInvalid().equals("error"));
+  }
+
+  /**
+   * The loss is weighted as in training. The other metrics take only {@code weightCol}, as an
+   * evaluator would.
+   *
+   * @param start the flat weights of {@code training}, which show whether the test phase has all
+   *     that it needs
+   */
+  Fit.Held held(Dataset<?> data, Blueprint training, float[] start) {
+    FitPlan.Phase phase = plan.validation().get();
+    var task = ValidationTask.of(weighted(phase.blueprint()), training, plan.net());
+    task.at(start);
+    List<ColumnReader> readers = new ArrayList<>(readers(phase, task.blueprint()));
+    FitPlan.Labelling labelling = plan.labelling();
+    if (labelling != null) {
+      readers.add(
+          ColumnReader.of(
+              schema, labelling.column(), labelling.net().labelField(), labelling.net().classes()));
+      readers.add(
+          ColumnReader.ofWeights(
+              schema, stage.getWeightCol(), new Field("weight", 1), "", Map.of()));
+    }
+    var validation =
+        new Validation(
+            task,
+            readers.stream().map(ColumnReader::field).toList(),
+            labelling == null ? null : labelling.measure(),
+            stage.getValidationMetric(),
+            stage.getPatience(),
+            stage.getValidationTol());
+    return new Fit.Held(rows(data, readers), validation.checked());
+  }
+
+  private Blueprint weighted(Blueprint plain) {
     return stage.getWeightCol().isEmpty() && classWeights().isEmpty()
         ? plain
         : FitEdits.weighted(plain);
   }
 
   /** {@code edited} is the phase's blueprint with what this class has added. */
-  List<ColumnReader> readers(Job.Phase phase, Blueprint edited) {
-    Job.Labelling labelling = job.labelling();
+  List<ColumnReader> readers(FitPlan.Phase phase, Blueprint edited) {
+    FitPlan.Labelling labelling = plan.labelling();
     return Intake.fields(edited).stream()
         .map(
             field ->
@@ -62,7 +103,7 @@ record Feeds(FitParams stage, StructType schema, Job job) {
   }
 
   private Map<Integer, Double> classWeights() {
-    Job.Labelling labelling = job.labelling();
+    FitPlan.Labelling labelling = plan.labelling();
     return labelling == null ? Map.of() : labelling.classWeights();
   }
 }

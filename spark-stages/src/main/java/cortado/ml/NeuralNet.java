@@ -1,5 +1,6 @@
 package cortado.ml;
 
+import cortado.ml.internals.HadoopStorage;
 import cortado.ml.internals.Internals;
 import cortado.runtime.Blueprints;
 import cortado.runtime.FineTuning;
@@ -96,9 +97,9 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
     Blueprint scoring = mapping.scoring(net.spec());
     Blueprint training = Blueprints.training(net.spec());
     Stages.adding(data.schema(), mapping.outputs(scoring));
-    Function<Blueprint, Job.Phase> phase =
+    Function<Blueprint, FitPlan.Phase> phase =
         planned ->
-            new Job.Phase(
+            new FitPlan.Phase(
                 planned, (blueprint, field) -> mapping.reader(data.schema(), blueprint, field));
     NetSpec spec = net.spec();
     Setup.Outcome outcome =
@@ -108,7 +109,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
                 setup.seed(),
                 data,
                 training.inputs().keySet().stream().map(mapping::column).toList()),
-            new Job(
+            new FitPlan(
                 net,
                 phase.apply(training),
                 () -> phase.apply(Blueprints.validation(spec)),

@@ -1,6 +1,7 @@
 package cortado.ml;
 
 import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.HadoopStorage;
 import cortado.ml.internals.Internals;
 import cortado.ml.internals.Survey;
 import cortado.ml.internals.Vocabularies;
@@ -18,6 +19,7 @@ import cortado.runtime.spec.TrainedNet;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -76,22 +78,25 @@ final class PredictorFit {
     Measure measure = measure(target, training, thresholds);
     Map<Integer, Double> classWeights = balanced ? classWeights(training.classes()) : Map.of();
     var readers = new Readers(stage, schema);
-    Function<PredictorNet.Supervised, Job.Phase> phase =
+    Function<PredictorNet.Supervised, FitPlan.Phase> phase =
         supervised ->
-            new Job.Phase(
+            new FitPlan.Phase(
                 supervised.blueprint(),
                 (blueprint, field) ->
                     field.name().equals(supervised.label())
                         ? ColumnReader.of(schema, stage.getLabelCol(), field, supervised.classes())
                         : readers.ofPredictor(stage, encoding, blueprint, field));
-    var job =
-        new Job(
+    var plan =
+        new FitPlan(
             net,
             phase.apply(training),
             () -> phase.apply(predictor.validation()),
             predictor.scoring(),
-            new Job.Labelling(stage.getLabelCol(), training, classWeights, measure));
-    Setup.Outcome outcome = setup.fit(rows, job, listener);
+            new FitPlan.Labelling(stage.getLabelCol(), training, classWeights, measure));
+    Setup.Outcome outcome = setup.fit(rows, plan, listener);
+    var fitted = new PredictorScoring(stage, new Scoring(outcome.net(), encoding, null), target);
+    Dataset<?> measured = Objects.requireNonNullElse(rows.validation(), rows.training());
+    outcome.summary().evaluateBy(() -> fitted.evaluate(measured, thresholds));
     return new Scoring(outcome.net(), encoding, outcome.summary());
   }
 

@@ -3,7 +3,9 @@ package cortado.ml;
 import static java.util.Objects.requireNonNull;
 
 import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.HadoopStorage;
 import cortado.ml.internals.Internals;
+import cortado.ml.internals.Packed;
 import cortado.ml.internals.ScoreFunction;
 import cortado.runtime.ScoringTask;
 import cortado.runtime.plan.Blueprint;
@@ -49,7 +51,7 @@ final class Scoring implements Serializable {
   private transient @Nullable SparkContext context;
   private transient @Nullable UUID broadcastId;
   private transient @Nullable LongAccumulator invalidRows;
-  private transient @Nullable Broadcast<ScoringTask> broadcast;
+  private transient @Nullable Broadcast<Packed> broadcast;
 
   Scoring(TrainedNet net, Encoding encoding, @Nullable TrainingSummary summary) {
     this.net = net;
@@ -186,7 +188,7 @@ final class Scoring implements Serializable {
     if (broadcast == null || !current.equals(context) || !planned.id().equals(broadcastId)) {
       context = current;
       broadcastId = planned.id();
-      broadcast = JavaSparkContext.fromSparkContext(current).broadcast(planned);
+      broadcast = JavaSparkContext.fromSparkContext(current).broadcast(new Packed(planned));
     }
     return ScoreFunction.outputs(
         data,

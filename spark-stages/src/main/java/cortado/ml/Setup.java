@@ -1,5 +1,6 @@
 package cortado.ml;
 
+import cortado.ml.internals.Internals;
 import cortado.ml.training.Fit;
 import cortado.ml.training.Teamwork;
 import cortado.runtime.FineTuning;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
 import org.apache.spark.ml.param.Param;
+import org.apache.spark.sql.Dataset;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -83,10 +85,10 @@ final class Setup {
   }
 
   /** Trains the net, and returns it with its new weights. */
-  Outcome fit(Split rows, Job job, @Nullable Consumer<TrainingProgress> listener) {
-    TrainedNet net = job.net();
-    Blueprint scoring = job.scoring();
-    var feeds = new Feeds(stage, rows.training().schema(), job);
+  Outcome fit(Split rows, FitPlan plan, @Nullable Consumer<TrainingProgress> listener) {
+    TrainedNet net = plan.net();
+    Blueprint scoring = plan.scoring();
+    var feeds = new Feeds(stage, rows.training().schema(), plan);
     Blueprint training = feeds.training();
     if (file != null && !file.ignoredFields().isEmpty()) {
       LOG.warn(
@@ -112,16 +114,29 @@ final class Setup {
     }
     scoring.parameters().requireComplete(atStart);
     scoring.requireAnyBatchSize();
+    Dataset<?> held = rows.validation();
     var fit =
         new Fit(
             task,
-            feeds.readers(job.training(), training),
+            feeds.rows(rows.training(), feeds.readers(plan.training(), training)),
+            held == null ? null : feeds.held(held, training, start),
             Stages.batchSize(stage, net.spec(), true),
             length(),
             teamwork());
-    Fit.Result result =
-        fit.run(rows.training(), start, listener == null ? progress -> {} : listener);
-    return new Outcome(net.updated(result.weights()), new TrainingSummary(result, fresh));
+    try (var log =
+        new EpochLog(
+            stage.uid(),
+            stage.getTensorBoardDir(),
+            Internals.context(rows.training()).hadoopConfiguration())) {
+      Fit.Result result = fit.run(start, listener == null ? log : log.andThen(listener));
+      log.finish();
+      if (result.skippedRows() > 0) {
+        LOG.warn("{} invalid rows were skipped", result.skippedRows());
+      }
+      return new Outcome(
+          net.updated(result.weights()),
+          new TrainingSummary(result, fresh, stage.getValidationMetric()));
+    }
   }
 
   /** What a fit gives. */

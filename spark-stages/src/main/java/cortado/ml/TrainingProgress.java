@@ -1,14 +1,29 @@
 package cortado.ml;
 
+import java.util.Map;
+
 /**
  * Where a fit stands after a step.
  *
  * @param epoch the current epoch, counted from 1
  * @param step the steps taken so far
- * @param totalSteps the steps that the whole fit will take
+ * @param totalSteps the steps that the whole fit will take, unless it stops early
  * @param rowsSeen the rows trained on so far, each counted once for every epoch
  * @param loss the mean loss of the current epoch so far
  * @param accuracy the accuracy on the current epoch's rows so far, or NaN if the net measures none
+ * @param validation the validation metrics, if this step ends an epoch of a fit that validates
  */
 public record TrainingProgress(
-    int epoch, long step, long totalSteps, long rowsSeen, double loss, double accuracy) {}
+    int epoch,
+    long step,
+    long totalSteps,
+    long rowsSeen,
+    double loss,
+    double accuracy,
+    Map<String, Double> validation) {
+  /** A step without validation. */
+  public TrainingProgress(
+      int epoch, long step, long totalSteps, long rowsSeen, double loss, double accuracy) {
+    this(epoch, step, totalSteps, rowsSeen, loss, accuracy, Map.of());
+  }
+}

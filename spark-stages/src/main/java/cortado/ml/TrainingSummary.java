@@ -1,10 +1,20 @@
 package cortado.ml;
 
+import cortado.ml.internals.HadoopStorage;
 import cortado.ml.training.Fit;
+import cortado.ml.training.Standing;
 import cortado.ml.training.Tally;
 import cortado.ml.training.Times;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.Storage;
 import java.io.Serializable;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** How a fit went. Each row is measured as it is trained on, before that step's update. */
 public final class TrainingSummary implements Serializable {
@@ -20,8 +30,14 @@ public final class TrainingSummary implements Serializable {
   private final Times times;
   private final List<String> workers;
   private final List<String> notes;
+  private final long skippedRows;
+  private final String validationMetric;
+  private final int bestEpoch;
+  private final LinkedHashMap<String, double[]> validation = new LinkedHashMap<>();
+  private transient @Nullable Supplier<Evaluation> evaluator;
+  private @Nullable Evaluation evaluation;
 
-  TrainingSummary(Fit.Result result, List<String> freshLayers) {
+  TrainingSummary(Fit.Result result, List<String> freshLayers, String validationMetric) {
     Tally tally = result.tally();
     losses = tally.losses();
     accuracies = tally.accuracies();
@@ -33,6 +49,122 @@ public final class TrainingSummary implements Serializable {
     times = tally.times();
     workers = result.workers();
     notes = result.notes();
+    skippedRows = result.skippedRows();
+    this.validationMetric = validationMetric;
+    List<Standing.Result> history = result.standing().history();
+    bestEpoch = history.isEmpty() ? losses.length : history.get(result.standing().best()).epoch();
+    for (Standing.Result epoch : history) {
+      epoch
+          .metrics()
+          .forEach(
+              (name, value) ->
+                  validation
+                          .computeIfAbsent(
+                              name,
+                              unused -> Arrays.stream(losses).map(loss -> Double.NaN).toArray())[
+                          epoch.epoch() - 1] =
+                      value);
+    }
+  }
+
+  /** Says how to get {@link #evaluation}, should anyone ask. */
+  synchronized void evaluateBy(Supplier<Evaluation> job) {
+    evaluator = job;
+  }
+
+  /** Whether the fit had rows to validate on. */
+  public boolean hasValidation() {
+    return !validation.isEmpty();
+  }
+
+  /**
+   * Returns the epoch that the model is from, counted from 1: the best with {@code patience}, else
+   * the last.
+   */
+  public int bestEpoch() {
+    return bestEpoch;
+  }
+
+  /**
+   * Returns what the workers measured on the validation rows after {@link #bestEpoch}: the net's
+   * {@code loss}, and those of {@link Evaluation#metrics} or a {@link NeuralNet}'s {@code
+   * accuracy}. It is empty without validation.
+   */
+  public Map<String, Double> validationMetrics() {
+    Map<String, Double> metrics = new LinkedHashMap<>();
+    validation.forEach((name, history) -> metrics.put(name, history[bestEpoch - 1]));
+    return metrics;
+  }
+
+  /**
+   * Returns one of {@link #validationMetrics} after each epoch; NaN for one in which no step ended.
+   */
+  public double[] validationHistory(String metric) {
+    double[] history = validation.get(metric);
+    if (history == null) {
+      throw new BadInputException(
+          hasValidation()
+              ? "validation has no metric \""
+                  + metric
+                  + "\"; expected one of "
+                  + validation.keySet()
+              : "this fit had no validation rows");
+    }
+    return history.clone();
+  }
+
+  /**
+   * Measures a classifier or a regressor on its validation rows, or else on its training rows. As
+   * with MLlib's summaries, the first call runs a Spark job, which reads those rows again.
+   */
+  public synchronized Evaluation evaluation() {
+    if (evaluation == null) {
+      if (evaluator == null) {
+        throw new IllegalStateException(
+            "only the summary of a classifier or a regressor, in the JVM that fitted it, has an"
+                + " evaluation");
+      }
+      evaluation = evaluator.get();
+      evaluator = null;
+    }
+    return evaluation;
+  }
+
+  /** Returns a binary classifier's area under the ROC curve, from {@link #evaluation}. */
+  public double areaUnderROC() {
+    return evaluation().metric("areaUnderROC");
+  }
+
+  /**
+   * Returns a binary classifier's area under the precision-recall curve, from {@link #evaluation}.
+   */
+  public double areaUnderPR() {
+    return evaluation().metric("areaUnderPR");
+  }
+
+  /** Returns the rows that {@code handleInvalid} left out of training and validation. */
+  public long skippedRows() {
+    return skippedRows;
+  }
+
+  /**
+   * Returns one self-contained HTML page with the curves, {@link #evaluation} and the time split.
+   */
+  public synchronized String reportHtml() {
+    return ReportPage.of(this, evaluator == null ? evaluation : evaluation());
+  }
+
+  /** Writes {@link #reportHtml} to a new file on any Hadoop file system. */
+  public void saveReport(String path) {
+    Storage storage = HadoopStorage.active();
+    if (storage.exists(path)) {
+      throw new BadInputException(path + " already exists; expected a new name for the report");
+    }
+    storage.write(path, reportHtml().getBytes(StandardCharsets.UTF_8));
+  }
+
+  String validationMetric() {
+    return validationMetric;
   }
 
   /** Returns each epoch's mean loss, without weight decay. */

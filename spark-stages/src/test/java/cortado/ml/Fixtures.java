@@ -102,6 +102,23 @@ public final class Fixtures {
         .collect(Collectors.toList());
   }
 
+  /**
+   * Counts the Spark jobs that some work starts. Job ids rise by one, so two more jobs frame them.
+   */
+  public static int jobsOf(Runnable work) {
+    int before = nextJobId();
+    work.run();
+    return nextJobId() - before - 1;
+  }
+
+  private static int nextJobId() {
+    var job =
+        JavaSparkContext.fromSparkContext(SPARK.sparkContext())
+            .parallelize(List.of(1), 1)
+            .countAsync();
+    return job.jobIds().get(0);
+  }
+
   public static double accuracy(Dataset<Row> predictions) {
     return predictions.selectExpr("avg(cast(prediction = label as double))").first().getDouble(0);
   }

@@ -1,12 +1,18 @@
 package cortado.ml.cli;
 
 import cortado.runtime.cli.Cli;
+import picocli.CommandLine;
 
 /** Runs one of Cortado's commands. */
 public final class Main {
   private Main() {}
 
   public static void main(String[] args) {
-    System.exit(Cli.commandLine(new DemoCommand()).execute(args));
+    System.exit(commandLine().execute(args));
+  }
+
+  static CommandLine commandLine() {
+    return Cli.commandLine(
+        new DemoCommand(), new TrainCommand(), new PredictCommand(), new EvaluateCommand());
   }
 }

@@ -53,7 +53,11 @@ final class ImageReader extends ColumnReader {
                   image.getInt(CHANNELS),
                   image.isNullAt(DATA) ? new byte[0] : image.getBinary(DATA));
     } catch (IOException e) {
-      String origin = image == null || image.isNullAt(ORIGIN) ? "" : " " + image.getString(ORIGIN);
+      String file =
+          image == null || image.isNullAt(ORIGIN)
+              ? org.apache.spark.rdd.InputFileBlockHolder.getInputFilePath().toString()
+              : image.getString(ORIGIN);
+      String origin = file.isEmpty() ? "" : " in " + file;
       throw bad(
           "an unreadable image" + origin + " (" + e.getMessage() + ")",
           "a whole PNG or JPEG, or handleInvalid skip or keep");

@@ -8,9 +8,7 @@ import java.nio.FloatBuffer;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.api.java.JavaPairRDD;
-import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.unsafe.Platform;
@@ -23,27 +21,24 @@ public final class KeyedRows {
   /**
    * A value is a row as little-endian floats in a {@code byte[]}, or the message of a partition's
    * first bad row. As a value, that message fails no task, so Spark does not retry what cannot
-   * succeed.
+   * succeed. With {@code skip}, each bad row is the value {@code false} instead.
    */
   public static JavaPairRDD<Long, Serializable> of(
-      Dataset<?> data, List<ColumnReader> readers, long seed) {
-    Dataset<Row> selected =
-        data.select(readers.stream().map(ColumnReader::column).toArray(Column[]::new));
-    return selected
-        .queryExecution()
-        .toRdd()
-        .toJavaRDD()
-        .mapPartitionsToPair(rows -> new Encoder(rows, readers, seed));
+      Dataset<?> data, List<ColumnReader> readers, long seed, boolean skip) {
+    return ColumnReader.rows(data, readers)
+        .mapPartitionsToPair(rows -> new Encoder(rows, readers, seed, skip));
   }
 
   private static final class Encoder implements Iterator<Tuple2<Long, Serializable>> {
     private final Iterator<InternalRow> rows;
     private final List<ColumnReader> readers;
     private final long seed;
+    private final boolean skip;
     private final int bytes;
     private boolean failed;
 
-    Encoder(Iterator<InternalRow> rows, List<ColumnReader> readers, long seed) {
+    Encoder(Iterator<InternalRow> rows, List<ColumnReader> readers, long seed, boolean skip) {
+      this.skip = skip;
       this.rows = rows;
       this.readers = readers;
       this.seed = seed;
@@ -67,8 +62,8 @@ public final class KeyedRows {
           readers.get(i).read(row, i, floats.slice(at, readers.get(i).field().width()));
         }
       } catch (BadInputException e) {
-        failed = true;
-        return new Tuple2<>(Long.MIN_VALUE, e.getMessage());
+        failed = !skip;
+        return new Tuple2<>(Long.MIN_VALUE, skip ? (Serializable) false : e.getMessage());
       }
       return new Tuple2<>(
           XXH64.hashUnsafeBytes(encoded, Platform.BYTE_ARRAY_OFFSET, bytes, seed), encoded);

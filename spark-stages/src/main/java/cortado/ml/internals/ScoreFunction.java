@@ -49,14 +49,14 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
   private static final AtomicLong NEXT = new AtomicLong();
 
   private final String name = "cortado_score_" + NEXT.incrementAndGet();
-  private final Broadcast<ScoringTask> task;
+  private final Broadcast<Packed> task;
   private final List<ColumnReader> readers;
   private final Hardware hardware;
   private final int batchSize;
   private final @Nullable LongAccumulator invalidRows;
 
   private ScoreFunction(
-      Broadcast<ScoringTask> task,
+      Broadcast<Packed> task,
       List<ColumnReader> readers,
       Hardware hardware,
       int batchSize,
@@ -77,7 +77,7 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
    */
   public static Column outputs(
       Dataset<?> data,
-      Broadcast<ScoringTask> task,
+      Broadcast<Packed> task,
       List<ColumnReader> readers,
       String device,
       int batchSize,
@@ -123,7 +123,7 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
   @Override
   public Vector @Nullable [] call(Row inputs) {
     InternalRow row = stored(inputs.schema(), inputs);
-    try (Batch batch = ExecutorRuntime.shared().batch(task.value().fields(), 1)) {
+    try (Batch batch = ExecutorRuntime.shared().batch(task.value().task().fields(), 1)) {
       if (!read(row, IntStream.range(0, readers.size()).toArray(), batch, 0)) {
         return null;
       }
@@ -133,7 +133,7 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
   }
 
   Batch newBatch() {
-    return ExecutorRuntime.shared().batch(task.value().fields(), batchSize);
+    return ExecutorRuntime.shared().batch(task.value().task().fields(), batchSize);
   }
 
   /**
@@ -156,7 +156,7 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
   }
 
   List<float[][]> score(Batch batch) {
-    return score(task.value(), hardware.placement(), batch);
+    return score(task.value().task(), hardware.placement(), batch);
   }
 
   /** Returns one row's outputs as Catalyst stores them. */

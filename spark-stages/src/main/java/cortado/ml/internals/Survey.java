@@ -61,7 +61,12 @@ public final class Survey implements Serializable {
     }
   }
 
-  private record Widths(int label, int features) implements Serializable {}
+  private record Widths(int label, int features) {
+    /** Kryo cannot carry a record. The keys sort by the features, then by the label. */
+    long key() {
+      return (long) features << Integer.SIZE | label;
+    }
+  }
 
   private Survey(Widths widths) {
     labels = new Moments(widths.label);
@@ -77,9 +82,8 @@ public final class Survey implements Serializable {
     Survey commonest =
         pass.surveys.entrySet().stream()
             .max(
-                Comparator.<Map.Entry<Widths, Survey>>comparingLong(entry -> entry.getValue().rows)
-                    .thenComparingInt(entry -> entry.getKey().features)
-                    .thenComparingInt(entry -> entry.getKey().label))
+                Comparator.<Map.Entry<Long, Survey>>comparingLong(entry -> entry.getValue().rows)
+                    .thenComparingLong(Map.Entry::getKey))
             .map(Map.Entry::getValue)
             .filter(survey -> survey.rows > 0)
             .orElseThrow(
@@ -148,7 +152,7 @@ public final class Survey implements Serializable {
     /** Rows of yet other widths are left out, so that ragged data cannot fill the memory. */
     private static final int MAX_SURVEYS = 64;
 
-    final HashMap<Widths, Survey> surveys = new HashMap<>();
+    final HashMap<Long, Survey> surveys = new HashMap<>();
     @Nullable String problem;
 
     Pass(Columns columns, Iterator<InternalRow> rows) {
@@ -172,8 +176,8 @@ public final class Survey implements Serializable {
           for (int i = 0; i < values.length; i++) {
             readers.get(i).read(row, i, FloatBuffer.wrap(values[i]));
           }
-          if (surveys.size() < MAX_SURVEYS || surveys.containsKey(widths)) {
-            surveys.computeIfAbsent(widths, Survey::new).add(values, ofClass);
+          if (surveys.size() < MAX_SURVEYS || surveys.containsKey(widths.key())) {
+            surveys.computeIfAbsent(widths.key(), key -> new Survey(widths)).add(values, ofClass);
           }
         } catch (BadInputException e) {
           problem = problem == null ? e.getMessage() : problem;

@@ -1,5 +1,7 @@
 package cortado.ml.training;
 
+import static java.util.Objects.requireNonNull;
+
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.ParameterTable;
 import java.io.IOException;
@@ -13,6 +15,7 @@ final class Aggregator {
   private final List<Link> links;
   private final Link first;
   private final Journal journal;
+  private final Assignment assignment;
   private final Schedule schedule;
   private final List<ParameterTable.Bucket> buckets;
   private final Link.Kind gradient;
@@ -22,6 +25,7 @@ final class Aggregator {
   Aggregator(List<Link> links, Assignment assignment, Journal journal) {
     this.links = links;
     this.journal = journal;
+    this.assignment = assignment;
     first = links.get(0);
     schedule = assignment.schedule();
     Blueprint blueprint = assignment.task().blueprint();
@@ -42,13 +46,16 @@ final class Aggregator {
       Link.Kind next = first.peek();
       if (next == Link.Kind.SNAPSHOT) {
         snapshot();
+      } else if (next == Link.Kind.VALIDATION
+          && assignment.validatesAfter(journal.tally().batches())) {
+        validate();
       } else if (next == gradient) {
         for (ParameterTable.Bucket range : buckets) {
           sum(gradient, bucket, range.to() - range.from());
         }
       } else if (journal.tally().batches() < schedule.batches()) {
         sum(Link.Kind.REPORT, report, report.length);
-        journal.add(report);
+        journal.add(report, assignment);
       } else {
         throw new IOException("got " + next + " after the last batch");
       }
@@ -61,6 +68,18 @@ final class Aggregator {
     }
     for (int i = 0; i < links.size() && links.size() > 1; i++) {
       links.get(i).send(kind, total, 0, count);
+    }
+  }
+
+  private void validate() throws IOException {
+    double[] sums = new double[requireNonNull(assignment.validation()).size()];
+    for (Link link : links) {
+      link.receiveAndAdd(Link.Kind.VALIDATION, sums);
+    }
+    boolean snapshot = journal.judge(sums, assignment);
+    for (Link link : links) {
+      link.send(
+          journal.hasStopped() ? Link.Kind.STOP : snapshot ? Link.Kind.SNAPSHOT : Link.Kind.GO_ON);
     }
   }
 

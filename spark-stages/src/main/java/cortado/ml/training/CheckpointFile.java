@@ -28,6 +28,8 @@ final class CheckpointFile {
   private static final int VERSION = 1;
   private static final String HEADER = "checkpoint.json";
   private static final String STATE = "state.f32";
+  private static final String VALIDATION = "validation.json";
+  private static final String BEST = "best.f32";
   private static final int MAX_HEADER_BYTES = 1 << 28;
   private static final int CHUNK_FLOATS = 1 << 14;
   private static final ObjectMapper JSON =
@@ -41,6 +43,9 @@ final class CheckpointFile {
       long batches,
       List<Tally.Epoch> epochs,
       Times nanoseconds) {}
+
+  /** A {@link Standing}, with the number of its weights in their place. */
+  private record Validated(List<Standing.Result> history, int best, boolean stopped, int weights) {}
 
   private CheckpointFile() {}
 
@@ -61,14 +66,30 @@ final class CheckpointFile {
                       snapshot.batches(),
                       snapshot.epochs(),
                       snapshot.times())));
-      zip.putNextEntry(new ZipEntry(STATE));
-      float[] state = snapshot.state();
-      ByteBuffer chunk = chunk();
-      for (int at = 0, count; at < state.length; at += count) {
-        count = Math.min(state.length - at, CHUNK_FLOATS);
-        chunk.asFloatBuffer().put(state, at, count);
-        zip.write(chunk.array(), 0, count * Float.BYTES);
+      writeFloats(zip, STATE, snapshot.state());
+      Standing standing = snapshot.standing();
+      if (identity.containsKey(Fit.VALIDATION_KEY)) {
+        zip.putNextEntry(new ZipEntry(VALIDATION));
+        zip.write(
+            JSON.writeValueAsBytes(
+                new Validated(
+                    standing.history(),
+                    standing.best(),
+                    standing.stopped(),
+                    standing.weights().length)));
+        writeFloats(zip, BEST, standing.weights());
       }
+    }
+  }
+
+  private static void writeFloats(ZipOutputStream zip, String name, float[] values)
+      throws IOException {
+    zip.putNextEntry(new ZipEntry(name));
+    ByteBuffer chunk = chunk();
+    for (int at = 0, count; at < values.length; at += count) {
+      count = Math.min(values.length - at, CHUNK_FLOATS);
+      chunk.asFloatBuffer().put(values, at, count);
+      zip.write(chunk.array(), 0, count * Float.BYTES);
     }
   }
 
@@ -82,22 +103,39 @@ final class CheckpointFile {
   static Snapshot read(String name, InputStream in, int size) throws IOException {
     try (var zip = new ZipInputStream(new BufferedInputStream(in, 1 << 16))) {
       Header header = header(name, zip);
-      enter(zip, STATE);
-      float[] state = new float[size];
-      ByteBuffer chunk = chunk();
-      for (int at = 0, count; at < size; at += count) {
-        count = Math.min(size - at, CHUNK_FLOATS);
-        if (zip.readNBytes(chunk.array(), 0, count * Float.BYTES) < count * Float.BYTES) {
-          throw new EOFException("its state has fewer than " + size + " floats");
-        }
-        chunk.asFloatBuffer().get(state, at, count);
+      float[] state = readFloats(zip, STATE, size);
+      Standing standing = Standing.NONE;
+      if (header.identity.containsKey(Fit.VALIDATION_KEY)) {
+        enter(zip, VALIDATION);
+        Validated found = JSON.readValue(zip.readNBytes(MAX_HEADER_BYTES), Validated.class);
+        standing =
+            new Standing(
+                found.history,
+                found.best,
+                found.stopped,
+                readFloats(zip, BEST, Math.max(0, Math.min(found.weights, size))));
       }
-      // Reading up to the entry's end is also what checks its CRC.
-      if (zip.read() >= 0) {
-        throw new IOException("its state has more than " + size + " floats");
-      }
-      return new Snapshot(state, header.workers, header.batches, header.epochs, header.nanoseconds);
+      return new Snapshot(
+          state, header.workers, header.batches, header.epochs, header.nanoseconds, standing);
     }
+  }
+
+  private static float[] readFloats(ZipInputStream zip, String name, int size) throws IOException {
+    enter(zip, name);
+    float[] values = new float[size];
+    ByteBuffer chunk = chunk();
+    for (int at = 0, count; at < size; at += count) {
+      count = Math.min(size - at, CHUNK_FLOATS);
+      if (zip.readNBytes(chunk.array(), 0, count * Float.BYTES) < count * Float.BYTES) {
+        throw new EOFException("its state has fewer than " + size + " floats");
+      }
+      chunk.asFloatBuffer().get(values, at, count);
+    }
+    // Reading up to the entry's end is also what checks its CRC.
+    if (zip.read() >= 0) {
+      throw new IOException("its state has more than " + size + " floats");
+    }
+    return values;
   }
 
   private static Header header(String name, ZipInputStream zip) throws IOException {

@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.sql.Dataset;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,7 +31,7 @@ final class Coordinator {
   }
 
   @SuppressWarnings("try") // The watchdog only has to be there.
-  Fit.Result run(Dataset<?> data, float[] weights) throws InterruptedException {
+  Fit.Result run(float[] weights) throws InterruptedException {
     Snapshot.requireRoomFor(fit.task());
     int available = cluster.workers(teamwork.numWorkers());
     if (available > 1) {
@@ -42,12 +41,19 @@ final class Coordinator {
     try (var watchdog = Watchdog.start(context, relay.jobTag(), timeout, this::note);
         var shuffles = new Shuffles(context)) {
       context.setJobDescription("Cortado: check, mix and count the training rows");
-      var dealer = new Dealer(shuffles, data, fit.readers(), available, fit.task().seed());
+      var dealer = new Dealer(shuffles, "the DataFrame", fit.rows(), available, fit.task().seed());
+      Fit.Held held = fit.held();
+      Dealer heldDealer =
+          held == null
+              ? null
+              : new Dealer(
+                  shuffles, "the validation set", held.rows(), available, fit.task().seed());
+      Dealer.Census heldCensus = heldDealer == null ? Dealer.Census.NONE : heldDealer.census();
       try (Checkpoints checkpoints =
           Checkpoints.in(
               teamwork.checkpointDir(),
               context.hadoopConfiguration(),
-              () -> fit.identity(dealer.census(), weights),
+              () -> fit.identity(dealer.census(), heldCensus, weights),
               this::note)) {
         Snapshot start = checkpoints.resumeOr(Snapshot.first(fit.task(), weights, available));
         Schedule schedule = fit.schedule(dealer.census().rows(), start.workers());
@@ -55,12 +61,29 @@ final class Coordinator {
             new Journal(
                 schedule, fit.task().blueprint().report(), start, checkpoints, relay::announce);
         start = null; // Or the first state would stay in memory beside the latest.
-        return train(schedule, dealer.deal(schedule.workers()), journal);
+        JavaRDD<byte[]> shards = dealer.deal(schedule.workers());
+        if (heldDealer != null) {
+          shards =
+              heldDealer
+                  .deal(schedule.workers())
+                  .zipPartitions(
+                      shards,
+                      (first, second) ->
+                          org.apache.commons.collections4.IteratorUtils.chainedIterator(
+                              first, second));
+        }
+        return train(
+            schedule,
+            shards,
+            journal,
+            heldCensus.rows(),
+            dealer.census().skipped() + heldCensus.skipped());
       }
     }
   }
 
-  private Fit.Result train(Schedule schedule, JavaRDD<byte[]> shards, Journal journal)
+  private Fit.Result train(
+      Schedule schedule, JavaRDD<byte[]> shards, Journal journal, long heldRows, long skipped)
       throws InterruptedException {
     String name = aggregation(schedule.workers());
     TrainingTask task = fit.task().endingAt(schedule.steps());
@@ -74,7 +97,15 @@ final class Coordinator {
       try {
         workers =
             aggregation.train(
-                new Assignment(task, schedule, claim.hardware(), teamwork), claim, journal);
+                new Assignment(
+                    task,
+                    schedule,
+                    claim.hardware(),
+                    teamwork,
+                    fit.held() == null ? null : fit.held().validation(),
+                    heldRows),
+                claim,
+                journal);
       } catch (Job.Failure lost) {
         long step = schedule.stepsIn(journal.latest().batches());
         restarts = step == failedAt ? restarts + 1 : 1;
@@ -88,8 +119,19 @@ final class Coordinator {
         note("Restarted from step " + step + ", because " + lost.getMessage());
       }
     }
-    float[] weights = Arrays.copyOf(journal.latest().state(), task.blueprint().parameters().size());
-    return new Fit.Result(task.result(weights), journal.tally(), name, workers, List.copyOf(notes));
+    Standing standing = journal.latest().standing();
+    float[] weights =
+        standing.weights().length > 0
+            ? standing.weights()
+            : Arrays.copyOf(journal.latest().state(), task.blueprint().parameters().size());
+    return new Fit.Result(
+        task.result(weights),
+        journal.tally(),
+        name,
+        workers,
+        List.copyOf(notes),
+        standing.with(new float[0]),
+        skipped);
   }
 
   private String aggregation(int workers) {

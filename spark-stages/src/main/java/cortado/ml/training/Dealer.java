@@ -11,7 +11,6 @@ import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.sql.Dataset;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
@@ -22,21 +21,32 @@ import scala.Tuple2;
  */
 final class Dealer {
   /** The checksum is the sum of the rows' hashes, so their order does not matter. */
-  record Census(long rows, long checksum) {}
+  record Census(long rows, long checksum, long skipped) {
+    static final Census NONE = new Census(0, 0, 0);
+  }
 
   private final Shuffles shuffles;
   private final JavaRDD<byte[]> sorted;
   private final long[] starts;
   private final Census census;
 
-  /** Reads the rows, and refuses them if one is bad or there are none. */
-  Dealer(Shuffles shuffles, Dataset<?> data, List<ColumnReader> readers, int ranges, long seed) {
+  /**
+   * Reads the rows, and refuses them if there are none, or if one is bad and may not be skipped.
+   *
+   * @param what names the rows in a message
+   */
+  Dealer(Shuffles shuffles, String what, Fit.Rows given, int ranges, long seed) {
+    List<ColumnReader> readers = given.readers();
     this.shuffles = shuffles;
     JavaPairRDD<Long, Serializable> keyed =
-        shuffles.sort(KeyedRows.of(data, readers, seed), ranges, hash -> rangeOf(hash, ranges));
-    sorted = keyed.map(pair -> (byte[]) pair._2());
+        shuffles.sort(
+            KeyedRows.of(given.data(), readers, seed, given.skipInvalid()),
+            ranges,
+            hash -> rangeOf(hash, ranges));
+    sorted = keyed.filter(pair -> pair._2() instanceof byte[]).map(pair -> (byte[]) pair._2());
     starts = new long[ranges + 1];
     long checksum = 0;
+    long skipped = 0;
     List<byte[]> counts =
         keyed
             .mapPartitions(rows -> List.of(Internals.toBytes(Count.of(rows))).iterator())
@@ -48,14 +58,22 @@ final class Dealer {
       }
       starts[range + 1] = starts[range] + count.rows;
       checksum += count.checksum;
+      skipped += count.skipped;
     }
-    census = new Census(starts[ranges], checksum);
+    census = new Census(starts[ranges], checksum, skipped);
     if (census.rows == 0) {
       throw new BadInputException(
-          "the DataFrame has 0 rows; expected at least one, with the columns "
+          what
+              + " has 0 rows; expected at least one, with the columns "
               + readers.stream()
-                  .map(reader -> "\"" + reader.name() + "\"")
-                  .collect(joining(" and ")));
+                  .map(ColumnReader::name)
+                  .filter(name -> !name.isEmpty())
+                  .distinct()
+                  .map(name -> "\"" + name + "\"")
+                  .collect(joining(" and "))
+              + (skipped == 0
+                  ? ""
+                  : ". " + skipped + " invalid rows were skipped; handleInvalid error says why"));
     }
   }
 
@@ -97,18 +115,24 @@ final class Dealer {
     };
   }
 
-  private record Count(long rows, long checksum, @Nullable String problem) implements Serializable {
+  private record Count(long rows, long checksum, long skipped, @Nullable String problem)
+      implements Serializable {
     static Count of(Iterator<Tuple2<Long, Serializable>> pairs) {
       long rows = 0;
       long checksum = 0;
-      for (; pairs.hasNext(); rows++) {
+      long skipped = 0;
+      while (pairs.hasNext()) {
         Tuple2<Long, Serializable> pair = pairs.next();
         if (pair._2() instanceof String problem) {
-          return new Count(rows, checksum, problem);
+          return new Count(rows, checksum, skipped, problem);
+        } else if (pair._2() instanceof byte[]) {
+          rows++;
+          checksum += pair._1();
+        } else {
+          skipped++;
         }
-        checksum += pair._1();
       }
-      return new Count(rows, checksum, null);
+      return new Count(rows, checksum, skipped, null);
     }
   }
 }

@@ -1,5 +1,7 @@
 package cortado.ml.training;
 
+import static java.util.Objects.requireNonNull;
+
 import cortado.ml.internals.Internals;
 import cortado.runtime.Batch;
 import cortado.runtime.Shard;
@@ -9,6 +11,8 @@ import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
 import java.util.Iterator;
 import java.util.SplittableRandom;
+import org.apache.spark.TaskContext;
+import org.jspecify.annotations.Nullable;
 
 /** One worker's rows, on its executor's disk, in the order of the current epoch. */
 final class Deck implements AutoCloseable {
@@ -16,6 +20,7 @@ final class Deck implements AutoCloseable {
   private final long seed;
   private final int worker;
   private final Shard shard;
+  private final @Nullable Holdout holdout;
   private final int[] order;
   private int epoch = -1;
 
@@ -25,24 +30,48 @@ final class Deck implements AutoCloseable {
     schedule = assignment.schedule();
     seed = assignment.task().seed();
     order = new int[schedule.shardRows(worker)];
-    shard = new Shard(batch.fields(), Internals.localFolder());
+    holdout =
+        assignment.validation() == null
+            ? null
+            : new Holdout(assignment, rows, schedule.shareBelow(assignment.heldRows(), worker));
+    try {
+      shard = spool(rows, order.length, batch);
+    } catch (RuntimeException e) {
+      if (holdout != null) {
+        holdout.close();
+      }
+      throw e;
+    }
+    if (rows.hasNext()) {
+      close();
+      throw changed("more than " + order.length, order.length);
+    }
+  }
+
+  /** Spools the next {@code count} rows by way of {@code batch}. */
+  static Shard spool(Iterator<byte[]> rows, int count, Batch batch) {
+    var spooled = new Shard(batch.fields(), Internals.localFolder());
     boolean whole = false;
     try {
-      while (rows.hasNext()) {
+      while (spooled.rows() < count) {
         Worker.stopIfKilled();
-        spool(rows, batch);
+        if (!rows.hasNext()) {
+          throw changed(String.valueOf(spooled.rows()), count);
+        }
+        read(rows, Math.min(count - spooled.rows(), batch.capacity()), batch);
+        spooled.append(batch);
       }
-      whole = shard.rows() == order.length;
+      whole = true;
+      return spooled;
     } finally {
       if (!whole) {
-        shard.close();
+        spooled.close();
       }
     }
-    if (!whole) {
-      throw new BadInputException(
-          "worker %d got %d rows; expected %d. The input changed between two readings; cache or checkpoint it"
-              .formatted(worker, shard.rows(), order.length));
-    }
+  }
+
+  Holdout holdout() {
+    return requireNonNull(holdout);
   }
 
   /** Fills a batch with this worker's part of the schedule's batch of that number. */
@@ -54,9 +83,15 @@ final class Deck implements AutoCloseable {
     shard.gather(order, schedule.before(number, worker), schedule.rowsOf(number, worker), batch);
   }
 
-  private void spool(Iterator<byte[]> rows, Batch batch) {
+  private static BadInputException changed(String found, int expected) {
+    return new BadInputException(
+        "worker %d got %s rows; expected %d. The input changed between two readings; cache or checkpoint it"
+            .formatted(TaskContext.getPartitionId(), found, expected));
+  }
+
+  private static void read(Iterator<byte[]> rows, int most, Batch batch) {
     int count = 0;
-    for (; count < batch.capacity() && rows.hasNext(); count++) {
+    for (; count < most && rows.hasNext(); count++) {
       FloatBuffer row = ByteBuffer.wrap(rows.next()).order(ByteOrder.LITTLE_ENDIAN).asFloatBuffer();
       for (int column = 0, at = 0; column < batch.fields().size(); column++) {
         int width = batch.fields().get(column).width();
@@ -65,7 +100,6 @@ final class Deck implements AutoCloseable {
       }
     }
     batch.setRows(count);
-    shard.append(batch);
   }
 
   /** An epoch's order depends on nothing but the seed, the epoch and the worker. */
@@ -82,6 +116,8 @@ final class Deck implements AutoCloseable {
 
   @Override
   public void close() {
-    shard.close();
+    try (holdout) {
+      shard.close();
+    }
   }
 }

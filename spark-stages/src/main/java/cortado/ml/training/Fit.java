@@ -4,7 +4,6 @@ import cortado.ml.TrainingProgress;
 import cortado.ml.internals.ColumnReader;
 import cortado.ml.internals.Internals;
 import cortado.runtime.TrainingTask;
-import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.Weights;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -12,18 +11,29 @@ import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.Dataset;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One run of training, as plain values that no longer depend on any Param.
  *
- * @param readers one for each of the task's fields, in their order
+ * @param held null unless the fit validates
  */
 public record Fit(
     TrainingTask task,
-    List<ColumnReader> readers,
+    Rows rows,
+    @Nullable Held held,
     int batchSize,
     Length length,
     Teamwork teamwork) {
+  /** The part of its identity that only a fit that validates has. */
+  static final String VALIDATION_KEY = "validationMetric";
+
+  /** A DataFrame, and a reader for each field that its rows fill, in their order. */
+  public record Rows(Dataset<?> data, List<ColumnReader> readers, boolean skipInvalid) {}
+
+  /** The rows to validate on, and how. */
+  public record Held(Rows rows, Validation validation) {}
+
   /** A fit ends at whichever limit comes first. */
   public record Length(int epochs, long steps) {
     long batches(long perEpoch, int iterSize) {
@@ -36,32 +46,36 @@ public record Fit(
    *
    * @param workers where each worker last trained
    * @param notes what the fit decided or survived
+   * @param skippedRows the invalid ones, among those for training and for validation
    */
   public record Result(
-      Weights weights, Tally tally, String aggregation, List<String> workers, List<String> notes) {}
+      Weights weights,
+      Tally tally,
+      String aggregation,
+      List<String> workers,
+      List<String> notes,
+      Standing standing,
+      long skippedRows) {}
 
   /** Trains from the flat weights. The calling thread does nothing but call the listener. */
-  public Result run(Dataset<?> data, float[] weights, Consumer<TrainingProgress> listener) {
-    if (data.isStreaming()) {
-      throw new BadInputException("the DataFrame is a stream; expected a batch of rows to fit on");
-    }
-    SparkContext context = Internals.context(data);
+  public Result run(float[] weights, Consumer<TrainingProgress> listener) {
+    SparkContext context = Internals.context(rows.data);
     var relay = new Relay(context);
-    return relay.run(() -> new Coordinator(this, context, relay).run(data, weights), listener);
+    return relay.run(() -> new Coordinator(this, context, relay).run(weights), listener);
   }
 
-  Schedule schedule(long rows, int workers) {
+  Schedule schedule(long count, int workers) {
     int iterSize = task.solver().iterSize();
     return new Schedule(
-        rows,
+        count,
         batchSize,
         workers,
         iterSize,
-        length.batches(Schedule.batchesPerEpoch(rows, batchSize), iterSize));
+        length.batches(Schedule.batchesPerEpoch(count, batchSize), iterSize));
   }
 
   /** Returns all that a checkpoint has to share with this fit to be of use to it. */
-  Map<String, String> identity(Dealer.Census census, float[] weights) {
+  Map<String, String> identity(Dealer.Census census, Dealer.Census heldCensus, float[] weights) {
     Map<String, String> identity = new LinkedHashMap<>(task.settings());
     identity.put("batchSize", String.valueOf(batchSize));
     identity.put("steps", String.valueOf(schedule(census.rows(), 1).steps()));
@@ -72,6 +86,13 @@ public record Fit(
     identity.put("the number of rows", String.valueOf(census.rows()));
     identity.put("the checksum of the rows", Long.toHexString(census.checksum()));
     identity.put("the checksum of the first weights", Long.toHexString(Snapshot.checksum(weights)));
+    if (held != null) {
+      identity.put(VALIDATION_KEY, held.validation.metric());
+      identity.put("patience", String.valueOf(held.validation.patience()));
+      identity.put("validationTol", String.valueOf(held.validation.tolerance()));
+      identity.put("what validation measures", String.valueOf(held.validation.measure()));
+      identity.put("the checksum of the validation rows", Long.toHexString(heldCensus.checksum()));
+    }
     return identity;
   }
 }

@@ -1,7 +1,12 @@
 package cortado.ml.training;
 
+import static java.util.Objects.requireNonNull;
+
 import cortado.ml.TrainingProgress;
 import cortado.runtime.plan.Report;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Map;
 import java.util.function.Consumer;
 
 /** The driver's record of a fit: the latest snapshot, and the reports that have come since. */
@@ -12,6 +17,8 @@ final class Journal {
   private final Consumer<TrainingProgress> listener;
   private Snapshot latest;
   private Tally tally;
+  private Standing standing;
+  private int weightsWanted;
   private long announced;
   private long since = System.nanoTime();
 
@@ -26,6 +33,7 @@ final class Journal {
     this.checkpoints = checkpoints;
     this.listener = listener;
     latest = start;
+    standing = start.standing();
     tally = new Tally(schedule, layout, start);
   }
 
@@ -38,21 +46,51 @@ final class Journal {
   }
 
   boolean isFinished() {
-    return latest.batches() == schedule.batches();
+    return latest.batches() == schedule.batches() || latest.standing().stopped();
   }
 
   /** Begins an attempt, and forgets the reports whose steps it will take again. */
   void rewind() {
     tally = new Tally(schedule, layout, latest);
+    standing = latest.standing();
+    weightsWanted = 0;
     since = System.nanoTime();
   }
 
   /** Takes the next batch's report, summed over the workers. The listener hears a step once. */
-  void add(float[] report) {
+  void add(float[] report, Assignment assignment) {
     tally.add(report);
-    if (schedule.endsStep(tally.batches()) && tally.batches() > announced) {
+    if (schedule.endsStep(tally.batches()) && !assignment.validatesAfter(tally.batches())) {
+      announce(Map.of());
+    }
+  }
+
+  /**
+   * Takes the validation sums of all workers after the last report. Returns whether a snapshot has
+   * to follow at once, to keep the best weights or to end the fit.
+   */
+  boolean judge(double[] sums, Assignment assignment) {
+    Validation validation = requireNonNull(assignment.validation());
+    long done = tally.batches();
+    int epoch =
+        done == schedule.batches() ? schedule.epochOf(done - 1) + 1 : schedule.epochOf(done);
+    Map<String, Double> metrics =
+        Collections.unmodifiableMap(validation.metrics(sums, assignment.heldRows()));
+    standing = standing.after(new Standing.Result(epoch, metrics), validation);
+    announce(metrics);
+    boolean best = validation.patience() > 0 && standing.best() == standing.history().size() - 1;
+    weightsWanted = best ? validation.task().trained().size() : 0;
+    return best || standing.stopped();
+  }
+
+  boolean hasStopped() {
+    return standing.stopped();
+  }
+
+  private void announce(Map<String, Double> validation) {
+    if (tally.batches() > announced) {
       announced = tally.batches();
-      listener.accept(tally.progress());
+      listener.accept(tally.progress(validation));
     }
   }
 
@@ -63,7 +101,11 @@ final class Journal {
    */
   void keep(float[] state, Times spent) {
     long now = System.nanoTime();
-    latest = tally.snapshot(state, spent.mean(schedule.workers(), now - since));
+    if (weightsWanted > 0) {
+      standing = standing.with(Arrays.copyOf(state, weightsWanted));
+      weightsWanted = 0;
+    }
+    latest = tally.snapshot(state, spent.mean(schedule.workers(), now - since), standing);
     since = now;
   }
 

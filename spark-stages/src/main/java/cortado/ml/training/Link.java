@@ -6,6 +6,7 @@ import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.SocketChannel;
+import java.util.Arrays;
 import java.util.List;
 import jdk.net.ExtendedSocketOptions;
 import org.apache.commons.io.IOUtils;
@@ -17,6 +18,7 @@ import org.apache.commons.io.IOUtils;
 final class Link implements AutoCloseable {
   private static final int HEADER = 2 * Integer.BYTES;
   private static final int FRAME_VALUES = 1 << 16;
+  private static final int FRAME_DOUBLES = FRAME_VALUES / 2;
   private static final int KEEP_ALIVE_SECONDS = 30;
 
   /** What a frame holds. */
@@ -28,7 +30,9 @@ final class Link implements AutoCloseable {
     BF16_GRADIENT,
     SNAPSHOT,
     GO_ON,
-    ADOPT;
+    ADOPT,
+    VALIDATION,
+    STOP;
 
     private static final List<Kind> ALL = List.of(values());
 
@@ -90,6 +94,24 @@ final class Link implements AutoCloseable {
         body.asFloatBuffer().put(values, at, count);
       }
       write(kind, count * kind.valueBytes());
+    }
+  }
+
+  void send(Kind kind, double[] values) throws IOException {
+    for (int at = 0; at < values.length; at += FRAME_DOUBLES) {
+      send(
+          kind,
+          Arrays.stream(values, at, Math.min(at + FRAME_DOUBLES, values.length))
+              .mapToLong(Double::doubleToLongBits)
+              .toArray());
+    }
+  }
+
+  void receiveAndAdd(Kind kind, double[] sums) throws IOException {
+    for (int at = 0; at < sums.length; ) {
+      for (long bits : receive(kind, Math.min(sums.length - at, FRAME_DOUBLES))) {
+        sums[at++] += Double.longBitsToDouble(bits);
+      }
     }
   }
 

@@ -1,7 +1,9 @@
 package cortado.ml.training;
 
 import cortado.ml.internals.Internals;
+import cortado.ml.metrics.Measure;
 import cortado.runtime.spec.BadInputException;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
@@ -60,13 +62,16 @@ record Rounds(SparkContext context, JavaRDD<byte[]> shards) implements Aggregati
           var work = new RoundWork(assignment, state, shelf, from, to);
           Average average =
               average(claim.on(new WorkerRdd(shards, work, homes(seats))), stateBytes(assignment));
-          average.reports().forEach(journal::add);
+          average.reports().forEach(report -> journal.add(report, assignment));
+          if (assignment.validatesAfter(to)) {
+            journal.judge(validate(assignment, claim, average, shelf), assignment);
+          }
           journal.keep(average.state(), average.spent());
           seats = average.seats();
         } finally {
           Internals.destroy(context, state);
         }
-        if (cadence.isDue(to)) {
+        if (cadence.isDue(to) || journal.isFinished()) {
           cadence.take(journal::checkpoint);
         }
       }
@@ -74,6 +79,30 @@ record Rounds(SparkContext context, JavaRDD<byte[]> shards) implements Aggregati
       Internals.destroy(context, shelf);
     }
     return seats.stream().map(Average.Seat::description).toList();
+  }
+
+  /** Returns all workers' validation sums for the weights that a round has given. */
+  private double[] validate(
+      Assignment assignment, Cluster.Claim claim, Average round, Broadcast<Shelf> shelf)
+      throws InterruptedException {
+    context.setJobDescription("Cortado: validate an epoch");
+    Broadcast<float[]> weights =
+        JavaSparkContext.fromSparkContext(context)
+            .broadcast(
+                Arrays.copyOf(round.state(), assignment.task().blueprint().parameters().size()));
+    RDD<byte[]> stage =
+        claim.on(
+            new WorkerRdd(
+                shards, new ValidationWork(assignment, weights, shelf), homes(round.seats())));
+    try (var job =
+        new Job<>(stage, ValidationWork.Sums.class, ValidationWork.Sums::requireNoMistake)) {
+      return job.await().stream()
+          .map(ValidationWork.Sums::values)
+          .reduce(Measure::plus)
+          .orElseThrow();
+    } finally {
+      Internals.destroy(context, weights);
+    }
   }
 
   /**

@@ -34,6 +34,11 @@ record Schedule(long rows, int batchSize, int workers, int iterSize, long batche
     return epochOf(done) > epochOf((stepsIn(done) - 1) * iterSize);
   }
 
+  /** Whether the batch just done ends a step, and that step an epoch or the fit. */
+  boolean closesEpoch(long done) {
+    return endsStep(done) && (endsEpoch(done) || done == batches);
+  }
+
   /** Returns the batches done after a round. It is cut short by the step that ends an epoch. */
   long roundEnd(long done, int localSteps) {
     long epochEnd = stepsIn((epochOf(done) + 1L) * batchesPerEpoch());
@@ -76,7 +81,8 @@ record Schedule(long rows, int batchSize, int workers, int iterSize, long batche
     return Math.min(start(batch) + batchSize, rows);
   }
 
-  private int shareBelow(long position, int worker) {
+  /** Returns a worker's share of that many rows, dealt in turn. */
+  int shareBelow(long position, int worker) {
     return Math.toIntExact((position - worker + workers - 1) / workers);
   }
 }

@@ -15,13 +15,24 @@ import java.util.zip.CRC32C;
  * @param batches the batches trained on, which with {@code workers} gives the place in the data
  */
 @SuppressWarnings("ArrayRecordComponent") // It is as large as the model, and is never compared.
-record Snapshot(float[] state, int workers, long batches, List<Tally.Epoch> epochs, Times times) {
+record Snapshot(
+    float[] state,
+    int workers,
+    long batches,
+    List<Tally.Epoch> epochs,
+    Times times,
+    Standing standing) {
   /** The driver holds the latest snapshot while the next arrives. */
   private static final int COPIES = 2;
 
   static Snapshot first(TrainingTask task, float[] weights, int workers) {
     return new Snapshot(
-        Arrays.copyOf(weights, (int) task.stateSize()), workers, 0, List.of(), Times.NONE);
+        Arrays.copyOf(weights, (int) task.stateSize()),
+        workers,
+        0,
+        List.of(),
+        Times.NONE,
+        Standing.NONE);
   }
 
   static void requireRoomFor(TrainingTask task) {

@@ -64,8 +64,15 @@ record SyncWork(Assignment assignment, Ticket ticket, long from) implements Work
         long done = next + 1;
         uplink.askForSnapshot(index == 0 && cadence.isDue(done));
         worker.train(deck, next);
-        if (uplink.isSnapshotAskedFor()) {
+        Link.Kind verdict =
+            assignment.validatesAfter(done)
+                ? uplink.validate(worker.validate(deck))
+                : Link.Kind.GO_ON;
+        if (uplink.isSnapshotAskedFor() || verdict != Link.Kind.GO_ON) {
           cadence.take(() -> snapshot(worker, uplink, done));
+        }
+        if (verdict == Link.Kind.STOP) {
+          break;
         }
       }
       return worker.describe();

@@ -5,6 +5,7 @@ import cortado.runtime.graph.Ratio;
 import cortado.runtime.plan.Report;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** Adds the batches' reports up into each epoch's loss and accuracy. */
 public final class Tally {
@@ -45,15 +46,15 @@ public final class Tally {
             epoch.labels + (accuracy == null ? 0 : accuracy.count(report))));
   }
 
-  Snapshot snapshot(float[] state, Times spent) {
+  Snapshot snapshot(float[] state, Times spent, Standing standing) {
     times = times.plus(spent);
-    return new Snapshot(state, workers(), batches, List.copyOf(epochs), times);
+    return new Snapshot(state, workers(), batches, List.copyOf(epochs), times, standing);
   }
 
-  TrainingProgress progress() {
+  TrainingProgress progress(Map<String, Double> validation) {
     Epoch epoch = epochs.get(epochs.size() - 1);
     return new TrainingProgress(
-        epochs.size(), steps(), schedule.steps(), rows, loss(epoch), accuracy(epoch));
+        epochs.size(), steps(), schedule.steps(), rows, loss(epoch), accuracy(epoch), validation);
   }
 
   long batches() {

@@ -1,5 +1,7 @@
 package cortado.ml.training;
 
+import static java.util.Objects.requireNonNull;
+
 import cortado.runtime.plan.Exchange;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -13,6 +15,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * A worker's side of the exchange. Gradient buckets leave on one thread and their sums arrive on
@@ -152,6 +155,18 @@ final class Uplink implements Exchange, AutoCloseable {
           }
         });
     return adopts.get();
+  }
+
+  /** Sends the validation sums, and returns the driver's answer: GO_ON, SNAPSHOT or STOP. */
+  Link.Kind validate(double[] sums) {
+    var answer = new AtomicReference<>(Link.Kind.GO_ON);
+    talk(
+        () -> {
+          link.send(Link.Kind.VALIDATION, sums);
+          answer.set(link.peek());
+          link.receive(link.peek(), 0);
+        });
+    return requireNonNull(answer.get());
   }
 
   /** Returns the nanoseconds that the worker has spent in this class since the last call. */

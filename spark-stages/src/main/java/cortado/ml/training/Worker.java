@@ -64,6 +64,12 @@ final class Worker implements AutoCloseable {
     trainer.learn();
   }
 
+  /** Ends any step that lacks batches, and returns this worker's validation sums. */
+  double[] validate(Deck deck) {
+    trainer.finish();
+    return deck.holdout().measure(trainer.weights(), placement);
+  }
+
   /** Ends any step that lacks batches, and returns the state. */
   float[] state() {
     trainer.finish();

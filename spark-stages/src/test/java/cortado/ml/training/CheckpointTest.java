@@ -135,7 +135,12 @@ class CheckpointTest {
   void noChangedByteOrCutGoesUnnoticed() throws IOException {
     var snapshot =
         new Snapshot(
-            new float[] {1, 2, 3}, 2, 5, List.of(new Tally.Epoch(9, 0.1, 2, 9)), Times.NONE);
+            new float[] {1, 2, 3},
+            2,
+            5,
+            List.of(new Tally.Epoch(9, 0.1, 2, 9)),
+            Times.NONE,
+            Standing.NONE);
     var out = new ByteArrayOutputStream();
     CheckpointFile.write(out, Map.of("seed", "1"), snapshot);
     byte[] whole = out.toByteArray();

@@ -1,4 +1,4 @@
-package cortado.ml;
+package cortado.ml.internals;
 
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.Storage;
@@ -15,13 +15,13 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
 
 /** Whole files on any file system that Spark can reach. */
-record HadoopStorage(Configuration configuration) implements Storage {
-  static Storage of(SparkContext context) {
+public record HadoopStorage(Configuration configuration) implements Storage {
+  public static Storage of(SparkContext context) {
     return new HadoopStorage(context.hadoopConfiguration());
   }
 
   /** For a call that has no DataFrame to take the session from. */
-  static Storage active() {
+  public static Storage active() {
     return of(SparkSession.active().sparkContext());
   }
 

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param scoring what the model will compute, which has to have weights when the fit is over
  * @param labelling null unless the estimator is a classifier or a regressor
  */
-record Job(
+record FitPlan(
     TrainedNet net,
     Phase training,
     Supplier<Phase> validation,

@@ -1,0 +1,170 @@
+package cortado.ml.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import cortado.ml.internals.Internals;
+import cortado.runtime.spec.BadInputException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.api.java.function.FilterFunction;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * Reads CSV with Spark's reader, every cell as text, and checks the outcome. Where that is not the
+ * table that was meant, the error names the cause and the option that mends it.
+ */
+final class CsvFiles {
+  private static final String MALFORMED = "cortado_malformed";
+  private static final String NOT_DECODED = "\uFFFD";
+  private static final int SHOWN = 100;
+
+  private final String source;
+  private final Map<String, String> options;
+
+  CsvFiles(String source, List<String> files, Map<String, String> options) {
+    this.source = source;
+    this.options = options;
+    options.putIfAbsent("header", "true");
+    options.putIfAbsent("escape", "\"");
+    options.putIfAbsent("ignoreLeadingWhiteSpace", "true");
+    options.putIfAbsent("ignoreTrailingWhiteSpace", "true");
+    // Otherwise files whose columns stand in different orders would be mixed up.
+    options.putIfAbsent("enforceSchema", Boolean.toString(files.size() == 1));
+    if (!options.containsKey("delimiter")
+        && files.stream().allMatch(file -> Format.extension(file).equals("tsv"))) {
+      options.putIfAbsent("sep", "\t");
+    }
+  }
+
+  /** Rows whose cells are all empty are left out. */
+  Dataset<Row> read(SparkSession session, String[] paths) {
+    List<String> header =
+        List.of(session.read().options(options).option("inferSchema", false).csv(paths).columns());
+    requireHeader(header);
+    StructType schema =
+        new StructType(
+            Stream.concat(header.stream(), Stream.of(MALFORMED))
+                .map(name -> DataTypes.createStructField(name, DataTypes.StringType, true))
+                .toArray(StructField[]::new));
+    // Spark notices a row of the wrong length only if it reads all columns.
+    session.conf().set("spark.sql.csv.parser.columnPruning.enabled", false);
+    Dataset<Row> rows =
+        session
+            .read()
+            .options(options)
+            .option("columnNameOfCorruptRecord", MALFORMED)
+            .schema(schema)
+            .csv(paths)
+            .filter(
+                functions
+                    .coalesce(header.stream().map(Internals::column).toArray(Column[]::new))
+                    .isNotNull());
+    List<Row> first = rows.takeAsList(1);
+    if (!first.isEmpty()) {
+      requireNoTitle(header, first.get(0));
+    }
+    boolean anyLength = options.containsKey("mode");
+    FilterFunction<Row> suspect =
+        row ->
+            (!anyLength && !row.isNullAt(row.size() - 1)) || row.mkString().contains(NOT_DECODED);
+    rows.filter(suspect).takeAsList(1).forEach(row -> refuse(header, row));
+    return rows.drop(MALFORMED)
+        .toDF(
+            header.stream()
+                .map(name -> StringUtils.strip(name, "\uFEFF \u00a0"))
+                .toArray(String[]::new));
+  }
+
+  private void requireHeader(List<String> header) {
+    if (header.isEmpty()) {
+      throw new BadInputException(source + " is empty; expected a header and rows");
+    }
+    String line = String.join(",", header);
+    if (line.contains("\0") || line.startsWith(NOT_DECODED + NOT_DECODED)) {
+      throw new BadInputException(
+          source
+              + " is not UTF-8 text. If it is UTF-16, as Excel's Unicode text is, add --option"
+              + " encoding=UTF-16 --option multiLine=true");
+    }
+    requireDecoded(line);
+    if (header.size() > 1 || line.startsWith("sep=")) {
+      return;
+    }
+    for (String separator : List.of(";", "\t", "|", ",")) {
+      if (line.contains(separator)) {
+        throw new BadInputException(
+            "%s has one column, \"%s\"; expected several. Its separator is another one: add --option 'sep=%s'"
+                .formatted(source, shown(line), separator.replace("\t", "\\t")));
+      }
+    }
+  }
+
+  /** A spreadsheet pads a title with empty cells, which Spark names by their places. */
+  private void requireNoTitle(List<String> header, Row first) {
+    long named = header.stream().filter(name -> !name.matches("_c\\d+")).count();
+    long unnamed =
+        IntStream.range(1, header.size())
+            .filter(i -> header.get(i).equals("_c" + i) && !first.isNullAt(i))
+            .count();
+    boolean misfit =
+        !first.isNullAt(header.size())
+            && !options.containsKey("mode")
+            && !isCutInsideQuotes(first.getString(header.size()));
+    if (Boolean.parseBoolean(options.get("header")) && (unnamed >= Math.max(named, 1) || misfit)) {
+      throw new BadInputException(
+          ("%s begins with \"%s\", which does not name the cells of the next row; expected a header"
+               + " there. If it is a title, delete it, or begin it with # and add --option"
+               + " 'comment=#'. If the separator is another one, add an option such as --option"
+               + " 'sep=;'")
+              .formatted(
+                  source,
+                  shown(
+                      header.stream()
+                          .filter(name -> !name.matches("_c\\d+"))
+                          .collect(joining(",")))));
+    }
+  }
+
+  private void refuse(List<String> header, Row row) {
+    IntStream.range(0, header.size())
+        .filter(i -> !row.isNullAt(i))
+        .forEach(i -> requireDecoded(row.getString(i)));
+    String line = row.getString(header.size());
+    throw new BadInputException(
+        "%s has the line \"%s\"; expected %d cells, as in the header. %s"
+            .formatted(
+                source,
+                shown(line),
+                header.size(),
+                line.contains("\"") && !options.containsKey("multiLine")
+                    ? "If cells have line breaks, add --option multiLine=true"
+                    : "A cell with the separator in it needs quotes. --option mode=DROPMALFORMED"
+                          + " leaves such lines out, and mode=PERMISSIVE pads or cuts them"));
+  }
+
+  private static boolean isCutInsideQuotes(String line) {
+    return StringUtils.countMatches(line, '"') % 2 == 1;
+  }
+
+  private void requireDecoded(String text) {
+    if (text.contains(NOT_DECODED)) {
+      throw new BadInputException(
+          "%s has \"%s\", which is not %s. Name its encoding, as in --option encoding=ISO-8859-1"
+              .formatted(source, shown(text), options.getOrDefault("encoding", "UTF-8")));
+    }
+  }
+
+  private static String shown(String text) {
+    return StringUtils.abbreviate(text.strip().replaceAll("\\R", " "), SHOWN);
+  }
+}

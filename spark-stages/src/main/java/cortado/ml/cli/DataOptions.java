@@ -1,0 +1,187 @@
+package cortado.ml.cli;
+
+import cortado.ml.internals.ColumnReader;
+import cortado.runtime.spec.BadInputException;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructField;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags that name a command's rows, which Spark's own readers then read. */
+final class DataOptions {
+  @Option(
+      names = "--data",
+      required = true,
+      paramLabel = "P",
+      description =
+          "A Parquet, CSV, LIBSVM or JSON file, a folder or a glob of them, or a folder of images"
+              + " with a subfolder for each class.")
+  String data = "";
+
+  @Option(
+      names = "--format",
+      paramLabel = "F",
+      description = "parquet, csv, libsvm, json or images; by default the extensions decide.")
+  @Nullable Format format;
+
+  @Option(
+      names = "--option",
+      paramLabel = "K=V",
+      description = "An option of Spark's reader, such as 'sep=;', locale=de-DE or nullValue=NA.")
+  Map<String, String> given = new LinkedHashMap<>();
+
+  @Option(
+      names = "--handle-invalid",
+      paramLabel = "HOW",
+      description =
+          "What an invalid row does: error (default), skip, or keep with an empty prediction.")
+  String handleInvalid = "error";
+
+  /** Returns the reader's options, whose names have no letter case. */
+  Map<String, String> options() {
+    Map<String, String> options = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    options.putAll(given);
+    return options;
+  }
+
+  String locale() {
+    String tag = options().getOrDefault("locale", "");
+    if (!tag.isEmpty()
+        && !org.apache.commons.lang3.LocaleUtils.isAvailableLocale(
+            Locale.forLanguageTag(tag.replace('_', '-')))) {
+      throw new BadInputException(
+          "--option locale is \"" + tag + "\"; expected a language tag, such as de-DE or en-US");
+    }
+    return tag;
+  }
+
+  boolean isLenient() {
+    if (!Set.of("error", "skip", "keep").contains(handleInvalid)) {
+      throw new BadInputException(
+          "--handle-invalid is \"" + handleInvalid + "\"; expected error, skip or keep");
+    }
+    return !handleInvalid.equals("error");
+  }
+
+  /** Returns what {@code --data} names: itself, or the matches of its glob. */
+  List<Path> roots(SparkSession session) throws IOException {
+    Path path = Destination.path("--data", data);
+    FileSystem files = path.getFileSystem(session.sparkContext().hadoopConfiguration());
+    FileStatus[] found =
+        files.exists(path) ? new FileStatus[] {files.getFileStatus(path)} : files.globStatus(path);
+    if (found == null || found.length == 0) {
+      throw new BadInputException("--data " + data + ": no such file or folder");
+    }
+    return Stream.of(found).map(FileStatus::getPath).toList();
+  }
+
+  /** {@code width} is the number of features that a model expects of LIBSVM rows, or 0. */
+  Dataset<Row> read(SparkSession session, int width, Consumer<String> say) throws IOException {
+    List<Path> roots = roots(session);
+    List<String> names = new ArrayList<>();
+    for (Path root : roots) {
+      list(root.getFileSystem(session.sparkContext().hadoopConfiguration()), root, names);
+    }
+    Format kind = format == null ? commonest(names) : format;
+    // Spark takes every path for a glob.
+    String[] paths =
+        roots.stream()
+            .map(root -> root.toString().replaceAll("[\\[\\]{}*?\\\\]", "\\\\$0"))
+            .toArray(String[]::new);
+    Map<String, String> options = options();
+    try {
+      return switch (kind) {
+        case CSV -> new CsvFiles(data, names, options).read(session, paths);
+        case IMAGES -> ImageFolder.read(session.read().options(options), paths, roots, names, say);
+        case LIBSVM ->
+            (width > 0 ? session.read().option("numFeatures", width) : session.read())
+                .options(options)
+                .format("libsvm")
+                .load(paths);
+        case JSON -> session.read().option("mode", "FAILFAST").options(options).json(paths);
+        case PARQUET -> session.read().options(options).parquet(paths);
+      };
+    } catch (BadInputException e) {
+      throw e;
+    } catch (Exception e) { // Scala throws its own without declaring them.
+      throw new BadInputException(
+          "%s cannot be read as %s: %s%s"
+              .formatted(
+                  data,
+                  kind.name().toLowerCase(Locale.ROOT),
+                  SparkCommand.reason(e),
+                  kind == Format.LIBSVM
+                      ? "; expected UTF-8 lines such as \"1 3:0.5 7:2\", with spaces between and"
+                            + " indices that rise from 1"
+                      : ""),
+          e);
+    }
+  }
+
+  /** Finds a column that a flag names, in any letter case. */
+  StructField column(Dataset<Row> rows, String flag, String name) {
+    try {
+      return ColumnReader.find(rows.schema(), name);
+    } catch (BadInputException e) {
+      List<String> names = List.of(rows.columns());
+      boolean headless = names.stream().anyMatch(column -> column.matches("-?\\d*[.,]\\d+"));
+      throw new BadInputException(
+          "%s has no column \"%s\" for %s; expected one of %s%s"
+              .formatted(
+                  data,
+                  name,
+                  flag,
+                  org.apache.commons.lang3.StringUtils.abbreviateMiddle(
+                      names.toString(), " ... ", 400),
+                  headless
+                      ? ". If it has no header, add --option header=false; its columns are then"
+                            + " _c0, _c1 and so on"
+                      : ""),
+          e);
+    }
+  }
+
+  /** Collects the paths of the files that are not hidden behind a dot. */
+  private static void list(FileSystem files, Path path, List<String> names) throws IOException {
+    for (FileStatus status : files.listStatus(path)) {
+      if (status.isFile() && !status.getPath().getName().matches("\\..*|_SUCCESS")) {
+        names.add(status.getPath().toString());
+      } else if (status.isDirectory() && !status.getPath().getName().startsWith(".")) {
+        list(files, status.getPath(), names);
+      }
+    }
+  }
+
+  private Format commonest(List<String> names) {
+    Map<Format, Long> counts =
+        names.stream()
+            .flatMap(name -> Format.of(name).stream())
+            .collect(Collectors.groupingBy(kind -> kind, TreeMap::new, Collectors.counting()));
+    if (counts.isEmpty()) {
+      throw new BadInputException(
+          names.isEmpty()
+              ? data + " has no files; expected data"
+              : "no extension tells what "
+                  + data
+                  + " holds; expected --format parquet, csv, libsvm, json or images");
+    }
+    return Collections.max(counts.entrySet(), Map.Entry.comparingByValue()).getKey();
+  }
+}

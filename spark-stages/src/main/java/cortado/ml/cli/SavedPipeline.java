@@ -1,0 +1,117 @@
+package cortado.ml.cli;
+
+import cortado.ml.NetModel;
+import cortado.ml.NeuralNetPredictorParams;
+import cortado.ml.tables.TableEncoder;
+import cortado.runtime.spec.BadInputException;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.apache.spark.ml.PipelineModel;
+import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * What {@code --model} names: a saved pipeline with one of Cortado's models, or such a model alone.
+ */
+record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
+  static SavedPipeline load(SparkSession session, String flag, String folder) throws IOException {
+    var metadata = new org.apache.hadoop.fs.Path(Destination.path(flag, folder), "metadata");
+    if (!metadata.getFileSystem(session.sparkContext().hadoopConfiguration()).exists(metadata)) {
+      throw new BadInputException(
+          flag + " " + folder + " is not a saved model; expected a folder such as train writes");
+    }
+    Object saved;
+    try {
+      saved = DefaultParamsReader.loadParamsInstance(folder, session);
+    } catch (Exception e) { // Scala throws its own without declaring them.
+      throw new BadInputException(
+          flag + " " + folder + " cannot be loaded: " + SparkCommand.reason(e), e);
+    }
+    List<Transformer> stages =
+        saved instanceof PipelineModel pipeline
+            ? List.of(pipeline.stages())
+            : saved instanceof Transformer one ? List.of(one) : List.of();
+    NetModel<?> last =
+        (NetModel<?>)
+            stages.stream()
+                .filter(NetModel.class::isInstance)
+                .reduce((earlier, later) -> later)
+                .orElseThrow(
+                    () ->
+                        new BadInputException(
+                            flag + " " + folder + " holds none of Cortado's fitted models"));
+    return new SavedPipeline(stages, last);
+  }
+
+  /** Returns a name for a new column that the rows do not have. */
+  static String free(String name, Dataset<Row> rows) {
+    return Stream.of(rows.columns()).anyMatch(name::equalsIgnoreCase)
+        ? free(name + "_", rows)
+        : name;
+  }
+
+  <T> Optional<T> stage(Class<T> type) {
+    return stages.stream().filter(type::isInstance).map(type::cast).findFirst();
+  }
+
+  /** Reads the command's rows, and sets the stages up for them. */
+  Dataset<Row> read(SparkSession session, SparkCommand command, Consumer<String> say)
+      throws IOException {
+    DataOptions data = command.data;
+    model.setDevice(command.device.name()).setHandleInvalid(data.handleInvalid);
+    Optional<TableEncoder> encoder = stage(TableEncoder.class);
+    int width =
+        model instanceof org.apache.spark.ml.PredictionModel<?, ?> predictor
+                && (encoder.isPresent() || stages.size() == 1)
+            ? predictor.numFeatures()
+            : 0;
+    Dataset<Row> rows = data.read(session, width, say);
+    if (encoder.isPresent()) {
+      TableEncoder table = encoder.get();
+      table.set(table.locale(), data.locale());
+      table.set(table.lenient(), data.isLenient());
+      table
+          .getOrDefault(table.featureRules())
+          .columns()
+          .forEach(name -> data.column(rows, "the model's features", name));
+    } else if (model instanceof NeuralNetPredictorParams predictor
+        && stages.size() == 1
+        && List.of(rows.columns()).equals(List.of("path", ImageFolder.IMAGE, "label"))) {
+      predictor.set(predictor.featuresCol(), ImageFolder.IMAGE);
+    }
+    if (model instanceof NeuralNetPredictorParams) {
+      for (Transformer stage : stages) {
+        for (String output : List.of("rawPredictionCol", "probabilityCol", "predictionCol")) {
+          if (stage.hasParam(output)
+              && stage.getOrDefault(stage.getParam(output)) instanceof String name) {
+            stage.set(output, free(name, rows));
+          }
+        }
+      }
+    }
+    return rows;
+  }
+
+  /** Applies the stages: all of them, or those before the model. */
+  Dataset<Row> transform(Dataset<Row> rows, boolean all) {
+    Dataset<Row> result = rows;
+    for (Transformer stage :
+        all ? stages : stages.subList(0, stages.indexOf((Transformer) model))) {
+      try {
+        result = stage.transform(result);
+      } catch (BadInputException e) {
+        throw e;
+      } catch (Exception e) { // MLlib's stages refuse a schema in several ways.
+        throw new BadInputException(
+            "the stage " + stage.uid() + " refuses the data: " + SparkCommand.reason(e), e);
+      }
+    }
+    return result;
+  }
+}

@@ -1,0 +1,111 @@
+package cortado.ml.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import cortado.ml.internals.Internals;
+import cortado.ml.tables.LabelRules;
+import cortado.ml.tables.TableEncoder;
+import cortado.runtime.ExecutorRuntime;
+import cortado.runtime.cli.DeviceOption;
+import cortado.runtime.cli.Subcommand;
+import cortado.runtime.spec.BadInputException;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.SparkThrowable;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import picocli.CommandLine.Mixin;
+
+/** A command on a DataFrame. A user's mistake that fails a task comes out as its own message. */
+abstract class SparkCommand extends Subcommand {
+  @Mixin DataOptions data = new DataOptions();
+  @Mixin DeviceOption device = new DeviceOption();
+  @Mixin SparkOption spark = new SparkOption();
+
+  /** The user's name for each column that the pipeline adds, for messages. */
+  final Map<String, String> names = new HashMap<>();
+
+  abstract void run(SparkSession session) throws IOException;
+
+  /** A session that the caller has started stays open. */
+  @Override
+  public final Integer call() throws IOException {
+    var unused = List.of(device.name(), data.isLenient(), data.locale());
+    boolean own = SparkSession.getDefaultSession().isEmpty();
+    SparkSession session = own ? spark.session("Cortado") : SparkSession.active().newSession();
+    try {
+      run(session);
+      return 0;
+    } catch (Exception e) { // Scala throws its own without declaring them.
+      for (Throwable cause : ExceptionUtils.getThrowableList(e)) {
+        if (ExecutorRuntime.isForUsers(cause)) {
+          throw new BadInputException(inTheUsersWords(String.valueOf(cause.getMessage())), e);
+        }
+      }
+      if (e instanceof IOException
+          || ExceptionUtils.stream(e).anyMatch(SparkCommand::isAboutAFile)) {
+        throw new BadInputException(
+            (e instanceof IOException ? "" : data.data + " cannot be read: ") + reason(e), e);
+      }
+      throw e;
+    } finally {
+      if (own) {
+        session.close();
+      }
+    }
+  }
+
+  /** Returns the first lines of the root cause. */
+  static String reason(Throwable failure) {
+    Throwable root = ExceptionUtils.getRootCause(failure);
+    String text =
+        root instanceof NumberFormatException
+            ? "not a number: " + root.getMessage()
+            : Objects.requireNonNullElse(root.getMessage(), root.toString());
+    return StringUtils.abbreviate(
+        text.lines().limit(3).collect(joining(" ")).replaceAll("\\p{Cntrl}", " "), 400);
+  }
+
+  /** Refuses a row whose label the encoder has made null. */
+  final void requireLabels(Dataset<Row> encoded, StructField label, LabelRules rules) {
+    Column given = Internals.column(label.name()).cast(DataTypes.StringType);
+    for (Row row :
+        data.isLenient()
+            ? List.<Row>of()
+            : encoded.filter(TableEncoder.LABEL + " is null").select(given).takeAsList(1)) {
+      throw new BadInputException(
+          "column \"%s\" has %s; expected %s. --handle-invalid skip leaves such rows out"
+              .formatted(
+                  label.name(),
+                  row.isNullAt(0)
+                      ? "a row without a label"
+                      : "the label \"" + row.getString(0) + "\"",
+                  rules.classes().isEmpty()
+                      ? "a number"
+                      : "one of " + StringUtils.abbreviate(rules.classes().toString(), 200)));
+    }
+  }
+
+  private static boolean isAboutAFile(Throwable failure) {
+    return failure instanceof SparkThrowable spark
+        && String.valueOf(spark.getCondition())
+            .matches("(FAILED_READ_FILE|MALFORMED_|CANNOT_READ_FILE).*");
+  }
+
+  private String inTheUsersWords(String message) {
+    String text = message.replace("handleInvalid skip", "--handle-invalid skip");
+    for (Map.Entry<String, String> name : names.entrySet()) {
+      text = text.replace('"' + name.getKey() + '"', '"' + name.getValue() + '"');
+    }
+    return text.replace("column \"" + TableEncoder.PREFIX + "features\"", "the table");
+  }
+}

@@ -1,0 +1,352 @@
+package cortado.ml.cli;
+
+import cortado.ml.Evaluation;
+import cortado.ml.NetModel;
+import cortado.ml.NeuralNetClassificationModel;
+import cortado.ml.NeuralNetClassifier;
+import cortado.ml.NeuralNetPredictorSetters;
+import cortado.ml.NeuralNetRegressionModel;
+import cortado.ml.NeuralNetRegressor;
+import cortado.ml.NeuralNetSetters;
+import cortado.ml.TrainingSummary;
+import cortado.ml.internals.HadoopStorage;
+import cortado.ml.tables.FeatureRules;
+import cortado.ml.tables.LabelDecoder;
+import cortado.ml.tables.LabelRules;
+import cortado.ml.tables.TableEncoder;
+import cortado.runtime.solver.SolverFile;
+import cortado.runtime.spec.BadInputException;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.ml.PipelineModel;
+import org.apache.spark.ml.Transformer;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructField;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "train",
+    description =
+        "Fit a net to a table or to images, and save it as a Spark pipeline with a report.")
+final class TrainCommand extends SparkCommand {
+  enum Task {
+    CLASSIFY,
+    REGRESS
+  }
+
+  @Option(
+      names = "--out",
+      required = true,
+      paramLabel = "DIR",
+      description = "The folder for the model and its report.html.")
+  String out = "";
+
+  @Option(
+      names = "--overwrite",
+      description = "Replace an earlier model, once the new one is whole.")
+  boolean overwrite;
+
+  @Option(
+      names = "--label",
+      paramLabel = "COL",
+      description = "The column to predict; label by default.")
+  String label = "label";
+
+  @Option(
+      names = "--task",
+      paramLabel = "T",
+      description = "classify or regress; by default the labels decide.")
+  @Nullable Task task;
+
+  @Option(
+      names = "--feature",
+      paramLabel = "COL",
+      description = "A column to learn from; by default all but the label and ids.")
+  List<String> features = new ArrayList<>();
+
+  @Option(names = "--ignore", paramLabel = "COL", description = "A column not to learn from.")
+  List<String> ignored = new ArrayList<>();
+
+  @Option(
+      names = "--categorical",
+      paramLabel = "COL",
+      description = "A column whose numbers are categories, such as postcodes.")
+  List<String> categorical = new ArrayList<>();
+
+  @Option(
+      names = "--weight",
+      paramLabel = "COL",
+      description = "A column that says how many times each row counts.")
+  String weight = "";
+
+  @Option(
+      names = "--net",
+      paramLabel = "F",
+      description = "A prototxt; by default the net is sized from the data.")
+  String net = "";
+
+  @Option(names = "--solver", paramLabel = "F", description = "A Caffe solver file.")
+  String solver = "";
+
+  @Option(
+      names = "--weights",
+      paramLabel = "F",
+      description = "A caffemodel or a saved model to start from.")
+  String weights = "";
+
+  @Option(names = "--epochs", paramLabel = "N", description = "Passes over the rows.")
+  @Nullable Integer epochs;
+
+  @Option(
+      names = "--seed",
+      paramLabel = "N",
+      description = "Decides the first weights and the order of the rows.")
+  @Nullable Long seed;
+
+  @Option(
+      names = "--set",
+      paramLabel = "PARAM=V",
+      description =
+          "Any other Param of the estimator, such as hiddenLayers=256,64, validationFraction=0.1,"
+              + " patience=3 or newHead=true.")
+  Map<String, String> settings = new LinkedHashMap<>();
+
+  @Override
+  void run(SparkSession session) throws IOException {
+    List<Path> inputs = new ArrayList<>(data.roots(session));
+    Stream.of(net, solver, weights)
+        .filter(name -> !name.isEmpty())
+        .forEach(name -> inputs.add(Destination.path("the file", name)));
+    try (var destination =
+        new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, inputs)) {
+      SavedPipeline initial = initial(session);
+      Dataset<Row> rows =
+          data.read(
+              session,
+              initial != null
+                      && initial.model() instanceof org.apache.spark.ml.PredictionModel<?, ?> model
+                  ? model.numFeatures()
+                  : 0,
+              err()::println);
+      if (rows.isEmpty()) {
+        throw new BadInputException(data.data + " has no rows; expected some to train on");
+      }
+      StructField labels = data.column(rows, "--label", label);
+      TableEncoder encoder = encoder(session, rows, labels, initial);
+      LabelRules rules = encoder.getOrDefault(encoder.labelRules());
+      Dataset<Row> encoded = encoder.transform(rows);
+      requireLabels(encoded, labels, rules);
+      describe(encoder.getOrDefault(encoder.featureRules()), labels.name(), rules);
+
+      boolean decoded = !rules.type().isEmpty();
+      String prediction = SavedPipeline.free("prediction", rows);
+      NetModel<?> model = fit(encoded, encoder, initial, decoded ? LabelDecoder.CLASS : prediction);
+      // How these rows were written, and what to do with bad ones, says nothing of later rows.
+      encoder.clear(encoder.locale()).clear(encoder.lenient());
+      List<Transformer> stages =
+          new ArrayList<>(
+              List.of(encoder, (Transformer) model.setHandleInvalid("error").setDevice("auto")));
+      if (decoded) {
+        var decoder = new LabelDecoder();
+        decoder.set(decoder.labelRules(), rules).set(decoder.predictionCol(), prediction);
+        stages.add(decoder);
+      }
+      new PipelineModel(org.apache.spark.ml.util.Identifiable.randomUID("pipeline"), stages)
+          .write()
+          .session(session)
+          .save(destination.draft());
+      model.summary().saveReport(destination.draft() + "/report.html");
+      destination.commit(false);
+      report(model.summary());
+    }
+  }
+
+  private @Nullable SavedPipeline initial(SparkSession session) throws IOException {
+    if (weights.isEmpty()) {
+      return null;
+    }
+    var path = new Path(weights);
+    var files = path.getFileSystem(session.sparkContext().hadoopConfiguration());
+    return files.exists(path) && files.getFileStatus(path).isDirectory()
+        ? SavedPipeline.load(session, "--weights", weights)
+        : null;
+  }
+
+  /**
+   * A saved model keeps its own rules for the features, and for the label unless it gets a new
+   * head.
+   */
+  private TableEncoder encoder(
+      SparkSession session,
+      Dataset<Row> rows,
+      StructField labels,
+      @Nullable SavedPipeline initial) {
+    Optional<TableEncoder> earlier =
+        initial == null ? Optional.empty() : initial.stage(TableEncoder.class);
+    boolean ownNet =
+        !net.isEmpty()
+            || initial != null
+            || (!solver.isEmpty()
+                && new SolverFile(HadoopStorage.of(session.sparkContext()), solver).namesANet());
+    boolean newHead =
+        settings.entrySet().stream()
+            .anyMatch(
+                set -> set.getKey().equalsIgnoreCase("newHead") && set.getValue().equals("true"));
+    Boolean amounts = task == null ? null : task == Task.REGRESS;
+    var encoder = new TableEncoder();
+    encoder
+        .set(encoder.labelCol(), labels.name())
+        .set(encoder.weightCol(), weight)
+        .set(encoder.locale(), data.locale())
+        .set(encoder.lenient(), data.isLenient());
+    encoder.set(
+        encoder.featureRules(),
+        earlier
+            .map(table -> table.getOrDefault(table.featureRules()))
+            .orElseGet(
+                () -> FeatureRules.infer(rows, wishes(rows, labels, ownNet), err()::println)));
+    encoder.set(
+        encoder.labelRules(),
+        earlier
+            .filter(table -> !newHead)
+            .map(table -> table.getOrDefault(table.labelRules()))
+            .orElseGet(
+                () -> LabelRules.infer(rows, labels, amounts, ownNet && !newHead, data.locale())));
+    names.put(TableEncoder.LABEL, labels.name());
+    names.put(TableEncoder.WEIGHT, weight);
+    return encoder;
+  }
+
+  private FeatureRules.Wishes wishes(Dataset<Row> rows, StructField labels, boolean ownNet) {
+    Set<StructField> left = new HashSet<>(columns(rows, "--ignore", ignored));
+    left.add(labels);
+    left.addAll(columns(rows, "--weight", weight.isEmpty() ? List.of() : List.of(weight)));
+    List<StructField> categories = columns(rows, "--categorical", categorical);
+    Stream<StructField> named =
+        features.isEmpty()
+            ? Stream.of(rows.schema().fields())
+            : Stream.concat(columns(rows, "--feature", features).stream(), categories.stream());
+    return new FeatureRules.Wishes(
+        named.filter(field -> !left.contains(field)).distinct().toList(),
+        !features.isEmpty(),
+        categories.stream().map(StructField::name).collect(Collectors.toSet()),
+        ownNet,
+        data.locale());
+  }
+
+  private List<StructField> columns(Dataset<Row> rows, String flag, List<String> given) {
+    return given.stream().map(name -> data.column(rows, flag, name)).toList();
+  }
+
+  private NetModel<?> fit(
+      Dataset<Row> rows, TableEncoder encoder, @Nullable SavedPipeline initial, String prediction) {
+    NetModel<?> start = initial == null ? null : initial.model();
+    try (var display = new ProgressDisplay()) {
+      if (encoder.getOrDefault(encoder.labelRules()).amounts()) {
+        var regressor =
+            new NeuralNetRegressor().setProgressListener(display).setPredictionCol(prediction);
+        if (start != null) {
+          regressor.setInitialModel(as(NeuralNetRegressionModel.class, start));
+        }
+        return configured(regressor, encoder, start == null).fit(rows);
+      }
+      var classifier =
+          new NeuralNetClassifier()
+              .setProgressListener(display)
+              .setPredictionCol(prediction)
+              .setRawPredictionCol(SavedPipeline.free("rawPrediction", rows))
+              .setProbabilityCol(SavedPipeline.free("probability", rows));
+      if (start != null) {
+        classifier.setInitialModel(as(NeuralNetClassificationModel.class, start));
+      }
+
+      return configured(classifier, encoder, start == null).fit(rows);
+    }
+  }
+
+  private <M> M as(Class<M> type, NetModel<?> model) {
+    if (!type.isInstance(model)) {
+      throw new BadInputException(
+          "--weights %s holds a %s; expected a %s for this task, or a caffemodel"
+              .formatted(weights, model.getClass().getSimpleName(), type.getSimpleName()));
+    }
+    return type.cast(model);
+  }
+
+  private <E extends NeuralNetSetters<E> & NeuralNetPredictorSetters<E>> E configured(
+      E stage, TableEncoder encoder, boolean caffemodel) {
+    stage.setWeightsFile(caffemodel ? weights : "");
+    stage.set(stage.featuresCol(), encoder.featuresCol()).set(stage.labelCol(), TableEncoder.LABEL);
+    stage
+        .setCategoricalCols(encoder.categoricalCols())
+        .setDevice(device.name())
+        .setHandleInvalid(data.handleInvalid)
+        .setWeightCol(weight.isEmpty() ? "" : TableEncoder.WEIGHT);
+    if (!net.isEmpty()) {
+      stage.setNetFile(net);
+    }
+    if (!solver.isEmpty()) {
+      stage.setSolverFile(solver);
+    }
+    if (epochs != null) {
+      stage.setEpochs(positive("--epochs", epochs));
+    }
+    if (seed != null) {
+      stage.setSeed(seed);
+    }
+    settings.forEach((name, value) -> Settings.apply(stage, name, value));
+    return stage;
+  }
+
+  private void describe(FeatureRules features, String column, LabelRules rules) {
+    String target =
+        rules.amounts()
+            ? "as a number (--task classify makes it a class)"
+            : rules.classes().isEmpty()
+                ? "as a class"
+                : "as one of " + rules.classes().size() + " classes, " + shown(rules.classes());
+    printf("Predicting \"%s\" %s%n", column, target);
+    List<String> numbers =
+        features.columns().stream().filter(name -> !features.categories().contains(name)).toList();
+    if (!numbers.isEmpty()) {
+      printf("  from %s%n", shown(numbers));
+    }
+    if (!features.categories().isEmpty()) {
+      printf("  from the categories in %s%n", shown(features.categories()));
+    }
+  }
+
+  private void report(TrainingSummary summary) {
+    if (summary.skippedRows() > 0) {
+      printf("Skipped %d invalid rows%n", summary.skippedRows());
+    }
+    Evaluation evaluation = summary.evaluation();
+    Map.Entry<String, Double> first = evaluation.metrics().entrySet().iterator().next();
+    printf("Saved the model and its report.html in %s%n", out);
+    printf(
+        "%s %s %.4f on %d rows after %d epochs%n",
+        summary.hasValidation() ? "validation" : "training",
+        first.getKey(),
+        first.getValue(),
+        evaluation.rows(),
+        summary.bestEpoch());
+  }
+
+  private static String shown(List<String> items) {
+    return org.apache.commons.lang3.StringUtils.abbreviateMiddle(
+        String.join(", ", items), " ... ", 200);
+  }
+}

@@ -1,0 +1,133 @@
+package cortado.ml.tables;
+
+import cortado.ml.internals.Internals;
+import cortado.runtime.spec.BadInputException;
+import java.io.Serializable;
+import java.text.DecimalFormatSymbols;
+import java.time.LocalDate;
+import java.time.LocalTime;
+import java.time.format.DateTimeParseException;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a table's cells as numbers, strictly: a cell that could be misread is not a number. */
+final class Cells implements Serializable {
+  private static final long serialVersionUID = 1;
+  private static final double SECONDS_PER_DAY = 86_400;
+  private static final Pattern DATE =
+      Pattern.compile("(\\d{4}-\\d\\d-\\d\\d)(?:[ T](\\d\\d:\\d\\d(?::\\d\\d(?:\\.\\d+)?)?)Z?)?");
+  private static final Pattern SEPARATED =
+      Pattern.compile(
+          "[+-]?(\\d{1,3}([.,'\\u2019\\p{Zs}]\\d{3})+([.,]\\d+)?|\\d*[.,]\\d+([eE][+-]?\\d+)?)");
+  private static final Pattern DECORATED =
+      Pattern.compile("[(+\\u2212-]?\\p{Sc}?\\p{Zs}?-?\\d[\\d.,']*\\p{Zs}?[%\\p{Sc})]?");
+
+  private final char point;
+  private final Pattern number;
+
+  /** Without a locale, numbers have a decimal point and no separator of thousands. */
+  Cells(String locale) {
+    var symbols = DecimalFormatSymbols.getInstance(Locale.forLanguageTag(locale.replace('_', '-')));
+    point = symbols.getDecimalSeparator();
+    char group = symbols.getGroupingSeparator();
+    String separator =
+        Character.isSpaceChar(group)
+            ? "\\p{Zs}"
+            : group == '\u2019' ? "['\u2019]" : "[" + group + "]";
+    String whole = locale.isEmpty() ? "\\d+" : "(\\d+|[1-9]\\d{0,2}(" + separator + "\\d{3})+)";
+    number =
+        Pattern.compile(
+            "[+-]?(%1$s([%2$s]\\d*)?|[%2$s]\\d+)([eE][+-]?\\d+)?".formatted(whole, point));
+  }
+
+  /** Refers to a column. What is neither numbers nor Vectors becomes text. */
+  static Column of(StructField field) {
+    Column column = Internals.column(field.name());
+    return field.dataType() instanceof org.apache.spark.sql.types.NumericType
+        ? column.cast(DataTypes.DoubleType)
+        : isSeveral(field.dataType()) ? column : column.cast(DataTypes.StringType);
+  }
+
+  /** Whether a cell holds several numbers. */
+  static boolean isSeveral(DataType type) {
+    return type.equals(SQLDataTypes.VectorType())
+        || (type instanceof ArrayType array
+            && array.elementType() instanceof org.apache.spark.sql.types.NumericType);
+  }
+
+  static boolean isEmpty(@Nullable Object cell) {
+    return cell == null
+        || (cell instanceof Double value
+            ? value.isNaN()
+            : text(cell).isEmpty() || text(cell).equalsIgnoreCase("NaN"));
+  }
+
+  static String text(Object cell) {
+    return cell instanceof Double value
+        ? BadInputException.number(value)
+        : org.apache.commons.lang3.StringUtils.strip(cell.toString(), " \t\r\n\u00a0");
+  }
+
+  /** Whether a cell that is not a number here is one in another locale, or without its unit. */
+  static boolean looksNumeric(String text) {
+    return SEPARATED.matcher(text).matches()
+        || (DECORATED.matcher(text).matches() && !text.matches("[\\d.]+"));
+  }
+
+  /** Says what to do about a cell that is not a number. */
+  static String remedy(String text) {
+    if (SEPARATED.matcher(text).matches()) {
+      return "Say how numbers are written: --option locale=de-DE for 1.234,5, fr-FR for 1 234,5, or"
+                 + " en-US for 1,234.5";
+    }
+    return looksNumeric(text)
+        ? "Remove units and signs other than + and -"
+        : "If it stands for an empty cell, add --option 'nullValue=" + text + "'";
+  }
+
+  /**
+   * Returns NaN unless the cell is a finite number, or an ISO date, which counts days from 1970.
+   */
+  double number(Object cell) {
+    double value = cell instanceof Double given ? given : parse(text(cell));
+    return Float.isFinite((float) value) ? value : Double.NaN;
+  }
+
+  /** Returns a cell as a class or a category: 7, 07 and 7.0 are one. */
+  String canonical(Object cell) {
+    String text = text(cell);
+    // Longer digits are a code, which a double would round.
+    return cell instanceof String && text.length() < 16 && number.matcher(text).matches()
+        ? BadInputException.number(parse(text))
+        : text;
+  }
+
+  private double parse(String text) {
+    if (number.matcher(text).matches()) {
+      var plain = new StringBuilder();
+      text.chars()
+          .filter(c -> c == point || "0123456789+-eE".indexOf(c) >= 0)
+          .forEach(c -> plain.append(c == point ? '.' : (char) c));
+      return Double.parseDouble(plain.toString());
+    }
+    Matcher date = DATE.matcher(text);
+    try {
+      return date.matches()
+          ? (double) LocalDate.parse(date.group(1)).toEpochDay()
+              + (date.group(2) == null
+                  ? 0
+                  : LocalTime.parse(date.group(2)).toSecondOfDay() / SECONDS_PER_DAY)
+          : Double.NaN;
+    } catch (DateTimeParseException noSuchDay) {
+      return Double.NaN;
+    }
+  }
+}

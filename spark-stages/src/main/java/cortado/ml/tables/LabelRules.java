@@ -1,0 +1,118 @@
+package cortado.ml.tables;
+
+import cortado.runtime.spec.BadInputException;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.StructField;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a table's label is read.
+ *
+ * @param amounts whether it is a number to predict, and not a class
+ * @param classes the labels in the order of the net's classes; empty if a label is that number
+ *     itself
+ * @param type the SQL type in which a class is given back
+ */
+public record LabelRules(boolean amounts, List<String> classes, String type)
+    implements Serializable {
+  private static final int MAX_CLASSES = 100_000;
+
+  /** Whole numbers with no more values than this are taken for classes. */
+  private static final int FEW_VALUES = 20;
+
+  /** So are more of them, if they count up from 0 or 1 and each has about this many rows. */
+  private static final int ROWS_PER_CLASS = 10;
+
+  /**
+   * Looks at the labels.
+   *
+   * @param amounts null to let the labels decide
+   * @param ownNet whether the net is the user's, whose classes are numbered already
+   */
+  public static LabelRules infer(
+      Dataset<?> data,
+      StructField label,
+      @Nullable Boolean amounts,
+      boolean ownNet,
+      String locale) {
+    if (Cells.isSeveral(label.dataType())) {
+      if (amounts == null) {
+        throw new BadInputException(
+            "column \""
+                + label.name()
+                + "\" has several values in each row; expected --task classify for labels of 0 and"
+                + " 1, or --task regress");
+      }
+      return new LabelRules(amounts, List.of(), "");
+    }
+    var cells = new Cells(locale);
+    Profile profile = Profile.of(data, List.of(label), cells).get(0);
+    if (profile.filled() == 0) {
+      throw new BadInputException(
+          "column \"" + label.name() + "\" has no labels; expected at least one row with one");
+    }
+    boolean numeric = profile.numbers == profile.filled();
+    if (!numeric && (amounts == null ? profile.isSpoiled() : amounts)) {
+      throw new BadInputException(
+          "column \"%s\" has the label \"%s\"; expected a number. %s. Or add --task classify"
+              .formatted(label.name(), profile.stray(), Cells.remedy(profile.stray())));
+    }
+    if (amounts == null ? numeric && !profile.whole : amounts) {
+      return new LabelRules(true, List.of(), "");
+    }
+    List<String> values = values(data, label, cells);
+    // Dates are numbers to a feature, but here they stay text.
+    boolean digits =
+        numeric
+            && values.stream()
+                .allMatch(
+                    value ->
+                        value.length() < 16
+                            && org.apache.commons.lang3.math.NumberUtils.isCreatable(value));
+    if (digits) {
+      values.sort(Comparator.comparingDouble(Double::parseDouble));
+      double least = Double.parseDouble(values.get(0));
+      double span = Double.parseDouble(values.get(values.size() - 1)) - least + 1;
+      boolean counted =
+          (least == 0 || least == 1)
+              && span == values.size()
+              && profile.filled() >= span * ROWS_PER_CLASS;
+      if (amounts == null && !ownNet && values.size() > FEW_VALUES && !counted) {
+        return new LabelRules(true, List.of(), "");
+      }
+      if (ownNet && profile.whole && least >= 0) {
+        return new LabelRules(false, List.of(), "bigint");
+      }
+    }
+    if (values.size() < 2
+        || values.size() > MAX_CLASSES
+        || (values.size() > FEW_VALUES && values.size() == profile.filled())) {
+      throw new BadInputException(
+          "column \"%s\" has %d different labels in %d rows, such as \"%s\"; expected from 2 to %d classes that recur. --label names the column"
+              .formatted(
+                  label.name(), values.size(), profile.filled(), values.get(0), MAX_CLASSES));
+    }
+    return new LabelRules(
+        false, List.copyOf(values), !digits ? "string" : profile.whole ? "bigint" : "double");
+  }
+
+  private static List<String> values(Dataset<?> data, StructField label, Cells cells) {
+    return data
+        .select(Cells.of(label))
+        .distinct()
+        .coalesce(1)
+        .limit(2 * MAX_CLASSES)
+        .collectAsList()
+        .stream()
+        .filter(row -> !Cells.isEmpty(row.get(0)))
+        .map(row -> cells.canonical(row.get(0)))
+        .distinct()
+        .sorted()
+        .collect(Collectors.toCollection(ArrayList::new));
+  }
+}

@@ -1,0 +1,105 @@
+package cortado.ml.tables;
+
+import java.io.Serializable;
+import java.util.List;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.StructField;
+import org.jspecify.annotations.Nullable;
+
+/** What one pass finds in a column's cells. Its examples do not depend on the order of the rows. */
+final class Profile implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  long empty;
+  long numbers;
+  long words;
+  long lookAlikes;
+  boolean whole = true;
+  private double sum;
+  private final TreeSet<String> someWords = new TreeSet<>();
+  private @Nullable String lookAlike;
+
+  /** Profiles the columns, in their order. */
+  static List<Profile> of(Dataset<?> data, List<StructField> columns, Cells cells) {
+    int count = columns.size();
+    return List.of(
+        data.select(columns.stream().map(Cells::of).toArray(Column[]::new))
+            .javaRDD()
+            .treeAggregate(
+                Stream.generate(Profile::new).limit(count).toArray(Profile[]::new),
+                (profiles, row) -> {
+                  IntStream.range(0, count).forEach(i -> profiles[i].add(row.get(i), cells));
+                  return profiles;
+                },
+                (profiles, more) -> {
+                  IntStream.range(0, count).forEach(i -> profiles[i].add(more[i]));
+                  return profiles;
+                }));
+  }
+
+  long filled() {
+    return numbers + words + lookAlikes;
+  }
+
+  /** Rounded to a float, so that the order of the sum does not show. */
+  double mean() {
+    return Double.parseDouble(Float.toString((float) (sum / numbers)));
+  }
+
+  /** Whether these are numbers with a few other cells, and not names of which some are digits. */
+  boolean isSpoiled() {
+    long numeric = numbers + lookAlikes;
+    return numbers < filled() && numeric > 0 && (numeric >= words || someWords.size() == 1);
+  }
+
+  /** Returns a cell that is not a number. */
+  String stray() {
+    return lookAlike != null ? lookAlike : someWords.first();
+  }
+
+  private void add(@Nullable Object cell, Cells cells) {
+    if (cell == null || Cells.isEmpty(cell)) {
+      empty++;
+      return;
+    }
+    double value = cells.number(cell);
+    if (!Double.isNaN(value)) {
+      numbers++;
+      sum += value;
+      whole &= value == Math.rint(value);
+    } else if (Cells.looksNumeric(Cells.text(cell))) {
+      lookAlikes++;
+      noteLookAlike(Cells.text(cell));
+    } else {
+      words++;
+      noteWord(Cells.text(cell));
+    }
+  }
+
+  private void add(Profile other) {
+    empty += other.empty;
+    numbers += other.numbers;
+    words += other.words;
+    lookAlikes += other.lookAlikes;
+    whole &= other.whole;
+    sum += other.sum;
+    other.someWords.forEach(this::noteWord);
+    if (other.lookAlike != null) {
+      noteLookAlike(other.lookAlike);
+    }
+  }
+
+  private void noteWord(String word) {
+    if (someWords.add(word) && someWords.size() > 2) {
+      someWords.pollLast();
+    }
+  }
+
+  private void noteLookAlike(String text) {
+    lookAlike = lookAlike == null || text.compareTo(lookAlike) < 0 ? text : lookAlike;
+  }
+}

@@ -1,0 +1,38 @@
+package cortado.ml.training;
+
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * What validation has found so far. Nothing changes it.
+ *
+ * @param best the place in {@code history} of the epoch that the fit would give
+ * @param stopped whether patience has run out
+ * @param weights that epoch's flat weights; empty if the fit gives its last epoch anyway
+ */
+@SuppressWarnings("ArrayRecordComponent") // It is as large as the model, and is never compared.
+public record Standing(List<Result> history, int best, boolean stopped, float[] weights) {
+  static final Standing NONE = new Standing(List.of(), -1, false, new float[0]);
+
+  /** The metrics after an epoch, which counts from 1. */
+  public record Result(int epoch, Map<String, Double> metrics) {}
+
+  /**
+   * Returns the standing after one more result. If that is the best, its weights are still to come.
+   */
+  Standing after(Result result, Validation validation) {
+    boolean better =
+        validation.beats(result.metrics, best < 0 ? null : history.get(best).metrics)
+            || validation.patience() == 0;
+    return new Standing(
+        Stream.concat(history.stream(), Stream.of(result)).toList(),
+        better ? history.size() : best,
+        !better && history.size() - best >= validation.patience(),
+        better ? new float[0] : weights);
+  }
+
+  Standing with(float[] bestWeights) {
+    return new Standing(history, best, stopped, bestWeights);
+  }
+}

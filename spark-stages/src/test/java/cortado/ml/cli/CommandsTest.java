@@ -1,0 +1,272 @@
+package cortado.ml.cli;
+
+import static cortado.ml.Fixtures.SPARK;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.awt.image.BufferedImage;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import javax.imageio.ImageIO;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class CommandsTest {
+  private static final String HEADER = "Customer ID,in.come,`odd` name,prediction,note,Label";
+
+  @TempDir static Path folder;
+  private static Path table;
+  private static Path model;
+  private static Run trained;
+
+  /** The label follows the income, and an empty cell in the next column makes it a third class. */
+  @BeforeAll
+  static void train() throws IOException {
+    Stream<String> rows =
+        IntStream.range(0, 90)
+            .mapToObj(
+                id ->
+                    String.join(
+                        ",",
+                        "" + id,
+                        "" + (id % 2 * 50_000 + id * 37),
+                        id % 5 == 0 ? "" : "0." + id,
+                        id % 3 == 0 ? "north" : "south",
+                        "note " + id,
+                        id % 5 == 0 ? "<b>gap" : id % 2 == 0 ? "poor" : "rich"));
+    table =
+        Files.write(folder.resolve("table.csv"), Stream.concat(Stream.of(HEADER), rows).toList());
+    model = folder.resolve("model");
+    trained = Run.of("train", "--data", table, "--out", model, "--epochs", 40, "--seed", 1);
+  }
+
+  @Test
+  void aTableTrainsWithoutItsIds() throws IOException {
+    assertThat(trained.success())
+        .contains(
+            "one of 3 classes, <b>gap, poor, rich",
+            "from in.come, `odd` name",
+            "categories in prediction",
+            "training accuracy 1.0000");
+    assertThat(trained.err())
+        .contains("\"Customer ID\" differs in every row", "\"note\" differs in every row");
+    assertThat(Files.readString(model.resolve("report.html"))).contains("&lt;b&gt;gap");
+    JsonNode result =
+        Run.of("evaluate", "--model", model, "--data", table, "--json", "--top-k", 2).json();
+    assertThat(
+            List.of(
+                result.path("accuracy").asDouble(),
+                result.path("topKAccuracy").asDouble(),
+                result.path("rows").asDouble()))
+        .containsExactly(1.0, 1.0, 90.0);
+    assertThat(result.path("loss").asDouble()).isBetween(1e-9, 0.5);
+    assertThat(result.path("classes").get(0).toString())
+        .isEqualTo("{\"label\":\"<b>gap\",\"rows\":18.0,\"accuracy\":1.0}");
+  }
+
+  @Test
+  void predictFindsColumnsByNameAndGivesLabelsBack() throws IOException {
+    Path rows =
+        Files.writeString(
+            folder.resolve("new.csv"),
+            "PREDICTION;extra;`Odd` Name;In.Come\n"
+                + "moon;007;0,5;51.000\n"
+                + "north;x;;900\n"
+                + "south;y;0,3;lots\n");
+    Path out = folder.resolve("out.csv");
+    Object[] command = {
+      "predict",
+      "--model",
+      model,
+      "--data",
+      rows,
+      "--out",
+      out,
+      "--option",
+      "sep=;",
+      "--option",
+      "locale=de-DE",
+      "--overwrite"
+    };
+    Files.writeString(out, "earlier");
+    Run.of(command).isRefused("column \"in.come\" has \"lots\"", "--option 'nullValue=lots'");
+    assertThat(out).hasContent("earlier");
+    assertThat(
+            Run.of(
+                    Stream.concat(Stream.of(command), Stream.of("--handle-invalid", "keep"))
+                        .toArray())
+                .success())
+        .contains("1 invalid rows have no prediction");
+    List<String> lines = Files.readAllLines(out);
+    assertThat(lines.get(0))
+        .isEqualTo(
+            "PREDICTION;extra;`Odd`"
+                + " Name;In.Come;probability_<b>gap;probability_poor;probability_rich;prediction_");
+    assertThat(lines.get(1)).matches("moon;007;0,5;51.000;.*;0,\\d+;rich");
+    assertThat(lines.get(2)).endsWith(";<b>gap");
+    assertThat(lines.get(3)).isEqualTo("south;y;0,3;lots;;;;");
+    try (Stream<Path> files = Files.list(folder)) {
+      assertThat(files.map(Path::toString))
+          .noneMatch(name -> name.contains("partial") || name.endsWith(".crc"));
+    }
+  }
+
+  @Test
+  void nothingIsOverwrittenThatShouldNotBe() throws IOException {
+    Path link = Files.createSymbolicLink(folder.resolve("link"), folder);
+    Path papers = Files.createDirectories(folder.resolve("papers"));
+    Files.writeString(papers.resolve("thesis.txt"), "years of work");
+    Run.of("train", "--data", table, "--out", model)
+        .isRefused("already exists; expected a new name, or --overwrite");
+    Run.of("train", "--data", table, "--out", papers, "--overwrite")
+        .isRefused("holds neither a model nor Spark's output");
+    Run.of("train", "--data", table, "--out", model, "--overwrite", "--label", "Kind")
+        .isRefused("no column \"Kind\" for --label; expected one of [Customer ID,");
+    for (Path out :
+        List.of(table, link.resolve("table.csv"), model, model.resolve("stages"), folder)) {
+      Run.of("predict", "--model", model, "--data", table, "--out", out, "--overwrite")
+          .isRefused("which the command reads");
+    }
+    assertThat(papers.resolve("thesis.txt")).exists();
+    assertThat(model.resolve("report.html")).exists();
+  }
+
+  @Test
+  void mistakesInATableAreNamed() throws IOException {
+    String text = Files.readString(table);
+    Path file = folder.resolve("faulty.csv");
+    Object[] train = {"train", "--data", file, "--out", folder.resolve("never")};
+    Object[] evaluate = {"evaluate", "--data", file, "--model", model};
+    Files.writeString(file, text.replace("0.41", "n/a"));
+    Run.of(train)
+        .isRefused("column \"`odd` name\" has \"n/a\" among numbers", "--option 'nullValue=n/a'");
+    Files.writeString(file, text.replace("note 7,rich", "note 7,"));
+    Run.of(train).isRefused("column \"Label\" has a row without a label", "--handle-invalid skip");
+    Files.writeString(file, text.replace("note 7,rich", "note 7,royal"));
+    Run.of(evaluate).isRefused("has the label \"royal\"; expected one of [<b>gap, poor, rich]");
+    Files.writeString(file, text.replace("in.come", "wage"));
+    Run.of(evaluate).isRefused("has no column \"in.come\"");
+    Files.writeString(file, "5.1,3.5,setosa\n4.9,3.0,setosa\n");
+    Run.of(train).isRefused("--option header=false");
+    Run.of("evaluate", "--data", table, "--model", folder).isRefused("is not a saved model");
+    assertThat(folder.resolve("never")).doesNotExist();
+  }
+
+  @Test
+  void parquetWithAmountsIsARegressionThatCanGoOn() throws IOException {
+    String data = folder + "/amounts";
+    SPARK
+        .range(0, 100, 1, 2)
+        .selectExpr(
+            "date_add(date'2020-01-01', int(id)) as day",
+            "array(sin(id), 1) as pair",
+            "id % 2 = 0 as even",
+            "1 + id % 3 as w",
+            "5000 + 100 * id as label")
+        .write()
+        .parquet(data);
+    Path saved = folder.resolve("regressor");
+    assertThat(
+            Run.of(
+                    "train",
+                    "--data",
+                    data,
+                    "--out",
+                    saved,
+                    "--weight",
+                    "w",
+                    "--set",
+                    "hiddenLayers=",
+                    "--set",
+                    "learningRate=0.1",
+                    "--set",
+                    "validationFraction=0.2",
+                    "--epochs",
+                    60)
+                .success())
+        .contains("as a number", "from day, pair", "validation rmse");
+    Path again = folder.resolve("again");
+    Run.of("train", "--data", data, "--out", again, "--weights", saved, "--epochs", 1).success();
+    Run.of("predict", "--model", again, "--data", data, "--out", folder + "/predicted").success();
+    Dataset<Row> predicted = SPARK.read().parquet(folder + "/predicted");
+    assertThat(predicted.columns())
+        .containsExactly("day", "pair", "even", "w", "label", "prediction");
+    assertThat(predicted.selectExpr("max(abs(prediction - label))").first().getDouble(0))
+        .isLessThan(300);
+  }
+
+  @Test
+  void libsvmKeepsItsLabelsAndItsWidth() throws IOException {
+    Path data =
+        Files.writeString(
+            folder.resolve("rows.libsvm"), "+1 1:2 3:1\n-1 1:-2\n+1 1:3 2:1\n-1 1:-1 2:1\n");
+    Path net =
+        Files.writeString(
+            folder.resolve("net.prototxt"),
+            "input: 'x' input_shape { dim: [1, 3] } layer { name: 'y' type: 'InnerProduct' bottom:"
+                + " 'x' top: 'y' inner_product_param { num_output: 1 } }");
+    Path saved = folder.resolve("svm");
+    Run.of("train", "--data", data, "--out", saved, "--net", net).success();
+    Path narrow = Files.writeString(folder.resolve("narrow.svm"), "0 1:-5\n0 1:5\n");
+    Run.of("predict", "--model", saved, "--data", narrow, "--out", folder + "/svm.json").success();
+    assertThat(
+            Files.readAllLines(folder.resolve("svm.json")).stream()
+                .map(line -> line.replaceAll(".*\"prediction\":", "")))
+        .containsExactly("-1}", "1}");
+    Run.of("evaluate", "--model", saved, "--data", Files.writeString(narrow, "1 1:0,5\n"))
+        .isRefused("not a number", "0,5");
+  }
+
+  @Test
+  void aFolderOfImagesByClass() throws IOException {
+    Path root = folder.resolve("my images");
+    for (int i = 0; i < 8; i++) {
+      var image = new BufferedImage(9 + i, 12, BufferedImage.TYPE_INT_RGB);
+      int colour = i % 2 == 0 ? 0xC02020 : 0x2020C0;
+      IntStream.range(0, image.getWidth() * 12)
+          .forEach(at -> image.setRGB(at / 12, at % 12, colour));
+      Path place = Files.createDirectories(root.resolve(i % 2 == 0 ? "red 100%" : "blue/deeper"));
+      ImageIO.write(
+          image, i < 4 ? "png" : "jpg", place.resolve(i + (i < 4 ? ".png" : ".JPG")).toFile());
+    }
+    Files.writeString(root.resolve("blue/.DS_Store"), "x");
+    Files.writeString(root.resolve("blue/Thumbs.db"), "x");
+    Files.writeString(root.resolve("blue/broken.jpg"), "not an image");
+    Path saved = folder.resolve("colours");
+    Object[] train = {
+      "train", "--data", root, "--out", saved, "--epochs", 10, "--set", "imageResize=8"
+    };
+    Run.of(train)
+        .isRefused(
+            "1 of 10 files are left out",
+            "Thumbs.db",
+            "unreadable image in ",
+            "broken.jpg",
+            "--handle-invalid skip");
+    assertThat(
+            Run.of(Stream.concat(Stream.of(train), Stream.of("--handle-invalid", "skip")).toArray())
+                .success())
+        .contains("blue, red 100%", "Skipped 1 invalid", "accuracy 1.0000 on 8 rows");
+    Run.of(
+            "predict",
+            "--model",
+            saved,
+            "--data",
+            root.resolve("red 100%"),
+            "--out",
+            folder + "/colours.csv")
+        .success();
+    assertThat(Files.readAllLines(folder.resolve("colours.csv")))
+        .hasSize(5)
+        .startsWith("path,label,probability_blue,probability_red 100%,prediction")
+        .filteredOn(line -> line.endsWith(",red 100%"))
+        .hasSize(4);
+  }
+}
