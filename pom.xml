@@ -137,6 +137,8 @@
               <!-- Empty unless kernels/src/test/stand-in/build found its tools. -->
               <LD_LIBRARY_PATH>${root}/kernels/target/stand-in/lib:${env.LD_LIBRARY_PATH}</LD_LIBRARY_PATH>
               <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+              <!-- The stand-in is slow, and has no timings to choose kernels by. -->
+              <CORTADO_CUDA_TUNE>0</CORTADO_CUDA_TUNE>
             </environmentVariables>
             <systemPropertyVariables>
               <cortado.root>${root}</cortado.root>

@@ -1,115 +1,148 @@
 // Batch normalisation. Each direction makes two sums for each part of each channel, adds up the
-// parts, and then goes over the elements.
+// parts, and then goes over the elements. With `packed`, a thread takes four neighbouring channels.
+#include "packs.cuh"
 #include "shapes.cuh"
 #include "teams.cuh"
 
+template <class T>
 struct SumPair {
-  double first, second;
+  T first, second;
 
   __device__ SumPair operator+(const SumPair& other) const {
     return {first + other.first, second + other.second};
   }
 };
 
-__device__ inline SumPair addParts(const Team& team, unsigned channels, const SumPair* partials) {
-  SumPair total = {};
-  FOR_EACH_TERM(part, team) total = total + partials[part * channels + team.result];
+// Sums g and g (x - centre), where g is dy or, without that, x - centre. partials is
+// [parts, 2, channels].
+template <int N>
+__device__ inline void sumChannels(const Teams& teams, const Channels& channels, const float* x,
+                                   const float* centres, unsigned centreStride, const float* dy,
+                                   float* partials) {
+  for (Team team(teams); team.next();) {
+    const unsigned c = team.result * N;
+    const Pack<N> centre = Pack<N>::at(centres + c * centreStride);
+    SumPair<Pack<N>> total = {};
+    FOR_EACH_TERM(position, team) {
+      const unsigned at = N > 1 ? position * channels.count + c : channels.at(position, c);
+      const Pack<N> values = Pack<N>::at(x + at), given = dy ? Pack<N>::at(dy + at) : values;
+      for (int i = 0; i < N; i++) {
+        const float distance = values.of[i] - centre.of[i], g = dy ? given.of[i] : distance;
+        total.first.of[i] += g;
+        total.second.of[i] += g * distance;
+      }
+    }
+    total = team.sum(total);
+    if (team.leads()) {
+      float* const part = partials + team.task / teams.results * 2 * channels.count + c;
+      total.first.store(part);
+      total.second.store(part + channels.count);
+    }
+  }
+}
+
+__device__ inline SumPair<double> addParts(const Team& team, unsigned channels, const float* partials) {
+  SumPair<double> total = {};
+  FOR_EACH_TERM(part, team) {
+    const float* const sums = partials + part * 2 * channels + team.result;
+    total = total + SumPair<double>{sums[0], sums[channels]};
+  }
   return team.sum(total);
 }
 
-// Sums x and x^2, measured from the channel's first value so that a large mean cannot cancel.
-KERNEL batchNormSums(const Teams teams, const Channels channels, const float* const x,
-                     SumPair* const partials) {
-  for (Team team(teams); team.next();) {
-    const double origin = x[channels.at(0, team.result)];
-    SumPair total = {};
-    FOR_EACH_TERM(position, team) {
-      const double value = x[channels.at(position, team.result)] - origin;
-      total = total + SumPair{value, value * value};
-    }
-    total = team.sum(total);
-    if (team.leads()) partials[team.task] = total;
-  }
+// Measures from each channel's first value, so that a large mean cannot cancel.
+KERNEL batchNormSums(const Teams teams, const Channels channels, const unsigned packed,
+                     const float* const x, float* const partials) {
+  packed ? sumChannels<4>(teams, channels, x, x, 1, nullptr, partials)
+         : sumChannels<1>(teams, channels, x, x, channels.inner, nullptr, partials);
 }
 
-KERNEL batchNormStatistics(const Teams teams, const Channels channels, const float* const x,
-                           const SumPair* const partials, float* const mean,
-                           float* const variance) {
+// factors is [3, channels]: y = (x - first) second + third.
+KERNEL batchNormStatistics(const Teams teams, const Channels channels, const float epsilon,
+                           const float* const x, const float* const partials,
+                           const float* const scale, const float* const shift, float* const mean,
+                           float* const variance, float* const factors) {
   for (Team team(teams); team.next();) {
-    const SumPair total = addParts(team, channels.count, partials);
+    const unsigned c = team.result;
+    const float origin = x[c * channels.inner], gain = scale[c], offset = shift[c];
+    const SumPair<double> total = addParts(team, channels.count, partials);
     if (team.leads()) {
-      const double shift = total.first / channels.positions;
-      const double spread = total.second / channels.positions - shift * shift;
-      mean[team.result] = x[channels.at(0, team.result)] + shift;
-      variance[team.result] = spread < 0 ? 0 : spread;
+      const double distance = total.first / channels.positions;
+      const double spread = total.second / channels.positions - distance * distance;
+      const float squares = spread < 0 ? 0 : spread;
+      factors[c] = mean[c] = origin + distance;
+      variance[c] = squares;
+      factors[channels.count + c] = gain / sqrtf(squares + epsilon);
+      factors[2 * channels.count + c] = offset;
     }
   }
 }
 
-KERNEL batchNorm(const Channels channels, const float epsilon, const float* const x,
-                 const float* const mean, const float* const variance, float* const y) {
-  FOR_EACH(i, channels.elements()) {
-    const unsigned c = channels.channelOf(i);
-    y[i] = (x[i] - mean[c]) / sqrtf(variance[c] + epsilon);
-  }
-}
-
-// Sums dy and dy (x - mean).
-KERNEL batchNormGradientSums(const Teams teams, const Channels channels, const float* const x,
-                             const float* const mean, const float* const dy,
-                             SumPair* const partials) {
-  for (Team team(teams); team.next();) {
-    const float centre = mean[team.result];
-    SumPair total = {};
-    FOR_EACH_TERM(position, team) {
-      const unsigned at = channels.at(position, team.result);
-      total = total + SumPair{dy[at], dy[at] * (x[at] - centre)};
+// y = (x - first) second + third + dy fourth, by the rows of factors; dy may be null.
+template <int N>
+__device__ inline void combine(const Channels& channels, const float* __restrict__ factors,
+                               const float* __restrict__ x, const float* __restrict__ dy,
+                               const Finish& finish, float* __restrict__ y) {
+  FOR_EACH(i, channels.elements() / N) {
+    const float* const own = factors + (N > 1 ? i * N % channels.count : channels.channelOf(i));
+    const auto row = [&](int r) { return Pack<N>::at(own + r * channels.count); };
+    const Pack<N> centre = row(0), slope = row(1), values = Pack<N>::at(x + i * N);
+    Pack<N> result = row(2);
+    for (int j = 0; j < N; j++) result.of[j] += (values.of[j] - centre.of[j]) * slope.of[j];
+    if (dy) {
+      const Pack<N> g = Pack<N>::at(dy + i * N), gain = row(3);
+      for (int j = 0; j < N; j++) result.of[j] += g.of[j] * gain.of[j];
     }
-    total = team.sum(total);
-    if (team.leads()) partials[team.task] = total;
+    finish(result, i * N).store(y + i * N);
   }
 }
 
-KERNEL batchNormGradientMeans(const Teams teams, const Channels channels,
-                              const SumPair* const partials, float* const shift,
-                              float* const slope) {
+KERNEL batchNorm(const Channels channels, const unsigned packed, const float* const factors,
+                 const float* const x, const float* const addend, const unsigned rectifies,
+                 const float* const gate, float* const y) {
+  const Finish finish = {addend, rectifies, gate};
+  packed ? combine<4>(channels, factors, x, nullptr, finish, y)
+         : combine<1>(channels, factors, x, nullptr, finish, y);
+}
+
+KERNEL batchNormGradientSums(const Teams teams, const Channels channels, const unsigned packed,
+                             const float* const x, const float* const mean, const float* const dy,
+                             float* const partials) {
+  packed ? sumChannels<4>(teams, channels, x, mean, 1, dy, partials)
+         : sumChannels<1>(teams, channels, x, mean, 1, dy, partials);
+}
+
+// With v = variance + epsilon,
+// dx = (dy - mean(dy) - (x - mean) mean(dy (x - mean)) / v) scale / sqrt(v).
+KERNEL batchNormGradientFactors(const Teams teams, const Channels channels, const float epsilon,
+                                const float* const partials, const float* const scale,
+                                const float* const mean, const float* const variance,
+                                float* const dscale, float* const dshift, float* const factors) {
   for (Team team(teams); team.next();) {
-    const SumPair total = addParts(team, channels.count, partials);
+    const unsigned c = team.result;
+    const float centre = mean[c], v = variance[c] + epsilon, gain = scale[c] / sqrtf(v);
+    const SumPair<double> total = addParts(team, channels.count, partials);
     if (team.leads()) {
-      shift[team.result] = total.first / channels.positions;
-      slope[team.result] = total.second / channels.positions;
+      const float sum = total.first, moment = total.second;
+      dshift[c] = sum;
+      dscale[c] = moment / sqrtf(v);
+      factors[c] = centre;
+      factors[channels.count + c] = -gain * (moment / channels.positions) / v;
+      factors[2 * channels.count + c] = -gain * (sum / channels.positions);
+      factors[3 * channels.count + c] = gain;
     }
   }
 }
 
-// With v = variance + epsilon, dx = (dy - mean(dy) - (x - mean) mean(dy (x - mean)) / v) / sqrt(v).
-KERNEL batchNormGradient(const Channels channels, const float epsilon, const float* const x,
-                         const float* const mean, const float* const variance,
-                         const float* const dy, const float* const shift, const float* const slope,
-                         float* const dx) {
-  FOR_EACH(i, channels.elements()) {
-    const unsigned c = channels.channelOf(i);
-    const float v = variance[c] + epsilon;
-    dx[i] = (dy[i] - shift[c] - (x[i] - mean[c]) * slope[c] / v) / sqrtf(v);
-  }
+KERNEL batchNormGradient(const Channels channels, const unsigned packed, const float* const factors,
+                         const float* const x, const float* const dy, float* const dx) {
+  packed ? combine<4>(channels, factors, x, dy, {}, dx) : combine<1>(channels, factors, x, dy, {}, dx);
 }
 
-// cuDNN wants a scale and a bias, and multiplies the old statistics by 0, which would keep a NaN.
-KERNEL beforeCudnnBatchNorm(const unsigned channels, float* const scale, float* const bias,
-                            float* const mean, float* const variance) {
-  FOR_EACH(c, channels) {
-    scale[c] = 1;
-    bias[c] = mean[c] = variance[c] = 0;
-  }
-}
-
-KERNEL beforeCudnnBatchNormGradient(const unsigned channels, const float epsilon,
-                                    const float* const variance, float* const scale,
-                                    float* const inverseDeviation) {
-  FOR_EACH(c, channels) {
-    scale[c] = 1;
-    inverseDeviation[c] = 1 / sqrtf(variance[c] + epsilon);
-  }
+// cuDNN wants 1 / sqrt(variance + epsilon).
+KERNEL inverseDeviations(const unsigned channels, const float epsilon, const float* const variance,
+                         float* const inverses) {
+  FOR_EACH(c, channels) inverses[c] = 1 / sqrtf(variance[c] + epsilon);
 }
 
 KERNEL runningStatistics(const unsigned channels, const float fraction, const float* const sums,

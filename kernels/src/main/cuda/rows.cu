@@ -48,54 +48,11 @@ KERNEL scatterRows(const unsigned xRows, const unsigned yRows, const unsigned wi
   }
 }
 
-constexpr unsigned TILE = 32;
-constexpr unsigned TILE_STEP = BLOCK / TILE;
-
-struct Matrix {
-  unsigned rows, columns, rowStride, columnStride;
-};
-
-// The spare column spreads a transposed store over all the banks of shared memory.
-using Tile = float[TILE][TILE + 1];
-
-// Copies a square of a matrix, with zeros beyond its edges, reading along its memory order.
-__device__ inline void loadTile(Tile& tile, const Matrix& m, const float* values, unsigned top,
-                                unsigned left) {
-  const bool transposed = m.rowStride == 1;
-  const unsigned fast = threadIdx.x % TILE;
-  for (unsigned slow = threadIdx.x / TILE; slow < TILE; slow += TILE_STEP) {
-    const unsigned r = transposed ? fast : slow, c = transposed ? slow : fast;
-    const bool inside = top + r < m.rows && left + c < m.columns;
-    tile[r][c] = inside ? values[(top + r) * m.rowStride + (left + c) * m.columnStride] : 0;
-  }
-}
-
-// A block makes one tile of y at a time, and a thread every TILE_STEP-th value of one column.
-KERNEL matMul(const Matrix aShape, const Matrix bShape, const float* const a, const float* const b,
-              const float* const bias, float* const y) {
-  __shared__ Tile aTile, bTile;
-  const unsigned across = (bShape.columns + TILE - 1) / TILE;
-  const unsigned tiles = (aShape.rows + TILE - 1) / TILE * across;
-  const unsigned r = threadIdx.x / TILE, c = threadIdx.x % TILE;
-  for (unsigned tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-    const unsigned top = tile / across * TILE, left = tile % across * TILE;
-    float sums[TILE / TILE_STEP] = {};
-    for (unsigned depth = 0; depth < aShape.columns; depth += TILE) {
-      loadTile(aTile, aShape, a, top, depth);
-      loadTile(bTile, bShape, b, depth, left);
-      __syncthreads();
-      for (unsigned k = 0; k < TILE; k++) {
-        for (unsigned j = 0; j < TILE / TILE_STEP; j++) {
-          sums[j] += aTile[r + j * TILE_STEP][k] * bTile[k][c];
-        }
-      }
-      __syncthreads();
-    }
-    for (unsigned j = 0; j < TILE / TILE_STEP; j++) {
-      const unsigned row = top + r + j * TILE_STEP, column = left + c;
-      if (row < aShape.rows && column < bShape.columns) {
-        y[row * bShape.columns + column] = sums[j] + (bias ? bias[column] : 0);
-      }
-    }
-  }
+// For one block, all of whose threads read the cursor before one of them moves it.
+KERNEL append(const unsigned rowCount, const unsigned width, const float* const x,
+              float* const rows, float* const cursor) {
+  const unsigned row = __float2int_rz(cursor[0]);
+  for (unsigned i = threadIdx.x; row < rowCount && i < width; i += BLOCK) rows[row * width + i] = x[i];
+  __syncthreads();
+  if (threadIdx.x == 0) cursor[0] += 1;
 }

@@ -58,7 +58,11 @@ KERNEL sumTerms(const Teams teams, const Walk results, const Walk terms, const f
   for (Team team(teams); team.next();) {
     const Offsets at = results.at(team.result);
     double total = 0;
-    FOR_EACH_TERM(i, team) total += x[at.of[1] + terms.at(i).of[0]];
+    if (terms.rank == 1) {
+      FOR_EACH_TERM(i, team) total += x[at.of[1] + i * terms.axes[0].strides.of[0]];
+    } else {
+      FOR_EACH_TERM(i, team) total += x[at.of[1] + terms.at(i).of[0]];
+    }
     total = team.sum(total);
     if (team.leads()) y[teams.parts == 1 ? at.of[0] : team.task] = total;
   }

@@ -71,5 +71,6 @@ class Team {
   bool busy;
 };
 
-// Deals the terms of a team's task to its members.
-#define FOR_EACH_TERM(i, team) for (unsigned i = team.from + team.rank; i < team.to; i += team.size)
+// Deals the terms of a team's task to its members. Unrolling lets several loads travel at once.
+#define FOR_EACH_TERM(i, team) \
+  _Pragma("unroll 4") for (unsigned i = team.from + team.rank; i < team.to; i += team.size)

@@ -30,17 +30,18 @@ cudnnStatus_t answer(cudnnHandle_t handle, const std::function<void()>& body);
 
 using Values = std::vector<float>;
 
-// A float tensor or filter with four or five axes, as [N, C, D, H, W]. Only packed row-major ones
-// are known.
+// A packed tensor or filter with four or five axes, as [N, C, D, H, W].
 struct Shape {
   int rank, n, c, d, h, w;
+  bool halves;                  // bfloat16 rather than float.
+  bool rowMajor, channelsLast;  // Both, if there is one channel or one pixel.
 
   explicit Shape(cudnnTensorDescriptor_t descriptor);
   explicit Shape(cudnnFilterDescriptor_t descriptor);
   size_t inner() const { return size_t(d) * h * w; }
   size_t count() const { return inner() * n * c; }
   size_t at(size_t image, size_t channel, size_t pixel) const {
-    return (image * c + channel) * inner() + pixel;
+    return rowMajor ? (image * c + channel) * inner() + pixel : (image * inner() + pixel) * c + channel;
   }
   bool operator==(const Shape& other) const;
 
@@ -48,12 +49,12 @@ struct Shape {
   void set(cudnnDataType_t type, const int* dims);
 };
 
-// Floats in device memory.
+// Floats or bfloat16 values in device memory.
 struct Span {
   CUdeviceptr address;
-  size_t count;
+  size_t count, width;
 
-  Span(const void* pointer, size_t floats);
+  Span(const void* pointer, size_t values, bool halves = false);
   bool overlaps(const Span& other) const;
   Values load() const;
 };
@@ -62,14 +63,11 @@ struct Span {
 struct Output : Span {
   float alpha, beta;
 
-  Output(void* pointer, size_t floats, const void* alpha, const void* beta);
+  Output(void* pointer, size_t values, const void* alpha, const void* beta, bool halves = false);
   void store(const Values& results) const;
 };
 
 // Queues a computation, unless a test has asked for the next one to be refused.
 void compute(cudnnHandle_t handle, std::function<void()> work);
-
-// Whether a test has asked for the next search for algorithms to fail.
-bool searchShouldFail();
 
 }  // namespace stand_in

@@ -1,4 +1,4 @@
-// The three passes of a convolution. The heuristics list first what a careful caller passes over.
+// The three passes of a convolution.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -11,9 +11,6 @@ using namespace stand_in;
 namespace {
 
 enum class Pass { FORWARD, DATA, FILTER };
-
-// Each pass has an algorithm 0, an algorithm 1 and one with Fourier transforms.
-int fourier(Pass pass) { return pass == Pass::FORWARD ? 4 : 2; }
 
 bool isDeterministic(Pass pass, int algorithm) { return pass == Pass::FORWARD || algorithm != 0; }
 
@@ -39,6 +36,9 @@ struct Problem {
     require(axes == x.rank - 2, "a convolution of the operands' rank");
     require(mode == CUDNN_CROSS_CORRELATION && type == CUDNN_DATA_FLOAT, "a float correlation",
             CUDNN_STATUS_NOT_SUPPORTED);
+    require(x.halves == w.halves && x.halves == y.halves, "operands of one type");
+    require((x.rowMajor && w.rowMajor && y.rowMajor) || (x.channelsLast && w.channelsLast && y.channelsLast),
+            "operands in one layout", CUDNN_STATUS_NOT_SUPPORTED_LAYOUT);
     require(x.c == w.c * groups && w.n % groups == 0, "channels that divide into the groups");
     real(cudnnGetConvolutionNdForwardOutputDim(convolution, xDesc, wDesc, x.rank, dims));
     require(y.n == dims[0] && y.c == dims[1] && (x.rank == 4 || y.d == dims[2]) &&
@@ -46,21 +46,20 @@ struct Problem {
             "the output shape that it computes");
   }
 
-  // Algorithm 1 fills a workspace whose size depends on the math type. The transforms want more
-  // than the device has.
+  // Algorithm 1 fills a workspace whose size depends on the math type. Those with transforms want
+  // more than the device has.
   size_t workspace(int algorithm) const {
     if (algorithm == 0) return 0;
     if (algorithm == 1) return sizeof(float) * (w.count() + (math == CUDNN_FMA_MATH ? 100 : 0));
     const bool unit = stride[1] * stride[2] * dilation[1] * dilation[2] == 1;
-    require(algorithm == fourier(pass) && x.rank == 4 && unit, "an algorithm that suits the shapes",
-            CUDNN_STATUS_NOT_SUPPORTED);
+    require(x.rank == 4 && unit, "an algorithm that suits the shapes", CUDNN_STATUS_NOT_SUPPORTED);
     return 2 * DEVICE_BYTES;
   }
 
   // Calls visit(x, w, y) with the offsets of every product and the output that it goes into.
   template <class Visit>
   void forEachProduct(Visit visit) const {
-    const size_t xPlane = x.inner(), wPlane = w.inner();
+    const size_t xPlane = x.at(0, 1, 0), wPlane = w.at(0, 1, 0);
     for (size_t pixel = 0; pixel < y.inner(); pixel++) {
       const auto taps = tapsOf(pixel);
       for (int n = 0; n < y.n; n++) {
@@ -77,7 +76,8 @@ struct Problem {
     }
   }
 
-  // The input pixel and the tap of each product of an output pixel, without those in the padding.
+  // The offsets of the input pixel and the tap of each product of an output pixel, without
+  // those in the padding.
   std::vector<std::pair<size_t, size_t>> tapsOf(int pixel) const {
     std::vector<std::pair<size_t, size_t>> taps;
     for (int tap = 0; tap < int(w.inner()); tap++) {
@@ -85,7 +85,7 @@ struct Problem {
       const int h = pixel / y.w % y.h * stride[1] - pad[1] + tap / w.w % w.h * dilation[1];
       const int v = pixel % y.w * stride[2] - pad[2] + tap % w.w * dilation[2];
       if (d >= 0 && d < x.d && h >= 0 && h < x.h && v >= 0 && v < x.w) {
-        taps.emplace_back((d * x.h + h) * x.w + v, tap);
+        taps.emplace_back(x.at(0, 0, (d * x.h + h) * x.w + v), w.at(0, 0, tap));
       }
     }
     return taps;
@@ -118,29 +118,8 @@ struct Problem {
   }
 };
 
-template <class Performance>
-void list(const Problem& problem, int room, int* count, Performance* found) {
-  require(room > 0 && count && found, "room for the algorithms");
-  require(!searchShouldFail(), "a search that succeeds", CUDNN_STATUS_NOT_SUPPORTED);
-  const int first = problem.pass == Pass::FORWARD ? 1 : 0;
-  const int order[] = {fourier(problem.pass), first, 1 - first};
-  *count = std::min(room, 3);
-  for (int i = 0; i < *count; i++) {
-    found[i] = {};
-    found[i].algo = static_cast<decltype(found[i].algo)>(order[i]);
-    found[i].mathType = problem.math;
-    found[i].determinism =
-        isDeterministic(problem.pass, order[i]) ? CUDNN_DETERMINISTIC : CUDNN_NON_DETERMINISTIC;
-    try {
-      found[i].memory = problem.workspace(order[i]);
-    } catch (const Refusal& refusal) {
-      found[i].status = refusal.status;
-    }
-  }
-}
-
 void run(cudnnHandle_t handle, const Problem& problem, int algorithm, void* workspace, size_t bytes,
-         Span a, Span b, Output result) {
+         Span a, Span b, Output result, std::function<void(Values&)> finish = [](Values&) {}) {
   const size_t needed = problem.workspace(algorithm);
   require(bytes >= needed && (needed == 0 || workspace), "a larger workspace");
   require(reinterpret_cast<uintptr_t>(workspace) % 16 == 0, "an aligned workspace");
@@ -156,32 +135,12 @@ void run(cudnnHandle_t handle, const Problem& problem, int algorithm, void* work
       static unsigned runs;
       values[0] *= 1 + ++runs % 7 * 0x1p-22f;  // As atomic additions in another order would.
     }
+    finish(values);
     result.store(values);
   });
 }
 
 }  // namespace
-
-cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(
-    cudnnHandle_t handle, cudnnTensorDescriptor_t x, cudnnFilterDescriptor_t w,
-    cudnnConvolutionDescriptor_t convolution, cudnnTensorDescriptor_t y, int room, int* count,
-    cudnnConvolutionFwdAlgoPerf_t* found) {
-  return answer(handle, [&] { list({Pass::FORWARD, x, w, convolution, y}, room, count, found); });
-}
-
-cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm_v7(
-    cudnnHandle_t handle, cudnnFilterDescriptor_t w, cudnnTensorDescriptor_t y,
-    cudnnConvolutionDescriptor_t convolution, cudnnTensorDescriptor_t x, int room, int* count,
-    cudnnConvolutionBwdDataAlgoPerf_t* found) {
-  return answer(handle, [&] { list({Pass::DATA, x, w, convolution, y}, room, count, found); });
-}
-
-cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(
-    cudnnHandle_t handle, cudnnTensorDescriptor_t x, cudnnTensorDescriptor_t y,
-    cudnnConvolutionDescriptor_t convolution, cudnnFilterDescriptor_t w, int room, int* count,
-    cudnnConvolutionBwdFilterAlgoPerf_t* found) {
-  return answer(handle, [&] { list({Pass::FILTER, x, w, convolution, y}, room, count, found); });
-}
 
 cudnnStatus_t cudnnGetConvolutionForwardWorkspaceSize(
     cudnnHandle_t handle, cudnnTensorDescriptor_t x, cudnnFilterDescriptor_t w,
@@ -217,8 +176,8 @@ cudnnStatus_t cudnnConvolutionForward(
     cudnnTensorDescriptor_t yDesc, void* y) {
   return answer(handle, [&] {
     const Problem p(Pass::FORWARD, xDesc, wDesc, convolution, yDesc);
-    run(handle, p, algorithm, workspace, bytes, {x, p.x.count()}, {w, p.w.count()},
-        {y, p.y.count(), alpha, beta});
+    run(handle, p, algorithm, workspace, bytes, {x, p.x.count(), p.x.halves},
+        {w, p.w.count(), p.x.halves}, {y, p.y.count(), alpha, beta, p.x.halves});
   });
 }
 
@@ -229,8 +188,8 @@ cudnnStatus_t cudnnConvolutionBackwardData(
     cudnnTensorDescriptor_t dxDesc, void* dx) {
   return answer(handle, [&] {
     const Problem p(Pass::DATA, dxDesc, wDesc, convolution, dyDesc);
-    run(handle, p, algorithm, workspace, bytes, {w, p.w.count()}, {dy, p.y.count()},
-        {dx, p.x.count(), alpha, beta});
+    run(handle, p, algorithm, workspace, bytes, {w, p.w.count(), p.x.halves},
+        {dy, p.y.count(), p.x.halves}, {dx, p.x.count(), alpha, beta, p.x.halves});
   });
 }
 
@@ -241,7 +200,36 @@ cudnnStatus_t cudnnConvolutionBackwardFilter(
     cudnnFilterDescriptor_t dwDesc, void* dw) {
   return answer(handle, [&] {
     const Problem p(Pass::FILTER, xDesc, dwDesc, convolution, dyDesc);
-    run(handle, p, algorithm, workspace, bytes, {x, p.x.count()}, {dy, p.y.count()},
-        {dw, p.w.count(), alpha, beta});
+    run(handle, p, algorithm, workspace, bytes, {x, p.x.count(), p.x.halves},
+        {dy, p.y.count(), p.x.halves}, {dw, p.w.count(), alpha, beta, p.x.halves});
+  });
+}
+
+cudnnStatus_t cudnnConvolutionBiasActivationForward(
+    cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t xDesc, const void* x,
+    cudnnFilterDescriptor_t wDesc, const void* w, cudnnConvolutionDescriptor_t convolution,
+    cudnnConvolutionFwdAlgo_t algorithm, void* workspace, size_t bytes, const void* addendAlpha,
+    cudnnTensorDescriptor_t zDesc, const void* z, cudnnTensorDescriptor_t biasDesc, const void* bias,
+    cudnnActivationDescriptor_t activation, cudnnTensorDescriptor_t yDesc, void* y) {
+  return answer(handle, [&] {
+    const Problem p(Pass::FORWARD, xDesc, wDesc, convolution, yDesc);
+    cudnnActivationMode_t mode;
+    cudnnNanPropagation_t nan;
+    double ceiling;
+    real(cudnnGetActivationDescriptor(activation, &mode, &nan, &ceiling));
+    const bool rectifies = mode == CUDNN_ACTIVATION_RELU;
+    require(!p.x.halves && (rectifies || (mode == CUDNN_ACTIVATION_IDENTITY && algorithm == 1)),
+            "an activation that suits the algorithm", CUDNN_STATUS_NOT_SUPPORTED);
+    require(Shape(zDesc) == p.y && Shape(biasDesc).count() == size_t(p.y.c), "terms that fit y");
+    const float weight = *static_cast<const float*>(addendAlpha), zero = 0;
+    const Span addend(z, p.y.count()), biases(bias, p.y.c);
+    run(handle, p, algorithm, workspace, bytes, {x, p.x.count()}, {w, p.w.count()},
+        {y, p.y.count(), alpha, &zero}, [=](Values& values) {
+          const Values terms = addend.load(), offsets = biases.load();
+          for (size_t i = 0; i < values.size(); i++) {
+            values[i] += offsets[i / p.y.at(0, 1, 0) % p.y.c] + (weight == 0 ? 0 : weight * terms[i]);
+            if (rectifies && values[i] < 0) values[i] = 0;
+          }
+        });
   });
 }

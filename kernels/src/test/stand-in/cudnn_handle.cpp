@@ -1,5 +1,6 @@
 // Handles and operands.
 #include <atomic>
+#include <cstring>
 #include <tuple>
 
 #include "cudnn_call.h"
@@ -9,12 +10,12 @@ using namespace stand_in;
 namespace {
 
 std::atomic<long> computations;
-std::atomic<bool> refuseNext, failNextSearch;
+std::atomic<bool> refuseNext;
 
-float* floatsOf(const Span& span) {
-  char* bytes = hostBytes(span.address, span.count * sizeof(float));
+char* bytesOf(const Span& span) {
+  char* bytes = hostBytes(span.address, span.count * span.width);
   require(bytes, "memory within one live allocation", CUDNN_STATUS_EXECUTION_FAILED);
-  return reinterpret_cast<float*>(bytes);
+  return bytes;
 }
 
 }  // namespace
@@ -23,10 +24,7 @@ float* floatsOf(const Span& span) {
 extern "C" {
 long standInComputations() { return computations; }
 void standInRefuseNextComputation() { refuseNext = true; }
-void standInFailNextSearch() { failNextSearch = true; }
 }
-
-bool stand_in::searchShouldFail() { return failNextSearch.exchange(false); }
 
 void stand_in::require(bool holds, const char* what, cudnnStatus_t otherwise) {
   if (holds) return;
@@ -68,9 +66,13 @@ Shape::Shape(cudnnTensorDescriptor_t descriptor) {
   int dims[CUDNN_DIM_MAX], strides[CUDNN_DIM_MAX];
   real(cudnnGetTensorNdDescriptor(descriptor, CUDNN_DIM_MAX, &type, &rank, dims, strides));
   set(type, dims);
+  rowMajor = true;
+  channelsLast = strides[0] == int(inner()) * c && (c == 1 || strides[1] == 1);
   for (int axis = rank - 1, packed = 1; axis >= 0; packed *= dims[axis--]) {
-    require(strides[axis] == packed, "a packed tensor", CUDNN_STATUS_NOT_SUPPORTED_LAYOUT);
+    rowMajor &= dims[axis] == 1 || strides[axis] == packed;
+    channelsLast &= axis < 2 || dims[axis] == 1 || strides[axis] == packed * c;
   }
+  require(rowMajor || channelsLast, "a packed tensor", CUDNN_STATUS_NOT_SUPPORTED_LAYOUT);
 }
 
 Shape::Shape(cudnnFilterDescriptor_t descriptor) {
@@ -78,12 +80,14 @@ Shape::Shape(cudnnFilterDescriptor_t descriptor) {
   cudnnTensorFormat_t format;
   int dims[CUDNN_DIM_MAX];
   real(cudnnGetFilterNdDescriptor(descriptor, CUDNN_DIM_MAX, &type, &format, &rank, dims));
-  require(format == CUDNN_TENSOR_NCHW, "an NCHW filter", CUDNN_STATUS_NOT_SUPPORTED_LAYOUT);
+  rowMajor = format == CUDNN_TENSOR_NCHW;
+  channelsLast = format == CUDNN_TENSOR_NHWC;
   set(type, dims);
 }
 
 void Shape::set(cudnnDataType_t type, const int* dims) {
-  require(type == CUDNN_DATA_FLOAT, "floats", CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE);
+  halves = type == CUDNN_DATA_BFLOAT16;
+  require(halves || type == CUDNN_DATA_FLOAT, "floats", CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE);
   require(rank == 4 || rank == 5, "four or five axes");
   n = dims[0];
   c = dims[1];
@@ -96,32 +100,38 @@ bool Shape::operator==(const Shape& o) const {
   return std::tie(rank, n, c, d, h, w) == std::tie(o.rank, o.n, o.c, o.d, o.h, o.w);
 }
 
-Span::Span(const void* pointer, size_t floats)
-    : address(reinterpret_cast<CUdeviceptr>(pointer)), count(floats) {
-  require(pointer && address % sizeof(float) == 0, "a pointer to floats");
+Span::Span(const void* pointer, size_t values, bool halves)
+    : address(reinterpret_cast<CUdeviceptr>(pointer)), count(values), width(halves ? 2 : 4) {
+  require(pointer && address % width == 0, "an aligned pointer");
 }
 
 bool Span::overlaps(const Span& other) const {
-  return address < other.address + other.count * sizeof(float) &&
-         other.address < address + count * sizeof(float);
+  return address < other.address + other.count * other.width && other.address < address + count * width;
 }
 
+// A bfloat16 is the last two bytes of a float.
 Values Span::load() const {
-  const float* floats = floatsOf(*this);
-  return Values(floats, floats + count);
+  const char* bytes = bytesOf(*this);
+  Values values(count);
+  for (size_t i = 0; i < count; i++) {
+    memcpy(reinterpret_cast<char*>(&values[i] + 1) - width, bytes + i * width, width);
+  }
+  return values;
 }
 
-Output::Output(void* pointer, size_t floats, const void* scale, const void* keep)
-    : Span(pointer, floats) {
+Output::Output(void* pointer, size_t values, const void* scale, const void* keep, bool halves)
+    : Span(pointer, values, halves) {
   require(scale && keep, "alpha and beta");
   alpha = *static_cast<const float*>(scale);
   beta = *static_cast<const float*>(keep);
 }
 
 void Output::store(const Values& results) const {
-  float* floats = floatsOf(*this);
+  Values values = load();
+  char* bytes = bytesOf(*this);
   for (size_t i = 0; i < count; i++) {
-    floats[i] = alpha * results[i] + (beta == 0 ? 0 : beta * floats[i]);
+    values[i] = alpha * results[i] + (beta == 0 ? 0 : beta * values[i]);
+    memcpy(bytes + i * width, reinterpret_cast<char*>(&values[i] + 1) - width, width);
   }
 }
 

@@ -6,7 +6,7 @@
 
 #define __global__
 #define __device__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 #define __shared__ static  // Blocks run one after another.
 
 struct alignas(16) float4 {
@@ -28,4 +28,16 @@ inline int __float2int_rz(float value) {
   if (value != value) return 0;
   if (value >= 0x1p31f) return __INT_MAX__;
   return value <= -0x1p31f ? -__INT_MAX__ - 1 : static_cast<int>(value);
+}
+
+inline unsigned __float_as_uint(float value) {
+  unsigned bits;
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+inline float __uint_as_float(unsigned bits) {
+  float value;
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
 }

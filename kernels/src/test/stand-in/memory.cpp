@@ -69,6 +69,7 @@ CUresult cuMemGetInfo(size_t* free, size_t* total) {
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
   DRIVER_CALL;
+  if (const CUresult status = checkNotRecording()) return status;
   if (size == 0) return CUDA_ERROR_INVALID_VALUE;
   if (size > DEVICE_BYTES - call.context->bytesInUse) return CUDA_ERROR_OUT_OF_MEMORY;
   const size_t span = roundUp(size) + 2 * MOAT;
@@ -115,4 +116,14 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstre
 
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream stream) {
   return queueCopy(from, to, size, stream, [=](char* device) { memcpy(to, device, size); });
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+  return enqueue(stream, [=] {
+    if (!hostBytes(to, size) || !hostBytes(from, size)) {
+      return complain(CUDA_ERROR_ILLEGAL_ADDRESS, "a copy leaves its device allocation");
+    }
+    memcpy(hostBytes(to, size), hostBytes(from, size), size);
+    return CUDA_SUCCESS;
+  });
 }

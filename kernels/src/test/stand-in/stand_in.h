@@ -54,6 +54,9 @@ using Work = std::function<CUresult()>;
 // Work runs as late as CUDA allows, so that a missing synchronisation shows.
 CUresult enqueue(CUstream stream, Work work);
 
+// Refuses a call that waits or allocates while its thread records a graph.
+CUresult checkNotRecording();
+
 // Runs all the queued work of the current context.
 void finishAll();
 

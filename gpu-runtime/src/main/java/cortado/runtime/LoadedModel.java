@@ -1,6 +1,7 @@
 package cortado.runtime;
 
 import cortado.kernels.Backend;
+import cortado.kernels.Constants;
 import cortado.kernels.Device;
 import cortado.kernels.Memory;
 import cortado.kernels.Resources;
@@ -20,6 +21,7 @@ final class LoadedModel implements AutoCloseable {
   private final Blueprint blueprint;
   private final Device device;
   private final Memory weights;
+  private final Constants constants;
   private final Map<Integer, Deque<Station>> idle = new HashMap<>();
   private int loans;
   private long lastUse = System.nanoTime();
@@ -27,6 +29,7 @@ final class LoadedModel implements AutoCloseable {
   LoadedModel(ScoringTask task, Device device) {
     this.device = device;
     blueprint = task.blueprint();
+    constants = resources.add(new Constants(device));
     weights =
         resources.orClose(
             () -> {
@@ -45,7 +48,12 @@ final class LoadedModel implements AutoCloseable {
         stations.isEmpty()
             ? new Station(
                 resources.add(
-                    new Net(blueprint, device, resources.add(device.open(threads)), weights)),
+                    new Net(
+                        blueprint,
+                        device,
+                        resources.add(device.open(threads)),
+                        weights,
+                        constants)),
                 new Intake(blueprint))
             : stations.pop();
     loans++;

@@ -9,6 +9,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
 /** The exchange among workers that are threads of one JVM. Sums are taken in worker order. */
@@ -18,19 +19,27 @@ public final class ThreadExchange implements Exchange {
   private final CyclicBarrier barrier;
   private final float[][] parts;
   private final int worker;
+  private final Consumer<float[]> listener;
 
-  private ThreadExchange(CyclicBarrier barrier, float[][] parts, int worker) {
+  private ThreadExchange(
+      CyclicBarrier barrier, float[][] parts, int worker, Consumer<float[]> listener) {
+    this.listener = listener;
     this.barrier = barrier;
     this.parts = parts;
     this.worker = worker;
   }
 
-  /** Returns one end for each worker. */
-  public static List<Exchange> among(int workers) {
+  /**
+   * Returns one end for each worker. The first one's thread gives each summed report to the
+   * listener.
+   */
+  public static List<Exchange> among(int workers, Consumer<float[]> listener) {
     var barrier = new CyclicBarrier(workers);
     float[][] parts = new float[workers][];
     return IntStream.range(0, workers)
-        .<Exchange>mapToObj(worker -> new ThreadExchange(barrier, parts, worker))
+        .<Exchange>mapToObj(
+            worker ->
+                new ThreadExchange(barrier, parts, worker, worker == 0 ? listener : report -> {}))
         .toList();
   }
 
@@ -42,6 +51,7 @@ public final class ThreadExchange implements Exchange {
   @Override
   public void sumReport(float[] report) {
     offerGradient(report, 0, report.length);
+    listener.accept(report);
   }
 
   @Override

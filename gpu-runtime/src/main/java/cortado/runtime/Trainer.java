@@ -20,10 +20,10 @@ public final class Trainer implements AutoCloseable {
     seed = new SplittableRandom(task.seed()).nextLong() + ((long) worker << 40);
   }
 
-  /** Trains on this worker's part of a batch, which may be empty. Returns the summed report. */
-  public float[] step(Batch batch) {
+  /** Trains on this worker's part of a batch, which may be empty. */
+  public void step(Batch batch) {
     load(batch);
-    return learn();
+    learn();
   }
 
   /** The first half of a step: it prepares the rows and hands them to the device. */
@@ -34,8 +34,8 @@ public final class Trainer implements AutoCloseable {
   }
 
   /** The second half of a step. */
-  public float[] learn() {
-    return learner.learn(key, exchange);
+  public void learn() {
+    learner.learn(key, exchange);
   }
 
   /**

@@ -59,7 +59,7 @@ public final class Rig implements AutoCloseable {
     return new Rig(device, wiring, Goal.inference(wiring.outputs()), inputs);
   }
 
-  private Rig(String name, Wiring wiring, Goal goal, Map<String, Blob> inputs) {
+  public Rig(String name, Wiring wiring, Goal goal, Map<String, Blob> inputs) {
     this.wiring = wiring;
     Map<String, Shape> shapes = new HashMap<>();
     inputs.forEach((input, blob) -> shapes.put(input, blob.shape()));

@@ -8,6 +8,7 @@ import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.Blob;
 import cortado.runtime.spec.Weights;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -34,7 +35,8 @@ final class Workers {
       String device, TrainingTask task, Map<String, Blob> rows, int steps, int... shards)
       throws Exception {
     TestDevices.requireUsable(device);
-    List<Exchange> exchanges = ThreadExchange.among(shards.length);
+    List<float[]> reports = new ArrayList<>();
+    List<Exchange> exchanges = ThreadExchange.among(shards.length, reports::add);
     ExecutorService threads = Executors.newFixedThreadPool(shards.length);
     try (var runtime =
         new ExecutorRuntime((name, gpu) -> TestDevices.open(name), Duration.ofSeconds(1))) {
@@ -54,7 +56,7 @@ final class Workers {
                             Batch batch = runtime.batch(task.fields(), shards[worker])) {
                           fill(batch, rows, Arrays.stream(shards, 0, worker).sum(), shards[worker]);
                           for (int step = 0; step < steps; step++) {
-                            outcome.report = trainer.step(batch);
+                            trainer.step(batch);
                           }
                           outcome.weights = trainer.weights();
                         }
@@ -65,6 +67,7 @@ final class Workers {
       for (Future<Outcome> outcome : outcomes) {
         assertThat(outcome.get().weights).isEqualTo(outcomes.get(0).get().weights);
       }
+      outcomes.get(0).get().report = reports.get(reports.size() - 1);
       return outcomes.get(0).get();
     } finally {
       threads.shutdownNow();

@@ -10,6 +10,7 @@ import cortado.runtime.TrainingTask;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Exchange;
 import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Report;
 import cortado.runtime.plan.Wiring;
 import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.NetSpec;
@@ -17,6 +18,7 @@ import cortado.runtime.spec.Weights;
 import cortado.runtime.spec.schema.Caffe.Phase;
 import java.nio.FloatBuffer;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.SplittableRandom;
@@ -84,26 +86,29 @@ public final class TwoThreadFit {
 
   private Outcome fit(String device, int workers) throws InterruptedException, ExecutionException {
     ExecutorService threads = Executors.newFixedThreadPool(workers);
-    List<Exchange> exchanges = ThreadExchange.among(workers);
+    List<float[]> reports = new ArrayList<>();
+    List<Exchange> exchanges = ThreadExchange.among(workers, reports::add);
     try (var runtime = new ExecutorRuntime(Devices::openExactly, Duration.ZERO)) {
-      List<Future<Outcome>> outcomes =
+      List<Future<FloatBuffer>> outcomes =
           threads.invokeAll(
               IntStream.range(0, workers)
-                  .<Callable<Outcome>>mapToObj(
+                  .<Callable<FloatBuffer>>mapToObj(
                       worker -> () -> work(runtime, device, worker, workers, exchanges.get(worker)))
                   .toList());
-      for (Future<Outcome> outcome : outcomes) {
+      for (Future<FloatBuffer> outcome : outcomes) {
         if (!outcome.get().equals(outcomes.get(0).get())) {
           throw new IllegalStateException("the workers ended with different weights");
         }
       }
-      return outcomes.get(0).get();
+      Report layout = task.blueprint().report();
+      return new Outcome(
+          outcomes.get(0).get(), layout.loss(reports.get(0)), layout.loss(reports.get(STEPS - 1)));
     } finally {
       threads.shutdownNow();
     }
   }
 
-  private Outcome work(
+  private FloatBuffer work(
       ExecutorRuntime runtime, String device, int worker, int workers, Exchange exchange) {
     try (Trainer trainer =
             runtime.trainer(
@@ -113,7 +118,7 @@ public final class TwoThreadFit {
                 worker,
                 exchange);
         Batch batch = runtime.batch(task.fields(), ROWS / workers)) {
-      double[] losses = new double[STEPS];
+
       for (int step = 0; step < STEPS; step++) {
         for (int row = 0; row < batch.capacity(); row++) {
           var random = new SplittableRandom(step * ROWS + row * workers + worker);
@@ -125,9 +130,9 @@ public final class TwoThreadFit {
           batch.cell(1, row).put((float) label);
         }
         batch.setRows(batch.capacity());
-        losses[step] = task.blueprint().report().loss(trainer.step(batch));
+        trainer.step(batch);
       }
-      return new Outcome(FloatBuffer.wrap(trainer.weights()), losses[0], losses[STEPS - 1]);
+      return FloatBuffer.wrap(trainer.weights());
     }
   }
 

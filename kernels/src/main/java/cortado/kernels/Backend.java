@@ -1,6 +1,7 @@
 package cortado.kernels;
 
 import java.nio.FloatBuffer;
+import java.util.List;
 
 /**
  * An ordered queue of work on one {@link Device}. One thread uses it at a time, though not always
@@ -16,17 +17,44 @@ public interface Backend extends AutoCloseable {
   /** Returns the layout in which convolution and pooling are fastest. Both layouts are right. */
   Layout imageLayout();
 
+  /** Likewise for a convolution's weights. */
+  default Layout filterLayout() {
+    return Layout.ROW_MAJOR;
+  }
+
+  /** Returns how many of a {@link #sequence}'s kernels may run at once. */
+  default int concurrency() {
+    return 1;
+  }
+
+  /** Lets the operations that are prepared from now on round as far as that. */
+  default void allow(Precision precision) {}
+
   /**
-   * Does all the work that depends only on shapes and addresses. Every tensor of the operation must
-   * be bound to memory and hold at least one element.
+   * Does all the work that depends only on shapes, addresses and {@link Buffer#constants}. Every
+   * tensor of the operation must be bound to memory and hold at least one element. Its outputs may
+   * be overwritten, by trials.
    */
   Kernel prepare(Op op, Engine engine);
+
+  /**
+   * Joins prepared kernels into one that has the effect of running them in order. They stay the
+   * caller's to close, after it.
+   */
+  default Kernel sequence(List<Kernel> kernels) {
+    return Kernel.inTurn(kernels);
+  }
 
   /**
    * Queues a copy of the first {@code to.count()} values of {@code from} into a row-major tensor.
    * The caller may reuse {@code from} at once; its position is neither used nor changed.
    */
   void upload(FloatBuffer from, Tensor to);
+
+  /** Like {@link #upload}, for a batch: the values may travel while earlier work still runs. */
+  default void feed(FloatBuffer from, Tensor to) {
+    upload(from, to);
+  }
 
   /** Waits for the queue, then copies a row-major tensor to the start of {@code to}. */
   void download(Tensor from, FloatBuffer to);

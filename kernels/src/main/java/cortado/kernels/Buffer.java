@@ -10,6 +10,7 @@ public final class Buffer {
   private final String name;
   private int size;
   private @Nullable Memory memory;
+  private @Nullable Constants constants;
 
   public Buffer(String name) {
     this.name = name;
@@ -41,6 +42,17 @@ public final class Buffer {
   public void bind(Memory target) {
     requireRoom(target, size);
     memory = target;
+  }
+
+  /** Binds memory whose contents are final, and names the place for what is derived from it. */
+  public void bindConstant(Memory target, Constants derived) {
+    bind(target);
+    constants = derived;
+  }
+
+  /** Returns null if the contents may still change. */
+  public @Nullable Constants constants() {
+    return constants;
   }
 
   /** Every tensor passes through here, so none can reach outside its allocation. */

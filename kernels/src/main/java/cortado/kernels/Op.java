@@ -4,6 +4,8 @@ import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +43,47 @@ public sealed interface Op {
   /** Returns the floating-point operations worth counting: those of the matrix products. */
   default long flops() {
     return 0;
+  }
+
+  /** An operation that can finish its first output, which is dense, as it writes it. */
+  sealed interface Finishable extends Op {}
+
+  /**
+   * An operation and then, on its first output: {@code y += addend}; {@code y = max(y, 0)} if it
+   * rectifies; and {@code y = 0} wherever {@code gate} is not above 0. Both are laid out like y.
+   */
+  record Finished(
+      Finishable first, @Nullable Tensor addend, boolean rectifies, @Nullable Tensor gate)
+      implements Op {
+    public static Finished plain(Finishable first) {
+      return new Finished(first, null, false, null);
+    }
+
+    public Tensor result() {
+      return Operands.of(first).outputs().get(0);
+    }
+
+    /** Returns the operations that a backend can run after {@link #first} for the same result. */
+    public List<Op> rest() {
+      Tensor y = result();
+      UnaryFunction relu = UnaryFunction.Kind.RELU.of();
+      List<Op> rest = new ArrayList<>();
+      if (addend != null) {
+        rest.add(new Binary(BinaryFunction.ADD, y, addend, y));
+      }
+      if (rectifies) {
+        rest.add(new Unary(relu, y, y));
+      }
+      if (gate != null) {
+        rest.add(new UnaryGradient(relu, gate, y, y));
+      }
+      return rest;
+    }
+
+    @Override
+    public long flops() {
+      return first.flops();
+    }
   }
 
   // General operations. Their tensors have any strides and, except in Sum, one shape.
@@ -114,23 +157,28 @@ public sealed interface Op {
    */
   record ScatterRows(Tensor x, Tensor indices, @Out Tensor y) implements Op {}
 
+  /** Copies a vector to row {@code cursor[0]} of {@code rows}, if there is one, and counts on. */
+  record Append(Tensor x, @InOut Tensor rows, @InOut Tensor cursor) implements Op {}
+
   /**
    * {@code y = a b + bias}. Each of a and b is row-major or the transpose of a row-major matrix.
    */
-  record MatMul(Tensor a, Tensor b, @Nullable Tensor bias, @Out Tensor y) implements Op {
+  record MatMul(Tensor a, Tensor b, @Nullable Tensor bias, @Out Tensor y) implements Finishable {
     @Override
     public long flops() {
       return 2L * y.count() * a.dim(1);
     }
   }
 
-  // Convolution. Images are [N, C, D, H, W], all in one Layout; weights [K, C / groups, D, H, W].
+  // Convolution. Images are [N, C, D, H, W], all in one Layout. Weights are [K, C / groups, D, H,
+  // W],
+  // in either Layout.
 
   /** The geometry of a convolution. */
   record Filter(Slide depth, Slide height, Slide width, int groups) {}
 
   record Convolution(Filter filter, Tensor x, Tensor w, @Nullable Tensor bias, @Out Tensor y)
-      implements Op {
+      implements Finishable {
     @Override
     public long flops() {
       return 2L * y.count() * (w.count() / w.dim(0));
@@ -138,11 +186,21 @@ public sealed interface Op {
   }
 
   record ConvolutionDataGradient(Filter filter, Tensor dy, Tensor w, @Out Tensor dx)
-      implements Op {}
+      implements Finishable {
+    @Override
+    public long flops() {
+      return 2L * dy.count() * (w.count() / w.dim(0));
+    }
+  }
 
   record ConvolutionWeightGradient(
       Filter filter, Tensor x, Tensor dy, @Out Tensor dw, @Out @Nullable Tensor dbias)
-      implements Op {}
+      implements Op {
+    @Override
+    public long flops() {
+      return 2L * dy.count() * (dw.count() / dw.dim(0));
+    }
+  }
 
   // Pooling. Images are [N, C, H, W], all in one Layout.
 
@@ -173,12 +231,30 @@ public sealed interface Op {
   record LrnGradient(Response response, Tensor x, Tensor y, Tensor dy, @Out Tensor dx)
       implements Op {}
 
-  /** Normalises each channel by its mean and biased variance over all positions. */
-  record BatchNorm(float epsilon, Tensor x, @Out Tensor y, @Out Tensor mean, @Out Tensor variance)
-      implements Op {}
+  /**
+   * Normalises each channel by its mean and biased variance over all positions, then multiplies it
+   * by its scale and adds its shift.
+   */
+  record BatchNorm(
+      float epsilon,
+      Tensor x,
+      Tensor scale,
+      Tensor shift,
+      @Out Tensor y,
+      @Out Tensor mean,
+      @Out Tensor variance)
+      implements Finishable {}
 
   record BatchNormGradient(
-      float epsilon, Tensor x, Tensor mean, Tensor variance, Tensor dy, @Out Tensor dx)
+      float epsilon,
+      Tensor x,
+      Tensor scale,
+      Tensor mean,
+      Tensor variance,
+      Tensor dy,
+      @Out Tensor dx,
+      @Out Tensor dscale,
+      @Out Tensor dshift)
       implements Op {}
 
   /**

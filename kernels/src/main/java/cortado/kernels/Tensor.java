@@ -49,6 +49,16 @@ public final class Tensor {
     return new Tensor(other, 0, shape, denseStrides(shape, order()));
   }
 
+  /** Returns the same view of another buffer. */
+  public Tensor in(Buffer other) {
+    return new Tensor(other, offset, shape, strides());
+  }
+
+  /** Returns a view with this one's shape and strides that starts where another does. */
+  public Tensor at(Tensor start) {
+    return new Tensor(start.buffer, start.offset, shape, strides());
+  }
+
   public Buffer buffer() {
     return buffer;
   }

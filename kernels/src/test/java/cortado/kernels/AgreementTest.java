@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import cortado.kernels.portable.Loop;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -43,7 +44,17 @@ class AgreementTest {
         Scene scene = scenes.draw(seed);
         Map<Buffer, float[]> whole = scene.run(portable, 1, Backend.Engine.FASTEST);
         scene
-            .run(portable, 1, backend -> op -> inShares(Loop.of(op)))
+            .run(
+                portable,
+                1,
+                backend ->
+                    op ->
+                        op instanceof Op.Finished f
+                            ? Kernel.inTurn(
+                                Stream.concat(Stream.of(f.first()), f.rest().stream())
+                                    .map(part -> inShares(Loop.of(part)))
+                                    .toList())
+                            : inShares(Loop.of(op)))
             .forEach(
                 (buffer, got) ->
                     assertThat(Arrays.mismatch(got, whole.get(buffer)))
@@ -57,9 +68,18 @@ class AgreementTest {
   void everyOperationIsInAScene() {
     var drawn =
         Stream.of(Scenes.values())
-            .flatMap(scenes -> scenes.draw(0).ops.stream())
+            .flatMap(
+                scenes ->
+                    IntStream.range(0, DRAWS)
+                        .mapToObj(scenes::draw)
+                        .flatMap(scene -> scene.ops.stream()))
             .<Class<?>>map(Op::getClass);
-    assertThat(drawn).contains(Op.class.getPermittedSubclasses());
+    assertThat(drawn)
+        .containsAll(
+            Stream.of(Op.class, Op.Finishable.class)
+                .flatMap(kind -> Stream.of(kind.getPermittedSubclasses()))
+                .filter(Class::isRecord)
+                .toList());
   }
 
   private static Kernel inShares(Loop loop) {
@@ -78,30 +98,7 @@ class AgreementTest {
         Scene scene = scenes.draw(seed);
         Map<Buffer, float[]> expected = scene.run(portable, 1, engine);
         String what = "seed " + seed;
-        scene
-            .run(device, 1 + seed % 3, engine)
-            .forEach((buffer, got) -> assertClose(what, scene, buffer, got, expected.get(buffer)));
-      }
-    }
-  }
-
-  /**
-   * The error of a sum follows the size of its terms, for which the buffer's mean square stands.
-   */
-  private static void assertClose(
-      String what, Scene scene, Buffer buffer, float[] got, float[] want) {
-    double scale = scene.typicalSize(want);
-    for (int i = 0; i < want.length; i++) {
-      if (got[i] != want[i]
-          && !(Math.abs(got[i] - want[i])
-              <= 2e-5 * Math.max(scale, 1) + 1e-4 * Math.abs(want[i]))) {
-        var users =
-            scene.ops.stream()
-                .filter(
-                    op -> Operands.of(op).all().stream().anyMatch(t -> t.buffer().equals(buffer)));
-        throw new AssertionError(
-            "%s: %s[%d] is %s, expected %s, in %s"
-                .formatted(what, buffer, i, got[i], want[i], users.toList()));
+        scene.assertClose(what, scene.run(device, 1 + seed % 3, engine), expected);
       }
     }
   }

@@ -16,12 +16,12 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /** A few operations with their data, described once and run on any device between guard values. */
-final class Scene {
+public final class Scene {
   private static final int GUARD = 16;
   private static final float GUARD_VALUE = -12345;
 
   final SplittableRandom random;
-  final List<Op> ops = new ArrayList<>();
+  public final List<Op> ops = new ArrayList<>();
   private final Map<Buffer, float[]> initial = new LinkedHashMap<>();
   private final Set<Buffer> opaque = new HashSet<>();
 
@@ -100,12 +100,12 @@ final class Scene {
             .orElse(0));
   }
 
-  Map<Buffer, float[]> run(Device device, int threads, Backend.Engine engine) {
+  public Map<Buffer, float[]> run(Device device, int threads, Backend.Engine engine) {
     return run(device, threads, backend -> op -> backend.prepare(op, engine));
   }
 
   /** Returns each buffer's contents afterwards, having checked that only outputs changed. */
-  Map<Buffer, float[]> run(
+  public Map<Buffer, float[]> run(
       Device device, int threads, Function<Backend, Function<Op, Kernel>> preparer) {
     try (Resources resources = new Resources()) {
       Backend backend = resources.add(device.open(threads));
@@ -137,6 +137,30 @@ final class Scene {
           });
       first.keySet().removeAll(opaque);
       return first;
+    }
+  }
+
+  public void assertClose(String what, Map<Buffer, float[]> got, Map<Buffer, float[]> expected) {
+    got.forEach((buffer, values) -> assertClose(what, buffer, values, expected.get(buffer)));
+  }
+
+  /**
+   * The error of a sum follows the size of its terms, for which the buffer's mean square stands.
+   */
+  private void assertClose(String what, Buffer buffer, float[] got, float[] want) {
+    double scale = typicalSize(want);
+    for (int i = 0; i < want.length; i++) {
+      if (got[i] != want[i]
+          && !(Math.abs(got[i] - want[i])
+              <= 2e-5 * Math.max(scale, 1) + 1e-4 * Math.abs(want[i]))) {
+        var users =
+            ops.stream()
+                .filter(
+                    op -> Operands.of(op).all().stream().anyMatch(t -> t.buffer().equals(buffer)));
+        throw new AssertionError(
+            "%s: %s[%d] is %s, expected %s, in %s"
+                .formatted(what, buffer, i, got[i], want[i], users.toList()));
+      }
     }
   }
 

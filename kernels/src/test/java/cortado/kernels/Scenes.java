@@ -5,10 +5,11 @@ import static cortado.kernels.Layout.ROW_MAJOR;
 import java.util.Arrays;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 
 /** Draws a random use of each family of operations. */
-enum Scenes {
+public enum Scenes {
   FILL_COPY_RANDOM(
       s -> {
         Shape shape = shape(s);
@@ -74,6 +75,9 @@ enum Scenes {
         Tensor indices = indices(s, picked, rows, OptionalInt.empty());
         s.ops.add(
             new Op.GatherRows(s.input(rows, width), indices, s.output(picked, width), fault(s)));
+        s.ops.add(
+            new Op.Append(
+                s.input(width * 9), s.input(3, width * 9), s.values(() -> s.between(0, 3), 1)));
         s.ops.add(new Op.ScatterRows(s.input(picked, width), indices, s.output(rows, width)));
       }),
   MAT_MUL(
@@ -83,7 +87,9 @@ enum Scenes {
         int n = s.extent() * s.between(1, 3);
         Tensor a = s.oneOf(true, false) ? s.input(m, k) : s.input(k, m).permute(1, 0);
         Tensor b = s.oneOf(true, false) ? s.input(k, n) : s.input(n, k).permute(1, 0);
-        s.ops.add(new Op.MatMul(a, b, s.oneOf(true, false) ? s.input(n) : null, s.output(m, n)));
+        s.ops.add(
+            finished(
+                s, new Op.MatMul(a, b, s.oneOf(true, false) ? s.input(n) : null, s.output(m, n))));
       }),
   CONVOLUTION(
       s -> {
@@ -112,21 +118,63 @@ enum Scenes {
         Layout layout = s.layout();
         boolean biased = s.oneOf(true, false);
         Tensor image = s.input(Shape.of(x), layout);
-        Tensor weights = s.input(w);
+        Layout filters = s.oneOf(layout, s.layout());
+        Tensor weights = s.input(Shape.of(w), filters);
         Tensor dy = s.input(Shape.of(y), layout);
         s.ops.add(
-            new Op.Convolution(
-                filter,
-                image,
-                weights,
-                biased ? s.input(outputs) : null,
-                s.output(dy.shape(), layout)));
+            finished(
+                s,
+                new Op.Convolution(
+                    filter,
+                    image,
+                    weights,
+                    biased ? s.input(outputs) : null,
+                    s.output(dy.shape(), layout))));
         s.ops.add(
-            new Op.ConvolutionDataGradient(filter, dy, weights, s.output(image.shape(), layout)));
+            finished(
+                s,
+                new Op.ConvolutionDataGradient(
+                    filter, dy, weights, s.output(image.shape(), layout))));
         s.ops.add(
             new Op.ConvolutionWeightGradient(
-                filter, image, dy, s.output(w), biased ? s.output(outputs) : null));
+                filter,
+                image,
+                dy,
+                s.output(Shape.of(w), filters),
+                biased ? s.output(outputs) : null));
       }),
+  /** Channels-last images of several tiles, mostly with whole vectors of channels. */
+  IMAGES(
+      s -> {
+        int kernel = s.oneOf(1, 3, 3, 3, 5);
+        var slide = new Slide(kernel, s.oneOf(1, 1, 1, 2), s.oneOf(0, kernel / 2, kernel / 2), 1);
+        var filter = new Op.Filter(Slide.NONE, slide, slide, 1);
+        Shape x =
+            Shape.of(
+                s.between(1, 3),
+                s.oneOf(1, 3, 8, 16, 20, 32),
+                1,
+                kernel + s.between(0, 7),
+                kernel + s.between(0, 7));
+        IntUnaryOperator outputs =
+            axis -> (x.dim(axis) + 2 * slide.pad() - kernel) / slide.stride() + 1;
+        Shape y =
+            Shape.of(
+                x.dim(0), s.oneOf(8, 16, 20, 50), 1, outputs.applyAsInt(3), outputs.applyAsInt(4));
+        Layout last = Layout.CHANNELS_LAST;
+        Layout filters = s.layout();
+        Tensor image = s.input(x, last);
+        Tensor w = s.input(Shape.of(y.dim(1), x.dim(1), 1, kernel, kernel), filters);
+        Tensor dy = s.input(y, last);
+        s.ops.add(
+            finished(
+                s, new Op.Convolution(filter, image, w, s.input(y.dim(1)), s.output(y, last))));
+        s.ops.add(finished(s, new Op.ConvolutionDataGradient(filter, dy, w, s.output(x, last))));
+        s.ops.add(
+            new Op.ConvolutionWeightGradient(
+                filter, image, dy, s.output(w.shape(), filters), s.output(y.dim(1))));
+      }),
+
   /**
    * oneDNN takes another path for these, on which its threads can overwrite each other's scratch.
    */
@@ -192,9 +240,23 @@ enum Scenes {
         Tensor x = s.values(() -> 3 + s.random.nextGaussian(), dims);
         Tensor mean = s.output(dims[1]);
         Tensor variance = s.output(dims[1]);
-        s.ops.add(new Op.BatchNorm(epsilon, x, s.output(dims), mean, variance));
+        Tensor scale = s.input(dims[1]);
         s.ops.add(
-            new Op.BatchNormGradient(epsilon, x, mean, variance, s.input(dims), s.output(dims)));
+            finished(
+                s,
+                new Op.BatchNorm(
+                    epsilon, x, scale, s.input(dims[1]), s.output(dims), mean, variance)));
+        s.ops.add(
+            new Op.BatchNormGradient(
+                epsilon,
+                x,
+                scale,
+                mean,
+                variance,
+                s.input(dims),
+                s.output(dims),
+                s.output(dims[1]),
+                s.output(dims[1])));
         s.ops.add(
             new Op.RunningStatistics(
                 0.9f,
@@ -272,10 +334,23 @@ enum Scenes {
     this.script = script;
   }
 
-  Scene draw(long seed) {
+  public Scene draw(long seed) {
     Scene scene = new Scene(seed * 31 + name().hashCode());
     script.accept(scene);
     return scene;
+  }
+
+  /** As it is, or with some of the finishing steps. */
+  private static Op finished(Scene s, Op.Finishable op) {
+    Tensor y = Op.Finished.plain(op).result();
+    Layout layout = y.is(ROW_MAJOR) ? ROW_MAJOR : Layout.CHANNELS_LAST;
+    return s.oneOf(true, false, false)
+        ? op
+        : new Op.Finished(
+            op,
+            s.oneOf(true, false) ? s.input(y.shape(), layout) : null,
+            s.oneOf(true, false),
+            s.oneOf(true, false) ? s.coarse(y.shape(), layout) : null);
   }
 
   private static UnaryFunction function(Scene s, UnaryFunction.Kind kind) {

@@ -1,6 +1,7 @@
 package cortado.runtime.cli;
 
 import cortado.kernels.Backend;
+import cortado.kernels.Constants;
 import cortado.kernels.Device;
 import cortado.kernels.Resources;
 import cortado.kernels.Tensor;
@@ -45,7 +46,14 @@ final class Stopwatch implements AutoCloseable {
     if (blueprint.goal().gradients() == Goal.Gradients.NONE) {
       backend = resources.add(device.open(threads));
       Tensor weights = Transfers.copyOf(device, backend, resources, "weights", initial);
-      net = resources.add(new Net(blueprint, device, backend, weights.buffer().memory()));
+      net =
+          resources.add(
+              new Net(
+                  blueprint,
+                  device,
+                  backend,
+                  weights.buffer().memory(),
+                  resources.add(new Constants(device))));
       step = () -> net.forward(0, 0, Exchange.ALONE);
     } else {
       Learner learner =

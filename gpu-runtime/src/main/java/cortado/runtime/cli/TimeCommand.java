@@ -52,6 +52,12 @@ final class TimeCommand extends Subcommand {
       description = "How long to measure, after warming up as long; 2 by default.")
   double seconds = 2;
 
+  @Option(
+      names = "--precision",
+      paramLabel = "fp32|tf32|bf16",
+      description = "How far a GPU may round the operands of matrix products; fp32 by default.")
+  String precision = "fp32";
+
   @Option(names = "--json", description = "Print JSON.")
   boolean json;
 
@@ -63,7 +69,7 @@ final class TimeCommand extends Subcommand {
     if (!(seconds > 0)) {
       throw new BadInputException("--seconds is " + seconds + "; expected more than 0");
     }
-    Blueprint blueprint = blueprint();
+    Blueprint blueprint = blueprint().withPrecision(precision);
     int rows =
         blueprint.inputs().entrySet().stream()
             .filter(input -> input.getValue().rank() > 0)
@@ -79,6 +85,7 @@ final class TimeCommand extends Subcommand {
           .put("mode", mode.name().toLowerCase(Locale.ROOT))
           .put("device", opened.name())
           .put("hardware", opened.description())
+          .put("precision", precision)
           .put("threads", threads)
           .put("batch", rows)
           .put("step_ms", step * 1e3)

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.kernels.Backend;
+import cortado.kernels.Constants;
 import cortado.kernels.Device;
 import cortado.kernels.Resources;
 import cortado.kernels.Shape;
@@ -105,7 +106,11 @@ public final class Trace {
       Backend backend = resources.add(device.open(THREADS));
       float[] before = initial(table);
       Tensor weights = Transfers.copyOf(device, backend, resources, "weights", before);
-      Net net = resources.add(new Net(blueprint, device, backend, weights.buffer().memory()));
+      // As in scoring, the test phase's weights are folded and packed once.
+      Constants constants =
+          backward || wiring.phase() == Phase.TRAIN ? null : resources.add(new Constants(device));
+      Net net =
+          resources.add(new Net(blueprint, device, backend, weights.buffer().memory(), constants));
       load(net);
       float[] report = net.forward(0, 0, Exchange.ALONE);
       outputs.forEach(edge -> result.put("data/" + edge.name(), net.output(edge)));
@@ -136,10 +141,15 @@ public final class Trace {
         Learner.open(blueprint, solver, initial(blueprint.parameters()), device, THREADS)) {
       load(learner.net());
       Blob losses = Blob.zeros(Shape.of(Subcommand.positive("steps", steps)));
+      List<float[]> reports = new ArrayList<>();
+      Exchange exchange = Exchange.alone(reports::add);
       for (int batch = 0; batch < steps * solver.iterSize(); batch++) {
+        learner.learn(batch, exchange);
+      }
+      learner.finishStep(exchange);
+      for (int batch = 0; batch < reports.size(); batch++) {
         losses.values()[batch / solver.iterSize()] +=
-            (float)
-                (blueprint.report().loss(learner.learn(batch, Exchange.ALONE)) / solver.iterSize());
+            (float) (blueprint.report().loss(reports.get(batch)) / solver.iterSize());
       }
       result.put("loss", losses);
       addParameters("param/", blueprint.parameters(), learner.weights(), p -> true);

@@ -16,6 +16,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
@@ -160,9 +162,14 @@ public final class Tape {
     return report;
   }
 
+  /** Returns a new place at the end of the report, for the caller to write. */
+  public Tensor reserve(Shape shape) {
+    return Tensor.of(report, report.size(), shape);
+  }
+
   /** Copies a value to the end of the report, and returns its place there. */
-  public Tensor report(Value value) {
-    Tensor place = Tensor.of(report, report.size(), value.shape());
+  private Tensor report(Value value) {
+    Tensor place = reserve(value.shape());
     emit(new Op.Copy(value.tensor(), place));
     return place;
   }
@@ -196,6 +203,20 @@ public final class Tape {
   /** Runs an action once the current rule has emitted all of its operations. */
   void afterRule(Runnable action) {
     deferred.add(action);
+  }
+
+  /** Returns a way to emit operations later in the name of the current layer. */
+  public <T> Function<Supplier<T>, T> asCurrentLayer() {
+    String owner = layer;
+    Backend.Engine choice = engine;
+    return action -> {
+      String interrupted = layer;
+      Backend.Engine earlier = engine;
+      enter(owner, choice);
+      T result = action.get();
+      enter(interrupted, earlier);
+      return result;
+    };
   }
 
   private void push(Runnable rule) {

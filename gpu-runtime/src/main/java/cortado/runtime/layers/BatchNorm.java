@@ -3,12 +3,15 @@ package cortado.runtime.layers;
 import cortado.kernels.Op;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
+import cortado.kernels.UnaryFunction;
 import cortado.runtime.graph.Channels;
 import cortado.runtime.graph.Stage;
 import cortado.runtime.graph.Tape;
 import cortado.runtime.graph.Value;
 import cortado.runtime.spec.schema.Caffe.BatchNormParameter;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
 
 /**
  * Normalises each channel, with no scale or shift. Its parameters are decayed sums of the mean, of
@@ -25,56 +28,103 @@ final class BatchNorm implements Layer {
     site.combines(1, 2);
     Shape each = Shape.of(channels.count());
     var sums = new Sums(site.statistic(each), site.statistic(each), site.statistic(Shape.of(1)));
-    boolean global = p.hasUseGlobalStats() ? p.getUseGlobalStats() : !site.training();
-    if (!global) {
+    UnaryOperator<Value> restore = y -> channels.restore(y).reshape(bottom.shape());
+    if (p.hasUseGlobalStats() ? p.getUseGlobalStats() : !site.training()) {
+      byRunningSums(site, channels.value(), sums, restore);
+    } else {
       site.usesBatchStatistics();
+      byBatch(site, channels, sums, restore);
     }
-    Value y =
-        global ? byRunningSums(channels.value(), sums, p.getEps()) : byBatch(channels, sums, p);
-    site.top(0, channels.restore(y).reshape(bottom.shape()));
   }
 
-  private static Value byRunningSums(Value x, Sums sums, float epsilon) {
+  private static void byRunningSums(Site site, Value x, Sums sums, UnaryOperator<Value> restore) {
     // 1 / weight, or 0 if the layer has never been trained.
     Value trained = sums.weight.greaterThan(x.tape().constant(0));
     Value factor = trained.over(sums.weight.plus(trained.affine(-1, 1)));
-    Value mean = sums.mean.times(factor).reshape(1, x.dim(1), 1);
-    Value variance = sums.variance.times(factor).reshape(1, x.dim(1), 1);
-    return x.minus(mean).times(variance.affine(1, epsilon).power(-0.5f));
+    Value mean = sums.mean.times(factor);
+    float epsilon = site.options().getBatchNormParam().getEps();
+    Value inverse = sums.variance.times(factor).affine(1, epsilon).power(-0.5f);
+    Value offset = mean.times(inverse).affine(-1, 0);
+    Shape spread = Shape.of(1, x.dim(1), 1);
+    Value centred = x.minus(mean.reshape(spread));
+    site.top(
+        0,
+        site.rescaled(inverse, offset)
+            .orElseGet(() -> restore.apply(centred.times(inverse.reshape(spread)))));
+    site.offer(
+        (scale, shift) -> {
+          Value both = inverse.times(scale);
+          return site.rescaled(both, offset.times(scale).plus(shift))
+              .or(
+                  () ->
+                      Optional.of(
+                          restore.apply(
+                              centred.times(both.reshape(spread)).plus(shift.reshape(spread)))));
+        });
   }
 
   /**
    * Each worker normalises by its own rows; the running sums take the statistics pooled over all.
    */
-  private static Value byBatch(Channels channels, Sums sums, BatchNormParameter p) {
+  private static void byBatch(
+      Site site, Channels channels, Sums sums, UnaryOperator<Value> restore) {
+    BatchNormParameter p = site.options().getBatchNormParam();
+    Tape tape = site.tape();
     Value x = channels.value();
-    Tape tape = x.tape();
-    Tensor y = tape.like("result", x.tensor());
-    Tensor mean = tape.like("mean", sums.mean.tensor());
-    Tensor variance = tape.like("variance", mean);
-    tape.emit(new Op.BatchNorm(p.getEps(), x.tensor(), y, mean, variance));
+    Shape each = sums.mean.shape();
     float positions = (float) channels.positions();
-    Tensor totals = tape.report(tape.constant(mean).affine(positions, 0));
-    Tensor squares = tape.report(tape.constant(variance).affine(positions, 0));
-    Tensor count = tape.report(tape.constant(positions));
-    tape.report(tape.constant(Math.max(positions - 1, 0)));
-    Tensor countAndFreedom = Tensor.of(tape.report(), count.offset(), Shape.of(2));
+    Tensor totals = tape.reserve(Shape.of(2, channels.count()));
+    Tensor counts = tape.reserve(Shape.of(2));
+    tape.emit(new Op.Fill(positions, counts.slice(0, 0, 1)));
+    tape.emit(new Op.Fill(Math.max(positions - 1, 0), counts.slice(0, 1, 1)));
     tape.emit(
         Stage.STATISTICS,
         new Op.RunningStatistics(
             p.getMovingAverageFraction(),
-            totals,
-            squares,
-            countAndFreedom,
+            row(totals, 0),
+            row(totals, 1),
+            counts,
             sums.mean.tensor(),
             sums.variance.tensor(),
             sums.weight.tensor()));
+    Rescaler normalise =
+        (scale, shift) -> {
+          Tensor moments = tape.like("mean and variance", totals);
+          Value y = normalised(p.getEps(), x, scale, shift, moments);
+          tape.emit(new Op.Unary(UnaryFunction.Kind.AFFINE.of(positions), moments, totals));
+          return Optional.of(restore.apply(y));
+        };
+    site.top(0, normalise.apply(tape.filled(1, each), tape.filled(0, each)).orElseThrow());
+    site.offer(normalise);
+  }
+
+  private static Value normalised(
+      float epsilon, Value x, Value scale, Value shift, Tensor moments) {
+    Tape tape = x.tape();
+    Tensor y = tape.like("result", x.tensor());
+    Tensor mean = row(moments, 0);
+    Tensor variance = row(moments, 1);
+    tape.emit(
+        new Op.BatchNorm(epsilon, x.tensor(), scale.tensor(), shift.tensor(), y, mean, variance));
     return tape.result(
         y,
-        List.of(x),
+        List.of(x, scale, shift),
         dy ->
-            x.gradientFrom(
-                dx -> new Op.BatchNormGradient(p.getEps(), x.tensor(), mean, variance, dy, dx)));
+            tape.emit(
+                new Op.BatchNormGradient(
+                    epsilon,
+                    x.tensor(),
+                    scale.tensor(),
+                    mean,
+                    variance,
+                    dy,
+                    x.gradientTarget(),
+                    scale.gradientTarget(),
+                    shift.gradientTarget())));
+  }
+
+  private static Tensor row(Tensor matrix, int index) {
+    return matrix.slice(0, index, 1).reshape(Shape.of(matrix.dim(1)));
   }
 
   private record Sums(Value mean, Value variance, Value weight) {}

@@ -45,8 +45,16 @@ final class Convolution implements Layer {
     Value bias = p.getBiasTerm() ? site.parameter(Shape.of(outputs), p.getBiasFiller()) : null;
     for (int i = 0; i < site.bottoms(); i++) {
       Value x = geometry.images(site.bottom(i), site.imageLayout());
-      Tensor y = site.tape().tensor("result", geometry.fiveAxes(output), site.imageLayout());
-      site.top(i, convolve(geometry.filter(), x, w, bias, y).reshape(output));
+      Affine.Linear convolve =
+          (filters, offsets) -> {
+            Tensor y = site.tape().tensor("result", geometry.fiveAxes(output), site.imageLayout());
+            return convolve(geometry.filter(), x, filters.in(site.filterLayout()), offsets, y)
+                .reshape(output);
+          };
+      site.top(i, convolve.with(w, bias));
+      if (i == 0 && geometry.axis() == 1) {
+        site.offer(Affine.folding(convolve, w, 0, bias));
+      }
     }
   }
 

@@ -48,7 +48,7 @@ final class Deconvolution implements Layer {
     for (int i = 0; i < site.bottoms(); i++) {
       Value x = geometry.images(site.bottom(i), site.imageLayout());
       Tensor target = site.tape().tensor("result", geometry.fiveAxes(output), site.imageLayout());
-      Value y = spread(geometry.filter(), x, w, target);
+      Value y = spread(geometry.filter(), x, w.in(site.filterLayout()), target);
       site.top(i, (bias == null ? y : y.plus(bias.reshape(1, outputs, 1, 1, 1))).reshape(output));
     }
   }

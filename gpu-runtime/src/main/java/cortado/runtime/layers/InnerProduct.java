@@ -18,15 +18,18 @@ final class InnerProduct implements Layer {
     int axis = site.axis("axis", p.getAxis(), x);
     int inputs = x.shape().count(axis, x.rank());
     int outputs = site.atLeast(1, "num_output", p.getNumOutput());
-    Value w =
-        p.getTranspose()
-            ? site.parameter(Shape.of(inputs, outputs), p.getWeightFiller())
-            : site.parameter(Shape.of(outputs, inputs), p.getWeightFiller()).permute(1, 0);
+    Shape shape = p.getTranspose() ? Shape.of(inputs, outputs) : Shape.of(outputs, inputs);
+    Value w = site.parameter(shape, p.getWeightFiller());
     Value bias = p.getBiasTerm() ? site.parameter(Shape.of(outputs), p.getBiasFiller()) : null;
     Value rows = x.in(Layout.ROW_MAJOR).reshape(x.shape().count(0, axis), inputs);
     site.combines(axis, x.rank());
-    site.top(
-        0,
-        Matrices.product(rows, w, bias).reshape(x.shape().axes(0, axis).concat(Shape.of(outputs))));
+    Affine.Linear product =
+        (weights, offsets) ->
+            Matrices.product(rows, p.getTranspose() ? weights : weights.permute(1, 0), offsets)
+                .reshape(x.shape().axes(0, axis).concat(Shape.of(outputs)));
+    site.top(0, product.with(w, bias));
+    if (axis == 1) {
+      site.offer(Affine.folding(product, w, p.getTranspose() ? 1 : 0, bias));
+    }
   }
 }

@@ -1,7 +1,9 @@
 package cortado.runtime.layers;
 
+import cortado.kernels.UnaryFunction;
 import cortado.runtime.graph.Value;
 import cortado.runtime.spec.schema.Caffe.ScaleParameter;
+import java.util.Optional;
 
 /**
  * Multiplies by a learned blob or a second bottom that covers some of the axes, and may add a bias.
@@ -18,7 +20,23 @@ final class Scale implements Layer {
     Operand scale =
         Operand.of(
             site, p.getAxis(), p.getNumAxes(), p.hasFiller() ? p.getFiller() : Fillers.constant(1));
-    Value y = site.bottom(0).times(scale.spread(scale.value()));
-    site.top(0, p.getBiasTerm() ? y.plus(scale.spread(scale.learned(site, p.getBiasFiller()))) : y);
+    Value shift = p.getBiasTerm() ? scale.learned(site, p.getBiasFiller()) : null;
+    boolean perChannel = site.bottoms() == 1 && scale.axis() == 1 && scale.value().rank() == 1;
+    Optional<Value> absorbed =
+        perChannel
+            ? site.rescaled(scale.value(), shift == null ? zerosLike(scale.value()) : shift)
+            : Optional.empty();
+    site.top(
+        0,
+        absorbed.orElseGet(
+            () -> {
+              Value y = site.bottom(0).times(scale.spread(scale.value()));
+              return shift == null ? y : y.plus(scale.spread(shift));
+            }));
+  }
+
+  /** Derived from the parameter, so that fixed weights make it a constant. */
+  private static Value zerosLike(Value parameter) {
+    return parameter.detached().map(UnaryFunction.Kind.STEP.of(0, 0));
   }
 }

@@ -8,6 +8,7 @@ import cortado.runtime.graph.Value;
 import cortado.runtime.spec.Blob;
 import cortado.runtime.spec.schema.Caffe.FillerParameter;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
+import java.util.Optional;
 
 /** What a layer sees of the program that it is being written into. */
 public interface Site {
@@ -22,6 +23,9 @@ public interface Site {
   /** Returns the layout that the backend wants for convolution and pooling. */
   Layout imageLayout();
 
+  /** Likewise for a convolution's weights. */
+  Layout filterLayout();
+
   int bottoms();
 
   Value bottom(int index);
@@ -30,6 +34,12 @@ public interface Site {
   boolean wants(int top);
 
   void top(int index, Value value);
+
+  /** Lets the only reader of the first top have it computed with a scale and shift taken in. */
+  void offer(Rescaler rescaler);
+
+  /** Takes up such an offer for the first bottom, if there is one. */
+  Optional<Value> rescaled(Value scale, Value shift);
 
   /** Declares the next learned parameter. */
   Value parameter(Shape shape, FillerParameter filler);

@@ -3,6 +3,7 @@ package cortado.runtime.plan;
 import static java.util.Objects.requireNonNull;
 
 import cortado.kernels.Layout;
+import cortado.kernels.Precision;
 import cortado.kernels.Shape;
 import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
@@ -11,8 +12,10 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * A net that is known to work for a goal, with the layout of its parameters and its report. Making
@@ -21,8 +24,12 @@ import java.util.Set;
 public final class Blueprint implements Serializable {
   private static final long serialVersionUID = 1;
 
+  public static final List<String> PRECISIONS =
+      Stream.of(Precision.values()).map(p -> p.name().toLowerCase(Locale.ROOT)).toList();
+
   private final Wiring wiring;
   private final Goal goal;
+  private final Precision precision;
   private final Map<String, Shape> inputs = new LinkedHashMap<>();
   private final Map<Edge, Shape> shapes;
   private final Set<String> sequences;
@@ -42,6 +49,11 @@ public final class Blueprint implements Serializable {
 
   /** Plans for the given input shapes, which fix the shapes of the parameters. */
   public Blueprint(Wiring wiring, Goal goal, Map<String, Shape> inputShapes) {
+    this(wiring, goal, inputShapes, Precision.FP32);
+  }
+
+  private Blueprint(Wiring wiring, Goal goal, Map<String, Shape> inputShapes, Precision precision) {
+    this.precision = precision;
     this.wiring = wiring;
     this.goal = goal;
     sequences = RowAxes.sequences(wiring, inputShapes);
@@ -49,7 +61,7 @@ public final class Blueprint implements Serializable {
     Plan plan =
         Planner.plan(
             wiring,
-            new Planner.Request(goal, inputShapes, Map.of(), Layout.ROW_MAJOR),
+            new Planner.Request(goal, inputShapes, Map.of(), Target.PLAIN),
             sequences,
             (node, index, shape, filler, learned) -> {
               layersWithParameters.add(node.index());
@@ -80,6 +92,19 @@ public final class Blueprint implements Serializable {
     wholeBatchLayers = List.copyOf(plan.wholeBatchLayers);
     parameters = book.table();
     report = plan.report();
+  }
+
+  /** Returns this blueprint with another precision, which is one of {@link #PRECISIONS}. */
+  public Blueprint withPrecision(String name) {
+    if (!PRECISIONS.contains(name)) {
+      throw new BadInputException("precision is \"" + name + "\"; expected one of " + PRECISIONS);
+    }
+    Precision chosen = Precision.valueOf(name.toUpperCase(Locale.ROOT));
+    return chosen == precision ? this : new Blueprint(wiring, goal, inputs, chosen);
+  }
+
+  Precision precision() {
+    return precision;
   }
 
   /** Returns the declared shape of each input that the goal needs. */
@@ -172,7 +197,7 @@ public final class Blueprint implements Serializable {
       for (String input : inputs.keySet()) {
         resized.put(input, withRows(input, rows));
       }
-      plan(new Planner.Request(goal, resized, Map.of(), Layout.ROW_MAJOR));
+      plan(new Planner.Request(goal, resized, Map.of(), Target.PLAIN));
     }
   }
 
@@ -190,14 +215,27 @@ public final class Blueprint implements Serializable {
 
   /** Returns what each layer and the whole program cost, at the shapes that were planned for. */
   public Costs costs(Layout imageLayout) {
-    return Costs.of(plan(new Planner.Request(goal, inputs, Map.of(), imageLayout)));
+    var target =
+        new Target(imageLayout, Layout.ROW_MAJOR, 1, goal.gradients() == Goal.Gradients.NONE);
+    return Costs.of(optimised(new Planner.Request(goal, inputs, Map.of(), target)));
   }
 
   Map<Integer, Edge> selectors() {
     return selectors;
   }
 
-  Plan plan(Planner.Request request) {
+  /** Returns the plan that is run. */
+  Plan optimised(Planner.Request request) {
+    Plan plan = plan(request);
+    Pruning.apply(plan);
+    if (request.target().fixedWeights()) {
+      Hoisting.apply(plan);
+    }
+    Fusion.apply(plan);
+    return plan;
+  }
+
+  private Plan plan(Planner.Request request) {
     return Planner.plan(
         wiring,
         request,

@@ -3,6 +3,7 @@ package cortado.runtime.plan;
 import cortado.runtime.graph.Stage;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * What a program costs.
@@ -13,9 +14,9 @@ import java.util.Map;
 public record Costs(Map<String, Long> flops, long activationBytes) {
   static Costs of(Plan plan) {
     Map<String, Long> flops = new HashMap<>();
-    plan.tape
-        .steps(Stage.FORWARD)
+    Stream.concat(plan.hoisted.stream(), plan.tape.steps(Stage.FORWARD).stream())
         .forEach(step -> flops.merge(step.layer(), step.op().flops(), Long::sum));
-    return new Costs(flops, Float.BYTES * Slot.assign(plan).stream().mapToLong(Slot::size).sum());
+    return new Costs(
+        flops, Float.BYTES * Slot.assign(plan, 1).stream().mapToLong(Slot::size).sum());
   }
 }

@@ -1,24 +1,32 @@
 package cortado.runtime.plan;
 
+import java.util.function.Consumer;
+
 /** How one worker's sums become the sums over all workers. Every worker makes the same calls. */
 public interface Exchange {
   /** For a worker that has the whole batch and tells no one. */
-  Exchange ALONE =
-      new Exchange() {
-        @Override
-        public boolean isShared() {
-          return false;
-        }
+  Exchange ALONE = alone(report -> {});
 
-        @Override
-        public void sumReport(float[] report) {}
+  /** For a worker that has the whole batch. Its reports come in order, but may come late. */
+  static Exchange alone(Consumer<float[]> listener) {
+    return new Exchange() {
+      @Override
+      public boolean isShared() {
+        return false;
+      }
 
-        @Override
-        public void offerGradient(float[] gradient, int from, int to) {}
+      @Override
+      public void sumReport(float[] report) {
+        listener.accept(report);
+      }
 
-        @Override
-        public void awaitGradient() {}
-      };
+      @Override
+      public void offerGradient(float[] gradient, int from, int to) {}
+
+      @Override
+      public void awaitGradient() {}
+    };
+  }
 
   /** Whether there are other workers. If not, the report stays as it is and no gradient is sent. */
   boolean isShared();

@@ -3,15 +3,17 @@ package cortado.runtime.plan;
 import static java.util.Objects.requireNonNull;
 
 import cortado.kernels.Backend;
-import cortado.kernels.Buffer;
+import cortado.kernels.Constants;
 import cortado.kernels.Device;
 import cortado.kernels.Kernel;
 import cortado.kernels.Memory;
+import cortado.kernels.Op;
 import cortado.kernels.Resources;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.runtime.graph.Stage;
 import cortado.runtime.graph.Step;
+import cortado.runtime.plan.ParameterTable.Bucket;
 import cortado.runtime.spec.Blob;
 import java.nio.FloatBuffer;
 import java.util.Arrays;
@@ -19,7 +21,9 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.IntConsumer;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,18 +40,38 @@ public final class Net implements AutoCloseable {
 
   private final Resources resources = new Resources();
   private final Blueprint blueprint;
+  private final Device device;
   private final Backend backend;
+  private final Target target;
   private final @Nullable Tensor gradients;
   private final Programs programs;
   private final Map<String, Shape> shapes = new HashMap<>();
+
+  /** What the next pass has to run first to fill an input. */
+  private final Map<String, Op> gathers = new TreeMap<>();
+
   private Observer observer = Observer.NONE;
+  private @Nullable ReportLog log;
   private @Nullable Program current;
   private boolean awaitsBackward;
 
   /** The backend and the weights, laid out by the blueprint's table, stay the caller's to close. */
   public Net(Blueprint blueprint, Device device, Backend backend, Memory weights) {
+    this(blueprint, device, backend, weights, null);
+  }
+
+  /** With {@code constants}, the caller promises that the weights never change. */
+  public Net(
+      Blueprint blueprint,
+      Device device,
+      Backend backend,
+      Memory weights,
+      @Nullable Constants constants) {
     this.blueprint = blueprint;
+    this.device = device;
     this.backend = backend;
+    backend.allow(blueprint.precision());
+    target = Target.of(backend, constants != null);
     gradients =
         blueprint.goal().gradients() == Goal.Gradients.NONE
             ? null
@@ -62,7 +86,8 @@ public final class Net implements AutoCloseable {
                 device,
                 backend,
                 weights,
-                gradients == null ? null : gradients.buffer().memory()));
+                gradients == null ? null : gradients.buffer().memory(),
+                constants));
   }
 
   public void observe(Observer next) {
@@ -71,11 +96,17 @@ public final class Net implements AutoCloseable {
 
   /** Sets an input, which stays until it is set again. */
   public void load(String input, Shape shape, FloatBuffer values) {
-    current = null;
-    shapes.put(input, shape);
-    Memory memory = programs.input(input, shape.count());
+    Tensor tensor = input(input, shape);
     if (shape.count() > 0) {
-      backend.upload(values, Tensor.of(Buffer.over(input, memory), 0, shape));
+      backend.feed(values, tensor);
+    }
+  }
+
+  /** Sets an input to rows that are on the device. {@code gather} writes them to its argument. */
+  public void load(String input, Shape shape, Function<Tensor, Op> gather) {
+    Tensor tensor = input(input, shape);
+    if (shape.count() > 0) {
+      gathers.put(input, gather.apply(tensor));
     }
   }
 
@@ -87,28 +118,33 @@ public final class Net implements AutoCloseable {
    * @throws BadInputException if an index was out of range or a loss is not finite
    */
   public float[] forward(long step, long key, Exchange exchange) {
+    flush();
     current = null;
+    for (Op gather : takeGathers()) {
+      try (Kernel kernel = backend.prepare(gather, Backend.Engine.FASTEST)) {
+        kernel.run();
+      }
+    }
     // The rows that a Filter keeps decide the shapes after it, so its selector is computed first.
     Map<Integer, Integer> kept = new HashMap<>();
     blueprint
         .selectors()
         .forEach(
             (node, selector) -> {
-              Program probe = run(Goal.inference(List.of(selector)), kept, key);
+              Program probe = program(Goal.inference(List.of(selector)), kept, key);
+              probe.run(Stage.FORWARD, observer);
               float[] values =
                   Transfers.read(backend, requireNonNull(probe.plan.outputs.get(selector)));
               kept.put(
                   node,
                   (int) IntStream.range(0, values.length).filter(i -> values[i] != 0).count());
             });
-    Program program = run(blueprint.goal(), kept, key);
-    Tensor report = Tensor.of(program.plan.tape.report(), 0, Shape.of(program.report.size()));
-    float[] values = Transfers.read(backend, report);
-    program.report.requireNoFault(values, step);
-    exchange.sumReport(values);
-    program.report.requireFiniteLoss(values, step);
+    Program program = program(blueprint.goal(), kept, key);
+    program.run(Stage.FORWARD, observer);
+    float[] values = Transfers.read(backend, program.reportTensor());
+    program.report.deliver(values, step, exchange);
     if (exchange.isShared()) {
-      Transfers.write(backend, values, report);
+      Transfers.write(backend, values, program.reportTensor());
     }
     program.run(Stage.STATISTICS, observer);
     current = program;
@@ -118,11 +154,11 @@ public final class Net implements AutoCloseable {
 
   /** Overwrites the gradients with those of the last forward pass. */
   public void backward() {
-    backward(from -> {});
+    backward(List.of(), bucket -> {});
   }
 
-  /** Tells {@code finished}, as it goes, the offset from which the flat gradient is complete. */
-  public void backward(IntConsumer finished) {
+  /** Also tells {@code finished} of each bucket, in turn, as soon as it is complete. */
+  public void backward(List<Bucket> buckets, Consumer<Bucket> finished) {
     if (gradients == null) {
       throw new IllegalStateException(
           "this net was planned for inference and keeps nothing for backward");
@@ -132,7 +168,33 @@ public final class Net implements AutoCloseable {
           "backward needs a forward pass of its own, on the current inputs");
     }
     awaitsBackward = false;
-    current.runBackward(observer, finished);
+    current.runBackward(buckets, finished, observer);
+  }
+
+  /**
+   * Queues both passes of a lone worker and then {@code after}, as one piece of work. The report,
+   * or its fault, comes from this call, from a later one or from {@link #flush}.
+   */
+  public void step(long step, long key, Exchange exchange, List<Kernel> after) {
+    if (!blueprint.selectors().isEmpty() || !observer.equals(Observer.NONE)) {
+      forward(step, key, exchange);
+      backward();
+      after.forEach(Kernel::run);
+      return;
+    }
+    if (log == null) {
+      log = new ReportLog(blueprint.report(), device, backend, resources);
+    }
+    current = null;
+    Program program = program(blueprint.goal(), Map.of(), key);
+    log.record(step, exchange, program.step(takeGathers(), log, after));
+  }
+
+  /** Waits for the reports of all queued steps. */
+  public void flush() {
+    if (log != null) {
+      log.drain();
+    }
   }
 
   /** Returns the flat gradient of the parameters. */
@@ -163,15 +225,26 @@ public final class Net implements AutoCloseable {
     return blobs;
   }
 
-  private Program run(Goal goal, Map<Integer, Integer> kept, long key) {
+  private Tensor input(String name, Shape shape) {
+    current = null;
+    gathers.remove(name);
+    shapes.put(name, shape);
+    return Tensor.of(programs.input(name, shape.count()), 0, shape);
+  }
+
+  private List<Op> takeGathers() {
+    List<Op> ops = List.copyOf(gathers.values());
+    gathers.clear();
+    return ops;
+  }
+
+  private Program program(Goal goal, Map<Integer, Integer> kept, long key) {
     Program program =
-        programs.get(
-            new Planner.Request(goal, Map.copyOf(shapes), Map.copyOf(kept), backend.imageLayout()));
+        programs.get(new Planner.Request(goal, Map.copyOf(shapes), Map.copyOf(kept), target));
     if (program.plan.drawsRandomly) {
       Transfers.write(
           backend, new float[] {(float) (key >>> 40), (float) (key & 0xFFFFFF)}, program.plan.key);
     }
-    program.run(Stage.FORWARD, observer);
     return program;
   }
 

@@ -10,6 +10,7 @@ import cortado.runtime.graph.Matrices;
 import cortado.runtime.graph.Tape;
 import cortado.runtime.graph.Value;
 import cortado.runtime.layers.Fillers;
+import cortado.runtime.layers.Rescaler;
 import cortado.runtime.layers.Route;
 import cortado.runtime.layers.Site;
 import cortado.runtime.spec.Blob;
@@ -22,9 +23,12 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -64,7 +68,12 @@ final class NodeSite implements Site {
 
   @Override
   public Layout imageLayout() {
-    return planner.request.imageLayout();
+    return planner.request.target().images();
+  }
+
+  @Override
+  public Layout filterLayout() {
+    return planner.request.target().filters();
   }
 
   @Override
@@ -88,6 +97,21 @@ final class NodeSite implements Site {
     if (wants(index)) {
       tops.put(index, value);
     }
+  }
+
+  @Override
+  public void offer(Rescaler rescaler) {
+    Function<Supplier<Optional<Value>>, Optional<Value>> asOwner = tape().asCurrentLayer();
+    planner.offers.put(
+        node.tops().get(0), (scale, shift) -> asOwner.apply(() -> rescaler.apply(scale, shift)));
+  }
+
+  @Override
+  public Optional<Value> rescaled(Value scale, Value shift) {
+    Edge bottom = node.bottoms().get(0);
+    return Optional.ofNullable(planner.offers.get(bottom))
+        .filter(offer -> planner.propagates(node, 0) && planner.hasOneUse(bottom))
+        .flatMap(offer -> offer.apply(scale, shift));
   }
 
   @Override
@@ -124,7 +148,7 @@ final class NodeSite implements Site {
 
   @Override
   public Tensor indexFault(String what, int limit) {
-    Tensor flag = Tensor.of(tape().report(), tape().report().size(), Shape.SCALAR);
+    Tensor flag = tape().reserve(Shape.SCALAR);
     tape().emit(new Op.Fill(0, flag));
     planner.plan.faults.add(new Report.Fault(flag.offset(), node.name(), what, limit));
     return flag;

@@ -56,6 +56,9 @@ final class Plan {
   final List<Report.Fault> faults = new ArrayList<>();
   boolean drawsRandomly;
 
+  /** The steps that run once for all programs, in order. */
+  final List<Step> hoisted = new ArrayList<>();
+
   Report report() {
     return new Report(tape.report().size(), losses, metrics, faults);
   }
@@ -94,6 +97,7 @@ final class Plan {
     Set<Buffer> external = new HashSet<>(List.of(weights, gradients, key.buffer()));
     inputs.values().forEach(tensor -> external.add(tensor.buffer()));
     literals.keySet().forEach(tensor -> external.add(tensor.buffer()));
+    hoisted.forEach(step -> external.add(Operands.of(step.op()).outputs().get(0).buffer()));
     return external;
   }
 }

@@ -9,6 +9,7 @@ import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.runtime.graph.Tape;
 import cortado.runtime.graph.Value;
+import cortado.runtime.layers.Rescaler;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.schema.Caffe.FillerParameter;
 import java.util.HashMap;
@@ -29,13 +30,13 @@ final class Planner {
    *
    * @param kept how many rows each Filter keeps, by the index of its node; all of them if absent
    */
-  record Request(
-      Goal goal, Map<String, Shape> inputs, Map<Integer, Integer> kept, Layout imageLayout) {}
+  record Request(Goal goal, Map<String, Shape> inputs, Map<Integer, Integer> kept, Target target) {}
 
   final Wiring wiring;
   final Request request;
   final Set<Edge> needed;
   final Plan plan = new Plan();
+  final Map<Edge, Rescaler> offers = new HashMap<>();
   private final Tape tape = plan.tape;
   private final Set<String> sequences;
   private final Parameters parameters;
@@ -71,6 +72,19 @@ final class Planner {
 
   Value value(Edge edge) {
     return requireNonNull(values.get(edge), edge.name());
+  }
+
+  /** Whether a single layer reads a blob, and the goal does not. */
+  boolean hasOneUse(Edge edge) {
+    return !request.goal.outputs().contains(edge)
+        && !request.goal.metrics().contains(edge)
+        && wiring.producer(edge).lossWeight(edge.top()) == 0
+        && wiring.nodes().stream()
+                .filter(node -> node.tops().stream().anyMatch(needed::contains))
+                .flatMap(node -> node.bottoms().stream())
+                .filter(edge::equals)
+                .count()
+            == 1;
   }
 
   /** Whether the gradient flows from a layer into one of its bottoms. */

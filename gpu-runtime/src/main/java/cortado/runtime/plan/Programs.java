@@ -3,6 +3,8 @@ package cortado.runtime.plan;
 import static java.util.Objects.requireNonNull;
 
 import cortado.kernels.Backend;
+import cortado.kernels.Buffer;
+import cortado.kernels.Constants;
 import cortado.kernels.Device;
 import cortado.kernels.Memory;
 import cortado.kernels.Resources;
@@ -24,15 +26,19 @@ final class Programs implements AutoCloseable {
   private final Backend backend;
   private final Memory weights;
   private final @Nullable Memory gradients;
+  private final @Nullable Constants constants;
   private final Map<Planner.Request, Program> cache = new LinkedHashMap<>(CAPACITY, 1, true);
   private final Map<String, Memory> blocks = new HashMap<>();
+  private final Map<String, Buffer> inputs = new HashMap<>();
 
   Programs(
       Blueprint blueprint,
       Device device,
       Backend backend,
       Memory weights,
-      @Nullable Memory gradients) {
+      @Nullable Memory gradients,
+      @Nullable Constants constants) {
+    this.constants = constants;
     this.blueprint = blueprint;
     this.device = device;
     this.backend = backend;
@@ -44,7 +50,7 @@ final class Programs implements AutoCloseable {
   Program get(Planner.Request request) {
     Program program = cache.get(request);
     if (program == null) {
-      program = new Program(bound(blueprint.plan(request)), backend);
+      program = new Program(bound(blueprint.optimised(request)), backend);
       cache.put(request, program);
       if (cache.size() > CAPACITY) {
         requireNonNull(cache.remove(cache.keySet().iterator().next())).close();
@@ -53,28 +59,36 @@ final class Programs implements AutoCloseable {
     return program;
   }
 
-  /** Returns the memory that every program reads an input from. */
-  Memory input(String name, int size) {
-    return block("input " + name, size);
+  /** Returns the memory that every program reads an input from, as one lasting buffer. */
+  Buffer input(String name, int size) {
+    Buffer buffer = inputs.computeIfAbsent(name, Buffer::new);
+    buffer.bind(block("input " + name, size));
+    return buffer;
   }
 
-  Memory key() {
+  private Memory key() {
     return block("random key", 2);
   }
 
   private Plan bound(Plan plan) {
-    plan.weights.bind(weights);
+    if (constants == null) {
+      plan.weights.bind(weights);
+    } else {
+      plan.weights.bindConstant(weights, constants);
+      Hoisting.bind(plan, constants, backend);
+    }
     if (gradients != null) {
       plan.gradients.bind(gradients);
     }
     plan.key.buffer().bind(key());
-    plan.inputs.forEach((name, tensor) -> tensor.buffer().bind(input(name, tensor.count())));
+    plan.inputs.forEach(
+        (name, tensor) -> tensor.buffer().bind(input(name, tensor.count()).memory()));
     plan.literals.forEach(
         (tensor, blob) -> {
           tensor.buffer().bind(block(tensor.buffer().name(), tensor.count()));
           Transfers.write(backend, blob.values(), tensor);
         });
-    List<Slot> slots = Slot.assign(plan);
+    List<Slot> slots = Slot.assign(plan, backend.concurrency());
     for (int i = 0; i < slots.size(); i++) {
       Memory memory = block("activations " + i, slots.get(i).size());
       slots.get(i).buffers().forEach(buffer -> buffer.bind(memory));

@@ -22,7 +22,14 @@ public record Report(int size, List<Term> losses, Map<String, Ratio> metrics, Li
     return losses.stream().mapToDouble(term -> term.weight * term.ratio.of(values)).sum();
   }
 
-  void requireNoFault(float[] values, long step) {
+  /** Checks a worker's report, and replaces it with the sum over all workers. */
+  void deliver(float[] values, long step, Exchange exchange) {
+    requireNoFault(values, step);
+    exchange.sumReport(values);
+    requireFiniteLoss(values, step);
+  }
+
+  private void requireNoFault(float[] values, long step) {
     for (Fault fault : faults) {
       if (values[fault.at] != 0) {
         throw new BadInputException(
@@ -37,7 +44,7 @@ public record Report(int size, List<Term> losses, Map<String, Ratio> metrics, Li
     }
   }
 
-  void requireFiniteLoss(float[] values, long step) {
+  private void requireFiniteLoss(float[] values, long step) {
     for (Term term : losses) {
       if (!Double.isFinite(term.ratio.sum(values))) {
         throw new BadInputException(

@@ -2,7 +2,6 @@ package cortado.runtime.plan;
 
 import static java.util.Objects.requireNonNull;
 
-import cortado.kernels.Layout;
 import cortado.kernels.Shape;
 import cortado.runtime.layers.Route;
 import java.util.HashMap;
@@ -42,7 +41,7 @@ final class RowAxes {
         wiring.inputs().stream().allMatch(input -> given.containsKey(input.name()))
             ? given
             : Blueprint.declaredShapes(wiring, all);
-    var request = new Planner.Request(all, shapes, Map.of(), Layout.ROW_MAJOR);
+    var request = new Planner.Request(all, shapes, Map.of(), Target.PLAIN);
     return new RowAxes(
             wiring, Planner.plan(wiring, request, Set.of(), new ParameterBook(wiring)::declare))
         .sequences();

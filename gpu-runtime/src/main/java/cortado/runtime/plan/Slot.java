@@ -6,9 +6,12 @@ import cortado.kernels.Buffer;
 import cortado.kernels.Op;
 import cortado.kernels.Operands;
 import cortado.kernels.Tensor;
+import cortado.runtime.graph.Stage;
 import cortado.runtime.graph.Step;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,8 +27,11 @@ final class Slot {
    */
   private static final String REUSE_PROPERTY = "cortado.reuseBuffers";
 
+  private static final int RESTING_STEPS = 4;
+
   private final List<Buffer> buffers = new ArrayList<>();
   private int size;
+  private int freedAt;
 
   int size() {
     return size;
@@ -35,8 +41,13 @@ final class Slot {
     return buffers;
   }
 
-  /** Returns slots for all of a program's own buffers, the largest first. */
-  static List<Slot> assign(Plan plan) {
+  /**
+   * Returns slots for all of a program's own buffers, the largest first. Where several kernels may
+   * run at once, a training program lets a freed slot rest, because its next writer has to wait for
+   * its last reader.
+   */
+  static List<Slot> assign(Plan plan, int concurrency) {
+    int rest = plan.tape.steps(Stage.BACKWARD).isEmpty() ? 0 : RESTING_STEPS * (concurrency - 1);
     boolean reuse = Boolean.parseBoolean(System.getProperty(REUSE_PROPERTY, "true"));
     List<Step> steps = plan.steps();
     List<Operands> operands = steps.stream().map(step -> Operands.of(step.op())).toList();
@@ -51,8 +62,12 @@ final class Slot {
     Set<Buffer> external = plan.external();
     List<Slot> all = new ArrayList<>();
     List<Slot> free = new ArrayList<>();
+    Deque<Slot> resting = new ArrayDeque<>();
     Map<Buffer, Slot> live = new HashMap<>();
     for (int i = 0; i < steps.size(); i++) {
+      while (!resting.isEmpty() && resting.element().freedAt + rest < i) {
+        free.add(resting.remove());
+      }
       List<Buffer> used =
           operands.get(i).all().stream()
               .map(Tensor::buffer)
@@ -77,7 +92,8 @@ final class Slot {
       }
       for (Buffer buffer : used) {
         if (reuse && Objects.equals(lastUse.get(buffer), i) && live.containsKey(buffer)) {
-          free.add(live.remove(buffer));
+          resting.add(live.remove(buffer));
+          resting.getLast().freedAt = i;
         }
       }
     }

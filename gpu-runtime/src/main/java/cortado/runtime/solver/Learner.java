@@ -2,6 +2,7 @@ package cortado.runtime.solver;
 
 import cortado.kernels.Backend;
 import cortado.kernels.Device;
+import cortado.kernels.Kernel;
 import cortado.kernels.Resources;
 import cortado.kernels.Tensor;
 import cortado.runtime.plan.Blueprint;
@@ -9,6 +10,7 @@ import cortado.runtime.plan.Exchange;
 import cortado.runtime.plan.Net;
 import cortado.runtime.plan.Transfers;
 import java.nio.FloatBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -67,43 +69,60 @@ public final class Learner implements AutoCloseable {
 
   /**
    * Runs both passes on the net's inputs, and updates the weights after every {@code iter_size}
-   * batches. Returns the batch's report, summed over all workers.
+   * batches. The batch's report goes to the exchange: at once if that is shared, and otherwise no
+   * later than the next call of {@link #finishStep}, {@link #weights} or {@link #state}.
    *
    * @param key decides the batch's random draws
    */
-  public float[] learn(long key, Exchange exchange) {
-    float[] report = net.forward(steps, key, exchange);
-    if (exchange.isShared() && iterSize == 1) {
-      net.backward(from -> shared.offerFrom(from, exchange));
+  public void learn(long key, Exchange exchange) {
+    batches++;
+    pending++;
+    if (!exchange.isShared()) {
+      long step = steps;
+      List<Kernel> after = new ArrayList<>(solver.accumulation());
+      if (pending == iterSize) {
+        after.addAll(update());
+      }
+      net.step(step, key, exchange, after);
+      return;
+    }
+    net.forward(steps, key, exchange);
+    if (iterSize == 1) {
+      shared.backward(net, exchange);
     } else {
       net.backward();
+      solver.accumulation().forEach(Kernel::run);
     }
-    solver.accumulate();
-    batches++;
-    if (++pending == iterSize) {
+    if (pending == iterSize) {
       finishStep(exchange);
     }
-    return report;
   }
 
   /** Updates the weights from the batches since the last update, if there are any. */
   public void finishStep(Exchange exchange) {
-    if (pending == 0) {
-      return;
+    net.flush();
+    if (pending > 0) {
+      if (exchange.isShared()) {
+        shared.complete(exchange);
+      }
+      update().forEach(Kernel::run);
     }
-    if (exchange.isShared()) {
-      shared.complete(exchange);
-    }
-    solver.update(steps++, pending);
+  }
+
+  private List<Kernel> update() {
+    List<Kernel> kernels = solver.update(steps++, pending);
     pending = 0;
+    return kernels;
   }
 
   public float[] weights() {
+    net.flush();
     return Transfers.read(backend, weights);
   }
 
   /** Returns the weights, followed by each of the solver's histories. It is whole between steps. */
   public float[] state() {
+    net.flush();
     List<Tensor> parts = stateParts();
     float[] state = new float[Math.multiplyExact(parts.size(), weights.count())];
     for (int i = 0; i < parts.size() && state.length > 0; i++) {

@@ -3,6 +3,7 @@ package cortado.runtime.solver;
 import cortado.kernels.Backend;
 import cortado.kernels.Tensor;
 import cortado.runtime.plan.Exchange;
+import cortado.runtime.plan.Net;
 import cortado.runtime.plan.ParameterTable;
 import cortado.runtime.plan.ParameterTable.Bucket;
 import java.nio.FloatBuffer;
@@ -22,24 +23,26 @@ final class SharedGradient {
     this.gradient = gradient;
   }
 
-  /** Offers the buckets that lie at or above an offset, unless they have gone already. */
-  void offerFrom(int offset, Exchange exchange) {
-    for (; offered < buckets.size() && buckets.get(offered).from() >= offset; offered++) {
-      if (host.length == 0) {
-        host = new float[gradient.count()];
-      }
-      Bucket bucket = buckets.get(offered);
-      backend.download(onDevice(bucket), onHost(bucket));
-      exchange.offerGradient(host, bucket.from(), bucket.to());
-    }
+  /** Runs a net's backward pass, and offers each bucket while the later ones are computed. */
+  void backward(Net net, Exchange exchange) {
+    net.backward(buckets, bucket -> offer(bucket, exchange));
   }
 
-  /** Leaves the sum over all workers on the device. */
+  /** Offers what is left, and leaves the sum over all workers on the device. */
   void complete(Exchange exchange) {
-    offerFrom(0, exchange);
+    buckets.subList(offered, buckets.size()).forEach(bucket -> offer(bucket, exchange));
     offered = 0;
     exchange.awaitGradient();
     buckets.forEach(bucket -> backend.upload(onHost(bucket), onDevice(bucket)));
+  }
+
+  private void offer(Bucket bucket, Exchange exchange) {
+    if (host.length == 0) {
+      host = new float[gradient.count()];
+    }
+    backend.download(onDevice(bucket), onHost(bucket));
+    exchange.offerGradient(host, bucket.from(), bucket.to());
+    offered++;
   }
 
   private Tensor onDevice(Bucket bucket) {

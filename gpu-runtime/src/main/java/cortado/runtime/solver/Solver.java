@@ -12,6 +12,7 @@ import cortado.runtime.plan.ParameterTable;
 import cortado.runtime.plan.Transfers;
 import cortado.runtime.spec.schema.Caffe.SolverParameter;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +31,7 @@ final class Solver {
   private final List<Tensor> histories;
   private final List<Kernel> accumulation = new ArrayList<>();
   private final List<Kernel> update = new ArrayList<>();
+  private float[] announced = new float[0];
 
   /** Everything is allocated into {@code owner}, also if this fails. */
   Solver(
@@ -90,9 +92,9 @@ final class Solver {
     ops.forEach(op -> update.add(owner.add(backend.prepare(op, Backend.Engine.FASTEST))));
   }
 
-  /** Takes in the gradient of one batch. */
-  void accumulate() {
-    accumulation.forEach(Kernel::run);
+  /** Returns the kernels that take in the gradient of one batch. */
+  List<Kernel> accumulation() {
+    return accumulation;
   }
 
   List<Tensor> histories() {
@@ -104,16 +106,26 @@ final class Solver {
     return total;
   }
 
-  /** Takes a step, counted from 0, from the gradients of that many batches. */
-  void update(long step, int batches) {
+  /**
+   * Readies a step, counted from 0, from the gradients of that many batches, and returns its
+   * kernels.
+   */
+  List<Kernel> update(long step, int batches) {
     SolverParameter p = settings.options();
     double rate = settings.rate(step);
     double correction =
         Math.sqrt(1 - Math.pow(p.getMomentum2(), step + 1.0))
             / (1 - Math.pow(p.getMomentum(), step + 1.0));
-    Transfers.write(
-        backend, new float[] {(float) rate, (float) (rate * correction), (float) batches}, cells);
-    update.forEach(Kernel::run);
+    float[] values = {
+      (float) rate,
+      (float) (settings.type().equals("adam") ? rate * correction : rate),
+      (float) batches
+    };
+    if (!Arrays.equals(values, announced)) {
+      Transfers.write(backend, values, cells);
+      announced = values;
+    }
+    return update;
   }
 
   /** Joins neighbours with equal factors, so that most nets need a single kernel. */

@@ -3,6 +3,13 @@ package cortado.kernels.cpu;
 import static cortado.kernels.cpu.Recipe.require;
 import static cortado.kernels.cpu.Recipe.with;
 import static org.bytedeco.dnnl.global.dnnl.*;
+import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_DIFF_SCALE;
+import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_DIFF_SHIFT;
+import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_SCALE;
+import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_SHIFT;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_backward;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_use_scale;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_use_shift;
 
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
@@ -13,7 +20,7 @@ import org.bytedeco.dnnl.*;
 /** LRN, batch normalisation, PReLU and softmax on oneDNN. */
 final class ChannelRecipes {
   private static final int MAX_IMAGES = 64;
-  private static final int NO_FLAGS = 0;
+  private static final int AFFINE = dnnl_use_scale | dnnl_use_shift;
 
   private ChannelRecipes() {}
 
@@ -65,6 +72,8 @@ final class ChannelRecipes {
     recipe.execute(
         batchNormPlan(recipe, op.epsilon(), images(recipe, op.x())),
         with(DNNL_ARG_SRC, op.x()),
+        with(DNNL_ARG_SCALE, op.scale()),
+        with(DNNL_ARG_SHIFT, op.shift()),
         with(DNNL_ARG_DST, op.y()),
         with(DNNL_ARG_MEAN, op.mean()),
         with(DNNL_ARG_VARIANCE, op.variance()));
@@ -79,16 +88,19 @@ final class ChannelRecipes {
                 dnnl_batch_normalization_backward_primitive_desc_create(
                     pd,
                     recipe.engine(),
-                    dnnl_backward_data,
+                    dnnl_backward,
                     x,
                     x,
                     x,
                     op.epsilon(),
-                    NO_FLAGS,
+                    AFFINE,
                     forward,
                     recipe.attributes())),
         with(DNNL_ARG_SRC, op.x()),
         with(DNNL_ARG_MEAN, op.mean()),
+        with(DNNL_ARG_SCALE, op.scale()),
+        with(DNNL_ARG_DIFF_SCALE, op.dscale()),
+        with(DNNL_ARG_DIFF_SHIFT, op.dshift()),
         with(DNNL_ARG_VARIANCE, op.variance()),
         with(DNNL_ARG_DIFF_DST, op.dy()),
         with(DNNL_ARG_DIFF_SRC, op.dx()));
@@ -172,7 +184,7 @@ final class ChannelRecipes {
                 x,
                 x,
                 epsilon,
-                NO_FLAGS,
+                AFFINE,
                 recipe.attributes()));
   }
 

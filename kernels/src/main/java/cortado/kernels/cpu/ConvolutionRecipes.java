@@ -12,11 +12,12 @@ import cortado.kernels.Tensor;
 import java.util.List;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.bytedeco.dnnl.*;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Convolution on oneDNN. Weights stay in Caffe's layout, so each pass copies them to or from the
+ * Convolution on oneDNN. Weights stay in a plain layout, so each pass copies them to or from the
  * blocked layout that its primitive wants.
  */
 final class ConvolutionRecipes {
@@ -44,7 +45,11 @@ final class ConvolutionRecipes {
         groups == 1
             ? withSpace(w, w.dim(0), w.dim(1))
             : withSpace(w, groups, w.dim(0) / groups, w.dim(1));
-    plainWeights = recipe.dense(Layout.ROW_MAJOR, weights);
+    int outputStride = w.shape().count(1, w.rank());
+    IntStream leading =
+        groups == 1 ? IntStream.of(outputStride) : IntStream.of(w.count() / groups, outputStride);
+    plainWeights =
+        recipe.strided(weights, LongStream.concat(leading.asLongStream(), inner(w)).toArray());
     anyWeights = recipe.anyLayout(weights);
     this.bias = bias == null ? null : recipe.dense(Layout.ROW_MAJOR, bias.count());
   }
@@ -183,6 +188,18 @@ final class ConvolutionRecipes {
         x,
         with(DNNL_ARG_TO, picked));
     return with(DNNL_ARG_SRC, picked);
+  }
+
+  /**
+   * Returns the strides of a dense tensor's channels and space. oneDNN wants them even for extent
+   * 1.
+   */
+  private LongStream inner(Tensor t) {
+    int step = t.is(Layout.ROW_MAJOR) ? 1 : t.dim(1);
+    return LongStream.concat(
+        LongStream.of(t.is(Layout.ROW_MAJOR) ? t.shape().count(2, t.rank()) : 1),
+        IntStream.range(t.rank() - slides.size(), t.rank())
+            .mapToLong(axis -> (long) step * t.shape().count(axis + 1, t.rank())));
   }
 
   private long[] withSpace(Tensor t, int... leading) {

@@ -9,10 +9,12 @@ import cortado.kernels.Layout;
 import cortado.kernels.Op;
 import cortado.kernels.OpTable;
 import cortado.kernels.Operands;
+import cortado.kernels.Resources;
 import cortado.kernels.Tensor;
 import cortado.kernels.portable.HostBackend;
 import cortado.kernels.portable.Loop;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.bytedeco.dnnl.dnnl_engine;
 import org.bytedeco.dnnl.dnnl_stream;
 
@@ -79,6 +81,27 @@ final class CpuBackend implements HostBackend {
   /** The engine chooses between GPU kernels; here the fastest code always runs. */
   @Override
   public Kernel prepare(Op op, Engine choice) {
+    if (op instanceof Op.Finished finished) {
+      var parts = new Resources();
+      Kernel all =
+          parts.orClose(
+              () ->
+                  Kernel.inTurn(
+                      Stream.concat(Stream.of(finished.first()), finished.rest().stream())
+                          .map(part -> parts.add(prepare(part, choice)))
+                          .toList()));
+      return new Kernel() {
+        @Override
+        public void run() {
+          all.run();
+        }
+
+        @Override
+        public void close() {
+          parts.close();
+        }
+      };
+    }
     int elements = Operands.of(op).all().stream().mapToInt(Tensor::count).max().orElseThrow();
     Consumer<Recipe> steps = RECIPES.find(op);
     // A pooling and its gradient have the same tensors, so they fall on the same side of the limit.

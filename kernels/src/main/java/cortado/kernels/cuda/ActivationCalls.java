@@ -20,22 +20,22 @@ final class ActivationCalls {
   static void forward(Plan plan, Op.Unary op) {
     var function = Descriptors.activation(plan, mode(op.f()));
     var flat = flat(plan, op.y(), op.x());
-    var handle = plan.backend().cudnn();
     Pointer x = plan.pointer(op.x());
     Pointer y = plan.pointer(op.y());
-    plan.call(() -> JCudnn.cudnnActivationForward(handle, function, ONE, flat, x, ZERO, flat, y));
+    plan.call(
+        (handle, scratch) ->
+            JCudnn.cudnnActivationForward(handle, function, ONE, flat, x, ZERO, flat, y));
   }
 
   /** The output stands in for the input, of which only ReLU uses anything: whether it exceeds 0. */
   static void gradient(Plan plan, Op.UnaryGradient op) {
     var function = Descriptors.activation(plan, mode(op.f()));
     var flat = flat(plan, op.dx(), op.saved(), op.dy());
-    var handle = plan.backend().cudnn();
     Pointer y = plan.pointer(op.saved());
     Pointer dy = plan.pointer(op.dy());
     Pointer dx = plan.pointer(op.dx());
     plan.call(
-        () ->
+        (handle, scratch) ->
             JCudnn.cudnnActivationBackward(
                 handle, function, ONE, flat, y, flat, dy, flat, y, ZERO, flat, dx));
   }
@@ -45,12 +45,12 @@ final class ActivationCalls {
       case RELU -> cudnnActivationMode.CUDNN_ACTIVATION_RELU;
       case SIGMOID -> cudnnActivationMode.CUDNN_ACTIVATION_SIGMOID;
       case TANH -> cudnnActivationMode.CUDNN_ACTIVATION_TANH;
-      default -> throw new Cudnn.Unsupported("cuDNN has no " + f.kind());
+      default -> throw new Way.Unsupported("cuDNN has no " + f.kind());
     };
   }
 
   private static cudnnTensorDescriptor flat(Plan plan, Tensor output, Tensor... inputs) {
-    Cudnn.require(
+    Way.require(
         output.isDense() && Arrays.stream(inputs).allMatch(output::isLaidOutLike),
         "dense tensors in one layout");
     return Descriptors.tensor(plan, Shape.of(1, 1, 1, output.count()));

@@ -5,67 +5,76 @@ import cortado.kernels.Tensor;
 
 /** Launches the kernels of {@code batch_norm.cu}. */
 final class BatchNormLaunches {
-  private static final long SUM_PAIR_BYTES = 2L * Double.BYTES;
-
   private BatchNormLaunches() {}
 
   static void forward(Plan plan, Op.BatchNorm op) {
     Tensor x = op.x();
-    int[] channels = Structs.channels(x);
-    Teams first = Teams.acrossPositions(x).split();
-    Teams second = first.secondStage();
-    Scratch.Area partials = plan.scratch(SUM_PAIR_BYTES * first.tasks());
-    plan.launch("batchNormSums", first.threads(), first.struct(), channels, x, partials);
+    Finishing finish = Finishing.of(plan);
+    var sums = new Sums(plan, x, finish.isAlignedWith(x, op.y()));
+    Scratch.Area factors = plan.scratchFloats(3L * x.dim(1));
+    plan.launch(
+        "batchNormSums",
+        sums.first.threads(),
+        sums.first.struct(),
+        sums.channels,
+        sums.packed,
+        x,
+        sums.partials);
     plan.launch(
         "batchNormStatistics",
-        second.threads(),
-        second.struct(),
-        channels,
+        sums.second.threads(),
+        sums.second.struct(),
+        sums.channels,
+        op.epsilon(),
         x,
-        partials,
+        sums.partials,
+        op.scale(),
+        op.shift(),
         op.mean(),
-        op.variance());
+        op.variance(),
+        factors);
     plan.launch(
-        "batchNorm", x.count(), channels, op.epsilon(), x, op.mean(), op.variance(), op.y());
+        "batchNorm",
+        sums.packs,
+        sums.channels,
+        sums.packed,
+        factors,
+        x,
+        finish.addend(),
+        finish.rectifies(),
+        finish.gate(),
+        op.y());
   }
 
   static void gradient(Plan plan, Op.BatchNormGradient op) {
     Tensor x = op.x();
-    int[] channels = Structs.channels(x);
-    Teams first = Teams.acrossPositions(x).split();
-    Teams second = first.secondStage();
-    Scratch.Area partials = plan.scratch(SUM_PAIR_BYTES * first.tasks());
-    Scratch.Area shift = plan.scratchFloats(x.dim(1));
-    Scratch.Area slope = plan.scratchFloats(x.dim(1));
+    var sums = new Sums(plan, x, Finishing.NONE.isAlignedWith(x, op.mean(), op.dy(), op.dx()));
+    Scratch.Area factors = plan.scratchFloats(4L * x.dim(1));
     plan.launch(
         "batchNormGradientSums",
-        first.threads(),
-        first.struct(),
-        channels,
+        sums.first.threads(),
+        sums.first.struct(),
+        sums.channels,
+        sums.packed,
         x,
         op.mean(),
         op.dy(),
-        partials);
+        sums.partials);
     plan.launch(
-        "batchNormGradientMeans",
-        second.threads(),
-        second.struct(),
-        channels,
-        partials,
-        shift,
-        slope);
-    plan.launch(
-        "batchNormGradient",
-        x.count(),
-        channels,
+        "batchNormGradientFactors",
+        sums.second.threads(),
+        sums.second.struct(),
+        sums.channels,
         op.epsilon(),
-        x,
+        sums.partials,
+        op.scale(),
         op.mean(),
         op.variance(),
-        op.dy(),
-        shift,
-        slope,
-        op.dx());
+        op.dscale(),
+        op.dshift(),
+        factors);
+    plan.launch(
+        "batchNormGradient", sums.packs, sums.channels, sums.packed, factors, x, op.dy(), op.dx());
   }
 
   static void runningStatistics(Plan plan, Op.RunningStatistics op) {
@@ -81,5 +90,26 @@ final class BatchNormLaunches {
         op.mean(),
         op.variance(),
         op.weight());
+  }
+
+  /** How the two sums of each channel are shared out. */
+  private static final class Sums {
+    final int[] channels;
+    final boolean packed;
+    final int packs;
+    final Teams first;
+    final Teams second;
+    final Scratch.Area partials;
+
+    Sums(Plan plan, Tensor x, boolean aligned) {
+      int count = x.dim(1);
+      channels = Structs.channels(x);
+      packed = aligned && x.dim(2) == 1 && count % 4 == 0;
+      packs = x.count() / (packed ? 4 : 1);
+      first = (packed ? Teams.whole(count / 4, x.dim(0), false) : Teams.acrossPositions(x)).split();
+      // The few partial sums cost more to wait for than to read, so each channel gets a warp.
+      second = Teams.whole(count, first.parts(), true);
+      partials = plan.scratchFloats(2L * count * first.parts());
+    }
   }
 }

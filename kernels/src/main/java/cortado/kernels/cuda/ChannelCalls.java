@@ -36,11 +36,10 @@ final class ChannelCalls {
 
   static void softmax(Plan plan, Op.Softmax op) {
     var shape = channels(plan, op.x());
-    var handle = plan.backend().cudnn();
     Pointer x = plan.pointer(op.x());
     Pointer y = plan.pointer(op.y());
     plan.call(
-        () ->
+        (handle, scratch) ->
             JCudnn.cudnnSoftmaxForward(
                 handle,
                 CUDNN_SOFTMAX_ACCURATE,
@@ -55,12 +54,11 @@ final class ChannelCalls {
 
   static void softmaxGradient(Plan plan, Op.SoftmaxGradient op) {
     var shape = channels(plan, op.y());
-    var handle = plan.backend().cudnn();
     Pointer y = plan.pointer(op.y());
     Pointer dy = plan.pointer(op.dy());
     Pointer dx = plan.pointer(op.dx());
     plan.call(
-        () ->
+        (handle, scratch) ->
             JCudnn.cudnnSoftmaxBackward(
                 handle,
                 CUDNN_SOFTMAX_ACCURATE,
@@ -78,11 +76,10 @@ final class ChannelCalls {
   static void lrn(Plan plan, Op.Lrn op) {
     var response = response(plan, op.response(), op.x());
     var shape = channels(plan, op.x());
-    var handle = plan.backend().cudnn();
     Pointer x = plan.pointer(op.x());
     Pointer y = plan.pointer(op.y());
     plan.call(
-        () ->
+        (handle, scratch) ->
             JCudnn.cudnnLRNCrossChannelForward(
                 handle, response, CUDNN_LRN_CROSS_CHANNEL_DIM1, ONE, shape, x, ZERO, shape, y));
   }
@@ -90,13 +87,12 @@ final class ChannelCalls {
   static void lrnGradient(Plan plan, Op.LrnGradient op) {
     var response = response(plan, op.response(), op.x());
     var shape = channels(plan, op.x());
-    var handle = plan.backend().cudnn();
     Pointer x = plan.pointer(op.x());
     Pointer y = plan.pointer(op.y());
     Pointer dy = plan.pointer(op.dy());
     Pointer dx = plan.pointer(op.dx());
     plan.call(
-        () ->
+        (handle, scratch) ->
             JCudnn.cudnnLRNCrossChannelBackward(
                 handle,
                 response,
@@ -119,17 +115,18 @@ final class ChannelCalls {
     double positions = batchPositions(op.x(), op.epsilon());
     var shape = channels(plan, op.x());
     var vector = Descriptors.tensor(plan, Shape.of(1, count, 1, 1));
-    var handle = plan.backend().cudnn();
     Pointer x = plan.pointer(op.x());
     Pointer y = plan.pointer(op.y());
     Pointer mean = plan.pointer(op.mean());
     Pointer variance = plan.pointer(op.variance());
-    Scratch.Area scale = plan.scratchFloats(count);
-    Scratch.Area bias = plan.scratchFloats(count);
+    Pointer scale = plan.pointer(op.scale());
+    Pointer shift = plan.pointer(op.shift());
     Pointer unsaved = new Pointer();
-    plan.launch("beforeCudnnBatchNorm", count, count, scale, bias, op.mean(), op.variance());
+    // cuDNN multiplies the old statistics by 0, which would keep a NaN.
+    plan.include(new Op.Fill(0, op.mean()));
+    plan.include(new Op.Fill(0, op.variance()));
     plan.call(
-        () ->
+        (handle, scratch) ->
             JCudnn.cudnnBatchNormalizationForwardTraining(
                 handle,
                 CUDNN_BATCHNORM_SPATIAL,
@@ -140,8 +137,8 @@ final class ChannelCalls {
                 shape,
                 y,
                 vector,
-                scale.pointer(),
-                bias.pointer(),
+                scale,
+                shift,
                 ONLY_THIS_BATCH,
                 mean,
                 variance,
@@ -150,6 +147,7 @@ final class ChannelCalls {
                 unsaved));
     UnaryFunction biased = UnaryFunction.Kind.AFFINE.of((float) ((positions - 1) / positions));
     plan.include(new Op.Unary(biased, op.variance(), op.variance()));
+    Finishing.of(plan).launch(plan, null, null, op.y());
   }
 
   /** What cuDNN calls the saved inverse variance is {@code 1 / sqrt(variance + epsilon)}. */
@@ -158,19 +156,17 @@ final class ChannelCalls {
     batchPositions(op.x(), op.epsilon());
     var shape = channels(plan, op.x());
     var vector = Descriptors.tensor(plan, Shape.of(1, count, 1, 1));
-    var handle = plan.backend().cudnn();
     Pointer x = plan.pointer(op.x());
     Pointer dy = plan.pointer(op.dy());
     Pointer dx = plan.pointer(op.dx());
     Pointer mean = plan.pointer(op.mean());
-    Scratch.Area scale = plan.scratchFloats(count);
+    Pointer scale = plan.pointer(op.scale());
+    Pointer dscale = plan.pointer(op.dscale());
+    Pointer dshift = plan.pointer(op.dshift());
     Scratch.Area inverse = plan.scratchFloats(count);
-    Scratch.Area dscale = plan.scratchFloats(count);
-    Scratch.Area dbias = plan.scratchFloats(count);
-    plan.launch(
-        "beforeCudnnBatchNormGradient", count, count, op.epsilon(), op.variance(), scale, inverse);
+    plan.launch("inverseDeviations", count, count, op.epsilon(), op.variance(), inverse);
     plan.call(
-        () ->
+        (handle, scratch) ->
             JCudnn.cudnnBatchNormalizationBackward(
                 handle,
                 CUDNN_BATCHNORM_SPATIAL,
@@ -185,24 +181,24 @@ final class ChannelCalls {
                 shape,
                 dx,
                 vector,
-                scale.pointer(),
-                dscale.pointer(),
-                dbias.pointer(),
+                scale,
+                dscale,
+                dshift,
                 op.epsilon(),
                 mean,
-                inverse.pointer()));
+                scratch.pointer(inverse)));
   }
 
   /** Returns the number of positions. Of a single one, the unbiased variance is 0 / 0. */
   private static int batchPositions(Tensor x, float epsilon) {
     int positions = x.dim(0) * x.dim(2);
-    Cudnn.require(positions > 1 && epsilon >= 0, "several positions and no negative epsilon");
+    Way.require(positions > 1 && epsilon >= 0, "several positions and no negative epsilon");
     return positions;
   }
 
   /** The documentation does not say what a window wider than all the channels does. */
   private static cudnnLRNDescriptor response(Plan plan, Op.Response r, Tensor x) {
-    Cudnn.require(
+    Way.require(
         r.size() <= Math.min(LRN_MAX_SIZE, x.dim(1))
             && r.k() >= LRN_MIN_K
             && r.beta() >= LRN_MIN_BETA,
@@ -211,8 +207,7 @@ final class ChannelCalls {
   }
 
   private static cudnnTensorDescriptor channels(Plan plan, Tensor t) {
-    Cudnn.require(
-        Arrays.stream(t.shape().dims()).allMatch(dim -> dim <= MAX_EXTENT), "shorter axes");
+    Way.require(Arrays.stream(t.shape().dims()).allMatch(dim -> dim <= MAX_EXTENT), "shorter axes");
     return Descriptors.tensor(plan, t.shape().concat(Shape.of(1)));
   }
 }

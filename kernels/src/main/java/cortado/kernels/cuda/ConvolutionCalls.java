@@ -1,66 +1,124 @@
 package cortado.kernels.cuda;
 
-import cortado.kernels.BinaryFunction;
+import static jcuda.jcudnn.cudnnConvolutionBwdDataAlgo.CUDNN_CONVOLUTION_BWD_DATA_ALGO_1;
+import static jcuda.jcudnn.cudnnConvolutionBwdDataAlgo.CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED;
+import static jcuda.jcudnn.cudnnConvolutionBwdFilterAlgo.CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1;
+import static jcuda.jcudnn.cudnnConvolutionBwdFilterAlgo.CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED;
+import static jcuda.jcudnn.cudnnConvolutionFwdAlgo.CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM;
+import static jcuda.jcudnn.cudnnConvolutionFwdAlgo.CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM;
+import static jcuda.jcudnn.cudnnConvolutionFwdAlgo.CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED;
+
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
+import cortado.kernels.Precision;
 import cortado.kernels.Shape;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
+import cortado.kernels.cuda.ConvolutionPasses.Pass;
+import cortado.kernels.cuda.ConvolutionPasses.Problem;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Convolutions and matrix products on cuDNN. Our own kernels add biases and sum their gradients.
+ * Lists the ways to run convolutions and matrix products on cuDNN. It names only the algorithms
+ * that are deterministic and, unlike Fourier transforms or large Winograd tiles, round little.
  */
 final class ConvolutionCalls {
   private static final Op.Filter POINTWISE = new Op.Filter(Slide.NONE, Slide.NONE, Slide.NONE, 1);
 
   private ConvolutionCalls() {}
 
-  static void forward(Plan plan, Op.Convolution op) {
-    new ConvolutionPasses(plan, op.filter(), op.x(), op.w(), op.y()).forward();
-    addBias(plan, op.bias(), op.y());
+  /** The lowest precision that is allowed comes first. */
+  static List<Way> ways(Op op, Precision lowest) {
+    Problem problem = problem(op);
+    if (problem == null) {
+      return List.of();
+    }
+    List<Way> ways = new ArrayList<>();
+    for (Precision precision :
+        lowest == Precision.BF16 ? List.of(lowest, Precision.TF32) : List.of(lowest)) {
+      if (problem.pass() == Pass.FORWARD && problem.bias() != null && precision != Precision.BF16) {
+        ways.add(
+            new Way(
+                "cuDNN fused " + precision,
+                plan ->
+                    new ConvolutionPasses(plan, problem, precision)
+                        .fused(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM)));
+      }
+      for (int algorithm : algorithms(problem)) {
+        ways.add(
+            new Way(
+                "cuDNN " + algorithm + " " + precision,
+                plan -> {
+                  new ConvolutionPasses(plan, problem, precision).run(algorithm);
+                  if (op instanceof Op.ConvolutionWeightGradient gradient) {
+                    ImageLaunches.biasGradient(plan, gradient);
+                  }
+                }));
+      }
+    }
+    return ways;
   }
 
-  static void dataGradient(Plan plan, Op.ConvolutionDataGradient op) {
-    new ConvolutionPasses(plan, op.filter(), op.dx(), op.w(), op.dy()).backwardData();
+  private static List<Integer> algorithms(Problem problem) {
+    List<Integer> all =
+        switch (problem.pass()) {
+          case FORWARD ->
+              List.of(
+                  CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM,
+                  CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
+                  CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED);
+          case DATA ->
+              List.of(
+                  CUDNN_CONVOLUTION_BWD_DATA_ALGO_1,
+                  CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED);
+          case FILTER ->
+              List.of(
+                  CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1,
+                  CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED);
+        };
+    boolean threeByThree = problem.w().shape().axes(2, 5).equals(Shape.of(1, 3, 3));
+    return threeByThree ? all : all.subList(0, all.size() - 1);
   }
 
-  static void weightGradient(Plan plan, Op.ConvolutionWeightGradient op) {
-    new ConvolutionPasses(plan, op.filter(), op.x(), op.dw(), op.dy()).backwardFilter();
-    ImageLaunches.biasGradient(plan, op);
+  private static @Nullable Problem problem(Op op) {
+    if (op instanceof Op.Convolution c) {
+      return new Problem(Pass.FORWARD, c.filter(), c.x(), c.w(), c.y(), c.bias());
+    }
+    if (op instanceof Op.ConvolutionDataGradient c) {
+      return new Problem(Pass.DATA, c.filter(), c.dx(), c.w(), c.dy(), null);
+    }
+    if (op instanceof Op.ConvolutionWeightGradient c) {
+      return new Problem(Pass.FILTER, c.filter(), c.x(), c.dw(), c.dy(), null);
+    }
+    return op instanceof Op.MatMul product ? pointwise(product) : null;
   }
 
   /**
    * On images of one pixel, the three passes are {@code y = x w'}, {@code dx = dy w} and {@code dw
    * = dy' x}, where a prime transposes. None of them transposes both operands.
    */
-  static void matMul(Plan plan, Op.MatMul op) {
+  private static @Nullable Problem pointwise(Op.MatMul op) {
     Tensor a = op.a();
     Tensor b = op.b();
-    Tensor aTransposed = a.permute(1, 0);
     Tensor bTransposed = b.permute(1, 0);
     if (a.is(Layout.ROW_MAJOR) && bTransposed.is(Layout.ROW_MAJOR)) {
-      pointwise(plan, a, bTransposed, op.y()).forward();
-    } else if (a.is(Layout.ROW_MAJOR)) {
-      pointwise(plan, op.y(), b, a).backwardData();
-    } else {
-      pointwise(plan, b, op.y(), aTransposed).backwardFilter();
+      return pointwise(Pass.FORWARD, a, bTransposed, op.y(), op.bias());
     }
-    addBias(plan, op.bias(), op.y());
+    if (!b.is(Layout.ROW_MAJOR)) {
+      return null;
+    }
+    return a.is(Layout.ROW_MAJOR)
+        ? pointwise(Pass.DATA, op.y(), b, a, op.bias())
+        : pointwise(Pass.FILTER, b, op.y(), a.permute(1, 0), op.bias());
   }
 
-  private static ConvolutionPasses pointwise(Plan plan, Tensor x, Tensor w, Tensor y) {
-    return new ConvolutionPasses(plan, POINTWISE, pixels(x), pixels(w), pixels(y));
+  private static Problem pointwise(Pass pass, Tensor x, Tensor w, Tensor y, @Nullable Tensor bias) {
+    return new Problem(pass, POINTWISE, pixels(x), pixels(w), pixels(y), bias);
   }
 
   private static Tensor pixels(Tensor matrix) {
     return matrix.reshape(matrix.shape().concat(Shape.ones(3)));
-  }
-
-  private static void addBias(Plan plan, @Nullable Tensor bias, Tensor y) {
-    if (bias != null) {
-      Tensor spread = ImageLaunches.alongChannels(bias, y).broadcast(y.shape());
-      plan.include(new Op.Binary(BinaryFunction.ADD, y, spread, y));
-    }
   }
 }

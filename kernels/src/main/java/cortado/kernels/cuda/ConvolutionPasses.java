@@ -2,78 +2,169 @@ package cortado.kernels.cuda;
 
 import static cortado.kernels.cuda.Cudnn.ONE;
 import static cortado.kernels.cuda.Cudnn.ZERO;
+import static java.util.Objects.requireNonNull;
+import static jcuda.jcudnn.cudnnActivationMode.CUDNN_ACTIVATION_IDENTITY;
+import static jcuda.jcudnn.cudnnActivationMode.CUDNN_ACTIVATION_RELU;
 
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
+import cortado.kernels.Precision;
 import cortado.kernels.Shape;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import java.util.Arrays;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.function.Function;
 import jcuda.Pointer;
 import jcuda.jcudnn.JCudnn;
-import jcuda.jcudnn.cudnnConvolutionBwdDataAlgoPerf;
-import jcuda.jcudnn.cudnnConvolutionBwdFilterAlgoPerf;
 import jcuda.jcudnn.cudnnConvolutionDescriptor;
-import jcuda.jcudnn.cudnnConvolutionFwdAlgoPerf;
 import jcuda.jcudnn.cudnnFilterDescriptor;
 import jcuda.jcudnn.cudnnHandle;
 import jcuda.jcudnn.cudnnTensorDescriptor;
+import org.jspecify.annotations.Nullable;
 
-/** One convolution as cuDNN sees it. In a backward pass, x, w or y holds that tensor's gradient. */
+/** One convolution as cuDNN sees it. */
 final class ConvolutionPasses {
-  /** More than cuDNN has for any pass, even with each listed once for each math type. */
-  private static final int CANDIDATES = 16;
+  private static final long MAX_WORKSPACE = 1L << 29;
+
+  /** On a small GPU, a lane's scratch takes no more than one part in this many of the memory. */
+  private static final int MEMORY_SHARE = 32;
+
+  /** Which of y, x and w is computed from the other two. */
+  enum Pass {
+    FORWARD,
+    DATA,
+    FILTER
+  }
+
+  /** In a backward pass, y holds a gradient, and so does x or w. The bias goes to the result. */
+  record Problem(Pass pass, Op.Filter filter, Tensor x, Tensor w, Tensor y, @Nullable Tensor bias) {
+    Tensor result() {
+      return switch (pass) {
+        case FORWARD -> y;
+        case DATA -> x;
+        case FILTER -> w;
+      };
+    }
+  }
 
   private final Plan plan;
-  private final cudnnHandle handle;
+  private final Problem problem;
+  private final boolean halves;
+  private final Layout layout;
+  private final boolean flat;
   private final cudnnConvolutionDescriptor geometry;
   private final cudnnTensorDescriptor xShape;
   private final cudnnFilterDescriptor wShape;
   private final cudnnTensorDescriptor yShape;
-  private final Pointer x;
-  private final Pointer w;
-  private final Pointer y;
 
-  ConvolutionPasses(Plan plan, Op.Filter filter, Tensor x, Tensor w, Tensor y) {
-    // For channels-last images, the deterministic algorithms want channels-last weights as well.
-    Cudnn.require(Stream.of(x, w, y).allMatch(t -> t.is(Layout.ROW_MAJOR)), "row-major tensors");
-    // cuDNN has more algorithms for two dimensions than for three.
-    boolean flat = x.dim(2) == 1 && w.dim(2) == 1 && filter.depth().pad() == 0;
-    List<Slide> slides = List.of(filter.depth(), filter.height(), filter.width());
+  ConvolutionPasses(Plan plan, Problem problem, Precision precision) {
     this.plan = plan;
-    handle = plan.backend().cudnn();
-    geometry = Descriptors.convolution(plan, slides.subList(flat ? 1 : 0, 3), filter.groups());
-    xShape = Descriptors.tensor(plan, shape(x, flat));
-    wShape = Descriptors.filter(plan, shape(w, flat));
-    yShape = Descriptors.tensor(plan, shape(y, flat));
-    this.x = plan.pointer(x);
-    this.w = plan.pointer(w);
-    this.y = plan.pointer(y);
-
-    int[] expected = shape(y, flat).dims();
+    this.problem = problem;
+    Op.Filter filter = problem.filter;
+    List<Tensor> tensors = List.of(problem.x, problem.w, problem.y);
+    boolean last = tensors.stream().allMatch(t -> t.is(Layout.CHANNELS_LAST));
+    Way.require(last || tensors.stream().allMatch(t -> t.is(Layout.ROW_MAJOR)), "one layout");
+    layout = last ? Layout.CHANNELS_LAST : Layout.ROW_MAJOR;
+    halves = precision == Precision.BF16;
+    // cuDNN has more algorithms for two dimensions than for three.
+    flat = problem.x.dim(2) == 1 && problem.w.dim(2) == 1 && filter.depth().pad() == 0;
+    List<Slide> slides = List.of(filter.depth(), filter.height(), filter.width());
+    geometry =
+        Descriptors.convolution(plan, slides.subList(flat ? 1 : 0, 3), filter.groups(), precision);
+    xShape = Descriptors.tensor(plan, shape(problem.x), layout, halves);
+    wShape = Descriptors.filter(plan, shape(problem.w), layout, halves);
+    yShape = Descriptors.tensor(plan, shape(problem.y), layout, halves);
+    int[] expected = shape(problem.y).dims();
     int[] dims = new int[expected.length];
     int status =
         JCudnn.cudnnGetConvolutionNdForwardOutputDim(geometry, xShape, wShape, dims.length, dims);
-    Cudnn.require(status == 0 && Arrays.equals(dims, expected), "its own output shape");
+    Way.require(status == 0 && Arrays.equals(dims, expected), "its own output shape");
   }
 
-  void forward() {
-    var found = new cudnnConvolutionFwdAlgoPerf[CANDIDATES];
-    Algorithm chosen =
-        Algorithm.choose(
-            plan,
-            count ->
-                JCudnn.cudnnGetConvolutionForwardAlgorithm_v7(
-                    handle, xShape, wShape, geometry, yShape, CANDIDATES, count, found),
-            i -> new Algorithm.Candidate(found[i].algo, found[i].status, found[i].determinism),
-            (id, bytes) ->
-                JCudnn.cudnnGetConvolutionForwardWorkspaceSize(
-                    handle, xShape, wShape, geometry, yShape, id, bytes));
+  /** Runs the pass, with our own kernels for any rounding before it and finishing after it. */
+  void run(int algorithm) {
+    Tensor result = problem.result();
+    Scratch.Area product = halves ? plan.scratch((long) Short.BYTES * result.count()) : null;
+    Function<Scratch, Pointer> x = place(problem.x, Pass.DATA, product);
+    Function<Scratch, Pointer> w = place(problem.w, Pass.FILTER, product);
+    Function<Scratch, Pointer> y = place(problem.y, Pass.FORWARD, product);
+    long bytes = workspaceBytes(algorithm);
+    Scratch.Area workspace = plan.scratch(bytes);
+    requireRoom();
     plan.call(
-        () ->
-            JCudnn.cudnnConvolutionForward(
+        (handle, s) ->
+            switch (problem.pass) {
+              case FORWARD ->
+                  JCudnn.cudnnConvolutionForward(
+                      handle,
+                      ONE,
+                      xShape,
+                      x.apply(s),
+                      wShape,
+                      w.apply(s),
+                      geometry,
+                      algorithm,
+                      s.pointer(workspace),
+                      bytes,
+                      ZERO,
+                      yShape,
+                      y.apply(s));
+              case DATA ->
+                  JCudnn.cudnnConvolutionBackwardData(
+                      handle,
+                      ONE,
+                      wShape,
+                      w.apply(s),
+                      yShape,
+                      y.apply(s),
+                      geometry,
+                      algorithm,
+                      s.pointer(workspace),
+                      bytes,
+                      ZERO,
+                      xShape,
+                      x.apply(s));
+              case FILTER ->
+                  JCudnn.cudnnConvolutionBackwardFilter(
+                      handle,
+                      ONE,
+                      xShape,
+                      x.apply(s),
+                      yShape,
+                      y.apply(s),
+                      geometry,
+                      algorithm,
+                      s.pointer(workspace),
+                      bytes,
+                      ZERO,
+                      wShape,
+                      w.apply(s));
+            });
+    Finishing.of(plan).launch(plan, product, problem.bias, result);
+  }
+
+  /** Lets cuDNN add the bias and the addend, and rectify, within a forward pass on floats. */
+  void fused(int algorithm) {
+    Finishing finish = Finishing.of(plan);
+    Tensor bias = requireNonNull(problem.bias);
+    Way.require(flat && finish.gate() == null && finish.isAlignedWith(bias), "a plain finish");
+    var biasShape = Descriptors.tensor(plan, Shape.of(1, bias.count(), 1, 1), layout, false);
+    var activation =
+        Descriptors.activation(
+            plan, finish.rectifies() ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY);
+    long bytes = workspaceBytes(algorithm);
+    Scratch.Area workspace = plan.scratch(bytes);
+    requireRoom();
+    Pointer x = plan.pointer(problem.x);
+    Pointer w = plan.pointer(problem.w);
+    Pointer y = plan.pointer(problem.y);
+    Pointer b = plan.pointer(bias);
+    Tensor addend = finish.addend();
+    Pointer z = addend == null ? y : plan.pointer(addend);
+    plan.call(
+        (handle, s) ->
+            JCudnn.cudnnConvolutionBiasActivationForward(
                 handle,
                 ONE,
                 xShape,
@@ -81,75 +172,57 @@ final class ConvolutionPasses {
                 wShape,
                 w,
                 geometry,
-                chosen.id(),
-                chosen.workspace().pointer(),
-                chosen.bytes(),
-                ZERO,
+                algorithm,
+                s.pointer(workspace),
+                bytes,
+                addend == null ? ZERO : ONE,
+                yShape,
+                z,
+                biasShape,
+                b,
+                activation,
                 yShape,
                 y));
   }
 
-  void backwardData() {
-    var found = new cudnnConvolutionBwdDataAlgoPerf[CANDIDATES];
-    Algorithm chosen =
-        Algorithm.choose(
-            plan,
-            count ->
-                JCudnn.cudnnGetConvolutionBackwardDataAlgorithm_v7(
-                    handle, wShape, yShape, geometry, xShape, CANDIDATES, count, found),
-            i -> new Algorithm.Candidate(found[i].algo, found[i].status, found[i].determinism),
-            (id, bytes) ->
-                JCudnn.cudnnGetConvolutionBackwardDataWorkspaceSize(
-                    handle, wShape, yShape, geometry, xShape, id, bytes));
-    plan.call(
-        () ->
-            JCudnn.cudnnConvolutionBackwardData(
-                handle,
-                ONE,
-                wShape,
-                w,
-                yShape,
-                y,
-                geometry,
-                chosen.id(),
-                chosen.workspace().pointer(),
-                chosen.bytes(),
-                ZERO,
-                xShape,
-                x));
+  /** Returns where cuDNN finds a tensor, which is the result in the pass {@code computedBy}. */
+  private Function<Scratch, Pointer> place(
+      Tensor tensor, Pass computedBy, Scratch.@Nullable Area product) {
+    if (product == null) {
+      Pointer pointer = plan.pointer(tensor);
+      return scratch -> pointer;
+    }
+    Scratch.Area area = problem.pass == computedBy ? product : Finishing.narrowed(plan, tensor);
+    return scratch -> scratch.pointer(area);
   }
 
-  void backwardFilter() {
-    var found = new cudnnConvolutionBwdFilterAlgoPerf[CANDIDATES];
-    Algorithm chosen =
-        Algorithm.choose(
-            plan,
-            count ->
-                JCudnn.cudnnGetConvolutionBackwardFilterAlgorithm_v7(
-                    handle, xShape, yShape, geometry, wShape, CANDIDATES, count, found),
-            i -> new Algorithm.Candidate(found[i].algo, found[i].status, found[i].determinism),
-            (id, bytes) ->
-                JCudnn.cudnnGetConvolutionBackwardFilterWorkspaceSize(
-                    handle, xShape, yShape, geometry, wShape, id, bytes));
-    plan.call(
-        () ->
-            JCudnn.cudnnConvolutionBackwardFilter(
-                handle,
-                ONE,
-                xShape,
-                x,
-                yShape,
-                y,
-                geometry,
-                chosen.id(),
-                chosen.workspace().pointer(),
-                chosen.bytes(),
-                ZERO,
-                wShape,
-                w));
+  private long workspaceBytes(int algorithm) {
+    cudnnHandle handle = plan.backend().lane(0).cudnn();
+    long[] bytes = {0};
+    int status =
+        switch (problem.pass) {
+          case FORWARD ->
+              JCudnn.cudnnGetConvolutionForwardWorkspaceSize(
+                  handle, xShape, wShape, geometry, yShape, algorithm, bytes);
+          case DATA ->
+              JCudnn.cudnnGetConvolutionBackwardDataWorkspaceSize(
+                  handle, wShape, yShape, geometry, xShape, algorithm, bytes);
+          case FILTER ->
+              JCudnn.cudnnGetConvolutionBackwardFilterWorkspaceSize(
+                  handle, xShape, yShape, geometry, wShape, algorithm, bytes);
+        };
+    Way.require(status == 0, "an algorithm that suits the shapes");
+    return bytes[0];
   }
 
-  private static Shape shape(Tensor t, boolean flat) {
+  private void requireRoom() {
+    long limit = Math.min(MAX_WORKSPACE, plan.backend().device().totalBytes() / MEMORY_SHARE);
+    Way.require(plan.scratchBytes() <= limit, "too large a workspace");
+    // The fastest kernels read sixteen bytes at a time, and cuDNN picks them by the shapes alone.
+    Way.require(Finishing.NONE.isAlignedWith(problem.x, problem.w, problem.y), "aligned tensors");
+  }
+
+  private Shape shape(Tensor t) {
     return flat ? Shape.of(t.dim(0), t.dim(1), t.dim(3), t.dim(4)) : t.shape();
   }
 }

@@ -4,21 +4,23 @@ import cortado.kernels.Backend;
 import cortado.kernels.Kernel;
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
+import cortado.kernels.Precision;
 import cortado.kernels.Resources;
 import cortado.kernels.Tensor;
 import java.nio.FloatBuffer;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
-import jcuda.driver.CUstream;
-import jcuda.driver.CUstream_flags;
-import jcuda.driver.JCudaDriver;
-import jcuda.jcudnn.JCudnn;
-import jcuda.jcudnn.cudnnHandle;
-import jcuda.runtime.cudaStream_t;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
-/** One stream of a GPU, with the cuDNN handle, staging and scratch memory that serve it. */
+/** A queue of work on a GPU. It is its first lane's stream; the others only run beside that. */
 final class CudaBackend implements Backend {
   private static final String MAX_BLOCKS = "cortado.cuda.maxBlocks";
+
+  /** With 0, operations take the first way that works, so every run gives the same bits. */
+  private static final boolean TUNES = !"0".equals(System.getenv("CORTADO_CUDA_TUNE"));
+
+  private static final int LANES = Integer.getInteger("cortado.cuda.lanes", 4);
 
   /** A multiprocessor holds up to eight blocks; a few rounds of them even out the last. */
   private static final int BLOCKS_PER_MULTIPROCESSOR = 32;
@@ -28,11 +30,11 @@ final class CudaBackend implements Backend {
 
   private final Gpu device;
   private final Resources resources;
-  private final CUstream stream = new CUstream();
   private final int maxBlocks;
+  private final List<Lane> lanes;
   private final Staging staging;
-  private final Scratch scratch;
-  private @Nullable cudnnHandle cudnn;
+  private final Feeder feeder;
+  private Precision precision = Precision.FP32;
   private boolean closed;
 
   private CudaBackend(Gpu device, Resources resources) {
@@ -41,13 +43,9 @@ final class CudaBackend implements Backend {
     int wanted =
         Integer.getInteger(MAX_BLOCKS, BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors());
     maxBlocks = Math.max(1, Math.min(wanted, BLOCK_LIMIT));
-    Driver.check(
-        JCudaDriver.cuStreamCreate(stream, CUstream_flags.CU_STREAM_NON_BLOCKING),
-        "creating a stream");
-    resources.onClose(
-        () -> Driver.check(JCudaDriver.cuStreamDestroy(stream), "destroying a stream"));
-    staging = new Staging(stream, resources);
-    scratch = resources.add(new Scratch(device, stream));
+    lanes = Stream.generate(() -> new Lane(device, resources)).limit(LANES).toList();
+    staging = new Staging(lanes.get(0).stream, resources);
+    feeder = resources.add(new Feeder(device, lanes.get(0).stream, Lane.stream(resources)));
   }
 
   static CudaBackend open(Gpu device) {
@@ -56,31 +54,85 @@ final class CudaBackend implements Backend {
     return resources.orClose(() -> new CudaBackend(device, resources));
   }
 
-  /** Without tensor cores, this is the layout for which cuDNN has all its algorithms. */
+  /** Tensor cores and our own tiles both read along the channels. */
   @Override
   public Layout imageLayout() {
-    return Layout.ROW_MAJOR;
+    return Layout.CHANNELS_LAST;
+  }
+
+  @Override
+  public Layout filterLayout() {
+    return Layout.CHANNELS_LAST;
+  }
+
+  @Override
+  public int concurrency() {
+    return lanes.size();
+  }
+
+  @Override
+  public void allow(Precision lowest) {
+    precision = lowest;
   }
 
   @Override
   public Kernel prepare(Op op, Engine engine) {
     enter();
-    Plan own = Plan.write(this, Plans.OWN.get(op));
-    Consumer<Plan> steps = engine == Engine.FASTEST ? Plans.CUDNN.find(op) : null;
-    if (steps == null) {
-      return own;
-    }
+    List<Way> ways = Plans.ways(op, engine, precision);
+    return prepare(op, TUNES ? device.tuner().fastestFirst(this, op, ways) : ways);
+  }
+
+  /** Takes the first of the ways that does not decline, else our own default. */
+  Plan prepare(Op op, List<Way> ways) {
+    Consumer<Plan> own = Plans.own(op);
+    Plan plan =
+        ways.stream()
+            .flatMap(way -> attempt(op, way).stream())
+            .findFirst()
+            .orElseGet(() -> Plan.write(this, op, own));
+    var pending = new Resources();
+    pending.add(plan);
+    return pending.orClose(
+        () -> {
+          plan.backUpWith(own);
+          lane(0).scratch.growTo(plan.scratchBytes());
+          return plan;
+        });
+  }
+
+  Optional<Plan> attempt(Op op, Way way) {
     try {
-      return new CudnnFirst(op, Plan.write(this, steps), own);
-    } catch (Cudnn.Unsupported e) {
-      return own;
+      return Optional.of(Plan.write(this, op, way.author()));
+    } catch (Way.Unsupported e) {
+      return Optional.empty();
     }
+  }
+
+  @Override
+  public Kernel sequence(List<Kernel> kernels) {
+    if (kernels.size() < 2) {
+      return Kernel.inTurn(kernels);
+    }
+    enter();
+    List<Plan> plans = kernels.stream().map(Plan.class::cast).toList();
+    var owned = new Resources();
+    return owned.orClose(() -> new Sequence(this, plans, owned));
   }
 
   @Override
   public void upload(FloatBuffer from, Tensor to) {
     enter();
     staging.upload(from, rowMajorAddress(to), to.count());
+  }
+
+  @Override
+  public void feed(FloatBuffer from, Tensor to) {
+    if (to.count() < Feeder.MIN_FLOATS) {
+      upload(from, to);
+    } else {
+      enter();
+      feeder.feed(from, rowMajorAddress(to), to.count());
+    }
   }
 
   @Override
@@ -99,7 +151,7 @@ final class CudaBackend implements Backend {
   @Override
   public void synchronize() {
     enter();
-    Driver.await(stream);
+    Driver.await(lane(0).stream);
   }
 
   /** Readies the calling thread. The driver would crash on the handles of a closed backend. */
@@ -114,26 +166,17 @@ final class CudaBackend implements Backend {
     return device;
   }
 
-  CUstream stream() {
-    return stream;
+  Lane lane(int index) {
+    return lanes.get(index);
   }
 
-  Scratch scratch() {
-    return scratch;
+  /** A graph holds for as long as these stay the same. */
+  List<Long> scratchAddresses() {
+    return lanes.stream().map(lane -> lane.scratch.address(new Scratch.Area(0))).toList();
   }
 
   int maxBlocks() {
     return maxBlocks;
-  }
-
-  cudnnHandle cudnn() {
-    if (cudnn == null) {
-      cudnnHandle handle = Cudnn.create();
-      resources.onClose(() -> Cudnn.destroy(handle));
-      Cudnn.check(JCudnn.cudnnSetStream(handle, new cudaStream_t(stream)));
-      cudnn = handle;
-    }
-    return cudnn;
   }
 
   @Override

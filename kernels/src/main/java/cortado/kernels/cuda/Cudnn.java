@@ -42,17 +42,10 @@ final class Cudnn {
 
   static void check(int status) {
     if (status / 1000 == NOT_SUPPORTED) {
-      throw new Unsupported("cuDNN answers " + JCudnn.cudnnGetErrorString(status));
+      throw new Way.Unsupported("cuDNN answers " + JCudnn.cudnnGetErrorString(status));
     }
     if (status != 0) {
       throw new DeviceException("cuDNN failed: " + JCudnn.cudnnGetErrorString(status));
-    }
-  }
-
-  /** Declines the operation unless a condition of cuDNN's holds. */
-  static void require(boolean holds, String condition) {
-    if (!holds) {
-      throw new Unsupported("cuDNN needs " + condition);
     }
   }
 
@@ -60,14 +53,5 @@ final class Cudnn {
   private static Pointer scalar(float value) {
     return Pointer.to(
         ByteBuffer.allocateDirect(Float.BYTES).order(ByteOrder.nativeOrder()).putFloat(0, value));
-  }
-
-  /** The operation has to run on our own kernels. */
-  static final class Unsupported extends RuntimeException {
-    private static final long serialVersionUID = 1;
-
-    Unsupported(String reason) {
-      super(reason, null, false, false);
-    }
   }
 }

@@ -1,17 +1,22 @@
 package cortado.kernels.cuda;
 
 import static jcuda.jcudnn.cudnnConvolutionMode.CUDNN_CROSS_CORRELATION;
+import static jcuda.jcudnn.cudnnDataType.CUDNN_DATA_BFLOAT16;
 import static jcuda.jcudnn.cudnnDataType.CUDNN_DATA_FLOAT;
+import static jcuda.jcudnn.cudnnMathType.CUDNN_DEFAULT_MATH;
 import static jcuda.jcudnn.cudnnMathType.CUDNN_FMA_MATH;
+import static jcuda.jcudnn.cudnnMathType.CUDNN_TENSOR_OP_MATH;
 import static jcuda.jcudnn.cudnnNanPropagation.CUDNN_PROPAGATE_NAN;
 import static jcuda.jcudnn.cudnnTensorFormat.CUDNN_TENSOR_NCHW;
+import static jcuda.jcudnn.cudnnTensorFormat.CUDNN_TENSOR_NHWC;
 
+import cortado.kernels.Layout;
 import cortado.kernels.Op;
+import cortado.kernels.Precision;
 import cortado.kernels.Shape;
 import cortado.kernels.Slide;
 import java.util.List;
 import java.util.function.ToIntFunction;
-import java.util.stream.IntStream;
 import jcuda.jcudnn.JCudnn;
 import jcuda.jcudnn.cudnnActivationDescriptor;
 import jcuda.jcudnn.cudnnConvolutionDescriptor;
@@ -23,8 +28,13 @@ import jcuda.jcudnn.cudnnTensorDescriptor;
 final class Descriptors {
   private Descriptors() {}
 
-  /** A row-major tensor with four or five axes. cuDNN wants a true stride even for extent 1. */
+  /** A row-major tensor with four or five axes. */
   static cudnnTensorDescriptor tensor(Plan plan, Shape shape) {
+    return tensor(plan, shape, Layout.ROW_MAJOR, false);
+  }
+
+  /** cuDNN wants a true stride even for extent 1. With {@code halves}, the values are bfloat16. */
+  static cudnnTensorDescriptor tensor(Plan plan, Shape shape, Layout layout, boolean halves) {
     var made =
         own(
             plan,
@@ -32,13 +42,16 @@ final class Descriptors {
             JCudnn::cudnnCreateTensorDescriptor,
             JCudnn::cudnnDestroyTensorDescriptor);
     int rank = shape.rank();
-    int[] strides = IntStream.range(0, rank).map(axis -> shape.count(axis + 1, rank)).toArray();
-    Cudnn.check(
-        JCudnn.cudnnSetTensorNdDescriptor(made, CUDNN_DATA_FLOAT, rank, shape.dims(), strides));
+    int[] order = layout.order(rank);
+    int[] strides = new int[rank];
+    for (int i = rank - 1, stride = 1; i >= 0; stride *= shape.dim(order[i--])) {
+      strides[order[i]] = stride;
+    }
+    Cudnn.check(JCudnn.cudnnSetTensorNdDescriptor(made, type(halves), rank, shape.dims(), strides));
     return made;
   }
 
-  static cudnnFilterDescriptor filter(Plan plan, Shape shape) {
+  static cudnnFilterDescriptor filter(Plan plan, Shape shape, Layout layout, boolean halves) {
     var made =
         own(
             plan,
@@ -47,11 +60,16 @@ final class Descriptors {
             JCudnn::cudnnDestroyFilterDescriptor);
     Cudnn.check(
         JCudnn.cudnnSetFilterNdDescriptor(
-            made, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, shape.rank(), shape.dims()));
+            made,
+            type(halves),
+            layout == Layout.ROW_MAJOR ? CUDNN_TENSOR_NCHW : CUDNN_TENSOR_NHWC,
+            shape.rank(),
+            shape.dims()));
     return made;
   }
 
-  static cudnnConvolutionDescriptor convolution(Plan plan, List<Slide> slides, int groups) {
+  static cudnnConvolutionDescriptor convolution(
+      Plan plan, List<Slide> slides, int groups, Precision precision) {
     var made =
         own(
             plan,
@@ -68,8 +86,14 @@ final class Descriptors {
             CUDNN_CROSS_CORRELATION,
             CUDNN_DATA_FLOAT));
     Cudnn.check(JCudnn.cudnnSetConvolutionGroupCount(made, groups));
-    // The default lets tensor cores round the inputs to TF32's ten bits.
-    Cudnn.check(JCudnn.cudnnSetConvolutionMathType(made, CUDNN_FMA_MATH));
+    // The default lets tensor cores round floats to TF32.
+    int math =
+        switch (precision) {
+          case FP32 -> CUDNN_FMA_MATH;
+          case TF32 -> CUDNN_DEFAULT_MATH;
+          case BF16 -> CUDNN_TENSOR_OP_MATH;
+        };
+    Cudnn.check(JCudnn.cudnnSetConvolutionMathType(made, math));
     return made;
   }
 
@@ -94,6 +118,10 @@ final class Descriptors {
             JCudnn::cudnnDestroyLRNDescriptor);
     Cudnn.check(JCudnn.cudnnSetLRNDescriptor(made, r.size(), r.alpha(), r.beta(), r.k()));
     return made;
+  }
+
+  private static int type(boolean halves) {
+    return halves ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
   }
 
   private static <D> D own(

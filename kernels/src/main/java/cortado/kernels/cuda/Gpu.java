@@ -24,6 +24,7 @@ final class Gpu implements Device {
   private static final int MIN_CAPABILITY = 75;
 
   private final Ledger ledger = new Ledger();
+  private final Tuner tuner = new Tuner();
   private final Resources resources;
   private final CUdevice handle = new CUdevice();
   private final CUcontext context = new CUcontext();
@@ -134,6 +135,10 @@ final class Gpu implements Device {
           Driver.check(JCudaDriver.cuModuleGetFunction(function, module, key), "loading " + key);
           return function;
         });
+  }
+
+  Tuner tuner() {
+    return tuner;
   }
 
   long totalBytes() {

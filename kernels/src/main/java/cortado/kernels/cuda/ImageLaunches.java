@@ -24,6 +24,7 @@ final class ImageLaunches {
         op.w(),
         op.bias(),
         op.y());
+    Finishing.of(plan).launch(plan, null, null, op.y());
   }
 
   static void dataGradient(Plan plan, Op.ConvolutionDataGradient op) {
@@ -37,6 +38,7 @@ final class ImageLaunches {
         op.dy(),
         op.w(),
         op.dx());
+    Finishing.of(plan).launch(plan, null, null, op.dx());
   }
 
   static void weightGradient(Plan plan, Op.ConvolutionWeightGradient op) {
@@ -67,7 +69,7 @@ final class ImageLaunches {
   }
 
   /** Views a vector as lying along axis 1 of a tensor. */
-  static Tensor alongChannels(Tensor vector, Tensor of) {
+  private static Tensor alongChannels(Tensor vector, Tensor of) {
     return vector.reshape(Shape.ones(of.rank()).with(1, of.dim(1)));
   }
 

@@ -7,6 +7,7 @@ import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Consumer;
 import jcuda.Pointer;
 import jcuda.driver.CUfunction;
 import jcuda.driver.JCudaDriver;
@@ -16,15 +17,15 @@ import org.jspecify.annotations.Nullable;
  * One of our kernels with its arguments, laid out once in native memory as the driver wants them: a
  * table of pointers, followed by the values that they point to.
  *
- * <p>An argument is an {@code Integer}, a {@code Float}, an {@code int[]} for a struct, or for a
- * pointer a {@link Tensor}, a {@link Scratch.Area} or null. The driver cannot tell what it is
- * given, so they are checked here against the PTX.
+ * <p>An argument is an {@code Integer} or {@code Boolean}, a {@code Float}, an {@code int[]} for a
+ * struct, or for a pointer a {@link Tensor}, a {@link Scratch.Area} or null. The driver cannot tell
+ * what it is given, so they are checked here against the PTX.
  */
-final class Launch implements Runnable {
+final class Launch implements Consumer<Lane> {
   /** The threads in a block, as in {@code grid.cuh}. */
   static final int BLOCK = 256;
 
-  private final CudaBackend backend;
+  private final Gpu device;
   private final String doing;
   private final CUfunction function;
   private final int blocks;
@@ -32,16 +33,16 @@ final class Launch implements Runnable {
   private final Pointer table;
   private final List<Patch> patches = new ArrayList<>();
 
-  Launch(CudaBackend backend, String kernel, int blocks, @Nullable Object[] arguments) {
+  Launch(Gpu device, String kernel, int blocks, @Nullable Object[] arguments) {
     List<String> given = Arrays.stream(arguments).map(Launch::type).toList();
     if (!given.equals(Ptx.parameters(kernel))) {
       throw new IllegalArgumentException(
           "kernel %s takes %s but was given %s".formatted(kernel, Ptx.parameters(kernel), given));
     }
-    this.backend = backend;
+    this.device = device;
     this.blocks = blocks;
     doing = "launching " + kernel;
-    function = backend.device().function(kernel);
+    function = device.function(kernel);
 
     int at = Long.BYTES * arguments.length;
     memory =
@@ -58,13 +59,13 @@ final class Launch implements Runnable {
 
   /** The driver copies the arguments before it returns. */
   @Override
-  public void run() {
+  public void accept(Lane lane) {
     for (Patch patch : patches) {
-      memory.putLong(patch.at, patch.area.address());
+      memory.putLong(patch.at, lane.scratch.address(patch.area));
     }
     Driver.check(
         JCudaDriver.cuLaunchKernel(
-            function, blocks, 1, 1, BLOCK, 1, 1, 0, backend.stream(), table, null),
+            function, blocks, 1, 1, BLOCK, 1, 1, 0, lane.stream, table, null),
         doing);
   }
 
@@ -72,12 +73,14 @@ final class Launch implements Runnable {
   private void store(int at, @Nullable Object argument) {
     if (argument instanceof Integer value) {
       memory.putInt(at, value);
+    } else if (argument instanceof Boolean value) {
+      memory.putInt(at, value ? 1 : 0);
     } else if (argument instanceof Float value) {
       memory.putFloat(at, value);
     } else if (argument instanceof int[] fields) {
       memory.asIntBuffer().put(at / Integer.BYTES, fields);
     } else if (argument instanceof Tensor tensor) {
-      memory.putLong(at, GpuMemory.address(backend.device(), tensor));
+      memory.putLong(at, GpuMemory.address(device, tensor));
     } else if (argument instanceof Scratch.Area area) {
       patches.add(new Patch(at, area));
     }
@@ -90,7 +93,7 @@ final class Launch implements Runnable {
     if (argument instanceof int[] fields) {
       return "b8[" + Integer.BYTES * fields.length + "]";
     }
-    if (argument instanceof Integer) {
+    if (argument instanceof Integer || argument instanceof Boolean) {
       return "u32";
     }
     return argument instanceof Float ? "f32" : argument.getClass().getSimpleName();
@@ -101,6 +104,6 @@ final class Launch implements Runnable {
     return Long.BYTES * (argument instanceof int[] fields ? (fields.length + 1) / 2 : 1);
   }
 
-  /** An argument that has to follow the scratch area when that moves. */
+  /** An argument that has to follow the scratch memory that the launch runs with. */
   private record Patch(int at, Scratch.Area area) {}
 }

@@ -7,58 +7,86 @@ import cortado.kernels.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.function.IntSupplier;
+import java.util.function.ToIntBiFunction;
 import jcuda.Pointer;
+import jcuda.jcudnn.cudnnHandle;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A prepared operation: the launches and cuDNN calls that it queues, and what they hold on to. */
 final class Plan implements Kernel {
+  private static final Logger LOG = LoggerFactory.getLogger(Plan.class);
+
   /** What the driver gives an allocation, and so all that cuDNN can expect of a workspace. */
   private static final int ALIGNMENT = 256;
 
   private final CudaBackend backend;
+  private final Op op;
   private final Resources resources = new Resources();
-  private final List<Runnable> steps = new ArrayList<>();
+  private final List<Consumer<Lane>> steps = new ArrayList<>();
   private long scratchBytes;
+  private boolean usesCudnn;
+  private @Nullable Plan reserve;
   private boolean closed;
 
-  private Plan(CudaBackend backend) {
+  private Plan(CudaBackend backend, Op op) {
     this.backend = backend;
+    this.op = op;
   }
 
-  static Plan write(CudaBackend backend, Consumer<Plan> author) {
-    Plan plan = new Plan(backend);
+  static Plan write(CudaBackend backend, Op op, Consumer<Plan> author) {
+    Plan plan = new Plan(backend, op);
     return plan.resources.orClose(
         () -> {
           author.accept(plan);
-          backend.scratch().growTo(plan.scratchBytes);
           return plan;
         });
+  }
+
+  /**
+   * Keeps our own kernels in reserve. Most of cuDNN's functions cannot be asked beforehand what
+   * they support, but one that refuses has queued nothing.
+   */
+  void backUpWith(Consumer<Plan> author) {
+    if (usesCudnn) {
+      reserve = write(backend, op, author);
+      scratchBytes = Math.max(scratchBytes, reserve.scratchBytes);
+    }
   }
 
   CudaBackend backend() {
     return backend;
   }
 
+  Op op() {
+    return op;
+  }
+
+  long scratchBytes() {
+    return scratchBytes;
+  }
+
   /** Adds our own kernels for an operation that is a step of this one. */
-  void include(Op op) {
-    Plans.OWN.get(op).accept(this);
+  void include(Op part) {
+    Plans.OWN.get(part).accept(this);
   }
 
   /** Adds a kernel with work for so many threads. {@link Launch} says what arguments can be. */
   void launch(String kernel, long threads, @Nullable Object... arguments) {
     int blocks = (int) Math.min((threads + Launch.BLOCK - 1) / Launch.BLOCK, backend.maxBlocks());
-    steps.add(new Launch(backend, kernel, blocks, arguments));
+    steps.add(new Launch(backend.device(), kernel, blocks, arguments));
   }
 
   /** Adds a call that returns one of cuDNN's statuses. */
-  void call(IntSupplier cudnn) {
-    steps.add(() -> Cudnn.check(cudnn.getAsInt()));
+  void call(ToIntBiFunction<cudnnHandle, Scratch> cudnn) {
+    usesCudnn = true;
+    steps.add(lane -> Cudnn.check(cudnn.applyAsInt(lane.cudnn(), lane.scratch)));
   }
 
   /** Sets aside memory whose contents last only while this plan runs. */
   Scratch.Area scratch(long bytes) {
-    var area = new Scratch.Area(backend.scratch(), scratchBytes);
+    var area = new Scratch.Area(scratchBytes);
     scratchBytes += (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     return area;
   }
@@ -77,11 +105,27 @@ final class Plan implements Kernel {
 
   @Override
   public void run() {
+    backend.enter();
+    queue(backend.lane(0));
+  }
+
+  /** The lane's scratch memory must be large enough. */
+  void queue(Lane lane) {
     if (closed) {
       throw new IllegalStateException("the kernel is closed");
     }
-    backend.enter();
-    steps.forEach(Runnable::run);
+    try {
+      steps.forEach(step -> step.accept(lane));
+    } catch (Way.Unsupported e) {
+      if (reserve == null) {
+        throw e;
+      }
+      LOG.warn("Using Cortado's own GPU kernel for {}: {}", op, e.getMessage());
+      steps.clear();
+      steps.addAll(reserve.steps);
+      reserve = null;
+      queue(lane);
+    }
   }
 
   @Override

@@ -1,7 +1,12 @@
 package cortado.kernels.cuda;
 
+import cortado.kernels.Backend;
 import cortado.kernels.Op;
 import cortado.kernels.OpTable;
+import cortado.kernels.Precision;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
@@ -20,10 +25,11 @@ final class Plans {
           .on(Op.NonZero.class, by(RowLaunches::nonZero))
           .on(Op.GatherRows.class, by(RowLaunches::gather))
           .on(Op.ScatterRows.class, by(RowLaunches::scatter))
-          .on(Op.MatMul.class, by(RowLaunches::matMul))
-          .on(Op.Convolution.class, by(ImageLaunches::convolution))
-          .on(Op.ConvolutionDataGradient.class, by(ImageLaunches::dataGradient))
-          .on(Op.ConvolutionWeightGradient.class, by(ImageLaunches::weightGradient))
+          .on(Op.Append.class, by(RowLaunches::append))
+          .on(Op.MatMul.class, op -> plan -> Tiling.launchUntimed(plan, op))
+          .on(Op.Convolution.class, tiledOr(ImageLaunches::convolution))
+          .on(Op.ConvolutionDataGradient.class, tiledOr(ImageLaunches::dataGradient))
+          .on(Op.ConvolutionWeightGradient.class, tiledOr(ImageLaunches::weightGradient))
           .on(Op.Pool.class, by(ImageLaunches::pool))
           .on(Op.PoolGradient.class, by(ImageLaunches::poolGradient))
           .on(Op.Lrn.class, by(ChannelLaunches::lrn))
@@ -42,15 +48,11 @@ final class Plans {
           .on(Op.Sgd.class, by(SolverLaunches::sgd))
           .on(Op.Adam.class, by(SolverLaunches::adam));
 
-  /** Each of these may decline by throwing {@link Cudnn.Unsupported}. */
-  static final OpTable<Consumer<Plan>> CUDNN =
+  /** The operations that cuDNN has a single way to run. */
+  private static final OpTable<Consumer<Plan>> CUDNN =
       new OpTable<Consumer<Plan>>()
           .on(Op.Unary.class, by(ActivationCalls::forward))
           .on(Op.UnaryGradient.class, by(ActivationCalls::gradient))
-          .on(Op.MatMul.class, by(ConvolutionCalls::matMul))
-          .on(Op.Convolution.class, by(ConvolutionCalls::forward))
-          .on(Op.ConvolutionDataGradient.class, by(ConvolutionCalls::dataGradient))
-          .on(Op.ConvolutionWeightGradient.class, by(ConvolutionCalls::weightGradient))
           .on(Op.Lrn.class, by(ChannelCalls::lrn))
           .on(Op.LrnGradient.class, by(ChannelCalls::lrnGradient))
           .on(Op.BatchNorm.class, by(ChannelCalls::batchNorm))
@@ -59,6 +61,41 @@ final class Plans {
           .on(Op.SoftmaxGradient.class, by(ChannelCalls::softmaxGradient));
 
   private Plans() {}
+
+  /**
+   * Returns the ways to run an operation: cuDNN's, and then ours, of which the first never
+   * declines.
+   */
+  static List<Way> ways(Op op, Backend.Engine engine, Precision precision) {
+    Op first = first(op);
+    List<Way> ways = new ArrayList<>();
+    if (engine == Backend.Engine.FASTEST) {
+      Optional.ofNullable(CUDNN.find(first)).ifPresent(call -> ways.add(new Way("cuDNN", call)));
+      ways.addAll(ConvolutionCalls.ways(first, precision));
+    }
+    ways.add(new Way("own", own(op)));
+    ways.addAll(Tiling.ways(first));
+    return ways;
+  }
+
+  static Consumer<Plan> own(Op op) {
+    return OWN.get(first(op));
+  }
+
+  /** An author finds the rest of a finished operation through {@link Finishing#of}. */
+  private static Op first(Op op) {
+    return op instanceof Op.Finished finished ? finished.first() : op;
+  }
+
+  private static <O extends Op> OpTable.Handler<O, Consumer<Plan>> tiledOr(
+      BiConsumer<Plan, O> direct) {
+    return op ->
+        plan -> {
+          if (!Tiling.launchUntimed(plan, op)) {
+            direct.accept(plan, op);
+          }
+        };
+  }
 
   private static <O> OpTable.Handler<O, Consumer<Plan>> by(BiConsumer<Plan, O> author) {
     return op -> plan -> author.accept(plan, op);

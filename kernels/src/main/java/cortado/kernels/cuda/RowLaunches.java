@@ -1,13 +1,10 @@
 package cortado.kernels.cuda;
 
-import static cortado.kernels.cuda.Structs.matrix;
-
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 
 /** Launches the kernels of {@code rows.cu}. */
 final class RowLaunches {
-  private static final int TILE = 32;
 
   /** Every thread of a scatter reads all the indices, so more than this only repeat work. */
   private static final int SCATTER_THREADS = 1 << 16;
@@ -54,20 +51,8 @@ final class RowLaunches {
         y);
   }
 
-  static void matMul(Plan plan, Op.MatMul op) {
-    long blocks = tiles(op.y().dim(0)) * tiles(op.y().dim(1));
+  static void append(Plan plan, Op.Append op) {
     plan.launch(
-        "matMul",
-        blocks * Launch.BLOCK,
-        matrix(op.a()),
-        matrix(op.b()),
-        op.a(),
-        op.b(),
-        op.bias(),
-        op.y());
-  }
-
-  private static long tiles(long extent) {
-    return (extent + TILE - 1) / TILE;
+        "append", Launch.BLOCK, op.rows().dim(0), op.x().count(), op.x(), op.rows(), op.cursor());
   }
 }

@@ -4,11 +4,13 @@ import jcuda.Pointer;
 import jcuda.driver.CUstream;
 
 /**
- * The memory that a stream's kernels share, since they run one at a time. It moves when it grows,
- * so a CUDA graph holds only until the next kernel is prepared.
+ * The memory that a stream's kernels share, since they run one at a time. It moves when it grows.
  */
 final class Scratch implements AutoCloseable {
   private static final String OWNER = "cuda scratch";
+
+  /** A place in whichever scratch memory a plan is run with. */
+  record Area(long offset) {}
 
   private final Gpu device;
   private final CUstream stream;
@@ -20,30 +22,40 @@ final class Scratch implements AutoCloseable {
     memory = device.allocate(OWNER, 0);
   }
 
-  /** The old area goes last, so that prepared kernels survive a failure to grow. */
+  long bytes() {
+    return (long) Float.BYTES * memory.size();
+  }
+
   void growTo(long bytes) {
-    int floats = Math.toIntExact(bytes / Float.BYTES);
-    if (floats > memory.size()) {
-      Driver.await(stream);
-      GpuMemory smaller = memory;
-      memory = device.allocate(OWNER, floats);
-      smaller.close();
+    if (bytes > bytes()) {
+      replace(bytes);
     }
+  }
+
+  void shrinkTo(long bytes) {
+    if (bytes < bytes()) {
+      replace(bytes);
+    }
+  }
+
+  long address(Area area) {
+    return memory.address() + area.offset;
+  }
+
+  Pointer pointer(Area area) {
+    return Driver.pointer(address(area));
+  }
+
+  /** The old memory goes last, so that prepared kernels survive a failure to grow. */
+  private void replace(long bytes) {
+    Driver.await(stream);
+    GpuMemory old = memory;
+    memory = device.allocate(OWNER, Math.toIntExact(bytes / Float.BYTES));
+    old.close();
   }
 
   @Override
   public void close() {
     memory.close();
-  }
-
-  /** A place in the scratch area, wherever that now is. */
-  record Area(Scratch scratch, long offset) {
-    long address() {
-      return scratch.memory.address() + offset;
-    }
-
-    Pointer pointer() {
-      return Driver.pointer(address());
-    }
   }
 }

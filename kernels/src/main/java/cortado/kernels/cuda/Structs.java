@@ -36,10 +36,6 @@ final class Structs {
     return new int[] {t.dim(0) * t.dim(2), t.dim(1), t.dim(2)};
   }
 
-  static int[] matrix(Tensor t) {
-    return new int[] {t.dim(0), t.dim(1), t.stride(0), t.stride(1)};
-  }
-
   /** An image without a depth gets one of 1. */
   static int[] image(Tensor t) {
     Tensor volume =

@@ -41,8 +41,8 @@ record Teams(int results, int terms, int parts, boolean adjacent) {
 
   /** Cuts long sums into parts if there are too few of them to fill a GPU. */
   Teams split() {
-    long useful = Math.min(FULL_GPU / threads(), terms / (size() * MIN_SHARE_TO_SPLIT));
-    return inParts((int) Math.max(useful, 1));
+    long useful = Math.min(FULL_GPU / threads(), terms / (size() * MIN_SHARE));
+    return terms < size() * MIN_SHARE_TO_SPLIT ? this : inParts((int) Math.max(useful, 1));
   }
 
   /** The teams that add up this stage's [parts, results]. */

@@ -12,6 +12,8 @@ final class BatchNormLoops {
     Channels channels = Channels.of(op.x());
     FloatBuffer x = HostMemory.of(op.x());
     FloatBuffer y = HostMemory.of(op.y());
+    FloatBuffer scales = HostMemory.of(op.scale());
+    FloatBuffer shifts = HostMemory.of(op.shift());
     FloatBuffer means = HostMemory.of(op.mean());
     FloatBuffer variances = HostMemory.of(op.variance());
     return Loop.each(
@@ -22,19 +24,25 @@ final class BatchNormLoops {
           double deviation = Math.sqrt(variance + op.epsilon());
           for (int position = 0; position < channels.positions(); position++) {
             int at = channels.at(position, c);
-            y.put(at, (float) ((x.get(at) - mean) / deviation));
+            y.put(at, (float) ((x.get(at) - mean) / deviation * scales.get(c) + shifts.get(c)));
           }
           means.put(c, (float) mean);
           variances.put(c, (float) variance);
         });
   }
 
-  /** {@code dx = (dy - mean(dy) - y mean(dy y)) / deviation}. */
+  /**
+   * With y before its scale and shift, {@code dx = (dy - mean(dy) - y mean(dy y)) scale /
+   * deviation}.
+   */
   static Loop gradient(Op.BatchNormGradient op) {
     Channels channels = Channels.of(op.x());
     FloatBuffer x = HostMemory.of(op.x());
     FloatBuffer dy = HostMemory.of(op.dy());
     FloatBuffer dx = HostMemory.of(op.dx());
+    FloatBuffer scales = HostMemory.of(op.scale());
+    FloatBuffer dscale = HostMemory.of(op.dscale());
+    FloatBuffer dshift = HostMemory.of(op.dshift());
     FloatBuffer means = HostMemory.of(op.mean());
     FloatBuffer variances = HostMemory.of(op.variance());
     return Loop.each(
@@ -46,8 +54,15 @@ final class BatchNormLoops {
           double slope = mean(channels, c, at -> dy.get(at) * y.applyAsDouble(at));
           for (int position = 0; position < channels.positions(); position++) {
             int at = channels.at(position, c);
-            dx.put(at, (float) ((dy.get(at) - shift - slope * y.applyAsDouble(at)) / deviation));
+            dx.put(
+                at,
+                (float)
+                    ((dy.get(at) - shift - slope * y.applyAsDouble(at))
+                        * scales.get(c)
+                        / deviation));
           }
+          dscale.put(c, (float) (slope * channels.positions()));
+          dshift.put(c, (float) (shift * channels.positions()));
         });
   }
 

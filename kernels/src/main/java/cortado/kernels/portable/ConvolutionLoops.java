@@ -106,8 +106,9 @@ final class ConvolutionLoops {
       int slice = filter.depth().input(outSlice, t / w.dim(4) / w.dim(3));
       if (inside(slice, 2) && inside(row, 3) && inside(column, 4)) {
         int xAt = group + slice * x.stride(2) + row * x.stride(3) + column * x.stride(4);
+        int wAt = at(w, output, 0, t);
         for (int c = 0; c < groupInputs; c++) {
-          tap.visit(xAt + c * x.stride(1), (output * groupInputs + c) * taps + t);
+          tap.visit(xAt + c * x.stride(1), wAt + c * w.stride(1));
         }
       }
     }

@@ -18,6 +18,7 @@ public record Loop(int count, Body body) {
           .on(Op.NonZero.class, RowLoops::nonZero)
           .on(Op.GatherRows.class, RowLoops::gather)
           .on(Op.ScatterRows.class, RowLoops::scatter)
+          .on(Op.Append.class, RowLoops::append)
           .on(Op.MatMul.class, RowLoops::matMul)
           .on(Op.Convolution.class, ConvolutionLoops::forward)
           .on(Op.ConvolutionDataGradient.class, ConvolutionLoops::dataGradient)

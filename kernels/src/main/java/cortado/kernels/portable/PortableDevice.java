@@ -9,6 +9,7 @@ import cortado.kernels.Ledger;
 import cortado.kernels.Memory;
 import cortado.kernels.Op;
 import java.nio.FloatBuffer;
+import java.util.stream.Stream;
 
 /** Computes on the Java heap, on the calling thread. */
 public final class PortableDevice implements Device {
@@ -56,6 +57,12 @@ public final class PortableDevice implements Device {
 
       @Override
       public Kernel prepare(Op op, Engine engine) {
+        if (op instanceof Op.Finished finished) {
+          return Kernel.inTurn(
+              Stream.concat(Stream.of(finished.first()), finished.rest().stream())
+                  .map(part -> prepare(part, engine))
+                  .toList());
+        }
         Loop loop = Loop.of(op);
         return () -> loop.body().run(0, loop.count());
       }

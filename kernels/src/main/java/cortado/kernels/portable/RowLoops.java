@@ -62,6 +62,22 @@ final class RowLoops {
         });
   }
 
+  static Loop append(Op.Append op) {
+    FloatBuffer x = HostMemory.of(op.x());
+    FloatBuffer rows = HostMemory.of(op.rows());
+    FloatBuffer cursor = HostMemory.of(op.cursor());
+    int width = op.x().count();
+    return Loop.each(
+        1,
+        only -> {
+          int row = (int) cursor.get(0);
+          if (row >= 0 && row < op.rows().dim(0)) {
+            rows.put(row * width, x, 0, width);
+          }
+          cursor.put(0, cursor.get(0) + 1);
+        });
+  }
+
   static Loop matMul(Op.MatMul op) {
     FloatBuffer a = HostMemory.of(op.a());
     FloatBuffer b = HostMemory.of(op.b());

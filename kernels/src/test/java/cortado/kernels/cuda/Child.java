@@ -6,6 +6,7 @@ import cortado.kernels.Buffer;
 import cortado.kernels.Device;
 import cortado.kernels.DeviceException;
 import cortado.kernels.Devices;
+import cortado.kernels.Op;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import java.io.IOException;
@@ -84,7 +85,11 @@ final class Child {
       Tensor y = bench.output(to);
       Tensor claimed = Tensor.of(new Buffer("claimed"), 0, Shape.of(1000));
       int[] walk = Structs.walk(claimed, claimed, claimed);
-      Plan.write((CudaBackend) bench.backend, plan -> plan.launch("copy", 1, walk, x, y)).run();
+      Plan.write(
+              (CudaBackend) bench.backend,
+              new Op.Copy(y, y),
+              plan -> plan.launch("copy", 1, walk, x, y))
+          .run();
       System.out.println("queued");
       bench.backend.synchronize();
       System.out.println("finished");

@@ -15,7 +15,6 @@ import cortado.kernels.Tensor;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -54,6 +53,7 @@ class CudnnTest {
                     b.input(2, 4, 1, 3, 3),
                     b.output(4, 3, 1, 3, 3),
                     b.output(4))),
+        use("channels last", b -> channelsLast(b, b.input(4, 1, 3, 3, 3).permute(0, 4, 1, 2, 3))),
         use("a b", b -> product(b, b.input(3, 4), b.input(4, 5))),
         use("a b'", b -> product(b, b.input(3, 4), b.input(5, 4).permute(1, 0))),
         use("a' b", b -> product(b, b.input(4, 3).permute(1, 0), b.input(4, 5))),
@@ -84,22 +84,17 @@ class CudnnTest {
                     0.1f,
                     b.input(4, 2, 3),
                     b.input(2),
+                    b.input(2),
                     b.of(1, 2),
                     b.input(4, 2, 3),
-                    b.output(4, 2, 3))));
+                    b.output(4, 2, 3),
+                    b.output(2),
+                    b.output(2))));
   }
 
   static Stream<Named<Function<Bench, Op>>> declined() {
     return Stream.of(
-        use(
-            "channels last",
-            b ->
-                new Op.Convolution(
-                    FLAT,
-                    b.input(2, 1, 5, 5, 3).permute(0, 4, 1, 2, 3),
-                    b.input(4, 3, 1, 3, 3),
-                    null,
-                    b.output(2, 1, 3, 3, 4).permute(0, 4, 1, 2, 3))),
+        use("images and weights in two layouts", b -> channelsLast(b, b.input(4, 3, 1, 3, 3))),
         use("a' b'", b -> product(b, b.input(4, 3).permute(1, 0), b.input(5, 4).permute(1, 0))),
         use("another function", b -> new Op.Unary(AFFINE.of(2), b.input(9), b.output(9))),
         use(
@@ -132,12 +127,6 @@ class CudnnTest {
     assertThat(computations(use, FASTEST)).isZero();
   }
 
-  @Test
-  void ourKernelsTakeOverWhenTheSearchFails() {
-    StandIn.require().standInFailNextSearch();
-    assertThat(computations(CudnnTest::convolution, FASTEST)).isZero();
-  }
-
   /** Also checks the answer, and that every descriptor is freed. */
   private static long computations(Function<Bench, Op> use, Backend.Engine engine) {
     StandIn standIn = StandIn.require();
@@ -159,6 +148,15 @@ class CudnnTest {
         FLAT, b.input(2, 3, 1, 5, 5), b.input(4, 3, 1, 3, 3), b.input(4), b.output(2, 4, 1, 3, 3));
   }
 
+  private static Op channelsLast(Bench b, Tensor w) {
+    return new Op.Convolution(
+        FLAT,
+        b.input(2, 1, 5, 5, 3).permute(0, 4, 1, 2, 3),
+        w,
+        null,
+        b.output(2, 1, 3, 3, 4).permute(0, 4, 1, 2, 3));
+  }
+
   private static Op product(Bench bench, Tensor a, Tensor b) {
     return new Op.MatMul(a, b, bench.input(5), bench.output(3, 5));
   }
@@ -169,6 +167,12 @@ class CudnnTest {
 
   private static Op batchNorm(Bench b, int rows) {
     return new Op.BatchNorm(
-        0.1f, b.input(rows, 3, 1), b.output(rows, 3, 1), b.output(3), b.output(3));
+        0.1f,
+        b.input(rows, 3, 1),
+        b.input(3),
+        b.input(3),
+        b.output(rows, 3, 1),
+        b.output(3),
+        b.output(3));
   }
 }

@@ -24,6 +24,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -97,6 +98,23 @@ class DeviceTest {
       }
       assertThat(Arrays.mismatch(bench.read(all), expected)).isEqualTo(-1);
       assertThat(Arrays.mismatch(bench.read(bench.of(expected)), expected)).isEqualTo(-1);
+    }
+  }
+
+  @Test
+  void fedBatchesArriveInOrderThroughBothBuffers() {
+    int size = Feeder.MIN_FLOATS + 1;
+    try (Bench bench = new Bench("cuda")) {
+      Tensor input = bench.output(1, size + 5);
+      Tensor all = bench.output(6, size);
+      float[] source = new float[input.count()];
+      for (int batch = 0; batch < all.dim(0); batch++) {
+        Arrays.fill(source, batch);
+        bench.backend.feed(FloatBuffer.wrap(source), input.slice(1, 0, size + batch / 4));
+        bench.prepare(new Op.Copy(input.slice(1, 0, size), all.slice(0, batch, 1)), OWN).run();
+      }
+      float[] got = bench.read(all);
+      assertThat(IntStream.range(0, got.length).filter(i -> (int) got[i] != i / size)).isEmpty();
     }
   }
 

@@ -46,7 +46,24 @@ class ExtremesTest {
             "batch norm",
             b ->
                 new Op.BatchNorm(
-                    1e-5f, b.input(9, 2, 5000), b.output(9, 2, 5000), b.output(2), b.output(2))),
+                    1e-5f,
+                    b.input(9, 2, 5000),
+                    b.input(2),
+                    b.input(2),
+                    b.output(9, 2, 5000),
+                    b.output(2),
+                    b.output(2))),
+        use(
+            "batch norm of packed channels",
+            b ->
+                new Op.BatchNorm(
+                    1e-5f,
+                    b.input(9001, 8, 1),
+                    b.input(8),
+                    b.input(8),
+                    b.output(9001, 8, 1),
+                    b.output(8),
+                    b.output(8))),
         use(
             "batch norm gradient",
             b ->
@@ -54,9 +71,12 @@ class ExtremesTest {
                     1e-5f,
                     b.input(9, 2, 5000),
                     b.input(2),
+                    b.input(2),
                     b.of(1, 2),
                     b.input(9, 2, 5000),
-                    b.output(9, 2, 5000))),
+                    b.output(9, 2, 5000),
+                    b.output(2),
+                    b.output(2))),
         use(
             "prelu gradient",
             b ->
@@ -136,7 +156,13 @@ class ExtremesTest {
                 "batch norm",
                 b ->
                     new Op.BatchNorm(
-                        0.1f, odd(b, 1, 1, 6), b.output(1, 1, 6), b.output(1), b.output(1))),
+                        0.1f,
+                        odd(b, 1, 1, 6),
+                        b.input(1),
+                        b.input(1),
+                        b.output(1, 1, 6),
+                        b.output(1),
+                        b.output(1))),
             use(
                 "prelu gradient",
                 b ->

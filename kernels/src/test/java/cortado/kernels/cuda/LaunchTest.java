@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import cortado.kernels.Device;
+import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 import java.nio.file.Path;
 import java.util.Map;
@@ -59,7 +60,10 @@ class LaunchTest {
       Bench bench, String kernel, String message, Object... arguments) {
     assertThatThrownBy(
             () ->
-                Plan.write((CudaBackend) bench.backend, plan -> plan.launch(kernel, 1, arguments)))
+                Plan.write(
+                    (CudaBackend) bench.backend,
+                    new Op.Fill(0, bench.output(1)),
+                    plan -> plan.launch(kernel, 1, arguments)))
         .isInstanceOf(IllegalArgumentException.class)
         .hasMessageContaining(message);
   }

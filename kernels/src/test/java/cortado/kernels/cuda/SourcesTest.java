@@ -39,7 +39,7 @@ class SourcesTest {
       assertThat(pointers)
           .as(name)
           .hasSize(Collections.frequency(Ptx.parameters(name), "u64"))
-          .allMatch(pointer -> pointer.matches("(const )?\\w+\\* const \\w+"));
+          .allMatch(pointer -> pointer.matches("(const )?(unsigned )?\\w+\\* const \\w+"));
     }
     assertThat(kernels).isNotEmpty().isEqualTo(Ptx.kernels());
   }

@@ -9,7 +9,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Assumptions;
 
 /** The controls of the stand-in's cuDNN. */
-interface StandIn extends Library {
+public interface StandIn extends Library {
   Path LIBRARIES = TestDevices.ROOT.resolve("kernels/target/stand-in/lib");
 
   long standInComputations();
@@ -18,7 +18,22 @@ interface StandIn extends Library {
 
   void standInRefuseNextComputation();
 
-  void standInFailNextSearch();
+  /** The counts that the stand-in's driver keeps. */
+  interface Counts extends Library {
+    long standInGraphLaunches();
+
+    /** Kernels and copies outside graphs. */
+    long standInOtherWork();
+
+    long standInWaits();
+
+    long standInTimings();
+  }
+
+  static Counts counts() {
+    require();
+    return Native.load("libcuda.so.1", Counts.class);
+  }
 
   /** Skips the test unless the cuda device is the stand-in. */
   static StandIn require() {

@@ -1,0 +1,90 @@
+package cortado.runtime.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import cortado.kernels.Backend;
+import cortado.kernels.Buffer;
+import cortado.kernels.Constants;
+import cortado.kernels.Kernel;
+import cortado.kernels.Memory;
+import cortado.kernels.Op;
+import cortado.kernels.Operands;
+import cortado.kernels.Tensor;
+import cortado.runtime.graph.Stage;
+import cortado.runtime.graph.Step;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Takes out of a program the operations on fixed weights alone, such as folding a BatchNorm into a
+ * convolution. They run once, and every program on those weights shares their results.
+ */
+final class Hoisting {
+  private Hoisting() {}
+
+  /** Moves those operations from the forward stage to {@link Plan#hoisted}. */
+  static void apply(Plan plan) {
+    var uses = new Uses(plan);
+    if (!uses.writers(plan.weights).isEmpty()) {
+      return;
+    }
+    Set<Buffer> fixed = new HashSet<>(List.of(plan.weights));
+    Map<Buffer, Step> numbers = new HashMap<>();
+    List<Step> forward = plan.tape.steps(Stage.FORWARD);
+    for (Step step : forward) {
+      Operands operands = Operands.of(step.op());
+      Tensor y = operands.written().get(0);
+      if (operands.written().size() > 1
+          || operands.outputs().isEmpty()
+          || !uses.isWrittenOnceWhole(y)
+          || uses.isVisible(y.buffer())) {
+        continue;
+      }
+      List<Buffer> sources = operands.inputs().stream().map(Tensor::buffer).toList();
+      if (step.op() instanceof Op.Fill && y.count() == 1) {
+        numbers.put(y.buffer(), step);
+      } else if (sources.stream().allMatch(b -> fixed.contains(b) || numbers.containsKey(b))
+          // What grows with the batch would be kept once for each batch size.
+          && operands.inputs().stream()
+              .anyMatch(x -> fixed.contains(x.buffer()) && x.isDense() && x.count() >= y.count())) {
+        for (Buffer source : sources) {
+          if (fixed.add(source)) {
+            plan.hoisted.add(requireNonNull(numbers.get(source)));
+          }
+        }
+        fixed.add(y.buffer());
+        plan.hoisted.add(step);
+      }
+    }
+    forward.removeAll(new HashSet<>(plan.hoisted));
+  }
+
+  /** Gives the hoisted results their memory, and computes those that no other program has. */
+  static void bind(Plan plan, Constants constants, Backend backend) {
+    // Equal operations on the same memory give equal results, whichever plan they come from.
+    for (Step step : plan.hoisted) {
+      Operands operands = Operands.of(step.op());
+      Buffer y = operands.outputs().get(0).buffer();
+      var nameless = new Buffer("");
+      Object key =
+          List.of(
+              Operands.replace(step.op(), t -> t.in(nameless)).toString(),
+              operands.inputs().stream().map(x -> x.buffer().memory()).toList());
+      Memory memory =
+          constants.get(
+              key,
+              y.size(),
+              fresh -> {
+                y.bind(fresh);
+                try (Kernel kernel = backend.prepare(step.op(), step.engine())) {
+                  kernel.run();
+                  backend.synchronize();
+                }
+              });
+      y.bindConstant(memory, constants);
+    }
+  }
+}

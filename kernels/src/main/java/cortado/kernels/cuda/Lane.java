@@ -1,0 +1,43 @@
+package cortado.kernels.cuda;
+
+import cortado.kernels.Resources;
+import jcuda.driver.CUstream;
+import jcuda.driver.CUstream_flags;
+import jcuda.driver.JCudaDriver;
+import jcuda.jcudnn.JCudnn;
+import jcuda.jcudnn.cudnnHandle;
+import jcuda.runtime.cudaStream_t;
+import org.jspecify.annotations.Nullable;
+
+/** A stream, with the scratch memory and the cuDNN handle that only its kernels use. */
+final class Lane {
+  final CUstream stream;
+  final Scratch scratch;
+  private final Resources owner;
+  private @Nullable cudnnHandle cudnn;
+
+  Lane(Gpu device, Resources owner) {
+    this.owner = owner;
+    stream = stream(owner);
+    scratch = owner.add(new Scratch(device, stream));
+  }
+
+  static CUstream stream(Resources owner) {
+    var stream = new CUstream();
+    Driver.check(
+        JCudaDriver.cuStreamCreate(stream, CUstream_flags.CU_STREAM_NON_BLOCKING),
+        "creating a stream");
+    owner.onClose(() -> Driver.check(JCudaDriver.cuStreamDestroy(stream), "destroying a stream"));
+    return stream;
+  }
+
+  cudnnHandle cudnn() {
+    if (cudnn == null) {
+      cudnnHandle handle = Cudnn.create();
+      owner.onClose(() -> Cudnn.destroy(handle));
+      Cudnn.check(JCudnn.cudnnSetStream(handle, new cudaStream_t(stream)));
+      cudnn = handle;
+    }
+    return cudnn;
+  }
+}
