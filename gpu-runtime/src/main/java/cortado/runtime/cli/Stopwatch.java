@@ -17,12 +17,13 @@ import cortado.runtime.solver.Learner;
 import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.Weights;
 import java.nio.FloatBuffer;
+import java.util.Comparator;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /** Times a blueprint's steps, or its forward passes if it has no gradients, on random inputs. */
@@ -38,10 +39,12 @@ final class Stopwatch implements AutoCloseable {
   private final Resources resources;
   private final Backend backend;
   private final Net net;
+  private final List<String> layerNames;
   private final Runnable step;
 
   private Stopwatch(Resources resources, Blueprint blueprint, Device device, int threads) {
     this.resources = resources;
+    layerNames = blueprint.wiring().nodes().stream().map(Node::name).toList();
     float[] initial = blueprint.parameters().initial(Weights.NONE, 0);
     if (blueprint.goal().gradients() == Goal.Gradients.NONE) {
       backend = resources.add(device.open(threads));
@@ -89,9 +92,12 @@ final class Stopwatch implements AutoCloseable {
         .toArray()[WINDOWS / 2];
   }
 
-  /** Waits after every kernel, so on a GPU these add up to more than a step. */
+  /**
+   * A fused layer counts with the one that it has joined. Waits after every kernel, so on a GPU
+   * these add up to more than a step.
+   */
   Map<String, Times> secondsPerLayer(double seconds) {
-    Map<String, Times> layers = new LinkedHashMap<>();
+    Map<String, Times> layers = new TreeMap<>(Comparator.comparingInt(layerNames::indexOf));
     net.observe(
         (stage, at, kernel) -> {
           long start = System.nanoTime();
