@@ -54,13 +54,14 @@ final class ConvolutionRecipes {
     this.bias = bias == null ? null : recipe.dense(Layout.ROW_MAJOR, bias.count());
   }
 
-  static void forward(Recipe recipe, Op.Convolution op) {
+  static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole) {
     var c = new ConvolutionRecipes(recipe, op.filter(), op.x(), op.w(), op.bias(), op.y());
-    dnnl_primitive_desc plan = c.forwardPlan();
-    recipe.execute(
+    var after = new PostOps(recipe, whole, c.y);
+    dnnl_primitive_desc plan = after.plan(c::forward);
+    after.execute(
         plan,
         with(DNNL_ARG_SRC, op.x()),
-        c.packed(plan, op.w()),
+        recipe.packed(plan, op.w(), c.plainWeights),
         with(DNNL_ARG_BIAS, op.bias()),
         with(DNNL_ARG_DST, op.y()));
   }
@@ -86,7 +87,7 @@ final class ConvolutionRecipes {
     recipe.execute(
         plan,
         with(DNNL_ARG_DIFF_DST, op.dy()),
-        c.packed(plan, op.w()),
+        recipe.packed(plan, op.w(), c.plainWeights),
         with(DNNL_ARG_DIFF_SRC, op.dx()));
   }
 
@@ -132,7 +133,7 @@ final class ConvolutionRecipes {
                     c.each(Slide::pad),
                     c.forwardPlan(),
                     recipe.attributes()));
-    dnnl_memory packed = recipe.temporary(plan, DNNL_ARG_DIFF_WEIGHTS);
+    Place packed = recipe.temporary(plan, DNNL_ARG_DIFF_WEIGHTS);
     recipe.execute(
         plan,
         picks ? c.picked(plan, x) : with(DNNL_ARG_SRC, x),
@@ -147,32 +148,24 @@ final class ConvolutionRecipes {
   }
 
   private dnnl_primitive_desc forwardPlan() {
-    return recipe.plan(
-        pd ->
-            dnnl_convolution_forward_primitive_desc_create(
-                pd,
-                recipe.engine(),
-                dnnl_forward_training,
-                dnnl_convolution_direct,
-                x,
-                anyWeights,
-                bias,
-                y,
-                each(Slide::stride),
-                gaps(),
-                each(Slide::pad),
-                each(Slide::pad),
-                recipe.attributes()));
+    return recipe.plan(pd -> forward(pd, recipe.attributes()));
   }
 
-  private Recipe.Argument packed(dnnl_primitive_desc plan, Tensor weights) {
-    dnnl_memory packed = recipe.temporary(plan, DNNL_ARG_WEIGHTS);
-    recipe.reorder(
-        plainWeights,
-        with(DNNL_ARG_FROM, weights),
-        wanted(plan, DNNL_ARG_WEIGHTS),
-        with(DNNL_ARG_TO, packed));
-    return with(DNNL_ARG_WEIGHTS, packed);
+  private int forward(dnnl_primitive_desc pd, dnnl_primitive_attr attributes) {
+    return dnnl_convolution_forward_primitive_desc_create(
+        pd,
+        recipe.engine(),
+        dnnl_forward_training,
+        dnnl_convolution_direct,
+        x,
+        anyWeights,
+        bias,
+        y,
+        each(Slide::stride),
+        gaps(),
+        each(Slide::pad),
+        each(Slide::pad),
+        attributes);
   }
 
   private Recipe.Argument picked(dnnl_primitive_desc plan, Tensor pixels) {
@@ -181,7 +174,7 @@ final class ConvolutionRecipes {
                 IntStream.of(0, 1), IntStream.range(pixels.rank() - slides.size(), pixels.rank()))
             .mapToLong(axis -> pixels.dim(axis) == 1 ? pixels.buffer().size() : pixels.stride(axis))
             .toArray();
-    dnnl_memory picked = recipe.temporary(plan, DNNL_ARG_SRC);
+    Place picked = recipe.temporary(plan, DNNL_ARG_SRC);
     recipe.reorder(
         recipe.strided(withSpace(pixels, pixels.dim(0), pixels.dim(1)), strides),
         with(DNNL_ARG_FROM, pixels),

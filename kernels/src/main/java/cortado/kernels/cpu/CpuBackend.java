@@ -1,5 +1,6 @@
 package cortado.kernels.cpu;
 
+import static java.util.Objects.requireNonNull;
 import static org.bytedeco.dnnl.global.dnnl.dnnl_stream_create;
 import static org.bytedeco.dnnl.global.dnnl.dnnl_stream_default_flags;
 import static org.bytedeco.dnnl.global.dnnl.dnnl_stream_destroy;
@@ -9,48 +10,24 @@ import cortado.kernels.Layout;
 import cortado.kernels.Op;
 import cortado.kernels.OpTable;
 import cortado.kernels.Operands;
-import cortado.kernels.Resources;
 import cortado.kernels.Tensor;
 import cortado.kernels.portable.HostBackend;
 import cortado.kernels.portable.Loop;
+import java.util.List;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.bytedeco.dnnl.dnnl_engine;
 import org.bytedeco.dnnl.dnnl_stream;
 
-/** Gives each operation to oneDNN, else to a tuned Java loop, else to the portable loop. */
+/**
+ * Gives each operation to generated code, else to oneDNN, else to a tuned Java loop, else to the
+ * portable loop.
+ */
 final class CpuBackend implements HostBackend {
   /** Below this many elements, calling oneDNN costs more than a loop. */
   private static final int MIN_NATIVE = 64;
 
   /** Below this many elements, waking the other threads costs more than it saves. */
   private static final int MIN_THREADED = 16_384;
-
-  private static final OpTable<Consumer<Recipe>> RECIPES =
-      new OpTable<Consumer<Recipe>>()
-          .on(Op.Copy.class, op -> recipe -> GeneralRecipes.copy(recipe, op))
-          .on(Op.Unary.class, op -> recipe -> GeneralRecipes.unary(recipe, op))
-          .on(Op.UnaryGradient.class, op -> recipe -> GeneralRecipes.unaryGradient(recipe, op))
-          .on(Op.Binary.class, op -> recipe -> GeneralRecipes.binary(recipe, op))
-          .on(Op.MatMul.class, op -> recipe -> GeneralRecipes.matMul(recipe, op))
-          .on(Op.Convolution.class, op -> recipe -> ConvolutionRecipes.forward(recipe, op))
-          .on(
-              Op.ConvolutionDataGradient.class,
-              op -> recipe -> ConvolutionRecipes.dataGradient(recipe, op))
-          .on(
-              Op.ConvolutionWeightGradient.class,
-              op -> recipe -> ConvolutionRecipes.weightGradient(recipe, op))
-          .on(Op.Pool.class, op -> recipe -> PoolRecipes.forward(recipe, op))
-          .on(Op.PoolGradient.class, op -> recipe -> PoolRecipes.gradient(recipe, op))
-          .on(Op.Lrn.class, op -> recipe -> ChannelRecipes.lrn(recipe, op))
-          .on(Op.LrnGradient.class, op -> recipe -> ChannelRecipes.lrnGradient(recipe, op))
-          .on(Op.BatchNorm.class, op -> recipe -> ChannelRecipes.batchNorm(recipe, op))
-          .on(
-              Op.BatchNormGradient.class,
-              op -> recipe -> ChannelRecipes.batchNormGradient(recipe, op))
-          .on(Op.PRelu.class, op -> recipe -> ChannelRecipes.prelu(recipe, op))
-          .on(Op.Softmax.class, op -> recipe -> ChannelRecipes.softmax(recipe, op))
-          .on(Op.SoftmaxGradient.class, op -> recipe -> ChannelRecipes.softmaxGradient(recipe, op));
 
   private static final OpTable<Loop> TUNED =
       new OpTable<Loop>()
@@ -81,35 +58,23 @@ final class CpuBackend implements HostBackend {
   /** The engine chooses between GPU kernels; here the fastest code always runs. */
   @Override
   public Kernel prepare(Op op, Engine choice) {
-    if (op instanceof Op.Finished finished) {
-      var parts = new Resources();
-      Kernel all =
-          parts.orClose(
-              () ->
-                  Kernel.inTurn(
-                      Stream.concat(Stream.of(finished.first()), finished.rest().stream())
-                          .map(part -> parts.add(prepare(part, choice)))
-                          .toList()));
-      return new Kernel() {
-        @Override
-        public void run() {
-          all.run();
-        }
-
-        @Override
-        public void close() {
-          parts.close();
-        }
-      };
-    }
     int elements = Operands.of(op).all().stream().mapToInt(Tensor::count).max().orElseThrow();
-    Consumer<Recipe> steps = RECIPES.find(op);
     // A pooling and its gradient have the same tensors, so they fall on the same side of the limit.
-    if (steps != null && elements >= MIN_NATIVE) {
+    for (Consumer<Recipe> steps :
+        elements < MIN_NATIVE ? List.<Consumer<Recipe>>of() : Recipes.of(op)) {
       Recipe recipe = Recipe.write(this, steps);
       if (recipe != null) {
         return recipe;
       }
+    }
+    if (op instanceof Op.Finished whole) {
+      return requireNonNull(
+          Recipe.write(
+              this,
+              recipe -> {
+                recipe.include(whole.first());
+                whole.rest().forEach(recipe::include);
+              }));
     }
     Loop tuned = TUNED.find(op);
     Loop loop = tuned == null ? Loop.of(op) : tuned;
@@ -137,8 +102,12 @@ final class CpuBackend implements HostBackend {
     }
   }
 
-  long scratchAddress() {
-    return scratch.address();
+  NativeMemory scratch() {
+    return scratch;
+  }
+
+  Team team() {
+    return team;
   }
 
   @Override

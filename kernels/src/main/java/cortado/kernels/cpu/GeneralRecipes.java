@@ -19,13 +19,18 @@ final class GeneralRecipes {
   private GeneralRecipes() {}
 
   static void copy(Recipe recipe, Op.Copy op) {
-    Walk walk = Walk.over(op.y(), op.x());
+    copy(recipe, op.x(), Place.of(op.x()), op.y(), Place.of(op.y()));
+  }
+
+  /** The tensors give only their shapes and strides. */
+  static void copy(Recipe recipe, Tensor x, Place source, Tensor y, Place target) {
+    Walk walk = Walk.over(y, x);
     long[] dims = axes(walk, walk::dim);
     long[] from = axes(walk, axis -> walk.stride(1, axis));
     require(Arrays.stream(from).allMatch(stride -> stride > 0));
     recipe.reorder(
-        recipe.strided(dims, from), with(DNNL_ARG_FROM, op.x()),
-        recipe.strided(dims, axes(walk, axis -> walk.stride(0, axis))), with(DNNL_ARG_TO, op.y()));
+        recipe.strided(dims, from), with(DNNL_ARG_FROM, source),
+        recipe.strided(dims, axes(walk, axis -> walk.stride(0, axis))), with(DNNL_ARG_TO, target));
   }
 
   static void unary(Recipe recipe, Op.Unary op) {
@@ -92,22 +97,23 @@ final class GeneralRecipes {
         with(DNNL_ARG_DST, op.y()));
   }
 
-  static void matMul(Recipe recipe, Op.MatMul op) {
+  static void matMul(Recipe recipe, Op.MatMul op, Op.Finished whole) {
     dnnl_memory_desc bias =
         op.bias() == null ? null : recipe.dense(Layout.ROW_MAJOR, 1, op.y().dim(1));
-    recipe.execute(
-        recipe.plan(
-            pd ->
+    boolean fixed = op.b().buffer().constants() != null;
+    dnnl_memory_desc plain = matrix(recipe, op.b());
+    dnnl_memory_desc b = fixed ? recipe.anyLayout(op.b().dim(0), op.b().dim(1)) : plain;
+    dnnl_memory_desc y = matrix(recipe, op.y());
+    var after = new PostOps(recipe, whole, y);
+    dnnl_primitive_desc plan =
+        after.plan(
+            (pd, attributes) ->
                 dnnl_matmul_primitive_desc_create(
-                    pd,
-                    recipe.engine(),
-                    matrix(recipe, op.a()),
-                    matrix(recipe, op.b()),
-                    bias,
-                    matrix(recipe, op.y()),
-                    recipe.attributes())),
+                    pd, recipe.engine(), matrix(recipe, op.a()), b, bias, y, attributes));
+    after.execute(
+        plan,
         with(DNNL_ARG_SRC, op.a()),
-        with(DNNL_ARG_WEIGHTS, op.b()),
+        fixed ? recipe.packed(plan, op.b(), plain) : with(DNNL_ARG_WEIGHTS, op.b()),
         with(DNNL_ARG_BIAS, op.bias()),
         with(DNNL_ARG_DST, op.y()));
   }

@@ -4,7 +4,6 @@ import com.sun.jna.Native;
 import com.sun.jna.Pointer;
 import cortado.kernels.DeviceException;
 import cortado.kernels.Ledger;
-import cortado.kernels.Tensor;
 import cortado.kernels.portable.HostMemory;
 import java.nio.FloatBuffer;
 
@@ -52,10 +51,6 @@ public final class NativeMemory implements HostMemory {
     var memory = new NativeMemory(ledger, block, (int) floats);
     ledger.add(memory, owner);
     return memory;
-  }
-
-  static long address(Tensor tensor) {
-    return ((NativeMemory) tensor.buffer().memory()).address + (long) Float.BYTES * tensor.offset();
   }
 
   long address() {

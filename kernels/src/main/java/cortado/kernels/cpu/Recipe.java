@@ -1,45 +1,62 @@
 package cortado.kernels.cpu;
 
+import static java.util.Objects.requireNonNull;
 import static org.bytedeco.dnnl.global.dnnl.*;
+import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_FROM;
+import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_TO;
+import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_WEIGHTS;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_memory_desc_get_blob;
 
 import com.sun.jna.Native;
+import cortado.kernels.Backend;
+import cortado.kernels.Constants;
 import cortado.kernels.DeviceException;
 import cortado.kernels.Kernel;
 import cortado.kernels.Layout;
+import cortado.kernels.Op;
 import cortado.kernels.Resources;
 import cortado.kernels.Tensor;
+import cortado.kernels.portable.Loop;
+import java.nio.ByteBuffer;
+import java.nio.FloatBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.ToIntFunction;
 import org.bytedeco.dnnl.*;
 import org.bytedeco.javacpp.Pointer;
+import org.bytedeco.javacpp.SizeTPointer;
 import org.jspecify.annotations.Nullable;
 
-/** The oneDNN primitives that make up one operation, and the owner of all their handles. */
+/**
+ * The oneDNN primitives and generated routines that make up one operation, and the owner of all
+ * their handles.
+ */
 final class Recipe implements Kernel {
   private static final int ALIGNMENT = 64;
 
   /** The C type {@code dnnl_exec_arg_t} is an int, padding and a pointer. */
   private static final int ARGUMENT_BYTES = 16;
 
+  /** With fewer elements than this for each thread, waking them costs more than it saves. */
+  private static final int MIN_SHARE = 16_384;
+
   private final CpuBackend backend;
   private final Resources handles = new Resources();
-  private final dnnl_primitive_attr attributes = new dnnl_primitive_attr();
-  private final List<Call> calls = new ArrayList<>();
+  private final dnnl_primitive_attr attributes;
+  private final List<Runnable> calls = new ArrayList<>();
   private final List<Temporary> temporaries = new ArrayList<>();
   private long scratchBytes;
   private long scratchAddress;
 
   private Recipe(CpuBackend backend) {
     this.backend = backend;
-    check(dnnl_primitive_attr_create(attributes));
-    handles.onClose(() -> dnnl_primitive_attr_destroy(attributes));
-    // oneDNN's own scratchpad is shared between threads, which would make tasks collide.
-    check(dnnl_primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user));
+    attributes = newAttributes();
   }
 
-  /** Returns null if oneDNN cannot do the work, or cannot do it by Caffe's rule. */
+  /** Returns null if the steps cannot do the work, or cannot do it by Caffe's rule. */
   static @Nullable Recipe write(CpuBackend backend, Consumer<Recipe> steps) {
     backend.enter();
     var recipe = new Recipe(backend);
@@ -77,6 +94,25 @@ final class Recipe implements Kernel {
 
   dnnl_primitive_attr attributes() {
     return attributes;
+  }
+
+  /** Returns attributes that the caller may add to. */
+  dnnl_primitive_attr newAttributes() {
+    var made = new dnnl_primitive_attr();
+    check(dnnl_primitive_attr_create(made));
+    handles.onClose(() -> dnnl_primitive_attr_destroy(made));
+    // oneDNN's own scratchpad is shared between threads, which would make tasks collide.
+    check(dnnl_primitive_attr_set_scratchpad_mode(made, dnnl_scratchpad_mode_user));
+    return made;
+  }
+
+  int threads() {
+    return backend.team().size();
+  }
+
+  /** Returns how many threads are worth using for some pieces with so many elements in all. */
+  int shares(int pieces, long elements) {
+    return (int) Math.max(1, Math.min(Math.min(threads(), pieces), elements / MIN_SHARE));
   }
 
   /** Describes a dense tensor. */
@@ -135,24 +171,116 @@ final class Recipe implements Kernel {
 
   /** Returns an argument in a tensor's memory, read as the primitive describes that role. */
   static Argument with(int role, @Nullable Tensor tensor) {
-    return new Argument(role, tensor, null);
+    return new Argument(role, tensor == null ? null : Place.of(tensor));
   }
 
-  static Argument with(int role, @Nullable dnnl_memory memory) {
-    return new Argument(role, null, memory);
+  static Argument with(int role, @Nullable Place place) {
+    return new Argument(role, place);
   }
 
   /** Returns scratch memory for one role of a primitive, or null if it has no such role. */
-  @Nullable dnnl_memory temporary(dnnl_primitive_desc plan, int role) {
+  @Nullable Place temporary(dnnl_primitive_desc plan, int role) {
     dnnl_memory_desc layout = wanted(plan, role);
-    long bytes = layout == null ? 0 : dnnl_memory_desc_get_size(layout);
-    if (bytes == 0) {
-      return null;
+    return layout == null || floatsIn(layout) == 0 ? null : scratch(floatsIn(layout));
+  }
+
+  static long floatsIn(dnnl_memory_desc layout) {
+    return (dnnl_memory_desc_get_size(layout) + Float.BYTES - 1) / Float.BYTES;
+  }
+
+  /** Sets aside memory whose contents last only while this recipe runs. */
+  Place scratch(long floats) {
+    return scratch(floats, 1).first();
+  }
+
+  /** Likewise for each of some threads. */
+  Place scratch(long floats, int shares) {
+    long bytes = (Float.BYTES * floats + ALIGNMENT - 1) & -ALIGNMENT;
+    var place = new Place(scratchBytes, true, bytes / Float.BYTES);
+    scratchBytes += bytes * shares;
+    return place;
+  }
+
+  /** Returns a view of scratch memory, which holds only while this recipe runs. */
+  FloatBuffer floats(Place place) {
+    FloatBuffer all = backend.scratch().floats();
+    int from = (int) (place.bytes() / Float.BYTES);
+    return all.slice(from, all.capacity() - from);
+  }
+
+  /**
+   * Returns the place of weights in another form. {@code author} appends the steps that write it,
+   * which run once if the weights are constant, and otherwise every time.
+   *
+   * @param form tells this form from others of the same weights
+   */
+  Place prepared(Tensor weights, Object form, long floats, BiConsumer<Recipe, Place> author) {
+    Constants constants = weights.buffer().constants();
+    if (constants == null) {
+      Place place = scratch(floats);
+      author.accept(this, place);
+      return place;
     }
-    dnnl_memory memory = memory(layout, 0);
-    temporaries.add(new Temporary(memory, scratchBytes));
-    scratchBytes += (bytes + ALIGNMENT - 1) & -ALIGNMENT;
-    return memory;
+    require(floats <= Integer.MAX_VALUE);
+    Object key =
+        List.of(Place.of(weights), weights.shape(), Arrays.toString(weights.strides()), form);
+    return Place.of(
+        constants.get(
+            key,
+            (int) floats,
+            memory -> {
+              try (Recipe once =
+                  write(backend, recipe -> author.accept(recipe, Place.of(memory)))) {
+                require(once != null);
+                requireNonNull(once).run();
+              }
+            }));
+  }
+
+  /** Returns the weights in the layout that a primitive wants, given the one that they have. */
+  Argument packed(dnnl_primitive_desc plan, Tensor weights, dnnl_memory_desc plain) {
+    dnnl_memory_desc layout = wanted(plan, DNNL_ARG_WEIGHTS);
+    try (var size = new SizeTPointer(1)) {
+      check(dnnl_memory_desc_get_blob((byte[]) null, size, layout));
+      byte[] blob = new byte[(int) size.get()];
+      check(dnnl_memory_desc_get_blob(blob, size, layout));
+      return with(
+          DNNL_ARG_WEIGHTS,
+          prepared(
+              weights,
+              ByteBuffer.wrap(blob),
+              floatsIn(layout),
+              (into, place) ->
+                  into.reorder(
+                      plain, with(DNNL_ARG_FROM, weights), layout, with(DNNL_ARG_TO, place))));
+    }
+  }
+
+  /** Appends generated code, whose pieces are dealt evenly to at most as many threads. */
+  void generate(int pieces, int shares, Consumer<Assembler> author) {
+    require(Routine.USABLE && shares <= pieces);
+    var code = new Assembler();
+    author.accept(code);
+    Routine routine = handles.add(new Routine(code.finish()));
+    var loop =
+        new Loop(
+            shares,
+            (from, to) -> {
+              for (long share = from; share < to; share++) {
+                long first = pieces * share / shares;
+                routine.run(scratchAddress, first, pieces * (share + 1) / shares - first, share);
+              }
+            });
+    then(() -> backend.team().run(loop));
+  }
+
+  void then(Runnable step) {
+    calls.add(step);
+  }
+
+  /** Appends another operation, which may overwrite all the scratch memory. */
+  void include(Op op) {
+    then(handles.add(backend.prepare(op, Backend.Engine.FASTEST))::run);
   }
 
   /** Appends a copy from one layout to another. */
@@ -174,34 +302,30 @@ final class Recipe implements Kernel {
     var table = handles.add(new com.sun.jna.Memory((long) ARGUMENT_BYTES * all.size()));
     int count = 0;
     for (Argument argument : all) {
-      dnnl_memory memory =
-          argument.tensor == null
-              ? argument.memory
-              : memory(wanted(plan, argument.role), NativeMemory.address(argument.tensor));
-      if (memory != null) {
+      if (argument.place != null) {
+        dnnl_memory memory = memory(wanted(plan, argument.role), argument.place);
         table.setInt((long) ARGUMENT_BYTES * count, argument.role);
         table.setLong((long) ARGUMENT_BYTES * count + Long.BYTES, memory.address());
         count++;
       }
     }
     var pointer = new dnnl_exec_arg_t(new Address(com.sun.jna.Pointer.nativeValue(table)));
-    calls.add(new Call(primitive, count, pointer));
+    int given = count;
+    then(() -> check(dnnl_primitive_execute(primitive, backend.enter(), given, pointer)));
   }
 
   @Override
   public void run() {
-    dnnl_stream stream = backend.enter();
-    if (scratchAddress != backend.scratchAddress()) {
-      scratchAddress = backend.scratchAddress();
+
+    if (scratchAddress != backend.scratch().address()) {
+      scratchAddress = backend.scratch().address();
       for (Temporary temporary : temporaries) {
         check(
             dnnl_memory_set_data_handle(
                 temporary.memory, new Address(scratchAddress + temporary.offset)));
       }
     }
-    for (Call call : calls) {
-      check(dnnl_primitive_execute(call.primitive, stream, call.count, call.arguments));
-    }
+    calls.forEach(Runnable::run);
   }
 
   @Override
@@ -218,17 +342,20 @@ final class Recipe implements Kernel {
     return description;
   }
 
-  private dnnl_memory memory(dnnl_memory_desc layout, long address) {
+  private dnnl_memory memory(dnnl_memory_desc layout, Place place) {
     var memory = new dnnl_memory();
-    check(dnnl_memory_create(memory, layout, engine(), new Address(address)));
+    check(
+        dnnl_memory_create(
+            memory, layout, engine(), new Address(place.inScratch() ? 0 : place.bytes())));
     handles.onClose(() -> dnnl_memory_destroy(memory));
+    if (place.inScratch()) {
+      temporaries.add(new Temporary(memory, place.bytes()));
+    }
     return memory;
   }
 
   /** What plays one role, such as {@code DNNL_ARG_SRC}, in a primitive. */
-  record Argument(int role, @Nullable Tensor tensor, @Nullable dnnl_memory memory) {}
-
-  private record Call(dnnl_primitive primitive, int count, dnnl_exec_arg_t arguments) {}
+  record Argument(int role, @Nullable Place place) {}
 
   private record Temporary(dnnl_memory memory, long offset) {}
 

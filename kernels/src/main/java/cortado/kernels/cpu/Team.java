@@ -43,6 +43,10 @@ final class Team {
         member, new CallbackThreadInitializer(true, false, "cortado-cpu"));
   }
 
+  int size() {
+    return size;
+  }
+
   /**
    * Must precede each use of oneDNN: a primitive sizes its scratch by the count it was made with.
    */

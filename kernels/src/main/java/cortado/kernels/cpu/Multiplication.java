@@ -1,0 +1,119 @@
+package cortado.kernels.cpu;
+
+import static cortado.kernels.cpu.Assembler.Arithmetic.ADD_PRODUCT;
+import static cortado.kernels.cpu.Assembler.VECTORS;
+import static cortado.kernels.cpu.Assembler.vector;
+
+import cortado.kernels.cpu.Assembler.Move;
+import cortado.kernels.cpu.Assembler.Pointer;
+import cortado.kernels.cpu.Columns.Panel;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.IntConsumer;
+import java.util.function.IntToLongFunction;
+import java.util.stream.IntStream;
+
+/**
+ * Writes the code of {@code y = a b}. Values of a are read one by one and may lie anywhere; rows of
+ * b and y are read as vectors. Twelve vectors of sums stay in registers throughout the depth.
+ *
+ * @param depth the loops that together run through the depth, the outermost first
+ */
+record Multiplication(
+    Assembler code,
+    Pointer a,
+    Pointer b,
+    Columns bColumns,
+    List<Level> depth,
+    Output y,
+    Columns yColumns,
+    long yRowStride) {
+  private static final int SUMS = 12;
+  private static final int UNROLLED = 4;
+
+  /** A loop, and how far each of its turns moves in a and in b. */
+  record Level(int count, long aStep, long bStep) {}
+
+  /** For rows of a that are evenly spaced. */
+  void write(int rows, long rowStride) {
+    eachPanel(
+        panel -> {
+          int height = SUMS / panel.width();
+          // Too few sums leave the multipliers waiting, so a short remainder takes rows from a full
+          // tile.
+          int whole = Math.max(rows / height - (rows % height == 0 ? 0 : 1), 0);
+          code.repeat(
+              whole,
+              y.down(height * yRowStride).and(a, height * rowStride),
+              () -> tile(panel, 0, height, row -> row * rowStride));
+          tiles(panel, whole * height, rows, row -> row * rowStride);
+        });
+  }
+
+  /** For a few rows of a, at any offsets. */
+  void write(int rows, IntToLongFunction offsets) {
+    eachPanel(panel -> tiles(panel, 0, rows, offsets));
+  }
+
+  private void eachPanel(Consumer<Panel> body) {
+    for (Panel panel : bColumns.panels(2, 3)) {
+      code.repeat(
+          panel.repeats(),
+          y.across(yColumns.step(panel)).and(b, bColumns.step(panel)),
+          () -> body.accept(panel));
+    }
+  }
+
+  /** Cuts rows into tiles of nearly equal height. */
+  private void tiles(Panel panel, int from, int to, IntToLongFunction offsets) {
+    int height = SUMS / panel.width();
+    int count = (to - from + height - 1) / height;
+    for (int i = 0; i < count; i++) {
+      tile(panel, from + (to - from) * i / count, from + (to - from) * (i + 1) / count, offsets);
+    }
+  }
+
+  private void tile(Panel panel, int from, int to, IntToLongFunction offsets) {
+    int width = panel.width();
+    IntStream.range(0, (to - from) * width).forEach(sum -> code.zero(vector(sum)));
+    loops(0, turn -> step(panel, from, to, offsets, turn));
+    for (int sum = 0; sum < (to - from) * width; sum++) {
+      y.store(
+          vector(sum),
+          vector(SUMS),
+          (from + sum / width) * yRowStride,
+          yColumns.offset(panel.first() + sum % width));
+    }
+  }
+
+  private void loops(int index, IntConsumer step) {
+    Level level = depth.get(index);
+    if (index + 1 < depth.size()) {
+      code.repeat(
+          level.count, Move.of(a, level.aStep).and(b, level.bStep), () -> loops(index + 1, step));
+      return;
+    }
+    int unrolled = level.count <= 4 * UNROLLED ? level.count : UNROLLED;
+    int turns = level.count / unrolled;
+    code.repeat(
+        turns,
+        Move.of(a, unrolled * level.aStep).and(b, unrolled * level.bStep),
+        () -> IntStream.range(0, unrolled).forEach(step));
+    IntStream.range(turns * unrolled, level.count).forEach(step);
+  }
+
+  private void step(Panel panel, int from, int to, IntToLongFunction offsets, int turn) {
+    Level level = depth.get(depth.size() - 1);
+    int width = panel.width();
+    for (int v = 0; v < width; v++) {
+      code.load(vector(SUMS + v), b.at(turn * level.bStep + bColumns.offset(panel.first() + v)));
+    }
+    for (int row = from; row < to; row++) {
+      code.broadcast(vector(VECTORS - 1), a.at(offsets.applyAsLong(row) + turn * level.aStep));
+      for (int v = 0; v < width; v++) {
+        code.compute(
+            vector((row - from) * width + v), ADD_PRODUCT, vector(VECTORS - 1), vector(SUMS + v));
+      }
+    }
+  }
+}

@@ -1,0 +1,57 @@
+package cortado.kernels.cpu;
+
+import cortado.kernels.Buffer;
+import cortado.kernels.Layout;
+import cortado.kernels.Op;
+import cortado.kernels.Slide;
+import cortado.kernels.Tensor;
+import java.util.stream.IntStream;
+
+/** What the generated convolutions have in common. */
+final class Planar {
+  private Planar() {}
+
+  /**
+   * Whether a convolution is of flat, channels-last images, in one group and with enough outputs.
+   */
+  static boolean suits(Op.Filter filter, Tensor x, Tensor y) {
+    return filter.groups() == 1
+        && filter.depth().equals(Slide.NONE)
+        && x.dim(2) == 1
+        && x.is(Layout.CHANNELS_LAST)
+        && y.is(Layout.CHANNELS_LAST)
+        && y.dim(1) >= Assembler.LANES;
+  }
+
+  /** Returns the largest divisor of a count that is at most a limit, or 1. */
+  static int divisor(int count, int limit) {
+    return IntStream.rangeClosed(1, limit).filter(size -> count % size == 0).max().orElse(1);
+  }
+
+  /** Appends a copy of the weights as [tap, input, output], and returns its place. */
+  static Place byTap(Recipe recipe, Tensor w) {
+    Place plain = recipe.scratch(w.count());
+    byTap(recipe, w, plain);
+    return plain;
+  }
+
+  static void byTap(Recipe recipe, Tensor w, Place target) {
+    GeneralRecipes.copy(recipe, w, Place.of(w), tapMajor(w), target);
+  }
+
+  /** Appends the opposite copy. */
+  static void fromTaps(Recipe recipe, Place plain, Tensor w) {
+    GeneralRecipes.copy(recipe, tapMajor(w), plain, w, Place.of(w));
+  }
+
+  static void biasGradient(Recipe recipe, Op.ConvolutionWeightGradient op) {
+    if (op.dbias() != null) {
+      ChannelRoutines.columnSums(recipe, op.dy(), op.dbias());
+    }
+  }
+
+  private static Tensor tapMajor(Tensor w) {
+    return Tensor.of(new Buffer("weights by tap"), 0, w.permute(2, 3, 4, 1, 0).shape())
+        .permute(4, 3, 0, 1, 2);
+  }
+}

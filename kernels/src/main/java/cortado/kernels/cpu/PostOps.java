@@ -1,0 +1,55 @@
+package cortado.kernels.cpu;
+
+import static cortado.kernels.cpu.Recipe.check;
+import static cortado.kernels.cpu.Recipe.with;
+import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE;
+import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_SRC_1;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_binary_add;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_eltwise_relu;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_post_ops_append_binary;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_post_ops_append_eltwise;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_post_ops_create;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_post_ops_destroy;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_primitive_attr_set_post_ops;
+
+import cortado.kernels.Op;
+import java.util.function.ToIntBiFunction;
+import java.util.stream.Stream;
+import org.bytedeco.dnnl.dnnl_memory_desc;
+import org.bytedeco.dnnl.dnnl_post_ops;
+import org.bytedeco.dnnl.dnnl_primitive_attr;
+import org.bytedeco.dnnl.dnnl_primitive_desc;
+
+/** Lets a primitive of oneDNN's add an addend and rectify as it writes a result of that layout. */
+record PostOps(Recipe recipe, Op.Finished op, dnnl_memory_desc layout) {
+  /** Declines if the steps would cost the primitive its fast code. */
+  dnnl_primitive_desc plan(ToIntBiFunction<dnnl_primitive_desc, dnnl_primitive_attr> create) {
+    if (op.rest().isEmpty()) {
+      return recipe.plan(pd -> create.applyAsInt(pd, recipe.attributes()));
+    }
+    Recipe.require(op.gate() == null);
+    dnnl_primitive_attr attributes = recipe.newAttributes();
+    var steps = new dnnl_post_ops();
+    check(dnnl_post_ops_create(steps));
+    try {
+      if (op.addend() != null) {
+        check(dnnl_post_ops_append_binary(steps, dnnl_binary_add, layout));
+      }
+      if (op.rectifies()) {
+        check(dnnl_post_ops_append_eltwise(steps, dnnl_eltwise_relu, 0, 0));
+      }
+      check(dnnl_primitive_attr_set_post_ops(attributes, steps));
+    } finally {
+      check(dnnl_post_ops_destroy(steps));
+    }
+    return recipe.fastPlan(pd -> create.applyAsInt(pd, attributes));
+  }
+
+  void execute(dnnl_primitive_desc plan, Recipe.Argument... arguments) {
+    Recipe.Argument addend =
+        with(DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE | DNNL_ARG_SRC_1, op.addend());
+    recipe.execute(
+        plan,
+        Stream.concat(Stream.of(arguments), Stream.of(addend)).toArray(Recipe.Argument[]::new));
+  }
+}

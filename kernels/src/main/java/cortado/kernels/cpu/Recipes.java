@@ -1,0 +1,79 @@
+package cortado.kernels.cpu;
+
+import cortado.kernels.Op;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Says who may write the recipe for each operation, the fastest first. Any of them may decline. */
+final class Recipes {
+  private interface Author<O> {
+    void write(Recipe recipe, O op);
+  }
+
+  /** Writes an operation together with the steps that finish it. */
+  private interface Finisher<O> {
+    void write(Recipe recipe, O first, Op.Finished whole);
+  }
+
+  private final Op op;
+  private final List<Consumer<Recipe>> found = new ArrayList<>();
+
+  private Recipes(Op op) {
+    this.op = op;
+  }
+
+  static List<Consumer<Recipe>> of(Op op) {
+    var recipes = new Recipes(op);
+    if (Routine.USABLE) {
+      recipes
+          .finishing(Op.Convolution.class, Winograd::forward)
+          .finishing(Op.ConvolutionDataGradient.class, Winograd::dataGradient)
+          .plain(Op.ConvolutionWeightGradient.class, Winograd::weightGradient)
+          .finishing(Op.Convolution.class, ThinConvolution::forward)
+          .plain(Op.ConvolutionWeightGradient.class, ThinConvolution::weightGradient)
+          .finishing(Op.MatMul.class, DenseRoutines::matMul)
+          .finishing(Op.BatchNorm.class, ChannelRoutines::batchNorm)
+          .plain(Op.BatchNormGradient.class, ChannelRoutines::batchNormGradient)
+          .plain(Op.PReluGradient.class, ChannelRoutines::preluGradient)
+          .plain(Op.Lrn.class, LrnRoutines::forward)
+          .plain(Op.LrnGradient.class, LrnRoutines::gradient)
+          .plain(Op.Sum.class, ChannelRoutines::sum)
+          .plain(Op.Sgd.class, SolverRoutines::sgd)
+          .plain(Op.Adam.class, SolverRoutines::adam);
+    }
+    return recipes
+        .plain(Op.Copy.class, GeneralRecipes::copy)
+        .plain(Op.Unary.class, GeneralRecipes::unary)
+        .plain(Op.UnaryGradient.class, GeneralRecipes::unaryGradient)
+        .plain(Op.Binary.class, GeneralRecipes::binary)
+        .finishing(Op.MatMul.class, GeneralRecipes::matMul)
+        .finishing(Op.Convolution.class, ConvolutionRecipes::forward)
+        .plain(Op.ConvolutionDataGradient.class, ConvolutionRecipes::dataGradient)
+        .plain(Op.ConvolutionWeightGradient.class, ConvolutionRecipes::weightGradient)
+        .plain(Op.Pool.class, PoolRecipes::forward)
+        .plain(Op.PoolGradient.class, PoolRecipes::gradient)
+        .plain(Op.Lrn.class, ChannelRecipes::lrn)
+        .plain(Op.LrnGradient.class, ChannelRecipes::lrnGradient)
+        .plain(Op.BatchNorm.class, ChannelRecipes::batchNorm)
+        .plain(Op.BatchNormGradient.class, ChannelRecipes::batchNormGradient)
+        .plain(Op.PRelu.class, ChannelRecipes::prelu)
+        .plain(Op.Softmax.class, ChannelRecipes::softmax)
+        .plain(Op.SoftmaxGradient.class, ChannelRecipes::softmaxGradient)
+        .found;
+  }
+
+  private <O extends Op> Recipes plain(Class<O> kind, Author<O> author) {
+    if (kind.isInstance(op)) {
+      found.add(recipe -> author.write(recipe, kind.cast(op)));
+    }
+    return this;
+  }
+
+  private <O extends Op.Finishable> Recipes finishing(Class<O> kind, Finisher<O> author) {
+    if (op instanceof Op.Finished whole && kind.isInstance(whole.first())) {
+      found.add(recipe -> author.write(recipe, kind.cast(whole.first()), whole));
+    }
+    return plain(kind, (recipe, first) -> author.write(recipe, first, Op.Finished.plain(first)));
+  }
+}

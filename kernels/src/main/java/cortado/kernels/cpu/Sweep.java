@@ -1,0 +1,127 @@
+package cortado.kernels.cpu;
+
+import static cortado.kernels.cpu.Assembler.LANES;
+import static cortado.kernels.cpu.Assembler.vector;
+
+import cortado.kernels.Op;
+import cortado.kernels.Tensor;
+import cortado.kernels.cpu.Assembler.Move;
+import cortado.kernels.cpu.Assembler.Pointer;
+import cortado.kernels.cpu.Assembler.Vector;
+import cortado.kernels.cpu.Columns.Panel;
+import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.function.LongConsumer;
+import java.util.stream.IntStream;
+
+/**
+ * Writes one pass over matrices that have a row of channels for each position. A piece is a block
+ * of rows, and is taken a few vectors of channels at a time, whose sums stay in registers.
+ */
+final class Sweep {
+  /** A block of about this many floats of each matrix fits the nearest cache. */
+  private static final int BLOCK_FLOATS = 2048;
+
+  private static final int WIDTH = 4;
+
+  /** The body may use the vectors below this number. */
+  private static final int FIRST_SUM = 8;
+
+  /** The code for one vector of one row. {@code sums} gives that vector's first and second sum. */
+  interface Body {
+    void write(long column, IntFunction<Vector> sums);
+  }
+
+  /** Takes a block's sum for a vector of channels, given that vector's number. */
+  interface Total {
+    void write(int which, int vector, Vector sum);
+  }
+
+  private final Assembler code;
+  private final Columns columns;
+  private final int rows;
+  private Move down = new Move(Map.of());
+  private Move across = down;
+
+  Sweep(Assembler code, int channels, int rowsPerPiece) {
+    this.code = code;
+    columns = Columns.dense(channels);
+    rows = rowsPerPiece;
+  }
+
+  static int rowsPerPiece(int rows, int channels) {
+    return Planar.divisor(rows, Math.max(BLOCK_FLOATS / channels, WIDTH));
+  }
+
+  Pointer matrix(Tensor tensor) {
+    return rows(code.pointer(Place.of(tensor), (long) rows * columns.count()), columns.count());
+  }
+
+  /** Lets a pointer follow both the rows and the channels. */
+  Pointer rows(Pointer pointer, int stride) {
+    down = down.and(pointer, stride);
+    return perChannel(pointer);
+  }
+
+  Output output(Op.Finished op) {
+    Output output = Output.finishing(code, op, null, (long) rows * columns.count());
+    down = down.and(output.down(columns.count()));
+    across = across.and(output.across(WIDTH * LANES));
+    return output;
+  }
+
+  /** Lets a pointer follow the channels, but not the rows. */
+  Pointer perChannel(Pointer pointer) {
+    across = across.and(pointer, WIDTH * LANES);
+    return pointer;
+  }
+
+  /** Goes once over the current piece. */
+  void pass(LongConsumer body) {
+    pass(0, (column, sums) -> body.accept(column), (which, vector, sum) -> {});
+  }
+
+  void write(LongConsumer body) {
+    code.eachPiece(() -> pass(body));
+  }
+
+  /** Adds each block's sums to the thread's own. */
+  void write(Sums sums, Body body) {
+    Output own = Output.addingTo(code, perChannel(code.cleared(sums.place())));
+    write(
+        sums.rows(),
+        body,
+        (which, v, sum) ->
+            own.store(sum, vector(0), which * sums.rowStride(), sums.slots().offset(v)));
+  }
+
+  void write(int sums, Body body, Total total) {
+    code.eachPiece(() -> pass(sums, body, total));
+  }
+
+  private void pass(int sums, Body body, Total total) {
+    for (Panel panel : columns.panels(WIDTH, WIDTH)) {
+      code.repeat(panel.repeats(), across, () -> panel(panel, sums, body, total));
+    }
+  }
+
+  private void panel(Panel panel, int sums, Body body, Total total) {
+    IntStream.range(0, sums * WIDTH).forEach(i -> code.zero(vector(FIRST_SUM + i)));
+    code.repeat(
+        rows,
+        down,
+        () ->
+            IntStream.range(0, panel.width())
+                .forEach(
+                    v -> body.write(columns.offset(panel.first() + v), which -> sum(which, v))));
+    for (int which = 0; which < sums; which++) {
+      for (int v = 0; v < panel.width(); v++) {
+        total.write(which, panel.first() + v, sum(which, v));
+      }
+    }
+  }
+
+  private static Vector sum(int which, int v) {
+    return vector(FIRST_SUM + which * WIDTH + v);
+  }
+}
