@@ -13,6 +13,8 @@ import java.util.UUID;
  */
 public record ScoringTask(UUID id, Blueprint blueprint, List<Field> fields, Weights weights)
     implements Serializable {
+  private static final int CACHED_VALUES = 1 << 20;
+  private static final int MAX_CACHED_ROWS = 512;
   private static final int MAX_BATCH_ROWS = 4096;
   private static final long MAX_BATCH_BYTES = 256 << 20;
 
@@ -22,6 +24,24 @@ public record ScoringTask(UUID id, Blueprint blueprint, List<Field> fields, Weig
     blueprint.requireAnyBatchSize();
     blueprint.parameters().requireComplete(weights);
     return new ScoringTask(UUID.randomUUID(), blueprint, Intake.fields(blueprint), weights);
+  }
+
+  /**
+   * Returns how many rows' blobs fit a processor's cache. A small net scores faster in such
+   * batches.
+   */
+  public int cachedRows() {
+    long values =
+        blueprint.goal().edges(blueprint.wiring()).stream()
+            .mapToLong(edge -> blueprint.shape(edge).count())
+            .sum();
+    int planned =
+        blueprint.inputs().entrySet().stream()
+            .mapToInt(input -> input.getValue().dim(blueprint.rowAxis(input.getKey())))
+            .max()
+            .orElse(1);
+    return Integer.highestOneBit(
+        (int) Math.min((long) CACHED_VALUES * planned / Math.max(values, 1), MAX_CACHED_ROWS));
   }
 
   /**

@@ -190,12 +190,16 @@ final class Scoring implements Serializable {
       broadcastId = planned.id();
       broadcast = JavaSparkContext.fromSparkContext(current).broadcast(new Packed(planned));
     }
+    int rows = Stages.batchSize(model, net.spec(), false);
+    if (!model.isSet(model.batchSize()) && net.spec().batchSize(false).isEmpty()) {
+      rows = Math.max(rows, planned.cachedRows());
+    }
     return ScoreFunction.outputs(
         data,
         broadcast,
         readers,
         model.getDevice(),
-        planned.batchRows(Stages.batchSize(model, net.spec(), false)),
+        planned.batchRows(rows),
         model.getHandleInvalid().equals("error") ? null : invalidRows);
   }
 }

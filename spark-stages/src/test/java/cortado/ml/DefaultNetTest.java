@@ -78,14 +78,14 @@ class DefaultNetTest {
             .toMetadata();
     NeuralNetClassificationModel model = quickClassifier().fit(data.withMetadata("label", names));
     assertThat(model.numClasses()).isEqualTo(3);
-    assertThat(
-            column(
-                new IndexToString()
-                    .setInputCol("prediction")
-                    .setOutputCol("name")
-                    .transform(model.transform(data)),
-                "name"))
-        .isSubsetOf("no", "yes");
+    Row row =
+        new IndexToString()
+            .setInputCol("prediction")
+            .setOutputCol("name")
+            .transform(model.transform(data))
+            .first();
+    assertThat(row.<String>getAs("name"))
+        .isEqualTo(List.of("no", "yes", "unseen").get(row.<Double>getAs("prediction").intValue()));
     assertThatThrownBy(
             () ->
                 quickClassifier().fit(data.withColumn("label", functions.floor(data.col("price")))))

@@ -126,7 +126,7 @@ class ImagesTest {
   @Test
   void cropsAndMirrorsAreDrawnInTrainingOnly() throws IOException {
     Dataset<Row> data = bytes("wide.png").withColumn("target", functions.lit(1));
-    double[] wider = pixels(identity(1, 6, 7).setImageResize(8), data);
+    double[] wider = pixels(identity(1, 6, 7).setImageResize(12), data);
     List<float[]> crops = new ArrayList<>();
     for (int move = 0; move < 18; move++) {
       float[] crop = new float[20];
@@ -147,7 +147,7 @@ class ImagesTest {
                 layer { name: "loss" type: "EuclideanLoss" bottom: "y" bottom: "target" }\
                 """)
             .setOutputBlobs("pixels")
-            .setImageResize(8)
+            .setImageResize(12)
             .setRandomCrop(1)
             .setRandomMirror(true)
             .setSolver("sgd")
@@ -166,7 +166,7 @@ class ImagesTest {
     }
     assertThat(drawn.stream().map(move -> move % 2)).contains(0, 1);
     assertThat(drawn.stream().map(move -> move / 2).distinct()).hasSizeGreaterThan(1);
-    assertThat(pixels(model, data)).containsExactly(pixels(identity(1).setImageResize(8), data));
+    assertThat(pixels(model, data)).containsExactly(pixels(identity(1).setImageResize(12), data));
   }
 
   private static NeuralNetModel identity(int channels) {

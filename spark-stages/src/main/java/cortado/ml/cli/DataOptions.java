@@ -110,11 +110,7 @@ final class DataOptions {
       return switch (kind) {
         case CSV -> new CsvFiles(data, names, options).read(session, paths);
         case IMAGES -> ImageFolder.read(session.read().options(options), paths, roots, names, say);
-        case LIBSVM ->
-            (width > 0 ? session.read().option("numFeatures", width) : session.read())
-                .options(options)
-                .format("libsvm")
-                .load(paths);
+        case LIBSVM -> libsvm(session, paths, width);
         case JSON -> session.read().option("mode", "FAILFAST").options(options).json(paths);
         case PARQUET -> session.read().options(options).parquet(paths);
       };
@@ -129,7 +125,7 @@ final class DataOptions {
                   SparkCommand.reason(e),
                   kind == Format.LIBSVM
                       ? "; expected UTF-8 lines such as \"1 3:0.5 7:2\", with spaces between and"
-                            + " indices that rise from 1"
+                          + " indices that rise from 1"
                       : ""),
           e);
     }
@@ -152,10 +148,22 @@ final class DataOptions {
                       names.toString(), " ... ", 400),
                   headless
                       ? ". If it has no header, add --option header=false; its columns are then"
-                            + " _c0, _c1 and so on"
+                          + " _c0, _c1 and so on"
                       : ""),
           e);
     }
+  }
+
+  /**
+   * Spark parses the lines at once only if it has to find the width, so a bad one would show late.
+   */
+  private Dataset<Row> libsvm(SparkSession session, String[] paths, int width) {
+    var reader = width > 0 ? session.read().option("numFeatures", width) : session.read();
+    Dataset<Row> rows = reader.options(options()).format("libsvm").load(paths);
+    if (width > 0 || options().containsKey("numFeatures")) {
+      rows.write().format("noop").mode("append").save();
+    }
+    return rows;
   }
 
   /** Collects the paths of the files that are not hidden behind a dot. */
