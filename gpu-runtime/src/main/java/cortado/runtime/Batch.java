@@ -86,6 +86,11 @@ public final class Batch implements AutoCloseable {
     return values.get(column).slice(row * width, width);
   }
 
+  /** Returns the room for a column, used or not. */
+  FloatBuffer all(int column) {
+    return values.get(column);
+  }
+
   /** Returns a column's values, row after row. */
   FloatBuffer values(int column) {
     return values.get(column).slice(0, rows() * fields.get(column).width());

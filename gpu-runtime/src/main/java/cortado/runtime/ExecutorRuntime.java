@@ -19,6 +19,7 @@ import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
+import java.util.function.LongFunction;
 import java.util.function.Predicate;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
@@ -85,6 +86,7 @@ public final class ExecutorRuntime implements AutoCloseable {
       Placement placement, TrainingTask task, float[] weights, int worker, Exchange exchange) {
     return new Trainer(
         task,
+        device(placement),
         Learner.open(
             task.blueprint(), task.solver(), weights, device(placement), placement.threads()),
         worker,
@@ -110,6 +112,20 @@ public final class ExecutorRuntime implements AutoCloseable {
           trainer.restore(state, batches, steps);
           return trainer;
         });
+  }
+
+  /**
+   * Starts to supply a trainer with a shard's rows.
+   *
+   * @param rowsOf gives the rows of a batch, by its number, which only rises; it runs on any thread
+   * @param end the number of the first batch that will not be asked for
+   */
+  public BatchFeed feed(
+      Trainer trainer, Shard shard, int capacity, LongFunction<int[]> rowsOf, long end) {
+    var resources = new Resources();
+    List<Field> fields = Intake.fields(trainer.blueprint());
+    return resources.orClose(
+        () -> new BatchFeed(resources, trainer, shard, () -> batch(fields, capacity), rowsOf, end));
   }
 
   /** Lends a model to a task. All tasks on one device share its weights. */

@@ -1,5 +1,6 @@
 package cortado.runtime;
 
+import cortado.kernels.Memory;
 import cortado.kernels.Shape;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Edge;
@@ -13,6 +14,8 @@ import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Preprocessing;
 import java.io.Serializable;
 import java.nio.FloatBuffer;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -26,9 +29,6 @@ import org.jspecify.annotations.Nullable;
 public final class Intake {
   private final Blueprint blueprint;
   private final List<Input> inputs;
-  private FloatBuffer moved = FloatBuffer.allocate(0);
-  private FloatBuffer prepared = FloatBuffer.allocate(0);
-  private FloatBuffer arranged = FloatBuffer.allocate(0);
 
   /**
    * Numbers from 0 to {@code count - 1}, or the one label that the net ignores.
@@ -48,7 +48,22 @@ public final class Intake {
       implements Serializable {}
 
   private record Input(
-      Field field, Optional<Augmentation> augmentation, Optional<Preprocessing> preprocessing) {}
+      Field field,
+      Optional<Augmentation> augmentation,
+      Optional<Preprocessing> preprocessing,
+      Room moved,
+      Room prepared,
+      Room arranged) {}
+
+  /** A buffer that grows to the largest batch. */
+  private static final class Room {
+    private FloatBuffer buffer = FloatBuffer.allocate(0);
+
+    FloatBuffer forFloats(int count) {
+      buffer = buffer.capacity() >= count ? buffer : FloatBuffer.allocate(count);
+      return buffer;
+    }
+  }
 
   Intake(Blueprint blueprint) {
     this.blueprint = blueprint;
@@ -120,6 +135,47 @@ public final class Intake {
 
   /** {@code random} draws crops and mirrors; it is null in scoring. */
   void load(Batch batch, Net net, @Nullable SplittableRandom random) {
+    List<FloatBuffer> values = prepare(batch, random);
+    hand(values, batch.rows(), Collections.nCopies(values.size(), Optional.empty()), net);
+  }
+
+  /** Whether a column's values reach the net as they are. */
+  boolean passesOn(int column) {
+    Input input = inputs.get(column);
+    return input.augmentation.isEmpty()
+        && input.preprocessing.isEmpty()
+        && blueprint.rowAxis(input.field.name()) == 0;
+  }
+
+  /** Whether each row always becomes the same run of values. */
+  boolean isRepeatable() {
+    return inputs.stream()
+        .allMatch(
+            input ->
+                input.augmentation.isEmpty()
+                    && input.preprocessing.filter(Preprocessing::isRandom).isEmpty()
+                    && blueprint.rowAxis(input.field.name()) == 0);
+  }
+
+  /**
+   * Gives the net what {@link #prepare} returned, without a copy where that is its device's memory.
+   */
+  void hand(List<FloatBuffer> values, int rows, List<Optional<Memory>> inPlace, Net net) {
+    for (int column = 0; column < inputs.size(); column++) {
+      String name = inputs.get(column).field.name();
+      Shape shape = blueprint.withRows(name, rows);
+      FloatBuffer own = values.get(column);
+      inPlace
+          .get(column)
+          .ifPresentOrElse(
+              memory -> net.lend(name, shape, memory), () -> net.load(name, shape, own));
+    }
+  }
+
+  /** Returns each input's values, which hold until the batch changes or this is called again. */
+  List<FloatBuffer> prepare(Batch batch, @Nullable SplittableRandom random) {
+    List<FloatBuffer> all = new ArrayList<>();
+
     // The inputs of one row move together, as an image and its mask must.
     long moves =
         random != null && inputs.stream().anyMatch(input -> input.augmentation.isPresent())
@@ -134,7 +190,7 @@ public final class Intake {
       if (input.augmentation.isPresent()) {
         Augmentation augmentation = input.augmentation.get();
         given = augmentation.result().count();
-        moved = roomFor(moved, given * batch.rows());
+        FloatBuffer moved = input.moved.forFloats(given * batch.rows());
         var draws = new SplittableRandom(moves);
         for (int row = 0; row < batch.rows(); row++) {
           augmentation.apply(batch.cell(column, row), moved.slice(row * given, given), draws);
@@ -143,7 +199,7 @@ public final class Intake {
       }
       if (input.preprocessing.isPresent()) {
         Preprocessing steps = input.preprocessing.get();
-        prepared = roomFor(prepared, shape.count());
+        FloatBuffer prepared = input.prepared.forFloats(shape.count());
         int width = steps.result().count();
         for (int row = 0; row < batch.rows(); row++) {
           steps.apply(values.slice(row * given, given), prepared.slice(row * width, width), random);
@@ -151,7 +207,7 @@ public final class Intake {
         values = prepared;
       }
       if (blueprint.rowAxis(name) == 1) {
-        arranged = roomFor(arranged, shape.count());
+        FloatBuffer arranged = input.arranged.forFloats(shape.count());
         int width = shape.count(2, shape.rank());
         for (int part = 0; part < shape.count(0, 2); part++) {
           arranged.put(
@@ -162,8 +218,9 @@ public final class Intake {
         }
         values = arranged;
       }
-      net.load(name, shape, values);
+      all.add(values);
     }
+    return all;
   }
 
   private Input input(Edge edge) {
@@ -189,10 +246,9 @@ public final class Intake {
     return new Input(
         new Field(edge.name(), augmentation.map(moves -> moves.stored().count()).orElse(width)),
         augmentation,
-        preprocessing);
-  }
-
-  private static FloatBuffer roomFor(FloatBuffer buffer, int count) {
-    return buffer.capacity() >= count ? buffer : FloatBuffer.allocate(count);
+        preprocessing,
+        new Room(),
+        new Room(),
+        new Room());
   }
 }

@@ -1,18 +1,24 @@
 package cortado.runtime;
 
+import cortado.kernels.Device;
+import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Exchange;
 import cortado.runtime.solver.Learner;
 import java.util.SplittableRandom;
 
 /** One worker of a fit. */
 public final class Trainer implements AutoCloseable {
+  private final Blueprint blueprint;
+  private final Device device;
   private final Learner learner;
   private final Intake intake;
   private final long seed;
   private final Exchange exchange;
   private long key;
 
-  Trainer(TrainingTask task, Learner learner, int worker, Exchange exchange) {
+  Trainer(TrainingTask task, Device device, Learner learner, int worker, Exchange exchange) {
+    blueprint = task.blueprint();
+    this.device = device;
     this.learner = learner;
     this.exchange = exchange;
     intake = new Intake(task.blueprint());
@@ -28,7 +34,7 @@ public final class Trainer implements AutoCloseable {
 
   /** The first half of a step: it prepares the rows and hands them to the device. */
   public void load(Batch batch) {
-    var random = new SplittableRandom(seed + learner.batches());
+    SplittableRandom random = random(learner.batches());
     key = random.nextLong();
     intake.load(batch, learner.net(), random);
   }
@@ -57,6 +63,27 @@ public final class Trainer implements AutoCloseable {
   /** Goes on from a {@link #state} that was taken after that many batches and steps. */
   public void restore(float[] state, long batches, long steps) {
     learner.restore(state, batches, steps);
+  }
+
+  /** Returns a batch's draws: first its key, then its crops and mirrors. Any thread may ask. */
+  SplittableRandom random(long batch) {
+    return new SplittableRandom(seed + batch);
+  }
+
+  void useKey(long next) {
+    key = next;
+  }
+
+  Blueprint blueprint() {
+    return blueprint;
+  }
+
+  Device device() {
+    return device;
+  }
+
+  Learner learner() {
+    return learner;
   }
 
   @Override

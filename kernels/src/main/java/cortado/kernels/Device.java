@@ -1,5 +1,8 @@
 package cortado.kernels;
 
+import java.nio.FloatBuffer;
+import java.util.Optional;
+
 /** A place that holds memory and computes on it. Thread-safe. */
 public interface Device extends AutoCloseable {
   /** Returns {@code portable}, {@code cpu} or {@code cuda}. */
@@ -17,6 +20,19 @@ public interface Device extends AutoCloseable {
 
   /** Returns the size of all live allocations, the backends' own scratch included. */
   long bytesInUse();
+
+  /** Returns how much more memory of its own the device has; 0 if it shares the host's. */
+  default long freeBytes() {
+    return 0;
+  }
+
+  /**
+   * Returns a direct buffer as this device's memory, if its kernels can read that. The buffer stays
+   * its owner's to free.
+   */
+  default Optional<Memory> adopt(FloatBuffer values) {
+    return Optional.empty();
+  }
 
   /** Opens a queue of work that may use up to {@code threads} host threads. */
   Backend open(int threads);

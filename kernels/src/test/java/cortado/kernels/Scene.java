@@ -25,7 +25,7 @@ public final class Scene {
   private final Map<Buffer, float[]> initial = new LinkedHashMap<>();
   private final Set<Buffer> opaque = new HashSet<>();
 
-  Scene(long seed) {
+  public Scene(long seed) {
     random = new SplittableRandom(seed);
   }
 
@@ -62,24 +62,24 @@ public final class Scene {
     return tensor(Shape.of(dims), Layout.ROW_MAJOR, values);
   }
 
-  Tensor input(Shape shape, Layout layout) {
+  public Tensor input(Shape shape, Layout layout) {
     return tensor(shape, layout, random::nextGaussian);
   }
 
-  Tensor input(int... dims) {
+  public Tensor input(int... dims) {
     return values(random::nextGaussian, dims);
   }
 
   /** Full of ties and exact zeros. */
-  Tensor coarse(Shape shape, Layout layout) {
+  public Tensor coarse(Shape shape, Layout layout) {
     return tensor(shape, layout, () -> between(-2, 2));
   }
 
-  Tensor output(Shape shape, Layout layout) {
+  public Tensor output(Shape shape, Layout layout) {
     return tensor(shape, layout, () -> Double.NaN);
   }
 
-  Tensor output(int... dims) {
+  public Tensor output(int... dims) {
     return output(Shape.of(dims), Layout.ROW_MAJOR);
   }
 

@@ -2,9 +2,11 @@ package cortado.kernels;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.FloatBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.Assumptions;
 
 /** Opens devices for tests, and skips a test, with the reason, where this machine lacks a tool. */
@@ -93,6 +95,16 @@ public final class TestDevices {
     @Override
     public long bytesInUse() {
       return device.bytesInUse();
+    }
+
+    @Override
+    public long freeBytes() {
+      return device.freeBytes();
+    }
+
+    @Override
+    public Optional<Memory> adopt(FloatBuffer values) {
+      return device.adopt(values);
     }
 
     @Override

@@ -16,6 +16,8 @@ public sealed interface NetModel<M extends NetModel<M>>
 
   M setDevice(String value);
 
+  M setPrecision(String value);
+
   /** Whether {@link #summary} is there. A loaded or pretrained model has none. */
   default boolean hasSummary() {
     return contents().hasSummary();

@@ -67,6 +67,11 @@ public final class NeuralNetClassificationModel
     return Stages.with(this, device(), value);
   }
 
+  @Override
+  public NeuralNetClassificationModel setPrecision(String value) {
+    return Stages.with(this, precision(), value);
+  }
+
   public NeuralNetClassificationModel setOutputBlob(String value) {
     return Stages.with(this, outputBlob(), value);
   }

@@ -1,6 +1,5 @@
 package cortado.ml;
 
-
 import cortado.runtime.ScoringTask;
 import java.util.List;
 import org.apache.spark.ml.Model;
@@ -58,6 +57,11 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   }
 
   @Override
+  public NeuralNetModel setPrecision(String value) {
+    return Stages.with(this, precision(), value);
+  }
+
+  @Override
   public StructType transformSchema(StructType schema) {
     var mapping = new Mapping(this);
     mapping.readers(schema, task().blueprint());
@@ -91,6 +95,7 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   private ScoringTask task() {
     return scoring()
         .task(
+            this,
             List.of(List.of(getOutputBlobs()), List.of(getInputBlobs())),
             new Mapping(this)::scoring);
   }

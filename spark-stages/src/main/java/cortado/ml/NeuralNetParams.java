@@ -1,6 +1,7 @@
 package cortado.ml;
 
 import cortado.runtime.Placement;
+import cortado.runtime.plan.Blueprint;
 import cortado.runtime.solver.SolverSettings;
 import org.apache.spark.ml.param.*;
 import org.apache.spark.ml.param.DoubleParam;
@@ -331,5 +332,17 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
 
   default String getDevice() {
     return getOrDefault(device());
+  }
+
+  default Param<String> precision() {
+    return Choices.param(
+        uid(),
+        "precision",
+        "how far a GPU may round the operands of convolutions and dense layers",
+        Blueprint.PRECISIONS);
+  }
+
+  default String getPrecision() {
+    return getOrDefault(precision());
   }
 }

@@ -69,6 +69,11 @@ public final class NeuralNetRegressionModel
     return Stages.with(this, device(), value);
   }
 
+  @Override
+  public NeuralNetRegressionModel setPrecision(String value) {
+    return Stages.with(this, precision(), value);
+  }
+
   public NeuralNetRegressionModel setOutputBlob(String value) {
     return Stages.with(this, outputBlob(), value);
   }

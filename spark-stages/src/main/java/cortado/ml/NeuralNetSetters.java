@@ -135,6 +135,10 @@ public interface NeuralNetSetters<E extends NeuralNetSetters<E>>
     return Stages.with(self(), device(), value);
   }
 
+  default E setPrecision(String value) {
+    return Stages.with(self(), precision(), value);
+  }
+
   @SuppressWarnings("unchecked") // E is the implementing class.
   private E self() {
     return (E) this;

@@ -26,7 +26,7 @@ import org.apache.spark.sql.types.StructType;
 /** What the classification and regression models do alike with their Params and their contents. */
 record PredictorScoring(NeuralNetPredictorParams model, Scoring scoring, Target target) {
   ScoringTask task() {
-    return scoring.task(model.getOutputBlob(), spec -> net(spec).scoring());
+    return scoring.task(model, model.getOutputBlob(), spec -> net(spec).scoring());
   }
 
   int outputs() {

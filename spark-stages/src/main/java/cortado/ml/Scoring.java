@@ -147,10 +147,13 @@ final class Scoring implements Serializable {
   }
 
   /** {@code wanted} is whatever decides the blueprint. */
-  synchronized ScoringTask task(Object wanted, Function<NetSpec, Blueprint> plan) {
-    if (task == null || !wanted.equals(outputs)) {
-      task = ScoringTask.of(plan.apply(net.spec()), net.weights());
-      outputs = wanted;
+  synchronized ScoringTask task(
+      NeuralNetParams model, Object wanted, Function<NetSpec, Blueprint> plan) {
+    Object key = List.of(wanted, model.getPrecision());
+    if (task == null || !key.equals(outputs)) {
+      task =
+          ScoringTask.of(plan.apply(net.spec()).withPrecision(model.getPrecision()), net.weights());
+      outputs = key;
     }
     return task;
   }

@@ -98,7 +98,8 @@ final class Setup {
     }
     var task =
         new TrainingTask(
-            FineTuning.freezing(training, List.of(stage.getFrozenLayers()), stage.getFreezeUpTo()),
+            FineTuning.freezing(training, List.of(stage.getFrozenLayers()), stage.getFreezeUpTo())
+                .withPrecision(stage.getPrecision()),
             solver(),
             seed());
     List<String> fresh = freshLayers(net, training);

@@ -73,6 +73,7 @@ final class Stages {
     stage.setDefault(stage.seed(), 0L);
     stage.setDefault(stage.numWorkers(), 0);
     stage.setDefault(stage.device(), "auto");
+    stage.setDefault(stage.precision(), "fp32");
     stage.setDefault(stage.aggregation(), "sync");
     stage.setDefault(stage.localSteps(), 50);
     stage.setDefault(stage.gradientPrecision(), "float32");

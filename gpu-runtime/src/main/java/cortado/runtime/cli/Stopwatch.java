@@ -4,6 +4,7 @@ import cortado.kernels.Backend;
 import cortado.kernels.Constants;
 import cortado.kernels.Device;
 import cortado.kernels.Resources;
+import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.runtime.graph.Stage;
 import cortado.runtime.plan.Blueprint;
@@ -13,9 +14,13 @@ import cortado.runtime.plan.Net;
 import cortado.runtime.plan.Node;
 import cortado.runtime.plan.Report;
 import cortado.runtime.plan.Transfers;
+import cortado.runtime.plan.Wiring;
 import cortado.runtime.solver.Learner;
 import cortado.runtime.solver.SolverSettings;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Weights;
+import cortado.runtime.spec.schema.Caffe.Phase;
 import java.nio.FloatBuffer;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -25,9 +30,10 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Times a blueprint's steps, or its forward passes if it has no gradients, on random inputs. */
-final class Stopwatch implements AutoCloseable {
+public final class Stopwatch implements AutoCloseable {
   private static final int WINDOWS = 5;
 
   /** Mean seconds in one step. */
@@ -69,7 +75,23 @@ final class Stopwatch implements AutoCloseable {
     loadRandomInputs(blueprint);
   }
 
-  static Stopwatch open(Blueprint blueprint, Device device, int threads) {
+  /** Returns what is timed: a training step or a prediction, of the net's own batch by default. */
+  public static Blueprint blueprint(NetSpec spec, boolean train, @Nullable Integer rows) {
+    Wiring wiring = Wiring.of(spec, train ? Phase.TRAIN : Phase.TEST);
+    if (train && wiring.losses().isEmpty()) {
+      throw new BadInputException(
+          spec.source() + " has no loss to train on; expected a loss layer, or --mode infer");
+    }
+    Goal goal = train ? Goal.training(List.of()) : Goal.inference(wiring.predictions());
+    Map<String, Shape> shapes = Blueprint.declaredShapes(wiring, goal);
+    if (rows != null) {
+      var declared = new Blueprint(wiring, goal, shapes);
+      shapes.replaceAll((name, shape) -> declared.withRows(name, rows));
+    }
+    return new Blueprint(wiring, goal, shapes);
+  }
+
+  public static Stopwatch open(Blueprint blueprint, Device device, int threads) {
     var resources = new Resources();
     return resources.orClose(() -> new Stopwatch(resources, blueprint, device, threads));
   }
@@ -120,7 +142,8 @@ final class Stopwatch implements AutoCloseable {
     return layers;
   }
 
-  private double window(int steps) {
+  /** Returns the seconds that so many steps take. */
+  public double window(int steps) {
     long start = System.nanoTime();
     for (int i = 0; i < steps; i++) {
       step.run();

@@ -5,15 +5,9 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import cortado.kernels.Device;
-import cortado.kernels.Shape;
 import cortado.runtime.plan.Blueprint;
-import cortado.runtime.plan.Goal;
-import cortado.runtime.plan.Wiring;
 import cortado.runtime.spec.BadInputException;
-import cortado.runtime.spec.schema.Caffe.Phase;
-import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -69,7 +63,12 @@ final class TimeCommand extends Subcommand {
     if (!(seconds > 0)) {
       throw new BadInputException("--seconds is " + seconds + "; expected more than 0");
     }
-    Blueprint blueprint = blueprint().withPrecision(precision);
+    Blueprint blueprint =
+        Stopwatch.blueprint(
+                net.read().spec(),
+                mode == Mode.TRAIN,
+                batch == null ? null : positive("--batch", batch))
+            .withPrecision(precision);
     int rows =
         blueprint.inputs().entrySet().stream()
             .filter(input -> input.getValue().rank() > 0)
@@ -107,23 +106,6 @@ final class TimeCommand extends Subcommand {
       print(result);
     }
     return 0;
-  }
-
-  private Blueprint blueprint() {
-    Wiring wiring = Wiring.of(net.read().spec(), mode == Mode.TRAIN ? Phase.TRAIN : Phase.TEST);
-    if (mode == Mode.TRAIN && wiring.losses().isEmpty()) {
-      throw new BadInputException(
-          net.net + " has no loss to train on; expected a loss layer, or --mode infer");
-    }
-    Goal goal =
-        mode == Mode.TRAIN ? Goal.training(List.of()) : Goal.inference(wiring.predictions());
-    Map<String, Shape> shapes = Blueprint.declaredShapes(wiring, goal);
-    if (batch != null) {
-      int rows = positive("--batch", batch);
-      var declared = new Blueprint(wiring, goal, shapes);
-      shapes.replaceAll((name, shape) -> declared.withRows(name, rows));
-    }
-    return new Blueprint(wiring, goal, shapes);
   }
 
   private void print(JsonNode result) {

@@ -47,6 +47,8 @@ public final class Net implements AutoCloseable {
   private final Programs programs;
   private final Map<String, Shape> shapes = new HashMap<>();
 
+  private final Map<String, Memory> lent = new HashMap<>();
+
   /** What the next pass has to run first to fill an input. */
   private final Map<String, Op> gathers = new TreeMap<>();
 
@@ -102,6 +104,15 @@ public final class Net implements AutoCloseable {
     }
   }
 
+  /**
+   * Lets the kernels read an input from memory that stays the caller's. Each such memory has its
+   * own programs.
+   */
+  public void lend(String input, Shape shape, Memory memory) {
+    reset(input, shape);
+    lent.put(input, memory);
+  }
+
   /** Sets an input to rows that are on the device. {@code gather} writes them to its argument. */
   public void load(String input, Shape shape, Function<Tensor, Op> gather) {
     Tensor tensor = input(input, shape);
@@ -120,11 +131,6 @@ public final class Net implements AutoCloseable {
   public float[] forward(long step, long key, Exchange exchange) {
     flush();
     current = null;
-    for (Op gather : takeGathers()) {
-      try (Kernel kernel = backend.prepare(gather, Backend.Engine.FASTEST)) {
-        kernel.run();
-      }
-    }
     // The rows that a Filter keeps decide the shapes after it, so its selector is computed first.
     Map<Integer, Integer> kept = new HashMap<>();
     blueprint
@@ -132,7 +138,7 @@ public final class Net implements AutoCloseable {
         .forEach(
             (node, selector) -> {
               Program probe = program(Goal.inference(List.of(selector)), kept, key);
-              probe.run(Stage.FORWARD, observer);
+              probe.runForward(takeGathers(), observer);
               float[] values =
                   Transfers.read(backend, requireNonNull(probe.plan.outputs.get(selector)));
               kept.put(
@@ -140,7 +146,7 @@ public final class Net implements AutoCloseable {
                   (int) IntStream.range(0, values.length).filter(i -> values[i] != 0).count());
             });
     Program program = program(blueprint.goal(), kept, key);
-    program.run(Stage.FORWARD, observer);
+    program.runForward(takeGathers(), observer);
     float[] values = Transfers.read(backend, program.reportTensor());
     program.report.deliver(values, step, exchange);
     if (exchange.isShared()) {
@@ -226,10 +232,15 @@ public final class Net implements AutoCloseable {
   }
 
   private Tensor input(String name, Shape shape) {
-    current = null;
-    gathers.remove(name);
-    shapes.put(name, shape);
+    reset(name, shape);
     return Tensor.of(programs.input(name, shape.count()), 0, shape);
+  }
+
+  private void reset(String input, Shape shape) {
+    current = null;
+    gathers.remove(input);
+    lent.remove(input);
+    shapes.put(input, shape);
   }
 
   private List<Op> takeGathers() {
@@ -240,7 +251,9 @@ public final class Net implements AutoCloseable {
 
   private Program program(Goal goal, Map<Integer, Integer> kept, long key) {
     Program program =
-        programs.get(new Planner.Request(goal, Map.copyOf(shapes), Map.copyOf(kept), target));
+        programs.get(
+            new Planner.Request(goal, Map.copyOf(shapes), Map.copyOf(kept), target),
+            Map.copyOf(lent));
     if (program.plan.drawsRandomly) {
       Transfers.write(
           backend, new float[] {(float) (key >>> 40), (float) (key & 0xFFFFFF)}, program.plan.key);

@@ -52,6 +52,13 @@ final class Program implements AutoCloseable {
     run(stage, 0, kernels(stage).size(), observer);
   }
 
+  void runForward(List<Op> before, Net.Observer observer) {
+    if (!before.isEmpty()) {
+      sequence(before, () -> before.stream().map(this::prepare).toList()).run();
+    }
+    run(Stage.FORWARD, observer);
+  }
+
   /** Runs the backward stage, and tells {@code finished} of each bucket once that is complete. */
   void runBackward(List<Bucket> buckets, Consumer<Bucket> finished, Net.Observer observer) {
     int done = 0;

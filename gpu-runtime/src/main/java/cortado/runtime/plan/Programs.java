@@ -21,13 +21,15 @@ import org.jspecify.annotations.Nullable;
 final class Programs implements AutoCloseable {
   private static final int CAPACITY = 32;
 
+  private record Key(Planner.Request request, Map<String, Memory> lent) {}
+
   private final Blueprint blueprint;
   private final Device device;
   private final Backend backend;
   private final Memory weights;
   private final @Nullable Memory gradients;
   private final @Nullable Constants constants;
-  private final Map<Planner.Request, Program> cache = new LinkedHashMap<>(CAPACITY, 1, true);
+  private final Map<Key, Program> cache = new LinkedHashMap<>(CAPACITY, 1, true);
   private final Map<String, Memory> blocks = new HashMap<>();
   private final Map<String, Buffer> inputs = new HashMap<>();
 
@@ -47,11 +49,12 @@ final class Programs implements AutoCloseable {
   }
 
   /** The program is valid until the next call of either method. */
-  Program get(Planner.Request request) {
-    Program program = cache.get(request);
+  Program get(Planner.Request request, Map<String, Memory> lent) {
+    var key = new Key(request, lent);
+    Program program = cache.get(key);
     if (program == null) {
-      program = new Program(bound(blueprint.optimised(request)), backend);
-      cache.put(request, program);
+      program = new Program(bound(blueprint.optimised(request), lent), backend);
+      cache.put(key, program);
       if (cache.size() > CAPACITY) {
         requireNonNull(cache.remove(cache.keySet().iterator().next())).close();
       }
@@ -70,7 +73,7 @@ final class Programs implements AutoCloseable {
     return block("random key", 2);
   }
 
-  private Plan bound(Plan plan) {
+  private Plan bound(Plan plan, Map<String, Memory> lent) {
     if (constants == null) {
       plan.weights.bind(weights);
     } else {
@@ -82,7 +85,13 @@ final class Programs implements AutoCloseable {
     }
     plan.key.buffer().bind(key());
     plan.inputs.forEach(
-        (name, tensor) -> tensor.buffer().bind(input(name, tensor.count()).memory()));
+        (name, tensor) ->
+            tensor
+                .buffer()
+                .bind(
+                    lent.containsKey(name)
+                        ? lent.get(name)
+                        : input(name, tensor.count()).memory()));
     plan.literals.forEach(
         (tensor, blob) -> {
           tensor.buffer().bind(block(tensor.buffer().name(), tensor.count()));

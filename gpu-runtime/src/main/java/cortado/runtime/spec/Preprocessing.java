@@ -66,6 +66,11 @@ public final class Preprocessing {
     return crop == 0 ? stored : Shape.of(image.dim(0), crop, crop);
   }
 
+  /** Whether training draws a crop or a mirror. */
+  public boolean isRandom() {
+    return options.getMirror() || options.getCropSize() > 0;
+  }
+
   /**
    * With {@code random}, the crop and mirror are drawn. Without, the crop is central and nothing is
    * mirrored.

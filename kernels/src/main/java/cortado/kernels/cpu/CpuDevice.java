@@ -10,6 +10,9 @@ import cortado.kernels.Backend;
 import cortado.kernels.Device;
 import cortado.kernels.DeviceException;
 import cortado.kernels.Ledger;
+import cortado.kernels.Memory;
+import java.nio.FloatBuffer;
+import java.util.Optional;
 import org.bytedeco.dnnl.dnnl_engine;
 import org.bytedeco.dnnl.dnnl_version_t;
 
@@ -55,6 +58,11 @@ public final class CpuDevice implements Device {
   @Override
   public NativeMemory allocate(String owner, int floats) {
     return NativeMemory.allocate(ledger, owner, floats);
+  }
+
+  @Override
+  public Optional<Memory> adopt(FloatBuffer values) {
+    return Optional.of(NativeMemory.over(ledger, values));
   }
 
   @Override

@@ -22,10 +22,10 @@ public final class NativeMemory implements HostMemory {
   private final long address;
   private final FloatBuffer floats;
 
-  private NativeMemory(Ledger ledger, long block, int size) {
+  private NativeMemory(Ledger ledger, long block, long address, int size) {
     this.ledger = ledger;
     this.block = block;
-    address = (block + ALIGNMENT - 1) & -ALIGNMENT;
+    this.address = address;
     floats = new Pointer(address).getByteBuffer(0, (long) Float.BYTES * size).asFloatBuffer();
   }
 
@@ -48,9 +48,16 @@ public final class NativeMemory implements HostMemory {
               + owner
               + "; use a smaller batchSize");
     }
-    var memory = new NativeMemory(ledger, block, (int) floats);
+    var memory =
+        new NativeMemory(ledger, block, (block + ALIGNMENT - 1) & -ALIGNMENT, (int) floats);
     ledger.add(memory, owner);
     return memory;
+  }
+
+  /** The ledger never hears of it, so closing it frees nothing. */
+  static NativeMemory over(Ledger ledger, FloatBuffer direct) {
+    return new NativeMemory(
+        ledger, 0, Pointer.nativeValue(Native.getDirectBufferPointer(direct)), direct.capacity());
   }
 
   long address() {

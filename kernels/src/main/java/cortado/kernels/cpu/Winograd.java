@@ -24,11 +24,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class Winograd {
   /** Enough tiles for each weight that is fetched to be used many times. */
-  private static final int BLOCK_TILES = Integer.getInteger("bt", 64);
+  private static final int BLOCK_TILES = 64;
 
   private static final long MAX_FLOATS_PER_THREAD = 1 << 24;
 
-  private static final long MAX_PREFETCH = Long.getLong("pf", 1 << 16);
+  private static final long MAX_PREFETCH = 1 << 16;
 
   // Measured costs, in multiplications, by which small problems are left to oneDNN.
   private static final double DIRECT_PRODUCT = 1.25;

@@ -110,6 +110,14 @@ final class Gpu implements Device {
     return ledger.bytes();
   }
 
+  @Override
+  public long freeBytes() {
+    enter();
+    long[] free = {0};
+    Driver.check(JCudaDriver.cuMemGetInfo(free, new long[1]), "asking for the free memory");
+    return free[0];
+  }
+
   /** The GPU does the work, so the number of host threads does not matter. */
   @Override
   public Backend open(int threads) {

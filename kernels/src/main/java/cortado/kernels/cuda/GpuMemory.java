@@ -2,7 +2,6 @@ package cortado.kernels.cuda;
 
 import static jcuda.driver.JCudaDriver.cuMemAlloc;
 import static jcuda.driver.JCudaDriver.cuMemFree;
-import static jcuda.driver.JCudaDriver.cuMemGetInfo;
 
 import cortado.kernels.DeviceException;
 import cortado.kernels.Ledger;
@@ -35,11 +34,9 @@ final class GpuMemory implements Memory {
     // The driver refuses an empty allocation.
     int status = floats == 0 ? CUresult.CUDA_SUCCESS : cuMemAlloc(pointer, bytes);
     if (status == CUresult.CUDA_ERROR_OUT_OF_MEMORY) {
-      long[] free = {0};
-      Driver.check(cuMemGetInfo(free, new long[1]), "asking for the free memory");
       throw new DeviceException(
           "the GPU has no room for %s bytes for %s: %s bytes are free; use a smaller batchSize"
-              .formatted(bytes, owner, free[0]));
+              .formatted(bytes, owner, device.freeBytes()));
     }
     Driver.check(status, "allocating memory");
     var memory = new GpuMemory(device, ledger, pointer.address(), floats);

@@ -4,11 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import cortado.ml.internals.Internals;
 import cortado.runtime.Batch;
+import cortado.runtime.BatchFeed;
+import cortado.runtime.ExecutorRuntime;
 import cortado.runtime.Shard;
+import cortado.runtime.Trainer;
 import cortado.runtime.spec.BadInputException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.SplittableRandom;
 import org.apache.spark.TaskContext;
@@ -76,11 +80,23 @@ final class Deck implements AutoCloseable {
 
   /** Fills a batch with this worker's part of the schedule's batch of that number. */
   void fill(long number, Batch batch) {
+    int[] rows = rowsOf(number);
+    shard.gather(rows, 0, rows.length, batch);
+  }
+
+  /** Supplies a trainer with all of its remaining batches, ahead of time. */
+  BatchFeed feed(Trainer trainer) {
+    return ExecutorRuntime.shared()
+        .feed(trainer, shard, schedule.largestShare(), this::rowsOf, schedule.batches());
+  }
+
+  private int[] rowsOf(long number) {
     if (schedule.epochOf(number) != epoch) {
       epoch = schedule.epochOf(number);
       shuffle();
     }
-    shard.gather(order, schedule.before(number, worker), schedule.rowsOf(number, worker), batch);
+    int from = schedule.before(number, worker);
+    return Arrays.copyOfRange(order, from, from + schedule.rowsOf(number, worker));
   }
 
   private static BadInputException changed(String found, int expected) {

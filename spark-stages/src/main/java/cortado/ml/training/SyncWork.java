@@ -1,5 +1,6 @@
 package cortado.ml.training;
 
+import cortado.runtime.BatchFeed;
 import cortado.runtime.ExecutorRuntime;
 import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
@@ -57,13 +58,14 @@ record SyncWork(Assignment assignment, Ticket ticket, long from) implements Work
   private String train(int index, Supplier<Iterator<byte[]>> rows, Uplink uplink) {
     int size = (int) assignment.task().stateSize();
     try (var worker = new Worker(assignment, index, uplink, uplink.firstState(size), from);
-        Deck deck = worker.spool(rows)) {
+        Deck deck = worker.spool(rows);
+        BatchFeed feed = worker.feed(deck)) {
       LOG.info("Worker {} trains on {}", index, worker.describe());
       var cadence = new Cadence(assignment);
       for (long next = from; next < assignment.schedule().batches(); next++) {
         long done = next + 1;
         uplink.askForSnapshot(index == 0 && cadence.isDue(done));
-        worker.train(deck, next);
+        worker.train(feed::load);
         Link.Kind verdict =
             assignment.validatesAfter(done)
                 ? uplink.validate(worker.validate(deck))

@@ -1,6 +1,7 @@
 package cortado.ml.training;
 
 import cortado.runtime.Batch;
+import cortado.runtime.BatchFeed;
 import cortado.runtime.ExecutorRuntime;
 import cortado.runtime.Placement;
 import cortado.runtime.Trainer;
@@ -56,10 +57,22 @@ final class Worker implements AutoCloseable {
 
   /** Trains on this worker's part of the schedule's batch of that number. */
   void train(Deck deck, long number) {
+    train(
+        () -> {
+          deck.fill(number, batch);
+          trainer.load(batch);
+        });
+  }
+
+  BatchFeed feed(Deck deck) {
+    return deck.feed(trainer);
+  }
+
+  /** Trains on the batch that {@code loading} hands to the trainer. */
+  void train(Runnable loading) {
     stopIfKilled();
     long start = System.nanoTime();
-    deck.fill(number, batch);
-    trainer.load(batch);
+    loading.run();
     feed += System.nanoTime() - start;
     trainer.learn();
   }

@@ -1,0 +1,191 @@
+"""Times Cortado and its peers in turn, and prints the median ratios of their speeds with the spread.
+
+Each round gives every contestant one lap. A ratio compares Cortado's lap with the same round's lap of
+the peer's setting whose median is best. It needs PyTorch, and for inference on a CPU also onnx and
+onnxruntime. Run `mvn package` first.
+"""
+
+import argparse
+import itertools
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import large_nets
+import peer_torch
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+HERE = Path(__file__).resolve().parent
+
+# Takes a number of steps, and returns their seconds.
+Lap = Callable[[int], float]
+
+
+@dataclass(frozen=True)
+class Case:
+    net: str
+    mode: str
+    threads: int
+    precision: str
+    batch: int
+
+
+class Cortado:
+    """One JVM for all cases. Laps.java is the other end."""
+
+    def __init__(self, jvm: Path, device: str, folder: Path) -> None:
+        self.folder = folder
+        self.process = subprocess.Popen(
+            [jvm, "cortado.checks.Laps", device], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        self.hardware = self.answer()
+
+    def open(self, case: Case) -> None:
+        net = HERE / "nets" / f"{case.net}.prototxt"
+        if case.net in large_nets.NETS:
+            net = self.folder / net.name
+            net.write_text(large_nets.prototxt(case.net))
+        self.tell(json.dumps(vars(case) | {"net": str(net), "train": case.mode == "train"}))
+
+    def lap(self, steps: int) -> float:
+        self.tell(str(steps))
+        return float(self.answer())
+
+    def tell(self, line: str) -> None:
+        print(line, file=self.process.stdin, flush=True)
+
+    def answer(self) -> str:
+        line = self.process.stdout.readline().strip() if self.process.stdout else ""
+        if not line:
+            raise SystemExit("Cortado's JVM has stopped")
+        return line
+
+
+def timed(step: Callable[[], object], cuda: bool) -> Lap:
+    def lap(steps: int) -> float:
+        start = time.perf_counter()
+        for _ in range(steps):
+            step()
+        if cuda:
+            torch.cuda.synchronize()
+        return time.perf_counter() - start
+
+    return lap
+
+
+def peers(case: Case, device: str) -> dict[str, Lap]:
+    cuda = device == "cuda"
+    args = argparse.Namespace(**vars(case), device=device)
+    laps = {}
+    for layout in peer_torch.layouts(case.net):
+        step = peer_torch.training_or_inference(args, layout, case.precision)[1]
+        laps[f"PyTorch eager, {layout}"] = timed(step, cuda)
+        if cuda:
+            step = peer_torch.training_or_inference(args, layout, case.precision)[1]
+            laps[f"PyTorch graph, {layout}"] = timed(peer_torch.as_cuda_graph(step), cuda)
+    if case.mode == "infer" and not cuda:
+        import peer_onnx
+
+        x = torch.randn(case.batch, *peer_torch.SHAPES[case.net][1:])
+        laps["ONNX Runtime"] = timed(peer_onnx.forward_pass(peer_torch.build(case.net), x, case.threads), cuda)
+    return laps
+
+
+def race(laps: dict[str, Lap], rounds: int, seconds: float) -> dict[str, list[float]]:
+    """Returns the seconds of a step in each round, after a warm-up that also sizes the laps."""
+    steps = {}
+    for name, lap in laps.items():
+        lap(2)
+        count = 1
+        while (spent := lap(count)) < seconds / 2:
+            count *= 2
+        steps[name] = max(1, round(count * seconds / spent))
+    times: dict[str, list[float]] = {name: [] for name in laps}
+    for _, (name, lap) in itertools.product(range(rounds), laps.items()):
+        time.sleep(0.03)  # The last contestant's threads stop spinning.
+        times[name].append(lap(steps[name]) / steps[name])
+    return times
+
+
+def against(times: dict[str, list[float]], prefix: str) -> tuple[float, str]:
+    rivals = (name for name in times if name != "Cortado" and name.startswith(prefix))
+    best = min(rivals, key=lambda name: statistics.median(times[name]))
+    ratios = [theirs / ours for ours, theirs in zip(times["Cortado"], times[best], strict=True)]
+    median = statistics.median(ratios)
+    return median, f"{median:.2f} ({min(ratios):.2f} to {max(ratios):.2f}) x {best}"
+
+
+def flops(case: Case) -> int:
+    """Counts the products of the direct method, whichever one a contestant uses."""
+    with torch.device("meta"), FlopCounterMode(display=False) as counter:
+        out = peer_torch.build(case.net)(torch.empty(case.batch, *peer_torch.SHAPES[case.net][1:]))
+        if case.mode == "train":
+            out.sum().backward()
+    return int(counter.get_total_flops())
+
+
+def sgemm_gflops(device: str) -> float:
+    size = 8192 if device == "cuda" else 1024
+    torch.backends.cuda.matmul.allow_tf32 = False
+    a = torch.randn(size, size, device=device)
+    laps = {"BLAS": timed(lambda: a @ a, device == "cuda")}
+    if device == "cpu":
+        import peer_onnx
+
+        dense = torch.nn.Sequential(torch.nn.Linear(size, size, bias=False))
+        laps["ONNX Runtime"] = timed(peer_onnx.forward_pass(dense, a, torch.get_num_threads()), False)
+    return 2 * size**3 / min(min(times) for times in race(laps, 5, 0.1).values()) / 1e9
+
+
+def table(args: argparse.Namespace, cortado: Cortado, mode: str) -> None:
+    cuda = args.device == "cuda"
+    nets = [net for net in args.nets if mode == "infer" or net not in large_nets.NETS]
+    medians = []
+    for threads in [1] if cuda else args.threads:
+        torch.set_num_threads(threads)
+        print(f"\n{mode}, {threads} thread(s); sgemm reaches {sgemm_gflops(args.device):.0f} GFLOP/s")
+        for net, precision in itertools.product(nets, args.precisions):
+            batch = 32 if cuda and net in large_nets.NETS else peer_torch.SHAPES[net][0]
+            case = Case(net, mode, threads, precision, batch)
+            cortado.open(case)
+            with torch.set_grad_enabled(mode == "train"):
+                times = race({"Cortado": cortado.lap} | peers(case, args.device), args.rounds, args.seconds)
+            cortado.tell("0")
+            step = statistics.median(times["Cortado"])
+            median, verdict = against(times, "")
+            medians.append(median)
+            eager = "; " + against(times, "PyTorch eager")[1] if cuda else ""
+            speed = f"{batch / step:9.0f} samples/s {flops(case) / step / 1e9:6.0f} GFLOP/s"
+            print(f"{net:13} {precision} {speed}  {verdict}{eager}", flush=True)
+    if medians:
+        print(f"geometric mean for {mode}: {statistics.geometric_mean(medians):.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    parser.add_argument("--nets", nargs="+", choices=peer_torch.SHAPES, default=list(peer_torch.SHAPES))
+    parser.add_argument("--modes", nargs="+", choices=("train", "infer"), default=["train", "infer"])
+    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--precisions", nargs="+", choices=("fp32", "tf32", "bf16"), default=["fp32"])
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=0.25, help="the length of a lap")
+    parser.add_argument("--jvm", type=Path, default=HERE / "jvm", help="the script that runs a main class")
+    args = parser.parse_args()
+    torch.set_flush_denormal(True)
+    with tempfile.TemporaryDirectory() as folder:
+        cortado = Cortado(args.jvm, args.device, Path(folder))
+        with cortado.process:
+            print(f"Cortado on {cortado.hardware}; PyTorch {torch.__version__}")
+            for mode in args.modes:
+                table(args, cortado, mode)
+
+
+if __name__ == "__main__":
+    main()

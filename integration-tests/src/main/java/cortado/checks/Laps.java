@@ -1,0 +1,45 @@
+package cortado.checks;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import cortado.kernels.Device;
+import cortado.kernels.Devices;
+import cortado.runtime.cli.Stopwatch;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.spec.NetSpec;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+
+/**
+ * Cortado's side of bench/compare.py. It times what {@code cortado time} does, but stays warm
+ * between short laps, so that its peers can run in between. Each line of input is a net to open, or
+ * a number of steps to time.
+ */
+final class Laps {
+  private Laps() {}
+
+  public static void main(String[] arguments) throws IOException {
+    var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    var json = new ObjectMapper();
+    try (Device device = Devices.openExactly(arguments[0], 0)) {
+      System.out.println(device.description());
+      for (String line = input.readLine(); line != null; line = input.readLine()) {
+        JsonNode wanted = json.readTree(line);
+        Blueprint blueprint =
+            Stopwatch.blueprint(
+                    NetSpec.read(Path.of(wanted.path("net").asText())),
+                    wanted.path("train").asBoolean(),
+                    wanted.path("batch").asInt())
+                .withPrecision(wanted.path("precision").asText());
+        try (var stopwatch = Stopwatch.open(blueprint, device, wanted.path("threads").asInt())) {
+          for (int steps; (steps = Integer.parseInt(input.readLine())) > 0; ) {
+            System.out.println(stopwatch.window(steps));
+          }
+        }
+      }
+    }
+  }
+}

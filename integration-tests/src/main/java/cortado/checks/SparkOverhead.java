@@ -1,0 +1,118 @@
+package cortado.checks;
+
+import cortado.kernels.Device;
+import cortado.kernels.Devices;
+import cortado.ml.NeuralNetClassificationModel;
+import cortado.ml.NeuralNetClassifier;
+import cortado.runtime.cli.Stopwatch;
+import cortado.runtime.spec.NetSpec;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.SplittableRandom;
+import java.util.function.DoubleSupplier;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.StructType;
+
+/** Measures LeNet in a Spark fit and in {@code transform}, in turn with its speed without Spark. */
+final class SparkOverhead {
+  private static final int ROWS = 12_800;
+  private static final int BATCH = 64;
+  private static final int ROUNDS = 7;
+
+  private SparkOverhead() {}
+
+  public static void main(String[] arguments) {
+    Path net =
+        Path.of(System.getProperty("cortado.root"), "integration-tests/bench/nets/lenet.prototxt");
+    int threads = Integer.parseInt(arguments[0]);
+    SparkSession spark =
+        SparkSession.builder()
+            .master("local[" + threads + "]")
+            .config("spark.ui.enabled", false)
+            .getOrCreate();
+    try (Device cpu = Devices.openExactly("cpu", 0);
+        var training =
+            Stopwatch.open(Stopwatch.blueprint(NetSpec.read(net), true, BATCH), cpu, threads);
+        var scoring =
+            Stopwatch.open(Stopwatch.blueprint(NetSpec.read(net), false, BATCH), cpu, threads)) {
+      Dataset<Row> rows = cachedRows(spark, threads);
+      int steps = ROWS / BATCH;
+      long[] secondEpoch = new long[2];
+      NeuralNetClassifier classifier =
+          new NeuralNetClassifier()
+              .setNetFile(net.toString())
+              .setDevice("cpu")
+              .setSolver("sgd")
+              .setLearningRate(1e-3)
+              .setBatchSize(BATCH)
+              .setEpochs(2)
+              .setProgressListener(
+                  progress -> {
+                    if (progress.step() % steps == 0) {
+                      secondEpoch[progress.epoch() - 1] = System.nanoTime();
+                    }
+                  });
+      NeuralNetClassificationModel model = classifier.fit(rows);
+      compare(
+          "fit",
+          () -> training.window(steps),
+          () -> {
+            classifier.fit(rows);
+            return (secondEpoch[1] - secondEpoch[0]) / 1e9;
+          });
+      Dataset<Row> more = rows.union(rows).union(rows).union(rows).coalesce(threads);
+      compare(
+          "transform",
+          () -> scoring.window(4 * steps),
+          () -> {
+            long start = System.nanoTime();
+            model.transform(more).agg(functions.sum("prediction")).collect();
+            return (System.nanoTime() - start) / 1e9;
+          });
+    } finally {
+      spark.stop();
+    }
+  }
+
+  /** The first round only warms up. */
+  private static void compare(String name, DoubleSupplier alone, DoubleSupplier inSpark) {
+    double[] ratios =
+        IntStream.rangeClosed(0, ROUNDS)
+            .mapToDouble(round -> alone.getAsDouble() / inSpark.getAsDouble())
+            .toArray();
+    Arrays.sort(ratios, 1, ratios.length);
+    System.out.printf(
+        Locale.ROOT,
+        "%s: %.2f (%.2f to %.2f) of the speed without Spark%n",
+        name,
+        ratios[1 + ROUNDS / 2],
+        ratios[1],
+        ratios[ROUNDS]);
+  }
+
+  private static Dataset<Row> cachedRows(SparkSession spark, int partitions) {
+    JavaRDD<Row> rows =
+        spark
+            .range(0, ROWS, 1, partitions)
+            .javaRDD()
+            .map(
+                id ->
+                    RowFactory.create(
+                        Vectors.dense(new SplittableRandom(id).doubles(28 * 28).toArray()),
+                        (double) (id % 10)));
+    StructType schema =
+        new StructType().add("features", SQLDataTypes.VectorType()).add("label", "double");
+    Dataset<Row> cached = spark.createDataFrame(rows, schema).cache();
+    cached.count();
+    return cached;
+  }
+}

@@ -1,0 +1,164 @@
+package cortado.kernels.cpu;
+
+import static cortado.kernels.Layout.CHANNELS_LAST;
+import static cortado.kernels.Layout.ROW_MAJOR;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import cortado.kernels.Backend;
+import cortado.kernels.Buffer;
+import cortado.kernels.Device;
+import cortado.kernels.Layout;
+import cortado.kernels.Op;
+import cortado.kernels.Scene;
+import cortado.kernels.Shape;
+import cortado.kernels.Slide;
+import cortado.kernels.Tensor;
+import cortado.kernels.TestDevices;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntUnaryOperator;
+import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/**
+ * Generated code at shapes that it must accept: every kind of edge, ragged channels, many threads.
+ */
+@Timeout(120)
+class RoutinesTest {
+  private final Scene s = new Scene(1);
+
+  @BeforeEach
+  void needsAvx2() {
+    TestDevices.requireUsable("cpu");
+    Assumptions.assumeTrue(Routine.USABLE, "generated code needs Linux on x86-64 with AVX2");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    // images, channels, outputs, height, width, kernel, pad, threads
+    "2, 16, 16, 16, 16, 3, 1, 1",
+    "6, 20, 27, 11, 15, 3, 1, 3",
+    "4, 24, 17, 14, 13, 3, 0, 2",
+    "2, 16, 24, 14, 10, 3, 2, 1",
+    "4, 20, 50, 12, 12, 5, 0, 1",
+    "4, 32, 19, 7, 8, 5, 2, 2",
+    "2, 128, 16, 8, 8, 3, 1, 1"
+  })
+  void winograd(int n, int c, int k, int h, int w, int kernel, int pad, int threads) {
+    var slide = new Slide(kernel, 1, pad, 1);
+    addConvolution(Shape.of(n, c, 1, h, w), k, slide, true);
+    assertGeneratedAndRight(threads, 0);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "3, 1, 20, 12, 13, 5, 1, 0, 2",
+    "3, 3, 32, 9, 20, 5, 1, 2, 3",
+    "2, 3, 9, 17, 17, 7, 2, 3, 1",
+    "1, 7, 8, 6, 30, 1, 1, 0, 1"
+  })
+  void thinImages(int n, int c, int k, int h, int w, int kernel, int stride, int pad, int threads) {
+    addConvolution(Shape.of(n, c, 1, h, w), k, new Slide(kernel, stride, pad, 1), false);
+    assertGeneratedAndRight(threads, 1);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"12, 8, 16, 1", "37, 131, 77, 2", "64, 200, 500, 3"})
+  void products(int rows, int depth, int columns, int threads) {
+    Assumptions.assumeFalse(Routine.OUTCLASSED, "oneDNN takes these where it has AVX-512");
+    for (Tensor a : List.of(s.input(rows, depth), s.input(depth, rows).permute(1, 0))) {
+      for (Tensor b : List.of(s.input(depth, columns), s.input(columns, depth).permute(1, 0))) {
+        s.ops.add(
+            finished(new Op.MatMul(a, b, s.input(columns), s.output(rows, columns)), ROW_MAJOR));
+      }
+    }
+    assertGeneratedAndRight(threads, 0);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"4096, 16, 3", "1024, 77, 2", "331, 8, 1", "64, 1030, 3"})
+  void channels(int rows, int channels, int threads) {
+    int[] dims = {rows, channels, 1};
+    Tensor x = s.input(dims);
+    Tensor scale = s.input(channels);
+    Tensor mean = s.output(channels);
+    Tensor variance = s.output(channels);
+    Tensor y = s.output(dims);
+    var response = new Op.Response(5, 2, 0.75f, 1);
+    s.ops.add(
+        finished(
+            new Op.BatchNorm(1e-5f, x, scale, s.input(channels), s.output(dims), mean, variance),
+            ROW_MAJOR));
+    s.ops.add(
+        new Op.BatchNormGradient(
+            1e-5f,
+            x,
+            scale,
+            mean,
+            variance,
+            s.input(dims),
+            s.output(dims),
+            s.output(channels),
+            s.output(channels)));
+    s.ops.add(new Op.Lrn(response, x, y));
+    s.ops.add(new Op.LrnGradient(response, x, y, s.input(dims), s.output(dims)));
+    s.ops.add(
+        new Op.PReluGradient(
+            x, scale, s.input(dims), s.output(dims), s.output(rows % 4 == 0 ? 4 : 1, channels)));
+    s.ops.add(new Op.Sum(x, s.output(1, channels, 1)));
+    assertGeneratedAndRight(threads, 0);
+  }
+
+  private void addConvolution(Shape x, int outputs, Slide slide, boolean withDataGradient) {
+    IntUnaryOperator extent =
+        axis -> (x.dim(axis) + 2 * slide.pad() - slide.kernel()) / slide.stride() + 1;
+    Shape y = Shape.of(x.dim(0), outputs, 1, extent.applyAsInt(3), extent.applyAsInt(4));
+    var filter = new Op.Filter(Slide.NONE, slide, slide, 1);
+    Tensor image = s.input(x, CHANNELS_LAST);
+    Tensor dy = s.input(y, CHANNELS_LAST);
+    Tensor w = s.input(outputs, x.dim(1), 1, slide.kernel(), slide.kernel());
+    s.ops.add(
+        finished(
+            new Op.Convolution(filter, image, w, s.input(outputs), s.output(y, CHANNELS_LAST)),
+            CHANNELS_LAST));
+    s.ops.add(
+        new Op.ConvolutionWeightGradient(
+            filter, image, dy, s.output(w.shape(), ROW_MAJOR), s.output(outputs)));
+    if (withDataGradient) {
+      s.ops.add(
+          finished(
+              new Op.ConvolutionDataGradient(filter, dy, w, s.output(x, CHANNELS_LAST)),
+              CHANNELS_LAST));
+    }
+  }
+
+  private Op finished(Op.Finishable op, Layout layout) {
+    Shape y = Op.Finished.plain(op).result().shape();
+    return new Op.Finished(op, s.input(y, layout), s.ops.size() % 2 == 0, s.coarse(y, layout));
+  }
+
+  /**
+   * Runs each operation by the recipe at that place in its list, where the generated ones come
+   * first.
+   */
+  private void assertGeneratedAndRight(int threads, int place) {
+    try (Device portable = TestDevices.open("portable");
+        Device cpu = TestDevices.open("cpu")) {
+      Map<Buffer, float[]> expected = s.run(portable, 1, Backend.Engine.FASTEST);
+      Map<Buffer, float[]> got =
+          s.run(
+              cpu,
+              threads,
+              backend ->
+                  op -> {
+                    Recipe recipe = Recipe.write((CpuBackend) backend, Recipes.of(op).get(place));
+                    assertThat(recipe).as("generated code for %s", op).isNotNull();
+                    return recipe;
+                  });
+      s.assertClose("generated code", got, expected);
+    }
+  }
+}
