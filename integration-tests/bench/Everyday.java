@@ -18,7 +18,8 @@ import org.apache.spark.sql.SparkSession;
 /** The benchmarks of everyday use. The script {@code everyday} beside this file runs them. */
 final class Everyday {
   private static final double GOAL = 0.80;
-  private static final int ROUNDS = 3;
+  private static final int ROUNDS = 4;
+  private static final double SECONDS = 4;
 
   private final Dataset<Row> train;
   private final Dataset<Row> test;
@@ -97,7 +98,7 @@ final class Everyday {
     Transformer theirs = mllib(1).fit(train.limit(500));
     for (int round = 0; round <= ROUNDS; round++) {
       double fast = rowsPerSecond(ours, train);
-      double slow = rowsPerSecond(theirs, round == 0 ? test : train);
+      double slow = rowsPerSecond(theirs, train);
       System.out.printf(
           "round %d: Cortado %.0f rows/s, MLlib %.0f rows/s, ratio %.1f%n",
           round, fast, slow, fast / slow);
@@ -131,17 +132,21 @@ final class Everyday {
     }
   }
 
+  /** Scores the rows again and again for some seconds. */
   private static double rowsPerSecond(Transformer model, Dataset<Row> rows) {
     long count = rows.count();
     long start = System.nanoTime();
-    model
-        .transform(rows)
-        .select("rawPrediction", "probability", "prediction")
-        .write()
-        .format("noop")
-        .mode("append")
-        .save();
-    return count / since(start);
+    int passes = 0;
+    for (; since(start) < SECONDS; passes++) {
+      model
+          .transform(rows)
+          .select("rawPrediction", "probability", "prediction")
+          .write()
+          .format("noop")
+          .mode("append")
+          .save();
+    }
+    return passes * count / since(start);
   }
 
   private static double since(long start) {

@@ -11,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.PipelineModel;
@@ -93,6 +94,47 @@ class PersistenceTest {
       assertThat(scored.first().<Vector>getAs("rawPrediction").toArray())
           .containsExactly(new double[] {2.79821, -3.78759, -3.97551}, within(1e-4));
     }
+  }
+
+  /** Nor are these, which hold vocabularies, labels, scaling, image Params and a table's rules. */
+  @Test
+  void modelsOfFormatVersionTwoOpen() throws IOException {
+    String saved = "src/test/resources/saved/version-2/";
+    Dataset<Row> row =
+        SPARK
+            .range(1)
+            .selectExpr(
+                "array(500, 0.5) as features",
+                "'south' as region",
+                "20000 as income",
+                "double(null) as ratio",
+                "'Bonn' as town",
+                "date'2024-03-01' as since")
+            .withColumn(
+                "image",
+                org.apache.spark.sql.functions.lit(
+                    Files.readAllBytes(Path.of("src/test/resources/images/wide.png"))));
+    Map.of("categories", 0.110363, "multi-label", 0.582955, "images", 0.669630)
+        .forEach(
+            (name, first) ->
+                assertThat(
+                        NeuralNetClassificationModel.load(saved + name)
+                            .transform(row)
+                            .first()
+                            .<Vector>getAs("probability")
+                            .apply(0))
+                    .as(name)
+                    .isCloseTo(first, within(1e-4)));
+    Vector amounts =
+        NeuralNetRegressionModel.load(saved + "regressor")
+            .transform(row)
+            .first()
+            .getAs("prediction");
+    assertThat(new double[] {amounts.apply(0) / 1e5, amounts.apply(1)})
+        .containsExactly(new double[] {0.539225, 0.460280}, within(1e-4));
+    Row predicted = PipelineModel.load(saved + "pipeline").transform(row).first();
+    assertThat(predicted.<String>getAs("prediction")).isEqualTo("high");
+    assertThat(predicted.<Vector>getAs("probability").apply(0)).isCloseTo(0.970055, within(1e-4));
   }
 
   private static List<String> settings(PipelineStage stage) {

@@ -121,24 +121,31 @@ final class CsvFiles {
             && !options.containsKey("mode")
             && !isCutInsideQuotes(first.getString(header.size()));
     if (Boolean.parseBoolean(options.get("header")) && (unnamed >= Math.max(named, 1) || misfit)) {
-      throw new BadInputException(
-          ("%s begins with \"%s\", which does not name the cells of the next row; expected a header"
-               + " there. If it is a title, delete it, or begin it with # and add --option"
-               + " 'comment=#'. If the separator is another one, add an option such as --option"
-               + " 'sep=;'")
-              .formatted(
-                  source,
-                  shown(
-                      header.stream()
-                          .filter(name -> !name.matches("_c\\d+"))
-                          .collect(joining(",")))));
+      throw title(header);
     }
+  }
+
+  private BadInputException title(List<String> header) {
+    return new BadInputException(
+        ("%s begins with \"%s\", which does not name the cells of the rows; expected a header"
+                + " there. If it is a title, delete it, or begin it with # and add --option"
+                + " 'comment=#'. If the separator is another one, add an option such as --option"
+                + " 'sep=;'")
+            .formatted(
+                source,
+                shown(
+                    header.stream()
+                        .filter(name -> !name.matches("_c\\d+"))
+                        .collect(joining(",")))));
   }
 
   private void refuse(List<String> header, Row row) {
     IntStream.range(0, header.size())
         .filter(i -> !row.isNullAt(i))
         .forEach(i -> requireDecoded(row.getString(i)));
+    if (header.size() == 1) {
+      throw title(header);
+    }
     String line = row.getString(header.size());
     throw new BadInputException(
         "%s has the line \"%s\"; expected %d cells, as in the header. %s"
@@ -149,7 +156,7 @@ final class CsvFiles {
                 line.contains("\"") && !options.containsKey("multiLine")
                     ? "If cells have line breaks, add --option multiLine=true"
                     : "A cell with the separator in it needs quotes. --option mode=DROPMALFORMED"
-                          + " leaves such lines out, and mode=PERMISSIVE pads or cuts them"));
+                        + " leaves such lines out, and mode=PERMISSIVE pads or cuts them"));
   }
 
   private static boolean isCutInsideQuotes(String line) {

@@ -107,7 +107,9 @@ final class NumberReader extends ColumnReader {
   private void vector(InternalRow vector, FloatBuffer into) {
     ArrayData values = vector.getArray(VALUES);
     if (vector.getByte(IS_DENSE) == 1) {
-      dense(values, into);
+      if (classes != null || !copiedAtOnce(values.toDoubleArray(), into)) {
+        dense(values, into);
+      }
       return;
     }
     requireWidth(vector.getInt(SIZE));
@@ -118,6 +120,22 @@ final class NumberReader extends ColumnReader {
     for (int i = 0; i < values.numElements(); i++) {
       into.put(indices.getInt(i), checked(values.getDouble(i), indices.getInt(i)));
     }
+  }
+
+  /** The fast way for valid features. If it gives up, {@link #dense} says what is wrong. */
+  private boolean copiedAtOnce(double[] values, FloatBuffer into) {
+    requireWidth(values.length);
+    float[] floats = new float[values.length];
+    for (int i = 0; i < floats.length; i++) {
+      floats[i] = (float) values[i] + 0f;
+    }
+    for (float value : floats) {
+      if (!Float.isFinite(value)) {
+        return false;
+      }
+    }
+    into.put(0, floats);
+    return true;
   }
 
   private void dense(ArrayData values, FloatBuffer into) {

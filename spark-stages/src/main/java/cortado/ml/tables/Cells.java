@@ -24,6 +24,10 @@ final class Cells implements Serializable {
   private static final double SECONDS_PER_DAY = 86_400;
   private static final Pattern DATE =
       Pattern.compile("(\\d{4}-\\d\\d-\\d\\d)(?:[ T](\\d\\d:\\d\\d(?::\\d\\d(?:\\.\\d+)?)?)Z?)?");
+  private static final Pattern OTHER_DATE =
+      Pattern.compile(
+          "(\\d{1,4}[./-]\\d{1,2}[./-]\\d{4}|\\d{4}[./-]\\d{1,2}[./-]\\d{1,2}|\\d{1,2}/\\d{1,2}/\\d\\d|\\d{1,2}["
+              + " -]\\p{L}{3,9}[ -]\\d{2,4}|\\p{L}{3,9} \\d{1,2}, \\d{4})([ T]\\d.*)?");
   private static final Pattern SEPARATED =
       Pattern.compile(
           "[+-]?(\\d{1,3}([.,'\\u2019\\p{Zs}]\\d{3})+([.,]\\d+)?|\\d*[.,]\\d+([eE][+-]?\\d+)?)");
@@ -76,17 +80,24 @@ final class Cells implements Serializable {
         : org.apache.commons.lang3.StringUtils.strip(cell.toString(), " \t\r\n\u00a0");
   }
 
-  /** Whether a cell that is not a number here is one in another locale, or without its unit. */
+  /**
+   * Whether a cell that is not a number here is one in another locale or without its unit, or a
+   * date.
+   */
   static boolean looksNumeric(String text) {
-    return SEPARATED.matcher(text).matches()
+    return OTHER_DATE.matcher(text).matches()
+        || SEPARATED.matcher(text).matches()
         || (DECORATED.matcher(text).matches() && !text.matches("[\\d.]+"));
   }
 
   /** Says what to do about a cell that is not a number. */
   static String remedy(String text) {
+    if (OTHER_DATE.matcher(text).matches()) {
+      return "Write dates as 2024-01-31 or 2024-01-31 12:00:00";
+    }
     if (SEPARATED.matcher(text).matches()) {
       return "Say how numbers are written: --option locale=de-DE for 1.234,5, fr-FR for 1 234,5, or"
-                 + " en-US for 1,234.5";
+          + " en-US for 1,234.5";
     }
     return looksNumeric(text)
         ? "Remove units and signs other than + and -"

@@ -147,6 +147,8 @@ class CommandsTest {
     Files.writeString(file, text.replace("0.41", "n/a"));
     Run.of(train)
         .isRefused("column \"`odd` name\" has \"n/a\" among numbers", "--option 'nullValue=n/a'");
+    Files.writeString(file, "day,label\n01/02/2024,a\n03/02/2024,b\n");
+    Run.of(train).isRefused("column \"day\" has \"01/02/2024\"", "Write dates as 2024-01-31");
     Files.writeString(file, text.replace("note 7,rich", "note 7,"));
     Run.of(train).isRefused("column \"Label\" has a row without a label", "--handle-invalid skip");
     Files.writeString(file, text.replace("note 7,rich", "note 7,royal"));

@@ -61,6 +61,7 @@ class CsvFilesTest {
         utf8("thousands", CLEAN.replace("1200", "\"1,200\""), "en-US for 1,234.5", "locale=en-US"),
         utf8("a title", "# Towns in 2024\n" + CLEAN, "If it is a title", "comment=#"),
         utf8("a padded title", "# Towns in 2024,,\n" + CLEAN, "--option 'comment=#'", "comment=#"),
+        utf8("lines of notes", "# Towns\n# Year: 2024\n" + CLEAN, "If it is a title", "comment=#"),
         utf8(
             "a footer",
             CLEAN + "Source: the town hall\n",
