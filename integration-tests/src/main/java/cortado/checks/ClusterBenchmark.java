@@ -33,8 +33,6 @@ import org.apache.spark.sql.types.StructType;
 
 /** The measurements of docs/cluster.md, on executors of one core. bench/cluster starts it. */
 final class ClusterBenchmark {
-  private static final Path NETS =
-      Path.of(System.getProperty("cortado.root"), "integration-tests/bench/nets");
   private static final int HEAP_MIB = 1024;
 
   private ClusterBenchmark() {}
@@ -126,7 +124,7 @@ final class ClusterBenchmark {
 
   private static NeuralNetClassifier classifier(String net) {
     return new NeuralNetClassifier()
-        .setNetFile(NETS.resolve(net + ".prototxt").toString())
+        .setNetFile(System.getProperty("cortado.root") + "/integration-tests/bench/nets/" + net + ".prototxt")
         .setDevice("cpu")
         .setNumWorkers(2)
         .setSolver("sgd")

@@ -36,13 +36,17 @@ public record FashionMnistFrames(Dataset<Row> train, Dataset<Row> test) {
     return spark.createDataFrame(
         JavaSparkContext.fromSparkContext(spark.sparkContext())
             .parallelize(rows, 4)
-            .map(FashionMnistFrames::row),
+            .map(new Decoder()),
         new StructType().add("features", SQLDataTypes.VectorType()).add("label", "int"));
   }
 
-  private static Row row(byte[] bytes) {
-    double[] pixels = new double[bytes.length - 1];
+  /** A class of its own, since the test classes cannot see Cortado's on an executor. */
+  private record Decoder() implements org.apache.spark.api.java.function.Function<byte[], Row> {
+    @Override
+    public Row call(byte[] bytes) {
+double[] pixels = new double[bytes.length - 1];
     Arrays.setAll(pixels, i -> Byte.toUnsignedInt(bytes[i]) / 255.0);
     return RowFactory.create(Vectors.dense(pixels), (int) bytes[pixels.length]);
   }
+}
 }
