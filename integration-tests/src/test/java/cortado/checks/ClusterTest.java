@@ -191,7 +191,7 @@ class ClusterTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"sync, 2, group", "sync, 1, group", "sync, 2, interrupt", "rounds, 2, interrupt"})
+  @CsvSource({"sync, 2, group", "sync, 1, group", "sync, 2, interrupt", "rounds, 2, interrupt", "rounds, 2, future"})
   @Tag("slow")
   void cancellingFreesTheSlots(String aggregation, int workers, String how) {
     assertThat(cancel(aggregation, workers, how)).isLessThan(Duration.ofSeconds(2));
@@ -269,7 +269,7 @@ class ClusterTest {
     CompletableFuture<?> fit =
         Fits.inBackground(
             () -> {
-              spark.sparkContext().setJobGroup("endless", "", false);
+              spark.sparkContext().setJobGroup(how, "", false);
               return classifier()
                   .setAggregation(aggregation)
                   .setNumWorkers(workers)
@@ -279,10 +279,10 @@ class ClusterTest {
             });
     Thread caller = training.join();
     long start = System.nanoTime();
-    if (how.equals("group")) {
-      spark.sparkContext().cancelJobGroup("endless");
-    } else {
-      caller.interrupt();
+    switch (how) {
+      case "group" -> spark.sparkContext().cancelJobGroup(how);
+      case "future" -> spark.sparkContext().cancelJobGroupAndFutureJobs(how);
+      default -> caller.interrupt();
     }
     assertThat(catchThrowable(fit::join))
         .satisfiesAnyOf(
