@@ -60,7 +60,9 @@ final class ClusterBenchmark {
     for (int rows : new int[] {30_000, 60_000, 600_000}) {
       long start = System.nanoTime();
       TrainingSummary summary =
-          classifier().setNet(perceptron(28 * 28, 128)).setBatchSize(256)
+          classifier()
+              .setNet(perceptron(28 * 28, 128))
+              .setBatchSize(256)
               .setEpochs(1)
               .setProgressListener(
                   progress -> {
@@ -78,7 +80,13 @@ final class ClusterBenchmark {
   /** Rows a second on one executor and on two, in turn, with the same batches of 128 in all. */
   private static void scaling(SparkSession spark) {
     Dataset<Row> data = images(spark, 1280, 3 * 32 * 32);
-    NeuralNetClassifier classifier = classifier().setNetFile(System.getProperty("cortado.root") + "/integration-tests/bench/nets/resnet20.prototxt").setBatchSize(128).setEpochs(1);
+    NeuralNetClassifier classifier =
+        classifier()
+            .setNetFile(
+                System.getProperty("cortado.root")
+                    + "/integration-tests/bench/nets/resnet20.prototxt")
+            .setBatchSize(128)
+            .setEpochs(1);
     stepMillis(classifier, data);
     for (int pair = 0; pair < 5; pair++) {
       double one = stepMillis(classifier.setNumWorkers(1), data);
@@ -90,8 +98,9 @@ final class ClusterBenchmark {
   /** What aggregating costs for a small and a large model, with a row for each worker. */
   private static void exchange(SparkSession spark) {
     for (int width : new int[] {10, 10, 4000}) {
-      NeuralNetClassifier classifier = classifier().setNet(perceptron(1000, width)).setBatchSize(2).setEpochs(1);
-for (String way : List.of("float32", "bf16", "rounds")) {
+      NeuralNetClassifier classifier =
+          classifier().setNet(perceptron(1000, width)).setBatchSize(2).setEpochs(1);
+      for (String way : List.of("float32", "bf16", "rounds")) {
         boolean rounds = way.equals("rounds");
         int steps = rounds ? 15 : width == 10 ? 3000 : 60;
         TrainingSummary summary =
@@ -126,7 +135,7 @@ for (String way : List.of("float32", "bf16", "rounds")) {
 
   private static NeuralNetClassifier classifier() {
     return new NeuralNetClassifier()
-.setDevice("cpu")
+        .setDevice("cpu")
         .setNumWorkers(2)
         .setSolver("sgd")
         .setLearningRate(1e-3);

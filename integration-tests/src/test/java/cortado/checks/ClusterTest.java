@@ -26,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -191,7 +192,13 @@ class ClusterTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"sync, 2, group", "sync, 1, group", "sync, 2, interrupt", "rounds, 2, interrupt", "rounds, 2, future"})
+  @CsvSource({
+    "sync, 2, group",
+    "sync, 1, group",
+    "sync, 2, interrupt",
+    "rounds, 2, interrupt",
+    "rounds, 2, future"
+  })
   @Tag("slow")
   void cancellingFreesTheSlots(String aggregation, int workers, String how) {
     assertThat(cancel(aggregation, workers, how)).isLessThan(Duration.ofSeconds(2));
@@ -229,6 +236,25 @@ class ClusterTest {
           assertThat(census.shuffleFiles()).isLessThanOrEqualTo(before.get(jvm).shuffleFiles());
         });
     assertThat(spark.sparkContext().getPersistentRDDs().size()).isZero();
+  }
+
+  @Test
+  @Tag("slow")
+  void executorsKeepTheirShardsBetweenRounds() throws TimeoutException {
+    var fetched = new AtomicLong();
+    var counter =
+        new org.apache.spark.scheduler.SparkListener() {
+          @Override
+          public void onTaskEnd(org.apache.spark.scheduler.SparkListenerTaskEnd end) {
+            fetched.addAndGet(end.taskMetrics().shuffleReadMetrics().recordsRead());
+          }
+        };
+    spark.sparkContext().listenerBus().waitUntilEmpty();
+    spark.sparkContext().addSparkListener(counter);
+    assertThat(classifier().setAggregation("rounds").fit(data).summary().steps()).isEqualTo(10);
+    spark.sparkContext().listenerBus().waitUntilEmpty();
+    spark.sparkContext().removeSparkListener(counter);
+    assertThat(fetched).as("to count, to deal and to spool").hasValue(3 * 61);
   }
 
   @Test

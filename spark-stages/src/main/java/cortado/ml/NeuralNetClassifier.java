@@ -84,8 +84,8 @@ public final class NeuralNetClassifier
   }
 
   /**
-   * Calls a listener after every step, on the thread that called {@code fit}. The workers wait for
-   * it, so it must not run a Spark job, which could need their slots. It is not a Param: copies
+   * Calls a listener after every step, on the thread that called {@code fit}. The workers do not
+   * wait for it, so it may run Spark jobs, and may hear of a step late. It is not a Param: copies
    * keep it, but it is not saved.
    */
   public NeuralNetClassifier setProgressListener(Consumer<TrainingProgress> value) {

@@ -44,9 +44,9 @@ public record FashionMnistFrames(Dataset<Row> train, Dataset<Row> test) {
   private record Decoder() implements org.apache.spark.api.java.function.Function<byte[], Row> {
     @Override
     public Row call(byte[] bytes) {
-double[] pixels = new double[bytes.length - 1];
-    Arrays.setAll(pixels, i -> Byte.toUnsignedInt(bytes[i]) / 255.0);
-    return RowFactory.create(Vectors.dense(pixels), (int) bytes[pixels.length]);
+      double[] pixels = new double[bytes.length - 1];
+      Arrays.setAll(pixels, i -> Byte.toUnsignedInt(bytes[i]) / 255.0);
+      return RowFactory.create(Vectors.dense(pixels), (int) bytes[pixels.length]);
+    }
   }
-}
 }

@@ -1,6 +1,7 @@
 package cortado.ml.training;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.CancelledKeyException;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.apache.commons.io.IOUtils;
+import org.apache.spark.SparkConf;
 
 /**
  * Listens for the workers of one attempt, and owns their connections. It greets all callers at
@@ -29,6 +31,12 @@ final class Gate implements AutoCloseable {
   private static final int SECRET_BYTES = 32;
   private static final Duration GREETING_TIME = Duration.ofSeconds(30);
   private static final int SPARE_CALLERS = 128;
+
+  private static final List<String> ENCRYPTION =
+      List.of(
+          "spark.network.crypto.enabled",
+          "spark.ssl.rpc.enabled",
+          "spark.authenticate.enableSaslEncryption");
 
   private record Caller(SocketChannel channel, ByteBuffer greeting, long since) {}
 
@@ -53,6 +61,19 @@ final class Gate implements AutoCloseable {
     }
     int port = server.socket().getLocalPort();
     ticket = new Ticket(host, port, HexFormat.of().formatHex(secret), workers, encrypted);
+  }
+
+  /** Listens where Spark's driver does, and encrypts if Spark does. */
+  static Gate open(SparkConf conf, int workers) {
+    String host = conf.get("spark.driver.host");
+    String address = conf.get("spark.driver.bindAddress", host);
+    try {
+      return new Gate(
+          address, host, workers, ENCRYPTION.stream().anyMatch(on -> conf.getBoolean(on, false)));
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          "the aggregator cannot listen on " + address + ": " + e.getMessage(), e);
+    }
   }
 
   Ticket ticket() {

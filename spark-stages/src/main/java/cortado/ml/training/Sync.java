@@ -2,11 +2,9 @@ package cortado.ml.training;
 
 import java.io.IOException;
 import java.io.Serializable;
-import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
@@ -16,11 +14,6 @@ import scala.runtime.AbstractFunction1;
 /** Synchronous training: one long stage whose workers add their gradients through the driver. */
 record Sync(SparkContext context, JavaRDD<byte[]> shards) implements Aggregation {
   private static final Duration JOB_END_WAIT = Duration.ofSeconds(10);
-  private static final List<String> ENCRYPTION =
-      List.of(
-          "spark.network.crypto.enabled",
-          "spark.ssl.rpc.enabled",
-          "spark.authenticate.enableSaslEncryption");
 
   @Override
   public List<String> train(Assignment assignment, Cluster.Claim claim, Journal journal)
@@ -30,7 +23,7 @@ record Sync(SparkContext context, JavaRDD<byte[]> shards) implements Aggregation
     context.setJobDescription(
         "Cortado: train steps %d to %d in sync, numWorkers %d"
             .formatted(schedule.stepsIn(done) + 1, schedule.steps(), schedule.workers()));
-    try (Gate gate = gate(schedule.workers())) {
+    try (Gate gate = Gate.open(context.getConf(), schedule.workers())) {
       RDD<byte[]> stage =
           claim.on(new WorkerRdd(shards, new SyncWork(assignment, gate.ticket(), done), Map.of()));
       if (schedule.workers() > 1) {
@@ -61,19 +54,6 @@ record Sync(SparkContext context, JavaRDD<byte[]> shards) implements Aggregation
       LoggerFactory.getLogger(Sync.class)
           .warn("The fit is complete, but its job did not end cleanly", late);
       return List.of();
-    }
-  }
-
-  private Gate gate(int workers) {
-    SparkConf conf = context.getConf();
-    String host = conf.get("spark.driver.host");
-    String address = conf.get("spark.driver.bindAddress", host);
-    try {
-      return new Gate(
-          address, host, workers, ENCRYPTION.stream().anyMatch(on -> conf.getBoolean(on, false)));
-    } catch (IOException e) {
-      throw new UncheckedIOException(
-          "the aggregator cannot listen on " + address + ": " + e.getMessage(), e);
     }
   }
 

@@ -14,6 +14,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.util.Arrays;
 import java.util.List;
+import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -21,6 +22,27 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** What a link puts on the wire, and what it makes of what it finds there. */
 class LinkTest {
   private static final Ticket SECRET = new Ticket("", 0, "ab".repeat(32), 2, true);
+
+  @ParameterizedTest
+  @CsvSource({
+    "spark.authenticate, false",
+    "spark.network.crypto.enabled, true",
+    "spark.ssl.rpc.enabled, true",
+    "spark.authenticate.enableSaslEncryption, true"
+  })
+  void theGateBindsAndEncryptsAsSparkDoes(String setting, boolean sealed) throws IOException {
+    SparkConf conf =
+        new SparkConf(false)
+            .set("spark.driver.host", "the-name-for-executors")
+            .set("spark.driver.bindAddress", "127.0.0.1")
+            .set(setting, "true");
+    try (Gate gate = Gate.open(conf, 2);
+        var caller = SocketChannel.open(new InetSocketAddress("127.0.0.1", gate.ticket().port()))) {
+      assertThat(caller.isConnected()).isTrue();
+      assertThat(gate.ticket().host()).isEqualTo("the-name-for-executors");
+      assertThat(gate.ticket().seal(0, true) instanceof Seal.Gcm).isEqualTo(sealed);
+    }
+  }
 
   @Test
   void aSealedGradientIsNotInTheClear() throws Exception {
