@@ -65,7 +65,7 @@ public final class Internals {
                     one.resources().contains("gpu")
                         ? one.resources().apply("gpu").addresses().length
                         : 0,
-                    one.addTime().getTime()))
+                    one.addTime().toInstant().toEpochMilli()))
         .toList();
   }
 

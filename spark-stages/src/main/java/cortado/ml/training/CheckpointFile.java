@@ -85,7 +85,8 @@ final class CheckpointFile {
   private static void writeFloats(ZipOutputStream zip, String name, float[] values)
       throws IOException {
     zip.putNextEntry(new ZipEntry(name));
-    ByteBuffer chunk = chunk();
+    ByteBuffer chunk =
+        ByteBuffer.allocate(Float.BYTES * CHUNK_FLOATS).order(ByteOrder.LITTLE_ENDIAN);
     for (int at = 0, count; at < values.length; at += count) {
       count = Math.min(values.length - at, CHUNK_FLOATS);
       chunk.asFloatBuffer().put(values, at, count);
@@ -123,7 +124,8 @@ final class CheckpointFile {
   private static float[] readFloats(ZipInputStream zip, String name, int size) throws IOException {
     enter(zip, name);
     float[] values = new float[size];
-    ByteBuffer chunk = chunk();
+    ByteBuffer chunk =
+        ByteBuffer.allocate(Float.BYTES * CHUNK_FLOATS).order(ByteOrder.LITTLE_ENDIAN);
     for (int at = 0, count; at < size; at += count) {
       count = Math.min(size - at, CHUNK_FLOATS);
       if (zip.readNBytes(chunk.array(), 0, count * Float.BYTES) < count * Float.BYTES) {
@@ -159,9 +161,5 @@ final class CheckpointFile {
     if (entry == null || !entry.getName().equals(name)) {
       throw new IOException("it has no " + name);
     }
-  }
-
-  private static ByteBuffer chunk() {
-    return ByteBuffer.allocate(Float.BYTES * CHUNK_FLOATS).order(ByteOrder.LITTLE_ENDIAN);
   }
 }

@@ -119,6 +119,7 @@ final class Gate implements AutoCloseable {
   }
 
   /** Admits or drops a caller, unless it still has time to end its greeting. */
+  @SuppressWarnings("ByteBufferBackingArray") // Both greetings are whole arrays.
   private boolean isSettled(Caller caller) {
     boolean open;
     try {

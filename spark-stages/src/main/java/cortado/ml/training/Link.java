@@ -15,6 +15,7 @@ import org.apache.commons.io.IOUtils;
  * One end of the socket between a worker and the driver. It carries only numbers, in frames whose
  * kind and length the receiver knows beforehand. One thread may send while another receives.
  */
+@SuppressWarnings("ByteBufferBackingArray") // Every buffer is a whole array of its own.
 final class Link implements AutoCloseable {
   private static final int HEADER = 2 * Integer.BYTES;
   private static final int FRAME_VALUES = 1 << 16;

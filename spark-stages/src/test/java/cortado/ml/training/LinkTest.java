@@ -3,7 +3,6 @@ package cortado.ml.training;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
 import java.io.IOException;
 import java.net.InetAddress;
@@ -37,7 +36,9 @@ class LinkTest {
             .set("spark.driver.bindAddress", "127.0.0.1")
             .set(setting, "true");
     try (Gate gate = Gate.open(conf, 2);
-        var caller = SocketChannel.open(new InetSocketAddress("127.0.0.1", gate.ticket().port()))) {
+        var caller =
+            SocketChannel.open(
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), gate.ticket().port()))) {
       assertThat(caller.isConnected()).isTrue();
       assertThat(gate.ticket().host()).isEqualTo("the-name-for-executors");
       assertThat(gate.ticket().seal(0, true) instanceof Seal.Gcm).isEqualTo(sealed);
@@ -128,20 +129,23 @@ class LinkTest {
     return values;
   }
 
+  private interface Writer {
+    void write(SocketChannel out) throws IOException;
+  }
+
   /** Returns the other end of a connection on which a thread of its own writes. */
-  private static SocketChannel from(
-      org.junit.jupiter.api.function.ThrowingConsumer<SocketChannel> writer) throws IOException {
+  private static SocketChannel from(Writer writer) throws IOException {
     try (var server = ServerSocketChannel.open()) {
       server.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
       SocketChannel out = SocketChannel.open(server.getLocalAddress());
       new Thread(
-              () ->
-                  catchThrowable(
-                      () -> {
-                        try (out) {
-                          writer.accept(out);
-                        }
-                      }))
+              new java.util.concurrent.FutureTask<>(
+                  () -> {
+                    try (out) {
+                      writer.write(out);
+                    }
+                    return null;
+                  }))
           .start();
       return server.accept();
     }
