@@ -79,7 +79,7 @@ final class ClusterBenchmark {
 
   /** Rows a second on one executor and on two, in turn, with the same batches of 128 in all. */
   private static void scaling(SparkSession spark) {
-    Dataset<Row> data = images(spark, 1280, 3 * 32 * 32);
+    Dataset<Row> data = images(spark, 2560, 3 * 32 * 32);
     NeuralNetClassifier classifier =
         classifier()
             .setNetFile(
@@ -87,7 +87,9 @@ final class ClusterBenchmark {
                     + "/integration-tests/bench/nets/resnet20.prototxt")
             .setBatchSize(128)
             .setEpochs(1);
-    stepMillis(classifier, data);
+    // The compilers of three JVMs would take their time from two executors, but not from one.
+    classifier.setEpochs(4).fit(data);
+    classifier.setEpochs(1);
     for (int pair = 0; pair < 5; pair++) {
       double one = stepMillis(classifier.setNumWorkers(1), data);
       double two = stepMillis(classifier.setNumWorkers(2), data);
