@@ -94,8 +94,8 @@ record Census(List<String> leftovers, long threads, long sockets, long shuffleFi
       for (Path descriptor : descriptors.toList()) {
         try {
           names.add(Files.readSymbolicLink(descriptor).toString());
-        } catch (NoSuchFileException closed) {
-          continue;
+        } catch (NoSuchFileException ignored) {
+          // It was closed after the listing.
         }
       }
     }

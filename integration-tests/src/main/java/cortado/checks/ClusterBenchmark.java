@@ -159,6 +159,7 @@ final class ClusterBenchmark {
             Encoders.row(schema));
   }
 
+  @SuppressWarnings("BanJNDI") // The address is that of an executor which this program started.
   private static void printMemory(long step, ProcessHandle executor) {
     try {
       VirtualMachine jvm = VirtualMachine.attach(String.valueOf(executor.pid()));
