@@ -45,6 +45,7 @@ class Cortado:
             [jvm, "cortado.checks.Laps", device], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
         self.hardware = self.answer()
+        self.started = float("inf")
 
     def open(self, case: Case) -> None:
         net = HERE / "nets" / f"{case.net}.prototxt"
@@ -52,6 +53,13 @@ class Cortado:
             net = self.folder / net.name
             net.write_text(large_nets.prototxt(case.net))
         self.tell(json.dumps(vars(case) | {"net": str(net), "train": case.mode == "train"}))
+
+    def warm_up(self) -> None:
+        """While the JVM compiles, its threads take cores from the kernels."""
+        self.started = min(self.started, time.monotonic())
+        end = max(self.started + 6, time.monotonic() + 0.5)
+        while time.monotonic() < end:
+            self.lap(1)
 
     def lap(self, steps: int) -> float:
         self.tell(str(steps))
@@ -154,6 +162,7 @@ def table(args: argparse.Namespace, cortado: Cortado, mode: str) -> None:
             batch = 32 if cuda and net in large_nets.NETS else peer_torch.SHAPES[net][0]
             case = Case(net, mode, threads, precision, batch)
             cortado.open(case)
+            cortado.warm_up()
             with torch.set_grad_enabled(mode == "train"):
                 times = race({"Cortado": cortado.lap} | peers(case, args.device), args.rounds, args.seconds)
             cortado.tell("0")

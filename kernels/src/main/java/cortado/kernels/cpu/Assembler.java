@@ -195,6 +195,13 @@ final class Assembler {
     }
   }
 
+  /** Runs the body once, with the pointers moved. */
+  void moved(Move move, Runnable body) {
+    move(move, 1);
+    body.run();
+    move(move, -1);
+  }
+
   // Vectors.
 
   static Vector vector(int number) {

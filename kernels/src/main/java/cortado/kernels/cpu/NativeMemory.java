@@ -1,6 +1,8 @@
 package cortado.kernels.cpu;
 
 import com.sun.jna.Native;
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.Platform;
 import com.sun.jna.Pointer;
 import cortado.kernels.DeviceException;
 import cortado.kernels.Ledger;
@@ -16,6 +18,10 @@ public final class NativeMemory implements HostMemory {
 
   /** A direct buffer spans under 2 GiB. */
   private static final int MAX_FLOATS = Integer.MAX_VALUE / Float.BYTES;
+
+  private static final long HUGE_PAGE = 1 << 21;
+  private static final long MIN_HUGE_BYTES = 2 * HUGE_PAGE;
+  private static final int MADV_HUGEPAGE = 14;
 
   private final Ledger ledger;
   private final long block;
@@ -48,10 +54,24 @@ public final class NativeMemory implements HostMemory {
               + owner
               + "; use a smaller batchSize");
     }
+    if (bytes >= MIN_HUGE_BYTES && Platform.isLinux()) {
+      adviseHugePages(block, bytes);
+    }
     var memory =
         new NativeMemory(ledger, block, (block + ALIGNMENT - 1) & -ALIGNMENT, (int) floats);
     ledger.add(memory, owner);
     return memory;
+  }
+
+  /**
+   * Large pages spare the processor many page-table walks. It is only advice, so its status means
+   * nothing.
+   */
+  private static void adviseHugePages(long block, long bytes) {
+    long start = (block + HUGE_PAGE - 1) & -HUGE_PAGE;
+    NativeLibrary.getInstance(Platform.C_LIBRARY_NAME)
+        .getFunction("madvise")
+        .invokeVoid(new Object[] {start, (block + bytes - start) & -HUGE_PAGE, MADV_HUGEPAGE});
   }
 
   /** The ledger never hears of it, so closing it frees nothing. */

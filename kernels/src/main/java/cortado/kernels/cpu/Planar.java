@@ -35,7 +35,12 @@ final class Planar {
     return plain;
   }
 
-  static void byTap(Recipe recipe, Tensor w, Place target) {
+  /** Likewise, but only once for constant weights. */
+  static Place preparedByTap(Recipe recipe, Tensor w) {
+    return recipe.prepared(w, "by tap", w.count(), (into, place) -> byTap(into, w, place));
+  }
+
+  private static void byTap(Recipe recipe, Tensor w, Place target) {
     GeneralRecipes.copy(recipe, w, Place.of(w), tapMajor(w), target);
   }
 

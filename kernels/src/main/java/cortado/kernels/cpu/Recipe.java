@@ -43,6 +43,9 @@ final class Recipe implements Kernel {
   /** With fewer elements than this for each thread, waking them costs more than it saves. */
   private static final int MIN_SHARE = 16_384;
 
+  /** Where many threads would need more than this between them, oneDNN takes over. */
+  private static final long MAX_SHARED_BYTES = 1L << 30;
+
   private final CpuBackend backend;
   private final Resources handles = new Resources();
   private final dnnl_primitive_attr attributes;
@@ -198,6 +201,7 @@ final class Recipe implements Kernel {
     long bytes = (Float.BYTES * floats + ALIGNMENT - 1) & -ALIGNMENT;
     var place = new Place(scratchBytes, true, bytes / Float.BYTES);
     scratchBytes += bytes * shares;
+    require(shares == 1 || scratchBytes < MAX_SHARED_BYTES);
     return place;
   }
 

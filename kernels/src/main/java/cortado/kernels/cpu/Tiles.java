@@ -87,8 +87,9 @@ record Tiles(int images, int down, int across, int step, long widest) {
   }
 
   void scatter(Assembler code, Pointer planes, Tensor image, Output y) {
-    long planeStride = planeStride();
     Transform transform = Transform.outputs(step).transposed();
+    long planeStride = planeStride();
+
     each(
         code,
         image,

@@ -4,7 +4,6 @@ import cortado.kernels.Op;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import java.util.List;
-import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -127,49 +126,18 @@ record Product(Operand a, Operand b, Axis rows, int columnStride, @Nullable Tens
               c.dw()));
     }
     if (op instanceof Op.ConvolutionDataGradient c && fits(c.filter(), c.dx())) {
-      return Phase.all(c.filter().height(), c.dx().dim(3)).stream()
+      return c.filter().height().phases(c.dx().dim(3)).stream()
           .flatMap(
               down ->
-                  Phase.all(c.filter().width(), c.dx().dim(4)).stream()
+                  c.filter().width().phases(c.dx().dim(4)).stream()
                       .map(across -> dataGradient(c, down, across)))
           .toList();
     }
     return List.of();
   }
 
-  /**
-   * Along one axis, the inputs {@code first + i stride}, which all meet the same taps. Tap {@code
-   * firstTap + j tapStep} joins input i to output {@code i + shift + j outputStep}.
-   */
-  private record Phase(
-      int first, int inputs, int firstTap, int tapStep, int taps, int shift, int outputStep) {
-    static List<Phase> all(Slide slide, int extent) {
-      return IntStream.range(0, Math.min(slide.stride(), extent))
-          .mapToObj(first -> of(slide, extent, first))
-          .toList();
-    }
-
-    private static Phase of(Slide slide, int extent, int first) {
-      int stride = slide.stride();
-      IntUnaryOperator start = tap -> first + slide.pad() - tap * slide.dilation();
-      int[] taps =
-          IntStream.range(0, slide.kernel())
-              .filter(t -> start.applyAsInt(t) % stride == 0)
-              .toArray();
-      int firstTap = taps.length == 0 ? 0 : taps[0];
-      int step = taps.length < 2 ? 0 : taps[1] - taps[0];
-      return new Phase(
-          first,
-          (extent - first + stride - 1) / stride,
-          firstTap,
-          step,
-          taps.length,
-          start.applyAsInt(firstTap) / stride,
-          -step * slide.dilation() / stride);
-    }
-  }
-
-  private static Product dataGradient(Op.ConvolutionDataGradient op, Phase down, Phase across) {
+  private static Product dataGradient(
+      Op.ConvolutionDataGradient op, Slide.Phase down, Slide.Phase across) {
     Tensor dy = op.dy();
     Tensor w = op.w();
     Tensor dx = op.dx();
@@ -177,29 +145,29 @@ record Product(Operand a, Operand b, Axis rows, int columnStride, @Nullable Tens
         new Operand(
             dy,
             new Axis(
-                Digit.moving(across.inputs, dy, 0, 1),
-                Digit.moving(down.inputs, dy, 1, 0),
+                Digit.moving(across.inputs(), dy, 0, 1),
+                Digit.moving(down.inputs(), dy, 1, 0),
                 Digit.of(dy, 0),
-                Digit.moving(1, dy, down.shift, across.shift)),
+                Digit.moving(1, dy, down.shift(), across.shift())),
             new Axis(
                 Digit.of(dy, 1),
-                Digit.moving(across.taps, dy, 0, across.outputStep),
-                Digit.moving(down.taps, dy, down.outputStep, 0),
+                Digit.moving(across.taps(), dy, 0, across.outputStep()),
+                Digit.moving(down.taps(), dy, down.outputStep(), 0),
                 Digit.NONE),
             dy.dim(3),
             dy.dim(4));
     var taps =
         new Axis(
             Digit.of(w, 0),
-            new Digit(across.taps, across.tapStep * w.stride(4), 0, 0),
-            new Digit(down.taps, down.tapStep * w.stride(3), 0, 0),
-            new Digit(1, down.firstTap * w.stride(3) + across.firstTap * w.stride(4), 0, 0));
+            new Digit(across.taps(), across.tapStep() * w.stride(4), 0, 0),
+            new Digit(down.taps(), down.tapStep() * w.stride(3), 0, 0),
+            new Digit(1, down.firstTap() * w.stride(3) + across.firstTap() * w.stride(4), 0, 0));
     var inputs =
         new Axis(
-            Digit.moving(across.inputs, dx, 0, op.filter().width().stride()),
-            Digit.moving(down.inputs, dx, op.filter().height().stride(), 0),
+            Digit.moving(across.inputs(), dx, 0, op.filter().width().stride()),
+            Digit.moving(down.inputs(), dx, op.filter().height().stride(), 0),
             Digit.of(dx, 0),
-            Digit.moving(1, dx, down.first, across.first));
+            Digit.moving(1, dx, down.first(), across.first()));
     return new Product(
         outputs, Operand.whole(w, along(w, 1), taps), inputs, dx.stride(1), null, dx);
   }

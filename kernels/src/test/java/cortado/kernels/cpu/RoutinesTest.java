@@ -66,6 +66,19 @@ class RoutinesTest {
   }
 
   @ParameterizedTest
+  @CsvSource({
+    "3, 16, 32, 16, 16, 3, 1, 2",
+    "2, 20, 9, 9, 14, 3, 0, 1",
+    "3, 16, 24, 8, 7, 1, 0, 3",
+    "1, 8, 8, 11, 12, 5, 4, 1"
+  })
+  void strides(int n, int c, int k, int h, int w, int kernel, int pad, int threads) {
+    Assumptions.assumeFalse(Routine.OUTCLASSED, "oneDNN takes these where it has AVX-512");
+    addConvolution(Shape.of(n, c, 1, h, w), k, new Slide(kernel, 2, pad, 1), true);
+    assertGeneratedAndRight(threads, 1);
+  }
+
+  @ParameterizedTest
   @CsvSource({"12, 8, 16, 1", "37, 131, 77, 2", "64, 200, 500, 3"})
   void products(int rows, int depth, int columns, int threads) {
     Assumptions.assumeFalse(Routine.OUTCLASSED, "oneDNN takes these where it has AVX-512");

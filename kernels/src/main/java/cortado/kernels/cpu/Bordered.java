@@ -1,0 +1,50 @@
+package cortado.kernels.cpu;
+
+import static cortado.kernels.cpu.Assembler.LANES;
+import static cortado.kernels.cpu.Assembler.vector;
+
+import cortado.kernels.Tensor;
+import cortado.kernels.cpu.Assembler.Move;
+import cortado.kernels.cpu.Assembler.Pointer;
+import cortado.kernels.cpu.Columns.Panel;
+import java.util.function.Consumer;
+
+/**
+ * Channels-last images, as generated code sees them within a border of zeros. A piece is an image.
+ */
+record Bordered(Tensor images, int down, int across) {
+  long rowStride() {
+    return (images.dim(4) + 2L * across) * images.dim(1);
+  }
+
+  /** Gives the body a pointer to the corner of each image's border. */
+  void eachImage(Recipe recipe, Assembler code, Consumer<Pointer> body) {
+    Pointer image = code.pointer(Place.of(images), images.shape().count(1, 5));
+    if (down == 0 && across == 0) {
+      code.eachPiece(() -> body.accept(image));
+      return;
+    }
+    Pointer copy =
+        code.cleared(recipe.scratch((images.dim(3) + 2L * down) * rowStride(), recipe.threads()));
+    Columns row = Columns.dense(images.dim(4) * images.dim(1));
+    long corner = down * rowStride() + (long) across * images.dim(1);
+    code.eachPiece(
+        () -> {
+          code.repeat(
+              images.dim(3),
+              Move.of(image, row.count()).and(copy, rowStride()),
+              () -> {
+                for (Panel panel : row.panels(1, 1)) {
+                  code.repeat(
+                      panel.repeats(),
+                      Move.of(image, LANES).and(copy, LANES),
+                      () -> {
+                        code.load(vector(0), image.at(row.offset(panel.first())));
+                        code.store(copy.at(corner + row.offset(panel.first())), vector(0));
+                      });
+                }
+              });
+          body.accept(copy);
+        });
+  }
+}
