@@ -6,7 +6,6 @@ import static cortado.kernels.cpu.Assembler.vector;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.Assembler.Move;
 import cortado.kernels.cpu.Assembler.Pointer;
-import cortado.kernels.cpu.Columns.Panel;
 import java.util.function.Consumer;
 
 /**
@@ -33,17 +32,14 @@ record Bordered(Tensor images, int down, int across) {
           code.repeat(
               images.dim(3),
               Move.of(image, row.count()).and(copy, rowStride()),
-              () -> {
-                for (Panel panel : row.panels(1, 1)) {
-                  code.repeat(
-                      panel.repeats(),
+              () ->
+                  row.each(
+                      code,
                       Move.of(image, LANES).and(copy, LANES),
-                      () -> {
-                        code.load(vector(0), image.at(row.offset(panel.first())));
-                        code.store(copy.at(corner + row.offset(panel.first())), vector(0));
-                      });
-                }
-              });
+                      v -> {
+                        code.load(vector(0), image.at(row.offset(v)));
+                        code.store(copy.at(corner + row.offset(v)), vector(0));
+                      }));
           body.accept(copy);
         });
   }

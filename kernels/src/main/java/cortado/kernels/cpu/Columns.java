@@ -3,6 +3,7 @@ package cortado.kernels.cpu;
 import static cortado.kernels.cpu.Assembler.LANES;
 
 import java.util.List;
+import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 
 /**
@@ -40,6 +41,15 @@ record Columns(int count, long spacing) {
 
   long step(Panel panel) {
     return panel.width * (spacing == 0 ? LANES : spacing);
+  }
+
+  /**
+   * Writes the body for each vector, by its number in the first turn of a loop that makes the move.
+   */
+  void each(Assembler code, Assembler.Move move, IntConsumer body) {
+    for (Panel panel : panels(1, 1)) {
+      code.repeat(panel.repeats, move, () -> body.accept(panel.first));
+    }
   }
 
   /** Cuts the row into equal panels and a last one, which has up to {@code widest} vectors. */

@@ -10,7 +10,6 @@ import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.Assembler.Move;
 import cortado.kernels.cpu.Assembler.Pointer;
-import cortado.kernels.cpu.Columns.Panel;
 import cortado.kernels.cpu.Multiplication.Level;
 import java.util.List;
 
@@ -94,25 +93,21 @@ final class DenseRoutines {
               });
     }
     Columns depth = Columns.dense(b.dim(0));
-    return () -> {
-      for (Panel panel : depth.panels(1, 1)) {
-        long k = depth.offset(panel.first());
-        code.repeat(
-            panel.repeats(),
+    return () ->
+        depth.each(
+            code,
             Move.of(from, LANES).and(to, LANES * WIDTH),
-            () -> {
+            v -> {
               for (int half = 0; half < WIDTH; half += LANES) {
                 for (int i = 0; i < LANES; i++) {
-                  code.load(vector(i), from.at((long) (half + i) * b.stride(1) + k));
+                  code.load(vector(i), from.at((long) (half + i) * b.stride(1) + depth.offset(v)));
                 }
                 transpose(code);
                 for (int i = 0; i < LANES; i++) {
-                  code.store(to.at((k + i) * WIDTH + half), vector(LANES + i));
+                  code.store(to.at((depth.offset(v) + i) * WIDTH + half), vector(LANES + i));
                 }
               }
             });
-      }
-    };
   }
 
   /**

@@ -7,7 +7,6 @@ import static cortado.kernels.cpu.Assembler.vector;
 import cortado.kernels.cpu.Assembler.Move;
 import cortado.kernels.cpu.Assembler.Pointer;
 import cortado.kernels.cpu.Assembler.Vector;
-import cortado.kernels.cpu.Columns.Panel;
 
 /** A matrix of sums of which each thread keeps its own. They are added up in the threads' order. */
 record Sums(Place place, int shares, int rows, Columns slots) {
@@ -39,17 +38,14 @@ record Sums(Place place, int shares, int rows, Columns slots) {
           Pointer from = code.pointer(place.first(), rowStride());
           Pointer to = code.pointer(target, dense.count());
           code.eachPiece(
-              () -> {
-                for (Panel panel : dense.panels(1, 1)) {
-                  code.repeat(
-                      panel.repeats(),
+              () ->
+                  dense.each(
+                      code,
                       Move.of(from, LANES).and(to, LANES),
-                      () -> {
-                        load(code, vector(0), from, slots.offset(panel.first()));
-                        code.store(to.at(dense.offset(panel.first())), vector(0));
-                      });
-                }
-              });
+                      v -> {
+                        load(code, vector(0), from, slots.offset(v));
+                        code.store(to.at(dense.offset(v)), vector(0));
+                      }));
         });
   }
 }

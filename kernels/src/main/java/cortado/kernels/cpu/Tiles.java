@@ -6,7 +6,6 @@ import static cortado.kernels.cpu.Transform.SIZE;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.Assembler.Move;
 import cortado.kernels.cpu.Assembler.Pointer;
-import cortado.kernels.cpu.Columns.Panel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -86,16 +85,25 @@ record Tiles(int images, int down, int across, int step, long widest) {
                         planes.at((row * SIZE + column) * planeStride + tile + channel), value)));
   }
 
-  void scatter(Assembler code, Pointer planes, Tensor image, Output y) {
-    Transform transform = Transform.outputs(step).transposed();
+  /** The opposite of {@link #gather}, by a transform's transpose. */
+  void scatter(
+      Assembler code,
+      Transform forward,
+      Pointer planes,
+      Tensor image,
+      int taps,
+      int top,
+      int left,
+      Output y) {
+    Transform transform = forward.transposed();
     long planeStride = planeStride();
 
     each(
         code,
         image,
-        step,
-        0,
-        0,
+        taps,
+        top,
+        left,
         y::down,
         y.across(LANES),
         planes,
@@ -134,14 +142,11 @@ record Tiles(int images, int down, int across, int step, long widest) {
           code.repeat(
               columns.count,
               pixels.apply(offset(image, 0, step)).and(planes, tileStride),
-              () -> {
-                for (Panel panel : row.panels(1, 1)) {
-                  code.repeat(
-                      panel.repeats(),
+              () ->
+                  row.each(
+                      code,
                       channels.and(planes, LANES),
-                      () -> visit.tile(rows, columns, pixel, row.offset(panel.first()), tile));
-                }
-              });
+                      v -> visit.tile(rows, columns, pixel, row.offset(v), tile)));
         };
     code.repeat(
         images,

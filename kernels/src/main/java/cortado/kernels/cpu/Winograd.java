@@ -1,20 +1,20 @@
 package cortado.kernels.cpu;
 
 import static cortado.kernels.cpu.Assembler.LANES;
+import static cortado.kernels.cpu.Assembler.vector;
 import static cortado.kernels.cpu.Recipe.require;
 import static cortado.kernels.cpu.Tiles.PLANES;
 import static cortado.kernels.cpu.Transform.SIZE;
 
+import cortado.kernels.Buffer;
 import cortado.kernels.Op;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.Assembler.Move;
 import cortado.kernels.cpu.Assembler.Pointer;
-import cortado.kernels.cpu.Columns.Panel;
 import cortado.kernels.cpu.Multiplication.Level;
 import java.util.List;
 import java.util.Set;
-import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,7 +72,7 @@ final class Winograd {
             down,
             across,
             step,
-            Math.max(Tiles.rowStride(inputs), Tiles.rowStride(outputs)));
+            Math.max(Tiles.rowStride(Columns.dense(inputs).padded()), Tiles.rowStride(outputs)));
     blocks = x.dim(0) / tiles.images();
     shares = Math.min(blocks, recipe.threads());
     require(PLANES * 2 * tiles.planeStride() < MAX_FLOATS_PER_THREAD);
@@ -84,8 +84,12 @@ final class Winograd {
   }
 
   static void dataGradient(Recipe recipe, Op.ConvolutionDataGradient op, Op.Finished whole) {
-    new Winograd(recipe, op.filter(), op.dy(), op.dx(), true)
-        .convolve(op.w().permute(1, 0, 2, 3, 4), true, null, whole);
+    Tensor w = op.w().permute(1, 0, 2, 3, 4);
+    if (2L * op.dy().shape().count(3, 5) < op.dx().shape().count(3, 5)) {
+      new Winograd(recipe, op.filter(), op.dx(), op.dy(), false).spread(w, whole);
+    } else {
+      new Winograd(recipe, op.filter(), op.dy(), op.dx(), true).convolve(w, true, null, whole);
+    }
   }
 
   static void weightGradient(Recipe recipe, Op.ConvolutionWeightGradient op) {
@@ -95,14 +99,7 @@ final class Winograd {
 
   private void convolve(Tensor w, boolean flipped, @Nullable Tensor bias, Op.Finished whole) {
     requireGain(w.buffer().constants() == null ? 1 : 0);
-    Columns slots = Columns.dense(outputs).inSlots((long) inputs * LANES);
-    long filterStride = (long) slots.padded() * inputs;
-    Place filters =
-        recipe.prepared(
-            w,
-            List.of("Winograd", flipped),
-            PLANES * filterStride,
-            (into, place) -> transformWeights(into, w, flipped, slots, place));
+    var filters = WinogradFilters.of(recipe, w, flipped);
     // Each plane of products takes the place of the plane of inputs before it.
     Place after = recipe.scratch((PLANES + 1) * tiles.planeStride(), shares);
     Place before = after.plus(tiles.planeStride());
@@ -113,14 +110,14 @@ final class Winograd {
           Pointer image = code.pointer(Place.of(x), x.count() / blocks);
           Output result = Output.finishing(code, whole, bias, y.count() / blocks);
           Pointer a = code.pointer(before);
-          Pointer b = code.pointer(filters);
+          Pointer b = code.pointer(filters.place());
           Pointer c = code.pointer(after);
           var product =
               new Multiplication(
                   code,
                   a,
                   b,
-                  slots,
+                  filters.slots(),
                   List.of(new Level(inputs, 1, LANES)),
                   Output.overwriting(code, c),
                   Columns.dense(outputs),
@@ -131,51 +128,89 @@ final class Winograd {
                 eachPlane(
                     code,
                     Move.of(a, tiles.planeStride())
-                        .and(b, filterStride)
+                        .and(b, filters.planeStride())
                         .and(c, tiles.planeStride()),
                     image,
                     result.down(0).floats().keySet(),
                     0,
                     () -> product.write(tiles.count(), Tiles.rowStride(inputs)));
-                tiles.scatter(code, c, y, result);
+                tiles.scatter(
+                    code, Transform.outputs(tiles.step()), c, y, tiles.step(), 0, 0, result);
               });
         });
   }
 
-  /** Writes [plane, vector of outputs, input, 8], so that a product reads each vector in order. */
-  private void transformWeights(
-      Recipe into, Tensor w, boolean flipped, Columns slots, Place target) {
-    Place plain = Planar.byTap(into, w);
-    Columns dense = Columns.dense(outputs);
-    into.generate(
-        inputs,
-        into.shares(inputs, (long) PLANES * inputs * outputs),
+  /**
+   * The data gradient as the transpose of the forward pass, for a y with far fewer tiles than x.
+   * Windows overlap, so they are added up apart from x, with each vector of channels in its own
+   * slot.
+   */
+  private void spread(Tensor w, Op.Finished whole) {
+    requireGain(w.buffer().constants() == null ? 1 : 0);
+    var filters = WinogradFilters.of(recipe, w, false);
+    Columns dense = Columns.dense(inputs);
+    Columns slots = dense.inSlots(LANES);
+    var sums =
+        Tensor.of(
+            new Buffer("window sums"),
+            0,
+            x.shape().with(0, tiles.images()).with(1, slots.padded()));
+    Place after = recipe.scratch((PLANES + 1) * tiles.planeStride(), shares);
+    recipe.generate(
+        blocks,
+        shares,
         code -> {
-          Pointer from = code.pointer(plain, outputs);
-          Pointer to = code.pointer(target, LANES);
-          eachVector(
-              code,
-              Move.of(from, LANES).and(to, slots.spacing()),
-              v ->
-                  Transform.weights(taps)
-                      .write(
-                          code,
-                          (row, column, value) -> {
-                            int tap =
-                                flipped
-                                    ? taps * taps - 1 - row * taps - column
-                                    : row * taps + column;
-                            code.load(
-                                value, from.at((long) tap * inputs * outputs + dense.offset(v)));
-                            return true;
-                          },
-                          row -> true,
-                          (row, column, value, spare) ->
-                              code.store(
-                                  to.at(
-                                      (long) (row * SIZE + column) * slots.padded() * inputs
-                                          + slots.offset(v)),
-                                  value)));
+          Pointer gradient = code.pointer(Place.of(y), y.count() / blocks);
+          Output result = Output.finishing(code, whole, null, x.count() / blocks);
+          Pointer total = code.cleared(recipe.scratch(sums.count(), shares));
+          Pointer a = code.pointer(after.plus(tiles.planeStride()));
+          Pointer b = code.pointer(filters.place());
+          Pointer c = code.pointer(after);
+          var product =
+              new Multiplication(
+                  code,
+                  a,
+                  b,
+                  filters.slots(),
+                  List.of(new Level(outputs, 1, LANES)),
+                  Output.overwriting(code, c),
+                  slots,
+                  Tiles.rowStride(slots.padded()));
+          Runnable pixel =
+              () ->
+                  dense.each(
+                      code,
+                      result.across(LANES).and(total, LANES),
+                      v -> {
+                        code.load(vector(0), total.at(slots.offset(v)));
+                        result.store(vector(0), vector(1), 0, dense.offset(v));
+                        code.zero(vector(0));
+                        code.store(total.at(slots.offset(v)), vector(0));
+                      });
+          code.eachPiece(
+              () -> {
+                tiles.gather(
+                    code, Transform.outputs(tiles.step()), y, gradient, tiles.step(), 0, 0, a);
+                code.repeat(
+                    PLANES,
+                    Move.of(a, tiles.planeStride())
+                        .and(b, filters.planeStride())
+                        .and(c, tiles.planeStride()),
+                    () -> product.write(tiles.count(), Tiles.rowStride(outputs)));
+                tiles.scatter(
+                    code,
+                    Transform.inputs(),
+                    c,
+                    sums,
+                    SIZE,
+                    top,
+                    left,
+                    Output.addingTo(code, total));
+                code.repeat(
+                    sums.count() / slots.padded(),
+                    result.down(inputs).and(total, slots.padded()),
+                    pixel);
+              });
         });
   }
 
@@ -223,46 +258,7 @@ final class Winograd {
                     () -> product.write(inputs, 1));
               });
         });
-    Place plain = recipe.scratch(dw.count());
-    Columns dense = Columns.dense(outputs);
-    recipe.generate(
-        inputs,
-        recipe.shares(inputs, (long) PLANES * inputs * outputs),
-        code -> {
-          Pointer from = code.pointer(sums.place().first(), sums.rowStride());
-          Pointer to = code.pointer(plain, outputs);
-          eachVector(
-              code,
-              Move.of(from, LANES).and(to, LANES),
-              v ->
-                  Transform.weights(taps)
-                      .transposed()
-                      .write(
-                          code,
-                          (row, column, value) -> {
-                            long plane = (long) (row * SIZE + column) * inputs * sums.rowStride();
-                            sums.load(code, value, from, plane + sums.slots().offset(v));
-                            return true;
-                          },
-                          row -> true,
-                          (row, column, value, spare) ->
-                              code.store(
-                                  to.at(
-                                      (long) (row * taps + column) * inputs * outputs
-                                          + dense.offset(v)),
-                                  value)));
-        });
-    Planar.fromTaps(recipe, plain, dw);
-  }
-
-  /** For routines whose pieces are the inputs: visits each vector of outputs of each. */
-  private void eachVector(Assembler code, Move move, IntConsumer body) {
-    code.eachPiece(
-        () -> {
-          for (Panel panel : Columns.dense(outputs).panels(1, 1)) {
-            code.repeat(panel.repeats(), move, () -> body.accept(panel.first()));
-          }
-        });
+    WinogradFilters.gradient(recipe, sums, dw);
   }
 
   /**

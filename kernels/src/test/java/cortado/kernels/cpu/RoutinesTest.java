@@ -45,6 +45,7 @@ class RoutinesTest {
     "2, 16, 24, 14, 10, 3, 2, 1",
     "4, 20, 50, 12, 12, 5, 0, 1",
     "4, 32, 19, 7, 8, 5, 2, 2",
+    "6, 33, 40, 9, 11, 5, 0, 2",
     "2, 128, 16, 8, 8, 3, 1, 1"
   })
   void winograd(int n, int c, int k, int h, int w, int kernel, int pad, int threads) {
