@@ -27,6 +27,8 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
+    <!-- The tag of the tests that only the profile slow runs, such as those of faults on a cluster. -->
+    <cortado.leftOut>slow</cortado.leftOut>
     <root>${maven.multiModuleProjectDirectory}</root>
     <!-- A jar built on this Spark also runs on 4.1 and 4.3. Arrow, Jackson, Netty and Scala are its versions. -->
     <spark.version>4.0.5</spark.version>
@@ -144,6 +146,7 @@
               <cortado.root>${root}</cortado.root>
               <junit.jupiter.execution.timeout.default>4m</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
+            <excludedGroups>${cortado.leftOut}</excludedGroups>
             <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
           </configuration>
         </plugin>
@@ -152,6 +155,12 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>slow</id>
+      <properties>
+        <cortado.leftOut/>
+      </properties>
+    </profile>
     <profile>
       <!-- Formatting and Error Prone on all code; NullAway and javac's warnings on source. -->
       <id>lint</id>

@@ -9,11 +9,6 @@
   <artifactId>integration-tests</artifactId>
   <description>Conformance, cluster and packaging tests; benchmarks and the GPU check.</description>
 
-  <properties>
-    <!-- The tests that start several clusters, or kill and freeze their processes. -->
-    <cortado.leftOut>slow</cortado.leftOut>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>cortado</groupId>
@@ -43,7 +38,6 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <excludedGroups>${cortado.leftOut}</excludedGroups>
           <environmentVariables>
             <!-- local-cluster starts its executors from here; the tests fill it. -->
             <SPARK_HOME>${project.build.directory}/spark-home</SPARK_HOME>
@@ -60,13 +54,4 @@
       </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <profile>
-      <id>slow</id>
-      <properties>
-        <cortado.leftOut/>
-      </properties>
-    </profile>
-  </profiles>
 </project>

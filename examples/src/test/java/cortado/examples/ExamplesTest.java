@@ -107,6 +107,7 @@ class ExamplesTest {
 
   /** Each class is a bright band at a height of its own. */
   @Test
+  @Tag("slow")
   void fashionConvNet() throws IOException {
     byte[] images = new byte[16 + 12 * 784];
     byte[] labels = new byte[8 + 12];

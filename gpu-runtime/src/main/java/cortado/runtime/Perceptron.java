@@ -35,6 +35,7 @@ public final class Perceptron {
   private long width;
 
   /** The mean and the standard deviation of each value of a column. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
   public record Spread(double[] means, double[] deviations) {
     /** Leaves that many values as they are. */
     public static Spread none(int count) {

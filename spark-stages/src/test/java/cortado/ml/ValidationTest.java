@@ -22,6 +22,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.functions;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -100,6 +101,7 @@ class ValidationTest {
 
   /** The fit is interrupted after its best epoch, so only the checkpoint has those weights. */
   @Test
+  @Tag("slow")
   void theBestEpochSurvivesAResume(@TempDir Path folder) {
     NeuralNetClassifier estimator = stopping("sync", 2).setPatience(150).setSnapshotSeconds(30);
     NeuralNetClassificationModel whole = estimator.fit(DATA);

@@ -13,6 +13,7 @@ final class Resampler {
   private Resampler() {}
 
   /** The stored pixels from {@code first} on that make one pixel of the result, along one axis. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
   private record Taps(int first, float[] weights) {}
 
   /**

@@ -21,7 +21,7 @@ public final class HitCounts implements Serializable {
   private static final int MAX_LABELS = 1 << 24;
 
   private final StructType schema;
-  private final String given;
+
   private final int topK;
   private final String label;
   private final @Nullable Integer ignored;
@@ -36,7 +36,7 @@ public final class HitCounts implements Serializable {
       @Nullable Integer ignored,
       String weight) {
     this.schema = schema;
-    this.given = given;
+
     this.topK = topK;
     this.label = label;
     this.ignored = ignored;
@@ -62,8 +62,8 @@ public final class HitCounts implements Serializable {
         .treeAggregate(new TreeMap<>(), HitCounts::plus, HitCounts::plus);
   }
 
-  private TreeMap<Integer, double[]> count(Iterator<InternalRow> rows) {
-    TreeMap<Integer, double[]> counts = new TreeMap<>();
+  private Map<Integer, double[]> count(Iterator<InternalRow> rows) {
+    Map<Integer, double[]> counts = new TreeMap<>();
     FloatBuffer one = FloatBuffer.allocate(1);
     int classes = 0;
     ColumnReader labels = labels(MAX_LABELS);
@@ -98,8 +98,8 @@ public final class HitCounts implements Serializable {
         schema, label, new Field("label", 1), new Intake.Classes(count, true, ignored));
   }
 
-  private static TreeMap<Integer, double[]> plus(
-      TreeMap<Integer, double[]> counts, TreeMap<Integer, double[]> more) {
+  private static Map<Integer, double[]> plus(
+      Map<Integer, double[]> counts, Map<Integer, double[]> more) {
     more.forEach((label, pair) -> counts.merge(label, pair, Measure::plus));
     return counts;
   }

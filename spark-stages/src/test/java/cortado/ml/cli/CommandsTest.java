@@ -15,6 +15,7 @@ import javax.imageio.ImageIO;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -76,10 +77,12 @@ class CommandsTest {
     Path rows =
         Files.writeString(
             folder.resolve("new.csv"),
-            "PREDICTION;extra;`Odd` Name;In.Come\n"
-                + "moon;007;0,5;51.000\n"
-                + "north;x;;900\n"
-                + "south;y;0,3;lots\n");
+"""
+PREDICTION;extra;`Odd` Name;In.Come
+moon;007;0,5;51.000
+north;x;;900
+south;y;0,3;lots
+""");
     Path out = folder.resolve("out.csv");
     Object[] command = {
       "predict",
@@ -162,6 +165,7 @@ class CommandsTest {
   }
 
   @Test
+  @Tag("slow")
   void parquetWithAmountsIsARegressionThatCanGoOn() throws IOException {
     String data = folder + "/amounts";
     SPARK
@@ -205,6 +209,7 @@ class CommandsTest {
   }
 
   @Test
+  @Tag("slow")
   void libsvmKeepsItsLabelsAndItsWidth() throws IOException {
     Path data =
         Files.writeString(
