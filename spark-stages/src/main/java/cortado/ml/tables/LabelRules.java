@@ -65,16 +65,18 @@ public record LabelRules(boolean amounts, List<String> classes, String type)
     if (amounts == null ? numeric && !profile.whole : amounts) {
       return new LabelRules(true, List.of(), "");
     }
-    List<String> values = values(data, label, cells);
-    // Dates are numbers to a feature, but here they stay text.
+    List<String> values = values(data, label);
+    // Dates and codes such as 007 stay text.
     boolean digits =
         numeric
             && values.stream()
-                .allMatch(
-                    value ->
-                        value.length() < 16
-                            && org.apache.commons.lang3.math.NumberUtils.isCreatable(value));
+                .noneMatch(value -> value.length() >= 16 || value.matches("0\\d.*|\\d{4}-.*"));
     if (digits) {
+      values =
+          values.stream()
+              .map(cells::canonical)
+              .distinct()
+              .collect(Collectors.toCollection(ArrayList::new));
       values.sort(Comparator.comparingDouble(Double::parseDouble));
       double least = Double.parseDouble(values.get(0));
       double span = Double.parseDouble(values.get(values.size() - 1)) - least + 1;
@@ -101,7 +103,7 @@ public record LabelRules(boolean amounts, List<String> classes, String type)
         false, List.copyOf(values), !digits ? "string" : profile.whole ? "bigint" : "double");
   }
 
-  private static List<String> values(Dataset<?> data, StructField label, Cells cells) {
+  private static List<String> values(Dataset<?> data, StructField label) {
     return data
         .select(Cells.of(label))
         .distinct()
@@ -110,7 +112,7 @@ public record LabelRules(boolean amounts, List<String> classes, String type)
         .collectAsList()
         .stream()
         .filter(row -> !Cells.isEmpty(row.get(0)))
-        .map(row -> cells.canonical(row.get(0)))
+        .map(row -> Cells.text(row.get(0)))
         .distinct()
         .sorted()
         .collect(Collectors.toCollection(ArrayList::new));

@@ -197,7 +197,11 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
             Cells.of(field),
             DataTypes.DoubleType,
             value -> {
-              String name = cells.canonical(value);
+              String text = Cells.text(value);
+              String name =
+                  exact.containsKey(text) || folded.containsKey(text.toLowerCase(Locale.ROOT))
+                      ? text
+                      : cells.canonical(value);
               return exact.containsKey(name)
                   ? exact.get(name)
                   : folded.get(name.toLowerCase(Locale.ROOT));
