@@ -1,6 +1,7 @@
 package cortado.runtime;
 
 import com.google.protobuf.TextFormat;
+import cortado.kernels.Precision;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Node;
 import cortado.runtime.plan.Parameter;
@@ -11,6 +12,7 @@ import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
 import java.util.stream.IntStream;
@@ -44,6 +46,9 @@ public record TrainingTask(Blueprint blueprint, SolverSettings solver, long seed
         "the order of the layers", shortened(nodes.stream().map(Node::name).toList().toString()));
     settings.putAll(solver.fields());
     settings.put("seed", String.valueOf(seed));
+    if (blueprint.precision() != Precision.FP32) {
+      settings.put("precision", blueprint.precision().name().toLowerCase(Locale.ROOT));
+    }
     return settings;
   }
 

@@ -146,8 +146,8 @@ class ClusterTest {
     Supplier<NeuralNetClassificationModel> fit =
         () -> classifier().setNumWorkers(2).setEpochs(300).fit(data);
     CompletableFuture<NeuralNetClassificationModel> other = Fits.inBackground(fit);
-    assertSameWeights(fit.get(), other.join());
-    assertThat(other.join().summary().notes()).isEmpty();
+    assertSameWeights(fit.get(), other.get());
+    assertThat(other.get().summary().notes()).isEmpty();
   }
 
   @Test
@@ -303,7 +303,7 @@ class ClusterTest {
                   .setProgressListener(progress -> training.complete(Thread.currentThread()))
                   .fit(data);
             });
-    Thread caller = training.join();
+    Thread caller = training.get();
     long start = System.nanoTime();
     switch (how) {
       case "group" -> spark.sparkContext().cancelJobGroup(how);

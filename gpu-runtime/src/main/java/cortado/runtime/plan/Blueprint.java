@@ -103,7 +103,7 @@ public final class Blueprint implements Serializable {
     return chosen == precision ? this : new Blueprint(wiring, goal, inputs, chosen);
   }
 
-  Precision precision() {
+  public Precision precision() {
     return precision;
   }
 

@@ -6,6 +6,9 @@ import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -20,6 +23,7 @@ import org.apache.spark.sql.functions;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.util.Utils;
 import scala.jdk.javaapi.CollectionConverters;
+import scala.jdk.javaapi.FutureConverters;
 
 /** What Spark knows about the session and the cluster but has no public method for. */
 public final class Internals {
@@ -126,6 +130,31 @@ public final class Internals {
   public static Path localFolder() {
     File[] folders = SparkEnv.get().blockManager().diskBlockManager().localDirs();
     return folders[TaskContext.getPartitionId() % folders.length].toPath();
+  }
+
+  /**
+   * Cancels the jobs with a tag, and returns whether the scheduler is known to be done with them.
+   */
+  public static boolean endJobs(SparkContext context, String tag) {
+    boolean interrupted = Thread.interrupted();
+    try {
+      if (context.isStopped()) {
+        return false;
+      }
+      FutureConverters.asJava(context.cancelJobsWithTagWithFuture(tag, "because the fit has ended"))
+          .toCompletableFuture()
+          .get(5, TimeUnit.SECONDS);
+      return true;
+    } catch (InterruptedException e) {
+      interrupted = true;
+      return false;
+    } catch (ExecutionException | TimeoutException | IllegalStateException e) {
+      return false;
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
   }
 
   /** Refers to a top-level column, whatever characters its name has. */

@@ -155,9 +155,28 @@ final class CheckpointFolder implements Checkpoints {
 
   /** Keeps the checkpoint before this one too, in case this one is damaged later. */
   private void write(Snapshot snapshot, boolean last) throws IOException {
+
     String prefix = "fit-" + id + "-";
     Path partial = new Path(folder, prefix + UUID.randomUUID() + ".partial");
     Path whole = new Path(folder, prefix + snapshot.batches() + (last ? "-done.zip" : ".zip"));
+    try {
+      writeThenRename(snapshot, partial, whole);
+    } catch (IOException e) {
+      files.delete(partial, false);
+      throw e;
+    }
+    for (var file : files.listStatus(folder, path -> path.getName().startsWith(prefix))) {
+      String name = file.getPath().getName();
+      boolean spare = !last && previous > 0 && name.equals(prefix + previous + ".zip");
+      boolean ours = NAME.matcher(name).matches() || name.endsWith(".partial");
+      if (ours && !spare && !name.equals(whole.getName())) {
+        files.delete(file.getPath(), false);
+      }
+    }
+    previous = snapshot.batches();
+  }
+
+  private void writeThenRename(Snapshot snapshot, Path partial, Path whole) throws IOException {
     try (FSDataOutputStream out = files.create(partial)) {
       CheckpointFile.write(out, identity, snapshot);
       if (out.hasCapability(StreamCapabilities.HSYNC)) {
@@ -165,21 +184,12 @@ final class CheckpointFolder implements Checkpoints {
       }
     } catch (org.apache.hadoop.fs.FSError full) {
       // The local file system reports a full disk as an Error.
-      files.delete(partial, false);
       throw new IOException(full.getMessage(), full);
     }
     files.delete(whole, false);
     if (!files.rename(partial, whole)) {
       throw new IOException("cannot rename " + partial + " to " + whole);
     }
-    for (var file : files.listStatus(folder, path -> path.getName().startsWith(prefix))) {
-      String name = file.getPath().getName();
-      boolean spare = !last && previous > 0 && name.equals(prefix + previous + ".zip");
-      if (!spare && !name.equals(whole.getName())) {
-        files.delete(file.getPath(), false);
-      }
-    }
-    previous = snapshot.batches();
   }
 
   /** Returns the whole checkpoints of all fits, the most advanced first. */

@@ -2,6 +2,7 @@ package cortado.ml.training;
 
 import cortado.ml.internals.Watchdog;
 import cortado.runtime.TrainingTask;
+import cortado.runtime.spec.BadInputException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -56,6 +57,9 @@ final class Coordinator {
               () -> fit.identity(dealer.census(), heldCensus, weights),
               this::note)) {
         Snapshot start = checkpoints.resumeOr(Snapshot.first(fit.task(), weights, available));
+        if (start.workers() > available) {
+          requireRoomToResume(start.workers());
+        }
         Schedule schedule = fit.schedule(dealer.census().rows(), start.workers());
         var journal =
             new Journal(
@@ -132,6 +136,17 @@ final class Coordinator {
         List.copyOf(notes),
         standing.with(new float[0]),
         skipped);
+  }
+
+  private void requireRoomToResume(int workers) throws InterruptedException {
+    try {
+      cluster.workers(workers);
+    } catch (BadInputException e) {
+      throw new BadInputException(
+          "the checkpoint in %s resumes only with as many workers as it had: %s"
+              .formatted(teamwork.checkpointDir(), e.getMessage()),
+          e);
+    }
   }
 
   private String aggregation(int workers) {

@@ -9,6 +9,7 @@ import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
+import java.util.concurrent.CancellationException;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.jspecify.annotations.Nullable;
@@ -47,10 +48,7 @@ final class Dealer {
     starts = new long[ranges + 1];
     long checksum = 0;
     long skipped = 0;
-    List<byte[]> counts =
-        keyed
-            .mapPartitions(rows -> List.of(Internals.toBytes(Count.of(rows))).iterator())
-            .collect();
+    List<byte[]> counts = count(keyed);
     for (int range = 0; range < ranges; range++) {
       Count count = Internals.fromBytes(counts.get(range), Count.class);
       if (count.problem != null) {
@@ -91,6 +89,20 @@ final class Dealer {
         JavaPairRDD.fromJavaRDD(
             sorted.mapPartitionsWithIndex((range, rows) -> numbered(rows, firsts[range]), false));
     return shuffles.sort(numbered, workers, position -> (int) (position % workers)).values();
+  }
+
+  /** A failure of the user's own query stays the exception that Spark makes of it. */
+  private static List<byte[]> count(JavaPairRDD<Long, Serializable> keyed) {
+    try {
+      return keyed
+          .mapPartitions(rows -> List.of(Internals.toBytes(Count.of(rows))).iterator())
+          .collect();
+    } catch (Exception e) {
+      if (Job.isCancellation(keyed.context(), e)) {
+        throw new CancellationException("the fit was cancelled: " + e.getMessage());
+      }
+      throw e;
+    }
   }
 
   /** Cuts the hashes into equal ranges. Sampling for bounds would read the input a second time. */

@@ -102,11 +102,15 @@ final class Job<T> implements AutoCloseable {
     }
   }
 
+  static boolean isCancellation(SparkContext context, Throwable failure) {
+    return context.isStopped()
+        || (failure instanceof SparkException spark
+            && "SPARK_JOB_CANCELLED".equals(spark.getCondition()));
+  }
+
   private static RuntimeException judge(SparkContext context, Throwable failure) {
     String reason = String.valueOf(failure.getMessage()).strip();
-    if (context.isStopped()
-        || (failure instanceof SparkException spark
-            && "SPARK_JOB_CANCELLED".equals(spark.getCondition()))) {
+    if (isCancellation(context, failure)) {
       return new CancellationException("the fit was cancelled: " + reason);
     }
     return new Failure(

@@ -21,8 +21,13 @@ import scala.Tuple2;
  * the driver's state. The mean of their states, weighted by rows, starts the next round.
  */
 record Rounds(SparkContext context, JavaRDD<byte[]> shards) implements Aggregation {
-  /** How many results one task of the tree averages. */
-  private static final int FAN_IN = 8;
+  /**
+   * A task of the tree holds all that it averages: from two results to this many, as these bytes
+   * allow.
+   */
+  private static final int MAX_FAN_IN = 8;
+
+  private static final long TASK_BYTES = 1 << 27;
 
   /** The driver itself averages at most this many results, of this many bytes in all. */
   private static final int DRIVER_RESULTS = 4;
@@ -111,16 +116,17 @@ record Rounds(SparkContext context, JavaRDD<byte[]> shards) implements Aggregati
    */
   Average average(RDD<byte[]> results, long stateBytes) throws InterruptedException {
     try (var shuffles = new Shuffles(context)) {
+      int fanIn = (int) Math.max(2, Math.min(TASK_BYTES / Math.max(stateBytes, 1), MAX_FAN_IN));
       JavaRDD<byte[]> level = results.toJavaRDD();
       for (int count = level.getNumPartitions();
           count > DRIVER_RESULTS || (count > 1 && count * stateBytes > DRIVER_BYTES); ) {
-        count = (count + FAN_IN - 1) / FAN_IN;
+        count = (count + fanIn - 1) / fanIn;
         level =
             shuffles
                 .sort(
                     level.mapToPair(one -> new Tuple2<>((long) TaskContext.getPartitionId(), one)),
                     count,
-                    place -> (int) (place / FAN_IN))
+                    place -> (int) (place / fanIn))
                 .values()
                 .mapPartitions(Rounds::merge);
       }

@@ -4,6 +4,7 @@ import cortado.ml.internals.Internals;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.UUID;
 import java.util.function.LongToIntFunction;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
@@ -17,9 +18,12 @@ final class Shuffles implements AutoCloseable {
 
   private final SparkContext context;
   private final List<Integer> ids = new ArrayList<>();
+  private final String jobTag = "cortado-" + UUID.randomUUID();
 
+  /** The jobs that the calling thread starts from now on end when this closes. */
   Shuffles(SparkContext context) {
     this.context = context;
+    context.addJobTag(jobTag);
   }
 
   <V> JavaPairRDD<Long, V> sort(JavaPairRDD<Long, V> pairs, int partitions, Route route) {
@@ -29,9 +33,13 @@ final class Shuffles implements AutoCloseable {
     return sorted;
   }
 
+  /** A map task that ended after its shuffle was removed would bring down Spark's scheduler. */
   @Override
   public void close() {
-    ids.forEach(id -> Internals.removeShuffle(context, id));
+    context.removeJobTag(jobTag);
+    if (!ids.isEmpty() && Internals.endJobs(context, jobTag)) {
+      ids.forEach(id -> Internals.removeShuffle(context, id));
+    }
   }
 
   private static final class Router extends Partitioner {

@@ -22,6 +22,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
@@ -29,6 +30,8 @@ import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.tuning.CrossValidator;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -79,11 +82,16 @@ class CheckpointTest {
     List<Path> before = files();
     Map<NeuralNetClassifier, String> others =
         Map.of(
-            estimator().setLearningRate(0.5), "base_lr is 0.02 there and 0.5 here",
+            estimator().setLearningRate(0.5),
+            "base_lr is 0.02 there and 0.5 here",
             estimator().setNet(NET.replace("num_output: 4", "num_output: 5")),
-                "layer \"conv\" is .*num_output: 4.* there and .*num_output: 5.* here",
-            estimator().setSeed(6), "seed is 5 there and 6 here",
-            estimator().setNumWorkers(2), "numWorkers is 0 there and 2 here");
+            "layer \"conv\" is .*num_output: 4.* there and .*num_output: 5.* here",
+            estimator().setPrecision("bf16"),
+            "precision is absent there and bf16 here",
+            estimator().setSeed(6),
+            "seed is 5 there and 6 here",
+            estimator().setNumWorkers(2),
+            "numWorkers is 0 there and 2 here");
     others.forEach(
         (other, difference) ->
             assertThatThrownBy(() -> other.fit(frame(60)))
@@ -117,6 +125,7 @@ class CheckpointTest {
     List<Path> both = files();
     Path partial = Path.of(both.get(1).toString().replace(".zip", "0.partial"));
     Files.write(partial, new byte[100]);
+    Path copy = Files.copy(both.get(1), Path.of(both.get(1) + ".bak"));
     byte[] first = Files.readAllBytes(both.get(0));
     Files.write(both.get(0), new byte[0]);
     Files.write(both.get(1), Arrays.copyOf(Files.readAllBytes(both.get(1)), 2000));
@@ -129,6 +138,56 @@ class CheckpointTest {
     assertThat(notes.get(0)).startsWith("Passed over").contains(both.get(1).toString());
     assertThat(notes.get(1)).startsWith("Resumed from").endsWith(both.get(0).toString());
     assertThat(partial).doesNotExist();
+    assertThat(copy).exists();
+  }
+
+  @Test
+  void aCheckpointOfMoreWorkersThanThereIsRoomForIsRefused() throws IOException {
+    interrupt(estimator());
+    for (Path file : files()) {
+      try (var zip = java.nio.file.FileSystems.newFileSystem(file)) {
+        Path header = zip.getPath("checkpoint.json");
+        Files.writeString(
+            header, Files.readString(header).replaceFirst("\"workers\" : 1", "\"workers\" : 99"));
+      }
+    }
+    assertThatThrownBy(() -> estimator().fit(frame(60)))
+        .hasMessageContaining("only with as many workers as it had: numWorkers is 99");
+  }
+
+  @Test
+  void cancellingWhileTheRowsAreSortedLeavesSparkRunning() {
+    Dataset<Row> rows = frame(60);
+    var context = rows.sparkSession().sparkContext();
+    Thread caller = Thread.currentThread();
+    for (boolean byTag : new boolean[] {true, false, false}) {
+      var tasks = new AtomicInteger();
+      var canceller =
+          new org.apache.spark.scheduler.SparkListener() {
+            @Override
+            public void onTaskEnd(org.apache.spark.scheduler.SparkListenerTaskEnd end) {
+              if (tasks.incrementAndGet() != 20) {
+                return;
+              }
+              if (byTag) {
+                context.cancelJobsWithTag("doomed");
+              } else {
+                caller.interrupt();
+              }
+            }
+          };
+      context.addSparkListener(canceller);
+      context.addJobTag("doomed");
+      try {
+        assertThatThrownBy(() -> estimator().fit(rows.repartition(1000)))
+            .isInstanceOf(CancellationException.class);
+      } finally {
+        assertThat(Thread.interrupted()).isEqualTo(!byTag);
+        context.removeJobTag("doomed");
+        context.removeSparkListener(canceller);
+      }
+    }
+    assertThat(classifier().setEpochs(1).fit(rows).summary().rowsSeen()).isEqualTo(60);
   }
 
   @Test
