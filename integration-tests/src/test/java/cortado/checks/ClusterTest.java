@@ -146,8 +146,8 @@ class ClusterTest {
     Supplier<NeuralNetClassificationModel> fit =
         () -> classifier().setNumWorkers(2).setEpochs(300).fit(data);
     CompletableFuture<NeuralNetClassificationModel> other = Fits.inBackground(fit);
-    assertSameWeights(fit.get(), other.get());
-    assertThat(other.get().summary().notes()).isEmpty();
+    assertSameWeights(fit.get(), other.orTimeout(2, TimeUnit.MINUTES).join());
+    assertThat(other.join().summary().notes()).isEmpty();
   }
 
   @Test
@@ -303,14 +303,14 @@ class ClusterTest {
                   .setProgressListener(progress -> training.complete(Thread.currentThread()))
                   .fit(data);
             });
-    Thread caller = training.get();
+    Thread caller = training.orTimeout(2, TimeUnit.MINUTES).join();
     long start = System.nanoTime();
     switch (how) {
       case "group" -> spark.sparkContext().cancelJobGroup(how);
       case "future" -> spark.sparkContext().cancelJobGroupAndFutureJobs(how);
       default -> caller.interrupt();
     }
-    assertThat(catchThrowable(fit::join))
+    assertThat(catchThrowable(fit::get))
         .satisfiesAnyOf(
             e -> assertThat(e).isInstanceOf(CancellationException.class),
             e -> assertThat(e).hasCauseInstanceOf(CancellationException.class));

@@ -165,7 +165,7 @@ class OptimisationTest {
                     counts.standInGraphLaunches(),
                     counts.standInOtherWork(),
                     counts.standInWaits()))
-            .containsExactly(before.get(0) + 1, before.get(1) + 2 * read, before.get(2) + read);
+            .containsExactly(before.get(0) + 1, before.get(1) + 2L * read, before.get(2) + read);
       }
     }
   }

@@ -110,7 +110,7 @@ final class Assembler {
   static final int ENTRY = 2048;
 
   Assembler() {
-    CALLEE_SAVED.forEach(register -> bytes(0x40 | register >> 3, 0x50 | register & 7)); // push
+    CALLEE_SAVED.forEach(register -> bytes(0x40 | high(register), 0x50 | low(register))); // push
     general(0x8B, RBP, RSP); // mov
     general(0x81, 4, RSP); // and
     word(-64);
@@ -127,7 +127,7 @@ final class Assembler {
     bytes(0xC5, 0xF8, 0x77); // vzeroupper
     general(0x8B, RSP, RBP); // mov
     for (int i = CALLEE_SAVED.size() - 1; i >= 0; i--) {
-      bytes(0x40 | CALLEE_SAVED.get(i) >> 3, 0x58 | CALLEE_SAVED.get(i) & 7); // pop
+      bytes(0x40 | high(CALLEE_SAVED.get(i)), 0x58 | low(CALLEE_SAVED.get(i))); // pop
     }
     bytes(0xC3); // ret
     ByteBuffer all = ByteBuffer.allocate(ENTRY + code.size()).order(ByteOrder.LITTLE_ENDIAN);
@@ -145,7 +145,7 @@ final class Assembler {
   /** Points at the current piece's part of a place, and at this share's own if it has one. */
   Pointer pointer(Place place, long floatsPerPiece) {
     var pointer = new Pointer(POINTERS.get(perPiece.size()));
-    bytes(0x48 | pointer.register >> 3, 0xB8 | pointer.register & 7); // mov
+    bytes(0x48 | high(pointer.register), 0xB8 | low(pointer.register)); // mov
     word((int) place.bytes());
     word((int) (place.bytes() >>> Integer.SIZE));
     if (place.inScratch()) {
@@ -238,7 +238,7 @@ final class Assembler {
   /** Asks for so many floats to be brought to the second cache. No address can make it fail. */
   void prefetch(Pointer pointer, long from, long floats) {
     for (long at = 0; at < floats; at += 2 * LANES) {
-      bytes(0x40 | pointer.register >> 3, 0x0F, 0x18); // prefetcht1
+      bytes(0x40 | high(pointer.register), 0x0F, 0x18); // prefetcht1
       operand(2, pointer.at(from + at));
     }
   }
@@ -309,7 +309,10 @@ final class Assembler {
 
   /** An instruction on two 64-bit registers, or on one with more of its opcode in {@code field}. */
   private void general(int opcode, int field, int register) {
-    bytes(0x48 | field >> 3 << 2 | register >> 3, opcode, 0xC0 | (field & 7) << 3 | register & 7);
+    bytes(
+        0x48 | (high(field) << 2) | high(register),
+        opcode,
+        0xC0 | (low(field) << 3) | low(register));
   }
 
   private void onStack(int opcode, int field, int offset) {
@@ -326,13 +329,13 @@ final class Assembler {
     int base = last instanceof Vector v ? v.number : Math.max(((Address) last).base, 0);
     bytes(
         0xC4,
-        (~first.number & 8) << 4 | 0x40 | (~base & 8) << 2 | map + 1,
+        (~first.number & 8) << 4 | 0x40 | (~base & 8) << 2 | (map + 1),
         (~second.number & 15) << 3 | 4 | (map > 0 ? 1 : 0),
         opcode & 0xFF);
     if (last instanceof Address address) {
-      operand(first.number & 7, address);
+      operand(low(first.number), address);
     } else {
-      bytes(0xC0 | (first.number & 7) << 3 | base & 7);
+      bytes(0xC0 | (low(first.number) << 3) | low(base));
     }
   }
 
@@ -346,8 +349,8 @@ final class Assembler {
       return;
     }
     boolean near = address.bytes == (byte) address.bytes;
-    bytes((near ? 0x40 : 0x80) | field << 3 | address.base & 7);
-    if ((address.base & 7) == RSP) {
+    bytes((near ? 0x40 : 0x80) | (field << 3) | low(address.base));
+    if (low(address.base) == RSP) {
       bytes(0x24);
     }
     if (near) {
@@ -363,6 +366,15 @@ final class Assembler {
 
   private void bytes(int... values) {
     IntStream.of(values).forEach(code::write);
+  }
+
+  /** A register's top bit goes into a prefix, and the other three into a later byte. */
+  private static int high(int register) {
+    return register >> 3;
+  }
+
+  private static int low(int register) {
+    return register & 7;
   }
 
   private static int narrow(long bytes) {

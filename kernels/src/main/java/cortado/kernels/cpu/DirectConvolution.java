@@ -100,7 +100,7 @@ final class DirectConvolution {
                                   new Level(
                                       rows.taps(),
                                       rows.outputStep() * dy.rowStride(),
-                                      rows.tapStep() * c.across.kernel() * tap),
+                                      tap * rows.tapStep() * c.across.kernel()),
                                   new Level(
                                       pixels.taps(),
                                       (long) pixels.outputStep() * c.outputs,
@@ -115,7 +115,8 @@ final class DirectConvolution {
                                           + (long) (dy.across() + pixels.shift()) * c.outputs)
                                   .and(
                                       b,
-                                      (rows.firstTap() * c.across.kernel() + pixels.firstTap())
+                                      ((long) rows.firstTap() * c.across.kernel()
+                                              + pixels.firstTap())
                                           * tap),
                               () ->
                                   new Multiplication(

@@ -150,7 +150,7 @@ record Tiles(int images, int down, int across, int step, long widest) {
         };
     code.repeat(
         images,
-        pixels.apply(offset(image, image.dim(3), 0)).and(planes, down * across * tileStride),
+        pixels.apply(offset(image, image.dim(3), 0)).and(planes, tileStride * down * across),
         () -> {
           for (Run rows : runs(down, top, taps, image.dim(3))) {
             code.repeat(
