@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import onnxruntime
 import torch
@@ -14,11 +13,11 @@ class LrnOperator(torch.autograd.Function):
     """Exports as ONNX's own LRN, where PyTorch would write out a dozen general operators."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, size: int, alpha: float, beta: float, k: float) -> Tensor:
+    def forward(context: object, x: Tensor, size: int, alpha: float, beta: float, k: float) -> Tensor:
         return nn.functional.local_response_norm(x, size, alpha, beta, k)
 
     @staticmethod
-    def symbolic(graph: Any, x: Any, size: int, alpha: float, beta: float, k: float) -> Any:
+    def symbolic(graph: "torch.Graph", x: "torch.Value", size: int, alpha: float, beta: float, k: float) -> object:
         return graph.op("LRN", x, size_i=size, alpha_f=alpha, beta_f=beta, bias_f=k)
 
 
