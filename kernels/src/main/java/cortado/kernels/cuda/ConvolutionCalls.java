@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Lists the ways to run convolutions and matrix products on cuDNN. It names only the algorithms
- * that are deterministic and, unlike Fourier transforms or large Winograd tiles, round little.
+ * that are deterministic and, unlike Fourier transforms or Winograd tiles for 5 by 5, round little.
  */
 final class ConvolutionCalls {
   private static final Op.Filter POINTWISE = new Op.Filter(Slide.NONE, Slide.NONE, Slide.NONE, 1);
@@ -46,7 +46,7 @@ final class ConvolutionCalls {
                     new ConvolutionPasses(plan, problem, precision)
                         .fused(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM)));
       }
-      for (int algorithm : algorithms(problem)) {
+      for (int algorithm : algorithms(problem, precision)) {
         ways.add(
             new Way(
                 "cuDNN " + algorithm + " " + precision,
@@ -61,7 +61,7 @@ final class ConvolutionCalls {
     return ways;
   }
 
-  private static List<Integer> algorithms(Problem problem) {
+  private static List<Integer> algorithms(Problem problem, Precision precision) {
     List<Integer> all =
         switch (problem.pass()) {
           case FORWARD ->
@@ -79,7 +79,8 @@ final class ConvolutionCalls {
                   CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED);
         };
     boolean threeByThree = problem.w().shape().axes(2, 5).equals(Shape.of(1, 3, 3));
-    return threeByThree ? all : all.subList(0, all.size() - 1);
+    // Winograd's transforms would magnify the rounding of a lower precision.
+    return threeByThree && precision == Precision.FP32 ? all : all.subList(0, all.size() - 1);
   }
 
   private static @Nullable Problem problem(Op op) {

@@ -11,7 +11,7 @@ import java.nio.FloatBuffer;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
 
 /** A queue of work on a GPU. It is its first lane's stream; the others only run beside that. */
 final class CudaBackend implements Backend {
@@ -20,7 +20,7 @@ final class CudaBackend implements Backend {
   /** With 0, operations take the first way that works, so every run gives the same bits. */
   private static final boolean TUNES = !"0".equals(System.getenv("CORTADO_CUDA_TUNE"));
 
-  private static final int LANES = Integer.getInteger("cortado.cuda.lanes", 4);
+  private static final int LANES = 4;
 
   /** A multiprocessor holds up to eight blocks; a few rounds of them even out the last. */
   private static final int BLOCKS_PER_MULTIPROCESSOR = 32;
@@ -43,9 +43,14 @@ final class CudaBackend implements Backend {
     int wanted =
         Integer.getInteger(MAX_BLOCKS, BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors());
     maxBlocks = Math.max(1, Math.min(wanted, BLOCK_LIMIT));
-    lanes = Stream.generate(() -> new Lane(device, resources)).limit(LANES).toList();
-    staging = new Staging(lanes.get(0).stream, resources);
-    feeder = resources.add(new Feeder(device, lanes.get(0).stream, Lane.stream(resources)));
+    var main = Lane.stream(resources);
+    lanes =
+        IntStream.range(0, LANES)
+            .mapToObj(
+                i -> new Lane(device, i == 0 ? main : Lane.stream(resources), main, resources))
+            .toList();
+    staging = new Staging(main, resources);
+    feeder = resources.add(new Feeder(device, main, Lane.stream(resources)));
   }
 
   static CudaBackend open(Gpu device) {

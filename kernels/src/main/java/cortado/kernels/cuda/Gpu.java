@@ -11,12 +11,15 @@ import cortado.kernels.Ledger;
 import cortado.kernels.Resources;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
+import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
 import jcuda.driver.CUfunction;
 import jcuda.driver.CUmodule;
 import jcuda.driver.JCudaDriver;
+import jcuda.jcudnn.cudnnHandle;
 
 /** An NVIDIA GPU, through its primary context, which it shares with other libraries. */
 final class Gpu implements Device {
@@ -25,6 +28,7 @@ final class Gpu implements Device {
 
   private final Ledger ledger = new Ledger();
   private final Tuner tuner = new Tuner();
+  private final Queue<cudnnHandle> idleCudnn = new ConcurrentLinkedQueue<>();
   private final Resources resources;
   private final CUdevice handle = new CUdevice();
   private final CUcontext context = new CUcontext();
@@ -58,7 +62,8 @@ final class Gpu implements Device {
     resources.onClose(
         () -> Driver.check(JCudaDriver.cuModuleUnload(module), "unloading the kernels"));
     // A cuDNN that does not suit the driver should fail here, where auto can still choose the CPU.
-    Cudnn.destroy(Cudnn.create());
+    idleCudnn.add(Cudnn.create());
+    resources.onClose(() -> idleCudnn.forEach(Cudnn::destroy));
   }
 
   /** Finds a suitable GPU by its number and returns its name. */
@@ -143,6 +148,19 @@ final class Gpu implements Device {
           Driver.check(JCudaDriver.cuModuleGetFunction(function, module, key), "loading " + key);
           return function;
         });
+  }
+
+  /**
+   * Handles are kept, because destroying one waits for the whole GPU, which would spoil a graph
+   * that another task is recording.
+   */
+  cudnnHandle borrowCudnn() {
+    cudnnHandle handle = idleCudnn.poll();
+    return handle == null ? Cudnn.create() : handle;
+  }
+
+  void returnCudnn(cudnnHandle handle) {
+    idleCudnn.add(handle);
   }
 
   Tuner tuner() {

@@ -13,13 +13,18 @@ import org.jspecify.annotations.Nullable;
 final class Lane {
   final CUstream stream;
   final Scratch scratch;
+  private final Gpu device;
   private final Resources owner;
   private @Nullable cudnnHandle cudnn;
 
-  Lane(Gpu device, Resources owner) {
+  /**
+   * {@code main} is the stream that all of the backend's work rejoins, and that its graphs run on.
+   */
+  Lane(Gpu device, CUstream stream, CUstream main, Resources owner) {
+    this.device = device;
     this.owner = owner;
-    stream = stream(owner);
-    scratch = owner.add(new Scratch(device, stream));
+    this.stream = stream;
+    scratch = owner.add(new Scratch(device, main));
   }
 
   static CUstream stream(Resources owner) {
@@ -33,8 +38,8 @@ final class Lane {
 
   cudnnHandle cudnn() {
     if (cudnn == null) {
-      cudnnHandle handle = Cudnn.create();
-      owner.onClose(() -> Cudnn.destroy(handle));
+      cudnnHandle handle = device.borrowCudnn();
+      owner.onClose(() -> device.returnCudnn(handle));
       Cudnn.check(JCudnn.cudnnSetStream(handle, new cudaStream_t(stream)));
       cudnn = handle;
     }

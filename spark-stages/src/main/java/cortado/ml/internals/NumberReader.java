@@ -107,7 +107,7 @@ final class NumberReader extends ColumnReader {
   private void vector(InternalRow vector, FloatBuffer into) {
     ArrayData values = vector.getArray(VALUES);
     if (vector.getByte(IS_DENSE) == 1) {
-      if (classes != null || !copiedAtOnce(values.toDoubleArray(), into)) {
+      if (classes != null || !copiedQuickly(values, into)) {
         dense(values, into);
       }
       return;
@@ -123,18 +123,16 @@ final class NumberReader extends ColumnReader {
   }
 
   /** The fast way for valid features. If it gives up, {@link #dense} says what is wrong. */
-  private boolean copiedAtOnce(double[] values, FloatBuffer into) {
-    requireWidth(values.length);
-    float[] floats = new float[values.length];
-    for (int i = 0; i < floats.length; i++) {
-      floats[i] = (float) values[i] + 0f;
-    }
-    for (float value : floats) {
+  private boolean copiedQuickly(ArrayData values, FloatBuffer into) {
+    int width = values.numElements();
+    requireWidth(width);
+    for (int i = 0; i < width; i++) {
+      float value = (float) values.getDouble(i) + 0f;
       if (!Float.isFinite(value)) {
         return false;
       }
+      into.put(i, value);
     }
-    into.put(0, floats);
     return true;
   }
 
