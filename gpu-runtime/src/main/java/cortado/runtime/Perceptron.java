@@ -12,6 +12,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -24,6 +25,15 @@ public final class Perceptron {
   private static final String SOURCE = "the default net";
   private static final String FROZEN = " param { lr_mult: 0 decay_mult: 0 }";
   private static final String BIAS_WITHOUT_DECAY = "param { } param { decay_mult: 0 } ";
+  private static final String SCORES = "scores";
+
+  /** The layers in which a regressor ends, with and without scaled targets. */
+  private static final List<List<String>> REGRESSION_HEADS =
+      List.of(
+          List.of(
+              SCORES, PredictorNet.PREDICTION, "label", "label/centred", "label/scaled", "loss"),
+          List.of(SCORES, PredictorNet.PREDICTION, "label", "loss"));
+
   private static final int[] CONVOLUTIONS = {32, 64};
   private static final int MAX_EMBEDDING = 16;
   private static final int MAX_TABLE_VALUES = 1 << 20;
@@ -144,6 +154,35 @@ public final class Perceptron {
     return finished();
   }
 
+  /** Whether a net ends as {@link #regressor} ends it. */
+  public static boolean isRegressor(NetSpec spec) {
+    return REGRESSION_HEADS.contains(head(spec));
+  }
+
+  /** Gives such a net a fresh head, with the scaling of other targets. */
+  public static TrainedNet withNewTargets(TrainedNet net, Spread targets, Target.Numbers loss) {
+    List<String> head = head(net.spec());
+    List<NetSpec.Located> layers = net.spec().layers();
+    int body = layers.size() - head.size();
+    var next = new Perceptron();
+    for (NetSpec.Located kept : layers.subList(0, body)) {
+      next.text
+          .append("layer { ")
+          .append(com.google.protobuf.TextFormat.printer().printToString(kept.layer()))
+          .append("}\n");
+    }
+    next.weights.putAll(net.weights().without(Set.copyOf(head)).layers());
+    next.parts.add(layers.get(body).layer().getBottom(0));
+    return next.regressor(new int[0], targets, loss);
+  }
+
+  private static List<String> head(NetSpec spec) {
+    return spec.layers().stream()
+        .map(located -> located.layer().getName())
+        .dropWhile(name -> !name.equals(SCORES))
+        .toList();
+  }
+
   private String scores(int[] hidden, int outputs) {
     String x =
         parts.size() == 1
@@ -153,7 +192,7 @@ public final class Perceptron {
       x = dense("hidden" + (i + 1), hidden[i], "msra", x);
       x = layer("ReLU", x + "/relu", "", x);
     }
-    return dense("scores", outputs, "xavier", x);
+    return dense(SCORES, outputs, "xavier", x);
   }
 
   /**

@@ -56,7 +56,7 @@ final class DefaultNet {
               && Stream.of(stage.imageScale(), stage.imageMean(), stage.imageStd())
                   .noneMatch(stage::isSet));
     } else if (!stage.getFeaturesCol().isEmpty()) {
-      net.addFeatures(scaling(survey.features()));
+      net.addFeatures(scaling(stage, survey.features()));
     }
     IntStream.range(0, categories.size())
         .forEach(i -> net.addCategory(i, categories.get(i).size() + 1));
@@ -77,7 +77,7 @@ final class DefaultNet {
     }
     stage.setDefault(stage.hiddenLayers(), hidden);
     return target instanceof Target.Numbers loss
-        ? net.regressor(hidden, scaling(survey.labels()), loss)
+        ? net.regressor(hidden, scaling(stage, survey.labels()), loss)
         : net.classifier(hidden, outputs);
   }
 
@@ -95,7 +95,7 @@ final class DefaultNet {
     stage.setDefault(stage.weightDecay(), PRIOR / Math.max(survey.equivalentRows(), 100));
   }
 
-  private Perceptron.Spread scaling(Perceptron.Spread spread) {
+  static Perceptron.Spread scaling(NeuralNetPredictorParams stage, Perceptron.Spread spread) {
     return stage.getStandardization() ? spread : Perceptron.Spread.none(spread.means().length);
   }
 }

@@ -12,6 +12,7 @@ import cortado.ml.metrics.NumberMeasure;
 import cortado.ml.metrics.TagMeasure;
 import cortado.runtime.FineTuning;
 import cortado.runtime.Intake;
+import cortado.runtime.Perceptron;
 import cortado.runtime.PredictorNet;
 import cortado.runtime.Target;
 import cortado.runtime.spec.BadInputException;
@@ -137,6 +138,10 @@ final class PredictorFit {
     TrainedNet net = setup.net();
     if (!stage.getNewHead()) {
       return net;
+    }
+    if (target instanceof Target.Numbers loss && Perceptron.isRegressor(net.spec())) {
+      return Perceptron.withNewTargets(
+          net, DefaultNet.scaling(stage, survey("", null).labels()), loss);
     }
     return FineTuning.withNewHeads(
         net,

@@ -115,6 +115,24 @@ class FineTuningTest {
   }
 
   @Test
+  void aDefaultRegressorsNewHeadIsScaledForItsTargets() {
+    NeuralNetRegressionModel base = Tables.quickRegressor().setMaxSteps(1).fit(Tables.table(0, 20));
+    NeuralNetRegressionModel model =
+        new NeuralNetRegressor()
+            .setInitialModel(base)
+            .setNewHead(true)
+            .setFreezeUpTo("hidden1")
+            .setLabelCol("y")
+            .setMaxSteps(1)
+            .fit(
+                Tables.table(0, 20)
+                    .selectExpr("features", "array(id % 2 * 2d, 100d + id % 2 * 20) as y"));
+    assertThat(model.summary().freshLayers()).containsExactly("scores");
+    assertThat(model.weights().get("hidden1/0")).isEqualTo(base.weights().get("hidden1/0"));
+    assertThat(model.weights().get("prediction/1")).containsExactly(1f, 110f);
+  }
+
+  @Test
   void aRenamedLayerStartsFreshInAFitButCannotScore() {
     NeuralNetClassifier renamed = tuner().setNet(prototxt.replace("\"head\"", "\"other\""));
     assertThat(renamed.fit(frame(9)).summary().freshLayers()).containsExactly("other");

@@ -48,27 +48,30 @@ final class CsvFiles {
 
   /** Rows whose cells are all empty are left out. */
   Dataset<Row> read(SparkSession session, String[] paths) {
-    List<String> header =
-        List.of(session.read().options(options).option("inferSchema", false).csv(paths).columns());
-    requireHeader(header);
+    String[] names =
+        session.read().options(options).option("inferSchema", false).csv(paths).columns();
     StructType schema =
         new StructType(
-            Stream.concat(header.stream(), Stream.of(MALFORMED))
+            Stream.concat(Stream.of(names), Stream.of(MALFORMED))
                 .map(name -> DataTypes.createStructField(name, DataTypes.StringType, true))
                 .toArray(StructField[]::new));
     // Spark notices a row of the wrong length only if it reads all columns.
     session.conf().set("spark.sql.csv.parser.columnPruning.enabled", false);
-    Dataset<Row> rows =
+    Dataset<Row> lines =
         session
             .read()
             .options(options)
             .option("columnNameOfCorruptRecord", MALFORMED)
             .schema(schema)
-            .csv(paths)
-            .filter(
-                functions
-                    .coalesce(header.stream().map(Internals::column).toArray(Column[]::new))
-                    .isNotNull());
+            .csv(paths);
+    // Spark puts the columns of a partitioned folder last, behind those of the files.
+    List<String> header = List.of(lines.columns()).subList(0, lines.schema().fieldIndex(MALFORMED));
+    requireHeader(header);
+    Dataset<Row> rows =
+        lines.filter(
+            functions
+                .coalesce(header.stream().map(Internals::column).toArray(Column[]::new))
+                .isNotNull());
     List<Row> first = rows.takeAsList(1);
     if (!first.isEmpty()) {
       requireNoTitle(header, first.get(0));
@@ -76,13 +79,14 @@ final class CsvFiles {
     boolean anyLength = options.containsKey("mode");
     FilterFunction<Row> suspect =
         row ->
-            (!anyLength && !row.isNullAt(row.size() - 1)) || row.mkString().contains(NOT_DECODED);
+            (!anyLength && !row.isNullAt(row.fieldIndex(MALFORMED)))
+                || row.mkString().contains(NOT_DECODED);
     rows.filter(suspect).takeAsList(1).forEach(row -> refuse(header, row));
-    return rows.drop(MALFORMED)
-        .toDF(
-            header.stream()
-                .map(name -> StringUtils.strip(name, "\uFEFF \u00a0"))
-                .toArray(String[]::new));
+    Dataset<Row> table = rows.drop(MALFORMED);
+    return table.toDF(
+        Stream.of(table.columns())
+            .map(name -> StringUtils.strip(name, "\uFEFF \u00a0"))
+            .toArray(String[]::new));
   }
 
   private void requireHeader(List<String> header) {
@@ -117,9 +121,9 @@ final class CsvFiles {
             .filter(i -> header.get(i).equals("_c" + i) && !first.isNullAt(i))
             .count();
     boolean misfit =
-        !first.isNullAt(header.size())
+        !first.isNullAt(first.fieldIndex(MALFORMED))
             && !options.containsKey("mode")
-            && !isCutInsideQuotes(first.getString(header.size()));
+            && !isCutInsideQuotes(first.getAs(MALFORMED));
     if (Boolean.parseBoolean(options.get("header")) && (unnamed >= Math.max(named, 1) || misfit)) {
       throw title(header);
     }
@@ -140,13 +144,13 @@ final class CsvFiles {
   }
 
   private void refuse(List<String> header, Row row) {
-    IntStream.range(0, header.size())
+    IntStream.range(0, row.size())
         .filter(i -> !row.isNullAt(i))
         .forEach(i -> requireDecoded(row.getString(i)));
     if (header.size() == 1) {
       throw title(header);
     }
-    String line = row.getString(header.size());
+    String line = row.getAs(MALFORMED);
     throw new BadInputException(
         "%s has the line \"%s\"; expected %d cells, as in the header. %s"
             .formatted(

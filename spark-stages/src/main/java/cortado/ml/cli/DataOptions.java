@@ -72,6 +72,17 @@ final class DataOptions {
     return tag;
   }
 
+  char decimalSeparator() {
+    return java.text.DecimalFormatSymbols.getInstance(
+            Locale.forLanguageTag(locale().replace('_', '-')))
+        .getDecimalSeparator();
+  }
+
+  /** Whether the cells are between semicolons, as they are where decimals have commas. */
+  boolean hasSemicolons() {
+    return ";".equals(options().getOrDefault("sep", options().getOrDefault("delimiter", ",")));
+  }
+
   boolean isLenient() {
     if (!Set.of("error", "skip", "keep").contains(handleInvalid)) {
       throw new BadInputException(

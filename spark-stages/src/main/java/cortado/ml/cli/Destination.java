@@ -4,6 +4,8 @@ import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.util.List;
 import java.util.UUID;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.LocalFileSystem;
@@ -14,14 +16,19 @@ import org.apache.hadoop.fs.Path;
  * command that fails leaves what was there.
  */
 final class Destination implements AutoCloseable {
+  private static final Pattern IN_A_MODEL =
+      Pattern.compile("metadata|stages|data|report\\.html|\\..*\\.crc|\\.DS_Store");
+  private static final Pattern IN_SPARKS_OUTPUT =
+      Pattern.compile("_SUCCESS|part-\\d.*|\\..*\\.crc|\\.DS_Store");
+
   private final FileSystem files;
   private final Path target;
   private final Path scratch;
   private final boolean overwrite;
-  private boolean holdsTheOld;
+  private boolean stranded;
 
-  /** Refuses a place that may not be replaced. {@code inputs} are what the command reads. */
-  Destination(Configuration configuration, String out, boolean overwrite, List<Path> inputs)
+  /** Refuses a place that may not be replaced. {@code used} are the command's other places. */
+  Destination(Configuration configuration, String out, boolean overwrite, List<Path> used)
       throws IOException {
     this.overwrite = overwrite;
     Path path = path("--out", out);
@@ -29,8 +36,9 @@ final class Destination implements AutoCloseable {
     // A checksum file beside a CSV would make Spark refuse it once it has been edited.
     files = found instanceof LocalFileSystem local ? local.getRaw() : found;
     target = files.makeQualified(path);
+    requireApart(configuration, out, used);
     if (files.exists(target)) {
-      requireReplaceable(configuration, out, inputs);
+      requireReplaceable(out);
     }
     scratch = target.suffix(".partial-" + UUID.randomUUID());
     try {
@@ -55,64 +63,85 @@ final class Destination implements AutoCloseable {
     return scratch + "/new";
   }
 
-  /** Moves the draft into place: the folder, or else the one part file that Spark wrote in it. */
+  /**
+   * Moves the draft into place: the folder, or else the one part file that Spark wrote in it. If
+   * the place has been taken meanwhile, the draft stays and the error says where.
+   */
   void commit(boolean onlyPart) throws IOException {
     Path made = new Path(draft());
     if (onlyPart) {
       made = files.listStatus(made, file -> file.getName().startsWith("part-"))[0].getPath();
     }
+    stranded = true;
     Path old = new Path(scratch, "old");
-    if (files.exists(target)) {
-      if (!overwrite || !files.rename(target, old)) {
-        throw new BadInputException(target + " is in the way and cannot be replaced");
-      }
-      holdsTheOld = true;
+    boolean taken = files.exists(target);
+    if (taken && !(overwrite && objection().isEmpty() && files.rename(target, old))) {
+      throw new BadInputException(
+          target + " is in the way and cannot be replaced; the result is in " + made);
     }
     if (!files.rename(made, target)) {
-      holdsTheOld = holdsTheOld && !files.rename(old, target);
       throw new BadInputException(
-          "the result cannot be moved to "
-              + target
-              + (holdsTheOld ? "; what was there is in " + old : ""));
+          "the result cannot be moved to %s, and is in %s%s"
+              .formatted(
+                  target,
+                  made,
+                  taken && !files.rename(old, target) ? "; what was there is in " + old : ""));
     }
-    holdsTheOld = false;
+    stranded = false;
   }
 
   @Override
   public void close() throws IOException {
-    if (!holdsTheOld) {
+    if (!stranded) {
       files.delete(scratch, true);
     }
   }
 
-  private void requireReplaceable(Configuration configuration, String out, List<Path> inputs)
+  private void requireApart(Configuration configuration, String out, List<Path> used)
       throws IOException {
     String own = real(configuration, target);
-    for (Path input : inputs) {
-      String other = real(configuration, input);
+    for (Path place : used) {
+      String other = real(configuration, place);
       if (own.startsWith(other) || other.startsWith(own)) {
         throw new BadInputException(
-            "--out "
-                + out
-                + " overlaps "
-                + input
-                + ", which the command reads; expected another place");
+            "--out %s overlaps %s, which the command reads or writes; expected another place"
+                .formatted(out, place));
       }
     }
+  }
+
+  private void requireReplaceable(String out) throws IOException {
     if (!overwrite) {
       throw new BadInputException(
           "--out " + out + " already exists; expected a new name, or --overwrite");
     }
-    if (files.getFileStatus(target).isDirectory()
-        && files.listStatus(target).length > 0
-        && !files.exists(new Path(target, "_SUCCESS"))
-        && !files.exists(new Path(target, "metadata/_SUCCESS"))) {
+    String objection = objection();
+    if (!objection.isEmpty()) {
       throw new BadInputException(
-          "--out "
-              + out
-              + " is a folder that holds neither a model nor Spark's output, so --overwrite leaves"
-              + " it alone; expected another place");
+          "--out %s is a folder that holds %s, so --overwrite leaves it alone; expected another place"
+              .formatted(out, objection));
     }
+  }
+
+  /** Says what the target holds that no command put there, or nothing. */
+  private String objection() throws IOException {
+    if (!files.getFileStatus(target).isDirectory()) {
+      return "";
+    }
+    List<String> names =
+        Stream.of(files.listStatus(target))
+            .map(entry -> entry.getPath().getName())
+            .sorted()
+            .toList();
+    boolean model = files.exists(new Path(target, "metadata/_SUCCESS"));
+    if (!model && !names.isEmpty() && !names.contains("_SUCCESS")) {
+      return "neither a model nor Spark's output";
+    }
+    return names.stream()
+        .filter((model ? IN_A_MODEL : IN_SPARKS_OUTPUT).asMatchPredicate().negate())
+        .findFirst()
+        .map(name -> "\"" + name + "\" beside " + (model ? "a model" : "Spark's output"))
+        .orElse("");
   }
 
   /** Returns a path without links, ending in a slash. */

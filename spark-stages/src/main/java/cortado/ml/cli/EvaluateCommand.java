@@ -66,6 +66,7 @@ final class EvaluateCommand extends SparkCommand {
           data.column(
               rows, "--label", label == null ? table.getOrDefault(table.labelCol()) : label);
       table.set(table.labelCol(), labels.name());
+      Thousands.requireClearTargets(rows, table, data);
       requireLabels(table.transform(rows), labels, table.getOrDefault(table.labelRules()));
       names.put(TableEncoder.LABEL, labels.name());
       names.put(TableEncoder.WEIGHT, table.getOrDefault(table.weightCol()));

@@ -9,7 +9,6 @@ import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
@@ -175,11 +174,8 @@ final class PredictCommand extends SparkCommand {
       return value;
     }
     if (type.equals(DataTypes.DoubleType) || type.equals(DataTypes.FloatType)) {
-      char point =
-          java.text.DecimalFormatSymbols.getInstance(
-                  Locale.forLanguageTag(data.locale().replace('_', '-')))
-              .getDecimalSeparator();
-      return functions.translate(value.cast(DataTypes.StringType), ".", String.valueOf(point));
+      return functions.translate(
+          value.cast(DataTypes.StringType), ".", String.valueOf(data.decimalSeparator()));
     }
     return type instanceof org.apache.spark.sql.types.AtomicType || type.equals(DataTypes.NullType)
         ? value

@@ -80,6 +80,7 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
           .getOrDefault(table.featureRules())
           .columns()
           .forEach(name -> data.column(rows, "the model's features", name));
+      Thousands.requireClearFeatures(rows, table, data);
     } else if (model instanceof NeuralNetPredictorParams predictor
         && stages.size() == 1
         && List.of(rows.columns()).equals(List.of("path", ImageFolder.IMAGE, "label"))) {

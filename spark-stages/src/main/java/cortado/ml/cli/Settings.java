@@ -2,6 +2,7 @@ package cortado.ml.cli;
 
 import cortado.runtime.spec.BadInputException;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.spark.ml.param.DoubleArrayParam;
 import org.apache.spark.ml.param.DoubleParam;
@@ -13,6 +14,13 @@ import org.apache.spark.ml.param.StringArrayParam;
 /** Sets a stage's Params from the text of {@code --set}. */
 final class Settings {
   private Settings() {}
+
+  /** Returns the values of the Params that name a file or a folder. */
+  static Stream<String> paths(Map<String, String> settings) {
+    return settings.entrySet().stream()
+        .filter(setting -> setting.getKey().matches("(?i).*(File|Dir)"))
+        .map(Map.Entry::getValue);
+  }
 
   static void apply(Params stage, String name, String text) {
     List<String> known =

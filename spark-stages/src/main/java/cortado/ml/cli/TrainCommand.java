@@ -126,12 +126,12 @@ final class TrainCommand extends SparkCommand {
 
   @Override
   void run(SparkSession session) throws IOException {
-    List<Path> inputs = new ArrayList<>(data.roots(session));
-    Stream.of(net, solver, weights)
+    List<Path> used = new ArrayList<>(data.roots(session));
+    Stream.concat(Stream.of(net, solver, weights), Settings.paths(settings))
         .filter(name -> !name.isEmpty())
-        .forEach(name -> inputs.add(Destination.path("the file", name)));
+        .forEach(name -> used.add(Destination.path("the file", name)));
     try (var destination =
-        new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, inputs)) {
+        new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, used)) {
       SavedPipeline initial = initial(session);
       Dataset<Row> rows =
           data.read(
@@ -147,6 +147,8 @@ final class TrainCommand extends SparkCommand {
       StructField labels = data.column(rows, "--label", label);
       TableEncoder encoder = encoder(session, rows, labels, initial);
       LabelRules rules = encoder.getOrDefault(encoder.labelRules());
+      Thousands.requireClearFeatures(rows, encoder, data);
+      Thousands.requireClearTargets(rows, encoder, data);
       Dataset<Row> encoded = encoder.transform(rows);
       requireLabels(encoded, labels, rules);
       describe(encoder.getOrDefault(encoder.featureRules()), labels.name(), rules);
@@ -205,6 +207,9 @@ final class TrainCommand extends SparkCommand {
         settings.entrySet().stream()
             .anyMatch(
                 set -> set.getKey().equalsIgnoreCase("newHead") && set.getValue().equals("true"));
+    if (earlier.isPresent()) {
+      requireNoOtherRules(newHead);
+    }
     Boolean amounts = task == null ? null : task == Task.REGRESS;
     var encoder = new TableEncoder();
     encoder
@@ -212,6 +217,11 @@ final class TrainCommand extends SparkCommand {
         .set(encoder.weightCol(), weight)
         .set(encoder.locale(), data.locale())
         .set(encoder.lenient(), data.isLenient());
+    boolean comma =
+        data.locale().isEmpty()
+            ? earlier.filter(TableEncoder::hasDecimalComma).isPresent()
+            : data.decimalSeparator() == ',';
+    encoder.set(encoder.decimalComma(), comma);
     encoder.set(
         encoder.featureRules(),
         earlier
@@ -228,6 +238,22 @@ final class TrainCommand extends SparkCommand {
     names.put(TableEncoder.LABEL, labels.name());
     names.put(TableEncoder.WEIGHT, weight);
     return encoder;
+  }
+
+  private void requireNoOtherRules(boolean newHead) {
+    String flags =
+        Stream.of(
+                features.isEmpty() ? "" : "--feature",
+                ignored.isEmpty() ? "" : "--ignore",
+                categorical.isEmpty() ? "" : "--categorical",
+                task == null || newHead ? "" : "--task")
+            .filter(flag -> !flag.isEmpty())
+            .collect(Collectors.joining(", "));
+    if (!flags.isEmpty()) {
+      throw new BadInputException(
+          "--weights %s keeps its own rules for the columns, which %s cannot change; expected one or the other"
+              .formatted(weights, flags));
+    }
   }
 
   private FeatureRules.Wishes wishes(Dataset<Row> rows, StructField labels, boolean ownNet) {

@@ -1,7 +1,6 @@
 package cortado.ml.tables;
 
 import cortado.ml.internals.Internals;
-import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.text.DecimalFormatSymbols;
 import java.time.LocalDate;
@@ -26,19 +25,36 @@ final class Cells implements Serializable {
       Pattern.compile("(\\d{4}-\\d\\d-\\d\\d)(?:[ T](\\d\\d:\\d\\d(?::\\d\\d(?:\\.\\d+)?)?)Z?)?");
   private static final Pattern OTHER_DATE =
       Pattern.compile(
-          "(\\d{1,4}[./-]\\d{1,2}[./-]\\d{4}|\\d{4}[./-]\\d{1,2}[./-]\\d{1,2}|\\d{1,2}/\\d{1,2}/\\d\\d|\\d{1,2}["
-              + " -]\\p{L}{3,9}[ -]\\d{2,4}|\\p{L}{3,9} \\d{1,2}, \\d{4})([ T]\\d.*)?");
+          "(\\d{1,4}[./-]\\d{1,2}[./-]\\d{4}|\\d{4}[./-]\\d{1,2}[./-]\\d{1,2}"
+              + "|\\d{1,2}[./-]\\d{1,2}[./-]\\d\\d"
+              + "|\\d{1,2}\\.?[ -]\\p{L}{3,9}\\.?[ -]\\d{2,4}"
+              + "|\\p{L}{3,9}\\.? \\d{1,2},? \\d{4})(,?[ T]\\d.*)?");
   private static final Pattern SEPARATED =
       Pattern.compile(
           "[+-]?(\\d{1,3}([.,'\\u2019\\p{Zs}]\\d{3})+([.,]\\d+)?|\\d*[.,]\\d+([eE][+-]?\\d+)?)");
   private static final Pattern DECORATED =
       Pattern.compile("[(+\\u2212-]?\\p{Sc}?\\p{Zs}?-?\\d[\\d.,']*\\p{Zs}?[%\\p{Sc})]?");
 
+  /** Any word after a space counts, but only a usual unit without one, since 3A is a name. */
+  private static final Pattern WITH_UNIT =
+      Pattern.compile(
+          "[+\\u2212-]?\\d[\\d.,']*(\\p{Zs}[\\p{L}\\u00b0][\\p{L}\\p{No}/.]*"
+              + "|[mck]?m\\p{No}?|[mk]?g|m?l|lbs?|oz|ft|h|min|ms|[kKMGT]B|kWh?|\\u00b0[CF]?)"
+              + "|(EUR|USD|GBP|CHF)\\p{Zs}?-?\\d[\\d.,']*");
+
+  /** A double holds every whole number up to here. */
+  private static final double MOST_EXACT = 0x1p53;
+
   private final char point;
   private final Pattern number;
 
   /** Without a locale, numbers have a decimal point and no separator of thousands. */
   Cells(String locale) {
+    this(locale, false);
+  }
+
+  /** Where decimal commas are expected, 1.200 is not a number without a locale. */
+  Cells(String locale, boolean decimalComma) {
     var symbols = DecimalFormatSymbols.getInstance(Locale.forLanguageTag(locale.replace('_', '-')));
     point = symbols.getDecimalSeparator();
     char group = symbols.getGroupingSeparator();
@@ -47,14 +63,23 @@ final class Cells implements Serializable {
             ? "\\p{Zs}"
             : group == '\u2019' ? "['\u2019]" : "[" + group + "]";
     String whole = locale.isEmpty() ? "\\d+" : "(\\d+|[1-9]\\d{0,2}(" + separator + "\\d{3})+)";
+    String unless = decimalComma && locale.isEmpty() ? "(?!" + TableEncoder.AMBIGUOUS + "$)" : "";
     number =
         Pattern.compile(
-            "[+-]?(%1$s([%2$s]\\d*)?|[%2$s]\\d+)([eE][+-]?\\d+)?".formatted(whole, point));
+            unless + "[+-]?(%1$s([%2$s]\\d*)?|[%2$s]\\d+)([eE][+-]?\\d+)?".formatted(whole, point));
   }
 
-  /** Refers to a column. What is neither numbers nor Vectors becomes text. */
+  /**
+   * Refers to a column. Whole numbers that a double would round stay as they are, and what is
+   * neither numbers nor Vectors becomes text.
+   */
   static Column of(StructField field) {
     Column column = Internals.column(field.name());
+    if (field.dataType().equals(DataTypes.LongType)
+        || (field.dataType() instanceof org.apache.spark.sql.types.DecimalType decimal
+            && decimal.scale() == 0)) {
+      return column;
+    }
     return field.dataType() instanceof org.apache.spark.sql.types.NumericType
         ? column.cast(DataTypes.DoubleType)
         : isSeveral(field.dataType()) ? column : column.cast(DataTypes.StringType);
@@ -69,15 +94,18 @@ final class Cells implements Serializable {
 
   static boolean isEmpty(@Nullable Object cell) {
     return cell == null
-        || (cell instanceof Double value
-            ? value.isNaN()
+        || (cell instanceof Number value
+            ? Double.isNaN(value.doubleValue())
             : text(cell).isEmpty() || text(cell).equalsIgnoreCase("NaN"));
   }
 
   static String text(Object cell) {
-    return cell instanceof Double value
-        ? BadInputException.number(value)
-        : org.apache.commons.lang3.StringUtils.strip(cell.toString(), " \t\r\n\u00a0");
+    if (cell instanceof Double value) {
+      return value == Math.rint(value) && Math.abs(value) <= MOST_EXACT
+          ? Long.toString(value.longValue())
+          : value.toString();
+    }
+    return org.apache.commons.lang3.StringUtils.strip(cell.toString(), " \t\r\n\u00a0");
   }
 
   /**
@@ -87,6 +115,7 @@ final class Cells implements Serializable {
   static boolean looksNumeric(String text) {
     return OTHER_DATE.matcher(text).matches()
         || SEPARATED.matcher(text).matches()
+        || WITH_UNIT.matcher(text).matches()
         || (DECORATED.matcher(text).matches() && !text.matches("[\\d.]+"));
   }
 
@@ -108,7 +137,7 @@ final class Cells implements Serializable {
    * Returns NaN unless the cell is a finite number, or an ISO date, which counts days from 1970.
    */
   double number(Object cell) {
-    double value = cell instanceof Double given ? given : parse(text(cell));
+    double value = cell instanceof Number given ? given.doubleValue() : parse(text(cell));
     return Float.isFinite((float) value) ? value : Double.NaN;
   }
 
@@ -117,7 +146,7 @@ final class Cells implements Serializable {
     String text = text(cell);
     // Longer digits are a code, which a double would round.
     return cell instanceof String && text.length() < 16 && number.matcher(text).matches()
-        ? BadInputException.number(parse(text))
+        ? text(parse(text))
         : text;
   }
 

@@ -92,7 +92,7 @@ public record FeatureRules(
       } else if (profile.isSpoiled()) {
         throw new BadInputException(
             "column \"%1$s\" has \"%2$s\" among numbers; expected a number or an empty cell. %3$s. Or add --categorical '%1$s' or --ignore '%1$s'"
-                .formatted(name, profile.stray(), Cells.remedy(profile.stray())));
+                .formatted(name, profile.stray(), profile.remedy()));
       } else if (!wishes.chosen
           && all.size() > 1
           && profile.filled() >= LEAST_ID_ROWS

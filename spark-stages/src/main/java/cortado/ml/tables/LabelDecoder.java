@@ -1,5 +1,6 @@
 package cortado.ml.tables;
 
+import cortado.ml.internals.ColumnReader;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
@@ -50,11 +51,14 @@ public final class LabelDecoder extends Transformer implements DefaultParamsWrit
 
   @Override
   public StructType transformSchema(StructType schema) {
+    ColumnReader.find(schema, CLASS);
+    TableEncoder.requireFree(schema, getOrDefault(predictionCol()));
     return schema.add(getOrDefault(predictionCol()), getOrDefault(labelRules()).type());
   }
 
   @Override
   public Dataset<Row> transform(Dataset<?> data) {
+    transformSchema(data.schema());
     LabelRules rules = getOrDefault(labelRules());
     Column index = functions.col(CLASS).cast(DataTypes.IntegerType);
     Column label =

@@ -4,9 +4,13 @@ import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 
@@ -60,7 +64,7 @@ public record LabelRules(boolean amounts, List<String> classes, String type)
     if (!numeric && (amounts == null ? profile.isSpoiled() : amounts)) {
       throw new BadInputException(
           "column \"%s\" has the label \"%s\"; expected a number. %s. Or add --task classify"
-              .formatted(label.name(), profile.stray(), Cells.remedy(profile.stray())));
+              .formatted(label.name(), profile.stray(), profile.remedy()));
     }
     if (amounts == null ? numeric && !profile.whole : amounts) {
       return new LabelRules(true, List.of(), "");
@@ -99,8 +103,23 @@ public record LabelRules(boolean amounts, List<String> classes, String type)
               .formatted(
                   label.name(), values.size(), profile.filled(), values.get(0), MAX_CLASSES));
     }
+    requireOneSpelling(label, values);
+    boolean longs = digits ? profile.whole : label.dataType().equals(DataTypes.LongType);
     return new LabelRules(
-        false, List.copyOf(values), !digits ? "string" : profile.whole ? "bigint" : "double");
+        false, List.copyOf(values), longs ? "bigint" : digits ? "double" : "string");
+  }
+
+  /** Yes and yes are surely one class, but A and a may be two. */
+  private static void requireOneSpelling(StructField label, List<String> values) {
+    Map<String, String> spellings = new HashMap<>();
+    for (String value : values) {
+      String other = spellings.put(value.toLowerCase(Locale.ROOT), value);
+      if (other != null) {
+        throw new BadInputException(
+            "column \"%s\" has the labels \"%s\" and \"%s\", which differ only in letter case; expected one spelling for one class, or other names for two"
+                .formatted(label.name(), other, value));
+      }
+    }
   }
 
   private static List<String> values(Dataset<?> data, StructField label) {

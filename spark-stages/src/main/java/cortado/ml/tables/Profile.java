@@ -1,7 +1,9 @@
 package cortado.ml.tables;
 
 import java.io.Serializable;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -14,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 final class Profile implements Serializable {
   private static final long serialVersionUID = 1;
 
+  /** A column of numbers may have up to this many words for a missing value. */
+  private static final int MOST_MARKERS = 5;
+
   long empty;
   long numbers;
   long words;
@@ -21,6 +26,7 @@ final class Profile implements Serializable {
   boolean whole = true;
   private double sum;
   private final TreeSet<String> someWords = new TreeSet<>();
+  private final Set<String> someNumbers = new HashSet<>();
   private @Nullable String lookAlike;
 
   /** Profiles the columns, in their order. */
@@ -53,12 +59,21 @@ final class Profile implements Serializable {
   /** Whether these are numbers with a few other cells, and not names of which some are digits. */
   boolean isSpoiled() {
     long numeric = numbers + lookAlikes;
-    return numbers < filled() && numeric > 0 && (numeric >= words || someWords.size() == 1);
+    boolean markers = someWords.size() == 1 || someWords.size() < someNumbers.size();
+    return numbers < filled() && numeric > 0 && (numeric >= words || markers);
   }
 
   /** Returns a cell that is not a number. */
   String stray() {
     return lookAlike != null ? lookAlike : someWords.first();
+  }
+
+  /** Says what to do about the cells that are not numbers. */
+  String remedy() {
+    return lookAlike == null && someWords.size() > 1
+        ? "If %s stand for empty cells, empty them, since --option nullValue takes only one"
+            .formatted(someWords)
+        : Cells.remedy(stray());
   }
 
   private void add(@Nullable Object cell, Cells cells) {
@@ -69,10 +84,12 @@ final class Profile implements Serializable {
     double value = cells.number(cell);
     if (!Double.isNaN(value)) {
       numbers++;
+      noteNumber(cell);
       sum += value;
       whole &= value == Math.rint(value);
     } else if (Cells.looksNumeric(Cells.text(cell))) {
       lookAlikes++;
+      noteNumber(cell);
       noteLookAlike(Cells.text(cell));
     } else {
       words++;
@@ -88,14 +105,21 @@ final class Profile implements Serializable {
     whole &= other.whole;
     sum += other.sum;
     other.someWords.forEach(this::noteWord);
+    other.someNumbers.forEach(this::noteNumber);
     if (other.lookAlike != null) {
       noteLookAlike(other.lookAlike);
     }
   }
 
   private void noteWord(String word) {
-    if (someWords.add(word) && someWords.size() > 2) {
+    if (someWords.add(word) && someWords.size() > MOST_MARKERS + 1) {
       someWords.pollLast();
+    }
+  }
+
+  private void noteNumber(Object cell) {
+    if (someNumbers.size() <= MOST_MARKERS) {
+      someNumbers.add(Cells.text(cell));
     }
   }
 

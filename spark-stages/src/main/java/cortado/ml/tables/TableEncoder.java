@@ -2,6 +2,7 @@ package cortado.ml.tables;
 
 import cortado.ml.internals.ColumnReader;
 import cortado.ml.internals.Internals;
+import cortado.runtime.spec.BadInputException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -46,6 +47,9 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
   public static final String LABEL = PREFIX + "label";
   public static final String WEIGHT = PREFIX + "weight";
 
+  /** Matches a number whose point may separate either decimals or thousands. */
+  public static final String AMBIGUOUS = "[+-]?[1-9]\\d{0,2}\\.\\d{3}";
+
   private static final long serialVersionUID = 1;
   private static final String FEATURES = PREFIX + "features";
 
@@ -60,6 +64,7 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
     setDefault(weightCol(), "");
     setDefault(locale(), "");
     setDefault(lenient(), false);
+    setDefault(decimalComma(), false);
   }
 
   public static MLReader<TableEncoder> read() {
@@ -97,6 +102,17 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
         uid, "locale", "how numbers are written in text, such as de-DE; if empty, as in 1234.5");
   }
 
+  public BooleanParam decimalComma() {
+    return new BooleanParam(
+        uid,
+        "decimalComma",
+        "whether the training rows had decimal commas, so that 1.200 needs a locale");
+  }
+
+  public boolean hasDecimalComma() {
+    return (Boolean) getOrDefault(decimalComma());
+  }
+
   public BooleanParam lenient() {
     return new BooleanParam(
         uid,
@@ -127,7 +143,7 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
   public Dataset<Row> transform(Dataset<?> data) {
     FeatureRules rules = getOrDefault(featureRules());
     StructType schema = data.schema();
-    var cells = new Cells(getOrDefault(locale()));
+    var cells = new Cells(getOrDefault(locale()), hasDecimalComma());
     Function<String, Column> cell = name -> Cells.of(ColumnReader.find(schema, name));
     List<Column> columns = new ArrayList<>(List.of(functions.col("*")));
     if (featuresCol().equals(FEATURES)) {
@@ -163,12 +179,21 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
     }
     present(schema, labelCol()).ifPresent(label -> columns.add(label(label, cells)));
     present(schema, weightCol()).ifPresent(weight -> columns.add(number(weight, cells).as(WEIGHT)));
-    return data.select(columns.toArray(Column[]::new));
+    Dataset<Row> result = data.select(columns.toArray(Column[]::new));
+    Stream.of(result.columns()).skip(schema.size()).forEach(name -> requireFree(schema, name));
+    return result;
   }
 
   @Override
   public TableEncoder copy(ParamMap extra) {
     return defaultCopy(extra);
+  }
+
+  static void requireFree(StructType schema, String name) {
+    if (Stream.of(schema.fieldNames()).anyMatch(name::equalsIgnoreCase)) {
+      throw new BadInputException(
+          "column \"" + name + "\" already exists; expected that name to be free for an output");
+    }
   }
 
   private Optional<StructField> present(StructType schema, Param<String> param) {

@@ -142,6 +142,41 @@ south;y;0,3;lots
   }
 
   @Test
+  void aSavedModelsRulesAreNotChangedByFlags() {
+    Run.of(
+            "train",
+            "--data",
+            table,
+            "--out",
+            folder.resolve("never"),
+            "--weights",
+            model,
+            "--feature",
+            "note",
+            "--ignore",
+            "note",
+            "--categorical",
+            "note",
+            "--task",
+            "regress")
+        .isRefused("which --feature, --ignore, --categorical, --task cannot change");
+  }
+
+  @Test
+  void aModelRemembersItsDecimalCommas() throws IOException {
+    Path file = Files.writeString(folder.resolve("commas.csv"), "x,label\n\"0,5\",a\n1.200,b\n");
+    Path saved = folder.resolve("commas");
+    Run.of("train", "--data", file, "--out", saved, "--option", "locale=de-DE", "--epochs", 1)
+        .success();
+    Files.writeString(file, "x,label\n0.5,a\n1.200,b\n");
+    Run.of("predict", "--data", file, "--model", saved, "--out", folder.resolve("never"))
+        .isRefused("\"1.200\"", "trained with decimal commas", "--option locale=de-DE");
+    // All that train writes may be replaced.
+    new Destination(SPARK.sparkContext().hadoopConfiguration(), saved.toString(), true, List.of())
+        .close();
+  }
+
+  @Test
   void mistakesInATableAreNamed() throws IOException {
     String text = Files.readString(table);
     Path file = folder.resolve("faulty.csv");

@@ -138,6 +138,26 @@ class CsvFilesTest {
         .hasMessageContaining("CSV header does not conform");
   }
 
+  @Test
+  void aPartitionedFolderAddsItsColumns() throws IOException {
+    Path part = Files.createDirectories(folder.resolve("town=Bonn")).resolve("a.csv");
+    Files.writeString(part, "size,label\n1.5,yes\n,\n");
+    assertThat(read(folder, List.of())).containsExactly("[[1.5],bonn,1.0]");
+    Files.writeString(part, "size,label\n1.5,yes\n2,no,more\n");
+    assertThatThrownBy(() -> read(folder, List.of()))
+        .hasMessageContaining("\"2,no,more\"; expected 2 cells");
+  }
+
+  @Test
+  void betweenSemicolonsAPointNeedsOtherDecimalsOrALocale() throws IOException {
+    Path file = folder.resolve("a.csv");
+    Object[] train = {"train", "--data", file, "--option", "sep=;", "--out", folder + "/never"};
+    Files.writeString(file, "rate;size;label\n1.125;900;a\n0.5;1.200;b\n");
+    Run.of(train).isRefused("column \"size\" has \"1.200\"", "--option locale=de-DE");
+    Files.writeString(file, "rate;label\n1.125;900\n0.5;1.200\n");
+    Run.of(train).isRefused("column \"label\" has \"1.200\"");
+  }
+
   private static List<String> read(Path file, List<String> options) throws IOException {
     var data = new DataOptions();
     data.data = file.toString();

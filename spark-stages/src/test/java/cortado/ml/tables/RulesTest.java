@@ -1,0 +1,144 @@
+package cortado.ml.tables;
+
+import static cortado.ml.Fixtures.SPARK;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import cortado.ml.Fixtures;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.MLWritable;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.types.StructType;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What is made of a table's cells, and the stages that apply it. */
+class RulesTest {
+  private static final FeatureRules AS_NUMBER =
+      new FeatureRules("", List.of(new FeatureRules.Numeric("x", 0, false)), List.of(), List.of());
+
+  @Test
+  void datesAndAmountsWithUnitsAreNotTakenForNames() {
+    assertThat(List.of("31.01.24", "31-01-24", "1/31/24 9:00", "31. Januar 2024", "Jan 31 2024"))
+        .allMatch(text -> Cells.looksNumeric(text) && Cells.remedy(text).startsWith("Write dates"));
+    assertThat(List.of("12 kg", "12kg", "1,5 km/h", "-3 °C", "80 m²", "EUR 12"))
+        .allMatch(
+            text -> Cells.looksNumeric(text) && Cells.remedy(text).startsWith("Remove units"));
+    assertThat(List.of("3A", "1st", "4WD", "B12", "1.2.3", "12 Main Street"))
+        .noneMatch(Cells::looksNumeric);
+  }
+
+  @Test
+  void numbersThatAreMostlyMissingAreNotTakenForNames() {
+    assertThatThrownBy(() -> features("'1.5', '2', '7', 'NA', 'NA', '?', '?'"))
+        .hasMessageContainingAll("among numbers", "If [?, NA] stand for empty cells");
+    assertThat(features("'1', '2', 'A', 'A', 'B'").categories()).containsExactly("x");
+  }
+
+  @Test
+  void labelsInTwoSpellingsAreRefused() {
+    assertThatThrownBy(() -> labels(column("'Yes', 'no', 'yes'")))
+        .hasMessageContaining("the labels \"Yes\" and \"yes\"");
+  }
+
+  @Test
+  void longNumbersKeepAllTheirDigits() {
+    List<String> ids = List.of("1000000000000000", "9007199254740992", "9007199254740993");
+    Dataset<Row> rows = column(String.join(", ", ids));
+    LabelRules rules = labels(rows);
+    assertThat(rules).isEqualTo(new LabelRules(false, ids, "bigint"));
+    TableEncoder encoder =
+        encoder(new FeatureRules("", AS_NUMBER.numbers(), List.of(), List.of("x")), rules);
+    for (String type : List.of("bigint", "decimal(20, 0)", "string")) {
+      Dataset<Row> encoded = encoder.transform(rows.selectExpr("cast(x as " + type + ") as x"));
+      assertThat(
+              decoder(rules)
+                  .transform(encoded.withColumnRenamed(TableEncoder.LABEL, LabelDecoder.CLASS))
+                  .select(encoder.categoricalCols()[0], "prediction", encoder.featuresCol())
+                  .collectAsList())
+          .isEqualTo(
+              ids.stream()
+                  .map(
+                      id ->
+                          RowFactory.create(
+                              id, Long.valueOf(id), Vectors.dense(Double.parseDouble(id))))
+                  .toList());
+    }
+    assertThat(Cells.text(1e15)).isEqualTo(ids.get(0));
+  }
+
+  @Test
+  void afterDecimalCommasAPointBeforeThreeDigitsNeedsALocale() {
+    assertThat(new Cells("", true).number("1.200")).isNaN();
+    assertThat(new Cells("", true).number("1.2005")).isEqualTo(1.2005);
+    assertThat(new Cells("en-US", true).number("1.200")).isEqualTo(1.2);
+    assertThat(new Cells("de-DE", true).number("1.200")).isEqualTo(1200);
+  }
+
+  @Test
+  void bothStagesKeepSparksContract(@TempDir Path folder) throws IOException {
+    var rules = new LabelRules(false, List.of("1", "2"), "bigint");
+    Dataset<Row> rows = column("1, 2").selectExpr("x", "x - 1d as " + LabelDecoder.CLASS);
+    for (Transformer stage : List.of(encoder(AS_NUMBER, rules), decoder(rules))) {
+      assertThat(stage.explainParams()).contains("labelRules: ");
+      assertThat(
+              Fixtures.jobsOf(
+                  () ->
+                      assertThat(stage.transformSchema(rows.schema()))
+                          .isEqualTo(stage.transform(rows).schema())))
+          .isZero();
+      assertThatThrownBy(() -> stage.transformSchema(new StructType()))
+          .isInstanceOf(IllegalArgumentException.class);
+      assertThatThrownBy(() -> stage.transform(stage.transform(rows)))
+          .hasMessageContaining("already exists");
+      assertThat(stage.transform(rows.limit(0)).collectAsList()).isEmpty();
+      String path = folder.resolve(stage.uid()).toString();
+      ((MLWritable) stage.copy(ParamMap.empty())).save(path);
+      Transformer loaded = DefaultParamsReader.loadParamsInstance(path, SPARK);
+      assertThat(loaded.uid()).isEqualTo(stage.uid());
+      assertThat(loaded.transform(rows).collectAsList())
+          .hasSize(2)
+          .isEqualTo(stage.transform(rows).collectAsList());
+    }
+  }
+
+  private static Dataset<Row> column(String cells) {
+    return SPARK.sql("select explode(array(" + cells + ")) as x");
+  }
+
+  private static FeatureRules features(String cells) {
+    Dataset<Row> rows = column(cells);
+    return FeatureRules.infer(
+        rows,
+        new FeatureRules.Wishes(List.of(rows.schema().fields()), false, Set.of(), false, ""),
+        note -> {});
+  }
+
+  private static LabelRules labels(Dataset<Row> rows) {
+    return LabelRules.infer(rows, rows.schema().apply(0), null, false, "");
+  }
+
+  private static TableEncoder encoder(FeatureRules features, LabelRules labels) {
+    var encoder = new TableEncoder();
+    encoder
+        .set(encoder.featureRules(), features)
+        .set(encoder.labelRules(), labels)
+        .set(encoder.labelCol(), "x");
+    return encoder;
+  }
+
+  private static LabelDecoder decoder(LabelRules labels) {
+    var decoder = new LabelDecoder();
+    decoder.set(decoder.labelRules(), labels).set(decoder.predictionCol(), "prediction");
+    return decoder;
+  }
+}
