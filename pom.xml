@@ -38,6 +38,9 @@
     <netty.version>4.1.118.Final</netty.version>
     <slf4j.version>2.0.16</slf4j.version>
     <protobuf.version>4.33.5</protobuf.version>
+    <cortado.testJvm/>
+    <!-- Short Spark jobs gain less from the optimising compiler than it takes from them. -->
+    <cortado.quickJvm>-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m</cortado.quickJvm>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</errorprone>
   </properties>
 
@@ -134,13 +137,15 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>"@${root}/.mvn/spark.options" -Xmx3g</argLine>
+            <argLine>"@${root}/.mvn/spark.options" -Xmx3g ${cortado.testJvm}</argLine>
             <environmentVariables>
               <!-- Empty unless kernels/src/test/stand-in/build found its tools. -->
               <LD_LIBRARY_PATH>${root}/kernels/target/stand-in/lib:${env.LD_LIBRARY_PATH}</LD_LIBRARY_PATH>
               <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
               <!-- The stand-in is slow, and has no timings to choose kernels by. -->
               <CORTADO_CUDA_TUNE>0</CORTADO_CUDA_TUNE>
+              <!-- Tests run more threads than a small host has cores, so idle ones must not spin. -->
+              <OMP_WAIT_POLICY>passive</OMP_WAIT_POLICY>
             </environmentVariables>
             <systemPropertyVariables>
               <cortado.root>${root}</cortado.root>

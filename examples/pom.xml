@@ -9,6 +9,10 @@
   <artifactId>examples</artifactId>
   <description>Short programs to copy.</description>
 
+  <properties>
+    <cortado.testJvm>${cortado.quickJvm}</cortado.testJvm>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>cortado</groupId>

@@ -9,6 +9,10 @@
   <artifactId>spark-stages</artifactId>
   <description>The Spark ML stages, their workers and aggregator, and the Spark commands.</description>
 
+  <properties>
+    <cortado.testJvm>${cortado.quickJvm}</cortado.testJvm>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>cortado</groupId>

@@ -28,6 +28,8 @@ final class Relay {
   private final String jobTag = "cortado-" + UUID.randomUUID();
   private final BlockingQueue<TrainingProgress> unheard = new LinkedBlockingQueue<>(BACKLOG);
 
+  private volatile boolean stopping;
+
   Relay(SparkContext context) {
     this.context = context;
   }
@@ -39,6 +41,10 @@ final class Relay {
 
   /** A listener that is too far behind misses the oldest steps. */
   void announce(TrainingProgress progress) {
+    // A file system's client may have swallowed the interrupt.
+    if (stopping) {
+      throw new CancellationException("the fit was interrupted");
+    }
     while (!unheard.offer(progress)) {
       unheard.poll();
     }
@@ -75,6 +81,7 @@ final class Relay {
   }
 
   private void stop(Thread thread, Future<?> outcome) {
+    stopping = true;
     boolean interrupted = false;
     while (thread.isAlive()) {
       // Again and again, because a file system's client may swallow an interrupt.

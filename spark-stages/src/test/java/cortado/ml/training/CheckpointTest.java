@@ -51,7 +51,7 @@ class CheckpointTest {
   @TempDir Path folder;
 
   @ParameterizedTest
-  @CsvSource({"sync, 1, 1, 300", "sync, 2, 3, 300", "rounds, 2, 1, 6"})
+  @CsvSource({"sync, 1, 1, 300", "sync, 2, 3, 300", "rounds, 2, 1, 10"})
   void anInterruptedFitGoesOnToTheSameBits(String how, int workers, int iterSize, int epochs)
       throws IOException {
     NeuralNetClassifier estimator =
