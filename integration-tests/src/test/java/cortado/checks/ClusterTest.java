@@ -230,7 +230,12 @@ class ClusterTest {
         (jvm, census) -> {
           // Spark's cached pools come and go by a thread or two; a leak would add one for each fit.
           assertThat(census.threads()).as(jvm).isLessThan(before.get(jvm).threads() + 5);
-          assertThat(census.leftovers()).as(jvm).isEmpty();
+          // OpenMP's threads live as long as the thread that computed, here for an earlier test
+          // class.
+          assertThat(census.leftovers())
+              .as(jvm)
+              .isEqualTo(
+                  before.get(jvm).leftovers().stream().filter("cortado-cpu"::equals).toList());
           assertThat(census.bytes()).as(jvm).isZero();
           assertThat(census.sockets()).as(jvm).isLessThanOrEqualTo(before.get(jvm).sockets());
           assertThat(census.shuffleFiles()).isLessThanOrEqualTo(before.get(jvm).shuffleFiles());
