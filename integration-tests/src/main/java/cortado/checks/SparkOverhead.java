@@ -30,27 +30,29 @@ final class SparkOverhead {
 
   private SparkOverhead() {}
 
+  /** Takes the number of threads, and a device other than {@code cpu}. */
   public static void main(String[] arguments) {
     Path net =
         Path.of(System.getProperty("cortado.root"), "integration-tests/bench/nets/lenet.prototxt");
     int threads = Integer.parseInt(arguments[0]);
+    String where = arguments.length > 1 ? arguments[1] : "cpu";
     SparkSession spark =
         SparkSession.builder()
             .master("local[" + threads + "]")
             .config("spark.ui.enabled", false)
             .getOrCreate();
-    try (Device cpu = Devices.openExactly("cpu", 0);
+    try (Device device = Devices.openExactly(where, 0);
         var training =
-            Stopwatch.open(Stopwatch.blueprint(NetSpec.read(net), true, BATCH), cpu, threads);
+            Stopwatch.open(Stopwatch.blueprint(NetSpec.read(net), true, BATCH), device, threads);
         var scoring =
-            Stopwatch.open(Stopwatch.blueprint(NetSpec.read(net), false, BATCH), cpu, threads)) {
+            Stopwatch.open(Stopwatch.blueprint(NetSpec.read(net), false, BATCH), device, threads)) {
       Dataset<Row> rows = cachedRows(spark, threads);
       int steps = ROWS / BATCH;
       long[] secondEpoch = new long[2];
       NeuralNetClassifier classifier =
           new NeuralNetClassifier()
               .setNetFile(net.toString())
-              .setDevice("cpu")
+              .setDevice(where)
               .setSolver("sgd")
               .setLearningRate(1e-3)
               .setBatchSize(BATCH)
