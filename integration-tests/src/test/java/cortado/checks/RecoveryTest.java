@@ -9,6 +9,7 @@ import cortado.kernels.TestDevices;
 import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -33,6 +35,7 @@ import org.junit.jupiter.api.io.TempDir;
 class RecoveryTest {
   private static final int ROWS = 20_001;
   private static final int FAULT_STEP = 1700;
+  private static final Duration EXIT_WAIT = Duration.ofMinutes(1);
 
   private static SparkSession spark;
   private static NeuralNetClassificationModel undisturbed;
@@ -106,7 +109,8 @@ class RecoveryTest {
           .matches("Had executor \\d+ replaced: no heartbeat for 5 seconds");
       assertThat(model.summary().notes().get(1)).startsWith("Restarted");
       assertUndisturbed(model, undisturbed);
-      assertThat(frozen.get().isAlive()).isFalse();
+      // A frozen process ignores Spark's first signal, and gets the second after ten seconds.
+      assertThat(frozen.get().onExit()).succeedsWithin(EXIT_WAIT);
     } finally {
       frozen.thenAccept(ProcessHandle::destroyForcibly).getNow(null);
     }
@@ -134,7 +138,7 @@ class RecoveryTest {
                   }
                 })
             .fit(Fits.images(spark, ROWS));
-    assertThat(victim.isAlive()).isFalse();
+    assertThat(victim.onExit()).succeedsWithin(EXIT_WAIT);
     assertUndisturbed(model, whole);
   }
 
@@ -170,6 +174,18 @@ class RecoveryTest {
             RecoveryTest.class.getName(),
             folder);
     assertThat(killed.status()).as(killed.err()).isEqualTo(128 + 9);
+    // Snapshots follow the clock, but the first epoch's end leaves one if nothing else has.
+    long saved;
+    try (Stream<Path> files = Files.list(folder)) {
+      saved =
+          files
+              .map(file -> file.getFileName().toString().split("[-.]"))
+              .filter(parts -> parts[parts.length - 1].equals("zip"))
+              .mapToLong(parts -> Long.parseLong(parts[2]))
+              .max()
+              .orElseThrow();
+    }
+    assertThat(saved).isPositive();
     var first = new CompletableFuture<Long>();
     NeuralNetClassificationModel model =
         classifier()
@@ -177,7 +193,7 @@ class RecoveryTest {
             .setProgressListener(progress -> first.complete(progress.step()))
             .fit(Fits.images(spark, ROWS));
     assertThat(model.summary().notes()).singleElement().asString().startsWith("Resumed from");
-    assertThat(first.getNow(0L)).isGreaterThan(1000);
+    assertThat(first.getNow(0L)).isEqualTo(saved + 1);
     assertUndisturbed(model, undisturbed);
   }
 
