@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Runs the cases in {@code conformance/cases} on every backend. */
 class ConformanceTest {
-  private static final Path CASES = TestDevices.ROOT.resolve("integration-tests/conformance/cases");
+  static final Path CASES = TestDevices.ROOT.resolve("integration-tests/conformance/cases");
 
   static Stream<Arguments> cases() throws IOException {
     try (Stream<Path> folders = Files.list(CASES)) {

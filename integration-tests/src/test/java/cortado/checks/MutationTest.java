@@ -35,7 +35,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * name.
  */
 class MutationTest {
-  private static final int ROUNDS = Integer.getInteger("cortado.mutations", 25);
+  static final int ROUNDS = Integer.getInteger("cortado.mutations", 25);
   private static final Pattern TOKEN = Pattern.compile("\"[^\"]*\"|[\\w.+-]+|\\S");
   private static final List<String> NUMBERS =
       List.of(

@@ -35,7 +35,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * README.
  */
 class PublicFilesTest {
-  private static final Path PUBLIC =
+  static final Path PUBLIC =
       Path.of(
           System.getProperty(
               "cortado.public", TestDevices.ROOT.resolveSibling("shared/public").toString()));
@@ -183,7 +183,7 @@ class PublicFilesTest {
         .hasSize(4);
   }
 
-  private static JsonNode run(String... arguments) throws IOException {
+  static JsonNode run(String... arguments) throws IOException {
     var out = new StringWriter();
     assertThat(Cli.commandLine().setOut(new PrintWriter(out)).execute(arguments)).isZero();
     return new ObjectMapper().readTree(out.toString());

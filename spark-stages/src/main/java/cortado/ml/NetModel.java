@@ -1,5 +1,6 @@
 package cortado.ml;
 
+import cortado.runtime.export.Export;
 import java.util.Map;
 import org.apache.spark.ml.util.MLWritable;
 import org.apache.spark.ml.util.MLWriter;
@@ -42,11 +43,19 @@ public sealed interface NetModel<M extends NetModel<M>>
   }
 
   /**
-   * Writes {@code X.prototxt}, with {@code X.caffemodel} and any mean image beside it. None may
-   * exist yet.
+   * Writes {@code X.prototxt}, with {@code X.caffemodel} and any mean image and vocabularies beside
+   * it. None may exist yet. What Caffe cannot say is logged as a warning.
    */
   default void saveCaffe(String prototxt) {
-    contents().export(prototxt);
+    contents().export(this, model -> Export.toCaffe(model, prototxt));
+  }
+
+  /**
+   * Writes {@code X.onnx}, which may not exist yet: a graph with a free batch axis that computes
+   * what {@code transform} does, preprocessing included, from decoded and resized images.
+   */
+  default void saveOnnx(String path) {
+    contents().export(this, model -> Export.toOnnx(model, path));
   }
 
   @Override

@@ -28,7 +28,10 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
 
   default Param<String> netFile() {
     return new Param<>(
-        uid(), "netFile", "the path of the net's prototxt, on any Hadoop file system");
+        uid(),
+        "netFile",
+        "the path of the net's prototxt, or of an ONNX model with its weights, on any Hadoop file"
+            + " system");
   }
 
   default String getNetFile() {
@@ -49,7 +52,9 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
 
   default Param<String> weightsFile() {
     return new Param<>(
-        uid(), "weightsFile", "the path of a caffemodel to start from; layers are matched by name");
+        uid(),
+        "weightsFile",
+        "the path of a caffemodel or an ONNX model to start from; layers are matched by name");
   }
 
   default String getWeightsFile() {

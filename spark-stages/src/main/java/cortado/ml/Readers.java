@@ -5,8 +5,12 @@ import cortado.ml.internals.ColumnReader;
 import cortado.runtime.Field;
 import cortado.runtime.Intake;
 import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Node;
 import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.PixelScaling;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -22,6 +26,22 @@ record Readers(InputParams stage, StructType schema) {
     // Caffe's data layers get BGR pixels from 0 to 255, and their transforms are written for those.
     Intake.ImageInput input = Intake.image(blueprint, field.name());
     boolean caffe = input.transformed();
+    // An export has the scaling as a layer, in place of the Params.
+    Optional<String> order =
+        PixelScaling.orderIn(
+            blueprint.wiring().nodes().stream().map(Node::name).toList(), field.name());
+    if (order.isPresent()) {
+      return ColumnReader.ofImages(
+          found,
+          field,
+          new ImageRecipe(
+              input,
+              stage.getImageResize(),
+              order.get().equals("bgr"),
+              1,
+              List.of(0.0),
+              List.of(1.0)));
+    }
     var recipe =
         new ImageRecipe(
             input,

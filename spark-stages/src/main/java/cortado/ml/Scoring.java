@@ -8,6 +8,8 @@ import cortado.ml.internals.Internals;
 import cortado.ml.internals.Packed;
 import cortado.ml.internals.ScoreFunction;
 import cortado.runtime.ScoringTask;
+import cortado.runtime.export.Export;
+import cortado.runtime.export.ModelParts;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.ModelFolder;
@@ -15,6 +17,7 @@ import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Storage;
 import cortado.runtime.spec.TrainedNet;
 import java.io.Serializable;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,9 +25,11 @@ import java.util.UUID;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.ml.util.DefaultParamsWriter;
 import org.apache.spark.ml.util.MLReader;
@@ -35,6 +40,8 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.functions;
 import org.apache.spark.util.LongAccumulator;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * What every model holds: its net and weights, and their scoring task, which is planned and
@@ -42,6 +49,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Scoring implements Serializable {
   private static final long serialVersionUID = 1;
+  private static final Logger LOG = LoggerFactory.getLogger(Scoring.class);
 
   private final TrainedNet net;
   private final Encoding encoding;
@@ -142,8 +150,20 @@ final class Scoring implements Serializable {
     return values;
   }
 
-  void export(String path) {
-    net.export(HadoopStorage.active(), path, false);
+  /** Writes the files of another format, and logs what they leave out. */
+  void export(NeuralNetParams model, Function<ModelParts, Export> format) {
+    Map<String, String> params = new HashMap<>();
+    Stream.of(model.params())
+        .filter(model::isSet)
+        .forEach(param -> params.put(param.name(), json(model, param)));
+    Export export =
+        format.apply(ModelParts.of(net, model.getClass().getName(), params, encoding.toJson()));
+    export.write(HadoopStorage.active(), false);
+    export.notes().forEach(LOG::warn);
+  }
+
+  private static <T> String json(NeuralNetParams model, Param<T> param) {
+    return param.jsonEncode(model.getOrDefault(param));
   }
 
   /** {@code wanted} is whatever decides the blueprint. */

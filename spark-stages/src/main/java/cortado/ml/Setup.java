@@ -1,15 +1,16 @@
 package cortado.ml;
 
+import cortado.ml.internals.ColumnReader;
 import cortado.ml.internals.Internals;
 import cortado.ml.training.Fit;
 import cortado.ml.training.Teamwork;
 import cortado.runtime.FineTuning;
+import cortado.runtime.NetSources;
 import cortado.runtime.TrainingTask;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.solver.SolverFile;
 import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.BadInputException;
-import cortado.runtime.spec.Caffemodel;
 import cortado.runtime.spec.NetFiles;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Storage;
@@ -60,17 +61,14 @@ final class Setup {
 
   /** Returns the self-contained net. */
   NetSpec spec() {
-    return NetFiles.complete(
-        file == null ? namedNet() : file.staged(namedNet()),
-        storage,
-        List.of(stage.getInputShapes()),
-        stage.getMeanFile());
+    return completed(namedNet().spec());
   }
 
   /** Returns the net with whatever weights it starts from. */
   TrainedNet net() {
-    NetSpec spec = spec();
-    return withGivenWeights(new TrainedNet(spec, spec.weights()));
+    TrainedNet named = namedNet();
+    NetSpec spec = completed(named.spec());
+    return withGivenWeights(new TrainedNet(spec, named.weights().plus(spec.weights())));
   }
 
   /** Adds the initial model's weights, and then those of the files. */
@@ -78,10 +76,11 @@ final class Setup {
     return new TrainedNet(
         net.spec(),
         weightFiles().stream()
-            .map(name -> Caffemodel.parse(name, storage.read(name)))
+            .map(name -> NetSources.weights(storage, name, List.of(stage.getInputShapes())))
             .reduce(
                 initial == null ? net.weights() : net.weights().plus(initial.net().weights()),
-                Weights::plus));
+                Weights::plus),
+        initial == null ? List.of() : initial.net().images());
   }
 
   /** Trains the net, and returns it with its new weights. */
@@ -116,10 +115,16 @@ final class Setup {
     scoring.parameters().requireComplete(atStart);
     scoring.requireAnyBatchSize();
     Dataset<?> held = rows.validation();
+    List<ColumnReader> readers = feeds.readers(plan.training(), training);
+    List<String> images =
+        readers.stream()
+            .filter(ColumnReader::readsImages)
+            .map(reader -> reader.field().name())
+            .toList();
     var fit =
         new Fit(
             task,
-            feeds.rows(rows.training(), feeds.readers(plan.training(), training)),
+            feeds.rows(rows.training(), readers),
             held == null ? null : feeds.held(held, training, start),
             Stages.batchSize(stage, net.spec(), true),
             length(),
@@ -135,7 +140,7 @@ final class Setup {
         LOG.warn("{} invalid rows were skipped", result.skippedRows());
       }
       return new Outcome(
-          net.updated(result.weights()),
+          net.updated(result.weights()).withImages(images),
           new TrainingSummary(result, fresh, stage.getValidationMetric()));
     }
   }
@@ -150,16 +155,24 @@ final class Setup {
     return file == null ? List.of() : file.weightFiles();
   }
 
-  private NetSpec namedNet() {
+  private NetSpec completed(NetSpec named) {
+    return NetFiles.complete(
+        file == null ? named : file.staged(named),
+        storage,
+        List.of(stage.getInputShapes()),
+        stage.getMeanFile());
+  }
+
+  private TrainedNet namedNet() {
     boolean text = stage.isSet(stage.net());
     boolean path = stage.isSet(stage.netFile());
     if (text != path) {
       return text
-          ? NetSpec.parse("net", stage.getNet())
-          : NetSpec.parse(stage.getNetFile(), storage.read(stage.getNetFile()));
+          ? TrainedNet.of(NetSpec.parse("net", stage.getNet()))
+          : NetSources.net(storage, stage.getNetFile(), List.of(stage.getInputShapes()));
     }
     if (!text && initial != null) {
-      return initial.net().spec();
+      return initial.net();
     }
     if (text || file == null) {
       throw new BadInputException(
@@ -168,7 +181,7 @@ final class Setup {
               : "neither net nor netFile is set; expected one of them, or a solverFile that names a"
                   + " net");
     }
-    return file.net();
+    return TrainedNet.of(file.net());
   }
 
   private SolverSettings solver() {

@@ -78,6 +78,24 @@ class PersistenceTest {
             "format version \"3\"; this release of Cortado reads versions 1 to 2");
   }
 
+  @Test
+  void aModelWithATruncatedFileIsRefusedByThatFilesName() throws IOException {
+    Path saved = folder.resolve("model");
+    NeuralNetClassificationModel.load("src/test/resources/saved/version-2/categories")
+        .save(saved.toString());
+    for (String name :
+        List.of("weights.safetensors", "net.prototxt", "columns.json", "format.json")) {
+      Path file = saved.resolve("data/" + name);
+      byte[] whole = Files.readAllBytes(file);
+      for (int length : new int[] {whole.length / 2, 0}) {
+        Files.write(file, Arrays.copyOf(whole, length));
+        assertThatThrownBy(() -> NeuralNetClassificationModel.load(saved.toString()))
+            .hasMessageContaining(name + " is truncated");
+      }
+      Files.write(file, whole);
+    }
+  }
+
   /** These folders are never made again: every later release has to open them. */
   @Test
   void modelsOfFormatVersionOneOpen() {

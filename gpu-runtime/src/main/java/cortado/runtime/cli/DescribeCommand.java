@@ -36,7 +36,7 @@ final class DescribeCommand extends Subcommand {
 
   @Override
   public Integer call() {
-    NetSpec spec = net.read().spec();
+    NetSpec spec = net.read().net().spec();
     Wiring wiring = Wiring.of(spec, Phase.TEST);
     List<Edge> tops = wiring.nodes().stream().flatMap(node -> node.tops().stream()).toList();
     var whole = new Blueprint(wiring, Goal.inference(tops));

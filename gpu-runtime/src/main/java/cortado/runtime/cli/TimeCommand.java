@@ -65,7 +65,7 @@ final class TimeCommand extends Subcommand {
     }
     Blueprint blueprint =
         Stopwatch.blueprint(
-                net.read().spec(),
+                net.read().net().spec(),
                 mode == Mode.TRAIN,
                 batch == null ? null : positive("--batch", batch))
             .withPrecision(precision);

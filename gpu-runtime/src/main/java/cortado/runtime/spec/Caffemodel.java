@@ -27,7 +27,7 @@ public final class Caffemodel {
     try {
       net = NetParameter.parseFrom(bytes);
     } catch (InvalidProtocolBufferException e) {
-      throw damaged(source, "caffemodel", e);
+      throw UserFiles.damaged(source, "a caffemodel", e);
     }
     Stream<LayerParameter> legacy =
         net.getLayersList().stream()
@@ -98,7 +98,7 @@ public final class Caffemodel {
       var unused = blob(proto);
       return proto;
     } catch (InvalidProtocolBufferException | IllegalArgumentException e) {
-      throw damaged(source, "binaryproto", e);
+      throw UserFiles.damaged(source, "a binaryproto", e);
     }
   }
 
@@ -124,18 +124,5 @@ public final class Caffemodel {
       proto.addData(value);
     }
     return proto.build();
-  }
-
-  private static BadInputException damaged(String source, String kind, Exception cause) {
-    String reason = String.valueOf(cause.getMessage());
-    return new BadInputException(
-        source
-            + " is truncated or is not a "
-            + kind
-            + ": "
-            + (reason.matches("(?s).*(ended unexpectedly|message was too large).*")
-                ? "a field is longer than the rest of the file"
-                : reason),
-        cause);
   }
 }

@@ -5,7 +5,9 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -16,6 +18,7 @@ public final class ModelFolder {
   private static final String NET = "net.prototxt";
   private static final String WEIGHTS = "weights.safetensors";
   private static final String COLUMNS = "columns.json";
+  private static final String IMAGES = "images";
   private static final ObjectMapper JSON = new ObjectMapper();
 
   /** The version that added {@link #COLUMNS}. A model without that file is still of version 1. */
@@ -34,6 +37,10 @@ public final class ModelFolder {
     } catch (IOException e) {
       throw new BadInputException(
           folder + "/" + TrainedNet.FORMAT + " is truncated or damaged: it is not JSON", e);
+    }
+    if (!format.has("version")) {
+      throw new BadInputException(
+          folder + "/" + TrainedNet.FORMAT + " is truncated or damaged: it has no version");
     }
     if (version() < 1 || version() > WITH_COLUMNS) {
       throw new BadInputException(
@@ -56,6 +63,9 @@ public final class ModelFolder {
       files.put(COLUMNS, columns);
     }
     ObjectNode format = JSON.createObjectNode().put("version", columns == null ? 1 : WITH_COLUMNS);
+    if (!net.images().isEmpty()) {
+      net.images().forEach(format.putArray(IMAGES)::add);
+    }
     ObjectNode sums = format.putObject("sha256");
     files.forEach(
         (name, bytes) -> {
@@ -68,9 +78,12 @@ public final class ModelFolder {
 
   public TrainedNet net() {
     String weights = path(folder, WEIGHTS);
+    List<String> images = new ArrayList<>();
+    format.path(IMAGES).forEach(input -> images.add(input.asText()));
     return new TrainedNet(
         NetSpec.parse(path(folder, NET), checked(NET)),
-        Weights.fromTensors(weights, Safetensors.parse(weights, checked(WEIGHTS))));
+        Weights.fromTensors(weights, Safetensors.parse(weights, checked(WEIGHTS))),
+        images);
   }
 
   public Optional<byte[]> columns() {

@@ -23,7 +23,7 @@ public final class NetFiles {
    */
   public static NetSpec complete(
       NetSpec spec, Storage storage, List<String> rowShapes, String meanFile) {
-    Map<String, Shape> rows = parseShapes(spec, rowShapes);
+    Map<String, Shape> rows = parseShapes(spec.inputNames(), rowShapes);
     List<NetSpec.Located> inputs =
         spec.layers().stream().filter(layer -> InputLayers.isInput(layer.layer())).toList();
     List<NetSpec.Located> data =
@@ -86,8 +86,8 @@ public final class NetFiles {
     return located.edited(edit -> edit.clearBlobs().addBlobs(blob));
   }
 
-  private static Map<String, Shape> parseShapes(NetSpec spec, List<String> entries) {
-    List<String> inputs = spec.inputNames();
+  /** Reads entries such as {@code data=1,28,28}, each of which has to name one of the inputs. */
+  public static Map<String, Shape> parseShapes(List<String> inputs, List<String> entries) {
     Map<String, Shape> rows = new HashMap<>();
     for (String entry : entries) {
       int split = entry.lastIndexOf('=');

@@ -14,7 +14,9 @@ import java.util.List;
 import java.util.OptionalInt;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** A net's definition, for every phase, with any legacy forms brought up to date. Immutable. */
 public final class NetSpec implements Serializable {
@@ -56,6 +58,11 @@ public final class NetSpec implements Serializable {
 
   public static NetSpec read(Path file) {
     return parse(file.toString(), UserFiles.read(file));
+  }
+
+  /** Takes layers that were made from another format. */
+  public static NetSpec of(String source, String name, List<Located> layers) {
+    return new NetSpec(source, NetParameter.newBuilder().setName(name).build(), layers);
   }
 
   /** Takes a parsed net, and where its fields stood in {@code source}. */
@@ -141,6 +148,11 @@ public final class NetSpec implements Serializable {
   /** Returns the net with each layer replaced. */
   public NetSpec map(UnaryOperator<Located> edit) {
     return new NetSpec(source, header, layers.stream().map(edit).toList());
+  }
+
+  /** Returns the net with each layer replaced by any number of them. */
+  NetSpec flatMap(Function<Located, Stream<Located>> edit) {
+    return new NetSpec(source, header, layers.stream().flatMap(edit).toList());
   }
 
   /** Returns the net with these stages and levels built in, so that its rules name only phases. */

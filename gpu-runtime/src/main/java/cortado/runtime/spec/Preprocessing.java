@@ -66,6 +66,21 @@ public final class Preprocessing {
     return crop == 0 ? stored : Shape.of(image.dim(0), crop, crop);
   }
 
+  /** Returns the shape of a row before. */
+  public Shape stored() {
+    return stored;
+  }
+
+  /** Returns what is subtracted, in a shape that broadcasts to {@link #stored}. */
+  public Blob mean() {
+    Shape each = stored.rank() == 0 ? stored : Shape.ones(stored.rank()).with(0, means.length);
+    return new Blob(means.length == stored.count() ? stored : each, means);
+  }
+
+  public float scale() {
+    return options.getScale();
+  }
+
   /** Whether training draws a crop or a mirror. */
   public boolean isRandom() {
     return options.getMirror() || options.getCropSize() > 0;

@@ -34,7 +34,10 @@ public final class Prototxt {
               + MAX_CHARACTERS);
     }
     if (text.indexOf('\0') >= 0) {
-      throw new BadInputException(source + " is binary or UTF-16; expected prototxt text in UTF-8");
+      throw new BadInputException(
+          source
+              + " is binary or UTF-16; expected prototxt text in UTF-8, or an ONNX model under a"
+              + " name that ends in .onnx");
     }
     var places = TextFormatParseInfoTree.builder();
     try {

@@ -45,17 +45,20 @@ public interface Storage {
   /** Makes any missing folders, and replaces an existing file. */
   void write(String name, byte[] bytes);
 
+  /** Returns the path of a name in the folder of a file. */
+  static String beside(String file, String name) {
+    return file.substring(
+            0, Math.max(file.lastIndexOf('/'), file.lastIndexOf(File.separatorChar)) + 1)
+        + name;
+  }
+
   /**
    * Finds a file that another one names: beside that one, or else from the working folder, as Caffe
    * does. {@code remedy} says what the user can set instead.
    */
   default String locate(String name, String namedBy, String remedy) {
-    String beside =
-        namedBy.substring(
-                0, Math.max(namedBy.lastIndexOf('/'), namedBy.lastIndexOf(File.separatorChar)) + 1)
-            + name;
     boolean absolute = new File(name).isAbsolute() || name.contains("://");
-    return (absolute ? Stream.of(name) : Stream.of(beside, name))
+    return (absolute ? Stream.of(name) : Stream.of(beside(namedBy, name), name))
         .filter(candidate -> !name.isEmpty() && exists(candidate))
         .findFirst()
         .orElseThrow(

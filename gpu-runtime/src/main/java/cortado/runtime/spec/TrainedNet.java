@@ -11,10 +11,29 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A self-contained net with its weights, and the two forms in which they are stored. */
-public record TrainedNet(NetSpec spec, Weights weights) implements Serializable {
+/**
+ * A self-contained net with its weights.
+ *
+ * @param images the inputs that were fed images when it was last fitted, which an export has to
+ *     know
+ */
+public record TrainedNet(NetSpec spec, Weights weights, List<String> images)
+    implements Serializable {
   /** The file, within a saved model's folder, that marks it as Cortado's. */
   public static final String FORMAT = "data/format.json";
+
+  public TrainedNet(NetSpec spec, Weights weights) {
+    this(spec, weights, List.of());
+  }
+
+  /** Returns a net with the weights that its prototxt holds. */
+  public static TrainedNet of(NetSpec spec) {
+    return new TrainedNet(spec, spec.weights());
+  }
+
+  public TrainedNet withImages(List<String> inputs) {
+    return new TrainedNet(spec, weights, inputs);
+  }
 
   /**
    * Returns the net with newly trained weights. A parameter's new value also goes to every layer
@@ -54,15 +73,11 @@ public record TrainedNet(NetSpec spec, Weights weights) implements Serializable 
     ModelFolder.write(storage, folder, this, null);
   }
 
-  public static TrainedNet load(Storage storage, String folder) {
-    return new ModelFolder(storage, folder).net();
-  }
-
   /**
-   * Writes {@code X.prototxt}, {@code X.caffemodel} if there are weights, and a binaryproto for
-   * each distinct mean image. {@code path} is either of the first two. Returns the files written.
+   * Returns {@code X.prototxt}, {@code X.caffemodel} if there are weights, and a binaryproto for
+   * each distinct mean image. {@code path} is either of the first two.
    */
-  public List<String> export(Storage storage, String path, boolean overwrite) {
+  public Map<String, byte[]> caffeFiles(String path) {
     String stem = path.replaceFirst("\\.(prototxt|caffemodel)$", "");
     if (stem.equals(path)) {
       throw new BadInputException(
@@ -100,13 +115,6 @@ public record TrainedNet(NetSpec spec, Weights weights) implements Serializable 
     if (!weights.layers().isEmpty()) {
       files.put(stem + ".caffemodel", Caffemodel.encode(spec, weights));
     }
-    for (String file : files.keySet()) {
-      if (!overwrite && storage.exists(file)) {
-        throw new BadInputException(
-            file + " already exists; expected a new name, or permission to overwrite it");
-      }
-    }
-    files.forEach(storage::write);
-    return List.copyOf(files.keySet());
+    return files;
   }
 }

@@ -31,4 +31,18 @@ public final class UserFiles {
       throw new BadInputException(name + " has " + bytes + " bytes; the limit is 2 GiB");
     }
   }
+
+  /** Words a failure to parse a protobuf file, of a kind such as "a caffemodel". */
+  public static BadInputException damaged(String source, String kind, Exception cause) {
+    String reason = String.valueOf(cause.getMessage());
+    return new BadInputException(
+        source
+            + " is truncated or is not "
+            + kind
+            + ": "
+            + (reason.matches("(?s).*(ended unexpectedly|message was too large).*")
+                ? "a field is longer than the rest of the file"
+                : reason),
+        cause);
+  }
 }

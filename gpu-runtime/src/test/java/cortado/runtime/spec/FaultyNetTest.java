@@ -70,7 +70,9 @@ class FaultyNetTest {
     assertThatThrownBy(() -> plan(HEAD + "layer {\n"))
         .hasMessageMatching("(?s)test.prototxt:[34]: Expected \"}\".*");
     assertThatThrownBy(() -> NetSpec.parse("n", HEAD.getBytes(StandardCharsets.UTF_16LE)))
-        .hasMessage("n is binary or UTF-16; expected prototxt text in UTF-8");
+        .hasMessage(
+            "n is binary or UTF-16; expected prototxt text in UTF-8, or an ONNX model under a name"
+                + " that ends in .onnx");
     assertThatThrownBy(() -> NetSpec.read(Path.of("absent.prototxt")))
         .hasMessage("absent.prototxt: no such file");
   }

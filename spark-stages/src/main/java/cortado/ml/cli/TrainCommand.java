@@ -95,7 +95,7 @@ final class TrainCommand extends SparkCommand {
   @Option(
       names = "--net",
       paramLabel = "F",
-      description = "A prototxt; by default the net is sized from the data.")
+      description = "A prototxt or an ONNX model; by default the net is sized from the data.")
   String net = "";
 
   @Option(names = "--solver", paramLabel = "F", description = "A Caffe solver file.")
@@ -104,7 +104,7 @@ final class TrainCommand extends SparkCommand {
   @Option(
       names = "--weights",
       paramLabel = "F",
-      description = "A caffemodel or a saved model to start from.")
+      description = "A caffemodel, an ONNX model or a saved model to start from.")
   String weights = "";
 
   @Option(names = "--epochs", paramLabel = "N", description = "Passes over the rows.")

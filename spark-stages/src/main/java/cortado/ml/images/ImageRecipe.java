@@ -2,6 +2,7 @@ package cortado.ml.images;
 
 import cortado.runtime.Intake;
 import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.PixelScaling;
 import java.io.Serializable;
 import java.nio.FloatBuffer;
 import java.util.List;
@@ -28,15 +29,7 @@ public record ImageRecipe(
           "imageResize is %d; expected at least the net's %d x %d pixels, or 0"
               .formatted(shortSide, input.width(), input.height()));
     }
-    for (List<Double> values : List.of(means, deviations)) {
-      if ((values.size() != 1 && values.size() != input.channels())
-          || !values.stream().allMatch(Double::isFinite)
-          || !deviations.stream().allMatch(deviation -> deviation > 0)) {
-        throw new BadInputException(
-            "imageMean is %s and imageStd is %s; expected in each one finite number, or one for each of the net's %d channels, and deviations above 0"
-                .formatted(means, deviations, input.channels()));
-      }
-    }
+    PixelScaling.requireFit(input.channels(), means, deviations);
   }
 
   /** Writes the channels one after another, with the input's margin. */

@@ -1,0 +1,32 @@
+package cortado.runtime;
+
+import cortado.runtime.onnx.OnnxReader;
+import cortado.runtime.spec.Caffemodel;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.Storage;
+import cortado.runtime.spec.TrainedNet;
+import cortado.runtime.spec.Weights;
+import java.util.List;
+
+/** Reads a net or its weights from Caffe's files or from ONNX, as the extension says. */
+public final class NetSources {
+  private NetSources() {}
+
+  /**
+   * Returns the net with any weights that its file holds.
+   *
+   * @param rowShapes as {@link OnnxReader#read} takes them
+   */
+  public static TrainedNet net(Storage storage, String file, List<String> rowShapes) {
+    if (OnnxReader.isOnnx(file)) {
+      return OnnxReader.read(storage, file, rowShapes);
+    }
+    return TrainedNet.of(NetSpec.parse(file, storage.read(file)));
+  }
+
+  public static Weights weights(Storage storage, String file, List<String> rowShapes) {
+    return OnnxReader.isOnnx(file)
+        ? net(storage, file, rowShapes).weights()
+        : Caffemodel.parse(file, storage.read(file));
+  }
+}

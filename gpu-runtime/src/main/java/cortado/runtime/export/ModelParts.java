@@ -1,0 +1,173 @@
+package cortado.runtime.export;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import cortado.kernels.Shape;
+import cortado.runtime.Blueprints;
+import cortado.runtime.Perceptron;
+import cortado.runtime.PredictorNet;
+import cortado.runtime.Target;
+import cortado.runtime.onnx.Head;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Edge;
+import cortado.runtime.plan.Wiring;
+import cortado.runtime.spec.InputLayers;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.PixelScaling;
+import cortado.runtime.spec.Preprocessing;
+import cortado.runtime.spec.TrainedNet;
+import cortado.runtime.spec.Weights;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A model as its saved folder has it, which needs no Spark to understand.
+ *
+ * @param stage the name of its class
+ * @param params the Params that are set, as in Spark's metadata
+ * @param columns its {@code columns.json}, or a missing node
+ * @param pipeline notes on the other stages of a pipeline that it is part of
+ */
+public record ModelParts(
+    TrainedNet net, String stage, JsonNode params, JsonNode columns, List<String> pipeline) {
+  private static final List<String> IMAGE_PARAMS =
+      List.of("imageResize", "channelOrder", "imageScale", "imageMean", "imageStd");
+
+  /** For a net that no stage has set anything for. */
+  public static ModelParts of(TrainedNet net) {
+    return new ModelParts(net, "", MissingNode.getInstance(), MissingNode.getInstance(), List.of());
+  }
+
+  /**
+   * For a model in memory.
+   *
+   * @param params the JSON of each Param that is set
+   */
+  public static ModelParts of(
+      TrainedNet net, String stage, Map<String, String> params, byte @Nullable [] columns) {
+    var json = new ObjectMapper();
+    ObjectNode set = json.createObjectNode();
+    try {
+      for (Map.Entry<String, String> param : params.entrySet()) {
+        set.set(param.getKey(), json.readTree(param.getValue()));
+      }
+      return new ModelParts(
+          net,
+          stage,
+          set,
+          columns == null ? MissingNode.getInstance() : json.readTree(columns),
+          List.of());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Returns these parts with the same net in another form. */
+  public ModelParts with(NetSpec spec, Weights weights) {
+    return new ModelParts(
+        new TrainedNet(spec, weights, net.images()), stage, params, columns, pipeline);
+  }
+
+  Head head() {
+    Head.Kind kind =
+        switch (stage) {
+          case "cortado.ml.NeuralNetClassificationModel" ->
+              columns.path("vectorLabel").asBoolean() ? Head.Kind.TAGS : Head.Kind.CLASS;
+          case "cortado.ml.NeuralNetRegressionModel" -> Head.Kind.NUMBERS;
+          default -> Head.Kind.BLOBS;
+        };
+    return new Head(kind, list(params.path("thresholds"), JsonNode::asDouble));
+  }
+
+  /** Returns what the model's {@code transform} plans. */
+  Blueprint scoring() {
+    Head.Kind kind = head().kind();
+    if (kind == Head.Kind.BLOBS) {
+      return Blueprints.scoring(net.spec(), list(params.path("outputBlobs"), JsonNode::asText));
+    }
+    Target target = kind == Head.Kind.NUMBERS ? new Target.Numbers(0) : Target.CLASS;
+    return new PredictorNet(
+            net.spec(),
+            params.path("outputBlob").asText(),
+            target,
+            List.copyOf(vocabularies().keySet()))
+        .scoring();
+  }
+
+  Map<String, List<String>> vocabularies() {
+    return byCategory(list(columns.path("categories"), texts -> list(texts, JsonNode::asText)));
+  }
+
+  Map<String, String> categoryColumns() {
+    return byCategory(list(params.path("categoricalCols"), JsonNode::asText));
+  }
+
+  /**
+   * Returns the scaling of each input that takes images: those that were fed images in the fit, or
+   * else, if an image Param is set, all that could be. One that scales its own pixels needs none.
+   */
+  List<PixelScaling> pixels(Wiring wiring) {
+    boolean assumed = net.images().isEmpty() && IMAGE_PARAMS.stream().anyMatch(params::has);
+    List<PixelScaling> all = new ArrayList<>();
+    for (Edge input : wiring.inputs()) {
+      String name = input.name();
+      if (!(assumed || net.images().contains(name))
+          || PixelScaling.orderIn(net.spec().layerNames(), name).isPresent()) {
+        continue;
+      }
+      Shape shape = storedShape(wiring, name);
+      if (shape.rank() == 4 && shape.dim(1) <= 4) {
+        boolean caffe = isTransformed(wiring, name);
+        all.add(
+            PixelScaling.of(
+                name,
+                params.path("channelOrder").asText(caffe ? "bgr" : "rgb").equals("bgr"),
+                shape.dim(1),
+                params.path("imageScale").asDouble(caffe ? 1 : 1 / 255.0),
+                params.has("imageMean")
+                    ? list(params.path("imageMean"), JsonNode::asDouble)
+                    : List.of(0.0),
+                params.has("imageStd")
+                    ? list(params.path("imageStd"), JsonNode::asDouble)
+                    : List.of(1.0)));
+      }
+    }
+    return all;
+  }
+
+  static Shape storedShape(Wiring wiring, String input) {
+    Edge edge = edge(wiring, input);
+    return InputLayers.storedShape(wiring.producer(edge).located(), edge.top());
+  }
+
+  static boolean isTransformed(Wiring wiring, String input) {
+    Edge edge = edge(wiring, input);
+    return Preprocessing.of(wiring.producer(edge).located(), edge.top()).isPresent();
+  }
+
+  static <T> List<T> list(JsonNode array, Function<JsonNode, T> read) {
+    return IntStream.range(0, array.size()).mapToObj(array::path).map(read).toList();
+  }
+
+  private static Edge edge(Wiring wiring, String input) {
+    return wiring.inputs().stream()
+        .filter(edge -> edge.name().equals(input))
+        .findFirst()
+        .orElseThrow();
+  }
+
+  private static <T> Map<String, T> byCategory(List<T> each) {
+    Map<String, T> named = new LinkedHashMap<>();
+    each.forEach(value -> named.put(Perceptron.category(named.size()), value));
+    return named;
+  }
+}

@@ -1,0 +1,139 @@
+package cortado.runtime.onnx;
+
+import cortado.kernels.Shape;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Wiring;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.TrainedNet;
+import cortado.runtime.spec.Weights;
+import cortado.runtime.spec.schema.Caffe.LayerParameter;
+import cortado.runtime.spec.schema.Caffe.Phase;
+import java.nio.FloatBuffer;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/**
+ * The layers of an import so far. Each is planned as it is added, which checks it and gives its
+ * shape.
+ */
+final class NetDraft {
+  private final String source;
+  private final List<Entry> entries = new ArrayList<>();
+  private final Names layerNames = new Names();
+  private final Names blobNames = new Names();
+
+  /** A layer with one top. Its names are given once it is known what it is part of. */
+  static final class Entry {
+    final LayerParameter.Builder options;
+    private final List<Term.Flow> bottoms;
+    private final List<Blob> weights;
+
+    /** The nearest name, here or before, that the file gave. */
+    String owner = "";
+
+    private String top = "";
+    private boolean read;
+
+    Entry(LayerParameter.Builder options, List<Term.Flow> bottoms, List<Blob> weights) {
+      this.options = options;
+      this.bottoms = bottoms;
+      this.weights = weights;
+    }
+
+    /** Makes this layer's parameters those of an earlier one, if their values are the same. */
+    void shareIfEqual(Entry first) {
+      Function<Entry, List<?>> contents =
+          entry ->
+              entry.weights.stream()
+                  .map(blob -> List.of(blob.shape(), FloatBuffer.wrap(blob.values())))
+                  .toList();
+      if (!contents.apply(this).equals(contents.apply(first))) {
+        return;
+      }
+      first.options.clearParam();
+      for (int i = 0; i < weights.size(); i++) {
+        options.addParam(
+            first.options.addParamBuilder().setName(first.options.getName() + "/" + i));
+      }
+    }
+  }
+
+  NetDraft(String source) {
+    this.source = source;
+  }
+
+  Term.Flow input(String name, Shape shape) {
+    var entry = new Entry(input(shape), List.of(), List.of());
+    entries.add(entry);
+    name(entry, name);
+    entry.owner = name;
+    entry.top = blobNames.unique(name);
+    return new Term.Flow(entry, shape);
+  }
+
+  /** {@code place} says in messages where the layer comes from. */
+  Term.Flow add(Entry entry, String place) {
+    List<NetSpec.Located> alone = new ArrayList<>();
+    LayerParameter.Builder layer = entry.options.clone().addTop("top");
+    for (Term.Flow bottom : entry.bottoms) {
+      String name = "input " + alone.size();
+      alone.add(new NetSpec.Located(input(bottom.shape()).addTop(name).build(), place));
+      layer.addBottom(name);
+      bottom.layer().read = true;
+    }
+    alone.add(new NetSpec.Located(layer.setName(layer.getType()).build(), place));
+    Wiring wiring = Wiring.of(NetSpec.of(place, "", alone), Phase.TEST);
+    var planned = new Blueprint(wiring, Goal.inference(List.of(wiring.last())));
+    planned
+        .parameters()
+        .requireComplete(new Weights(place, Map.of(layer.getName(), entry.weights)));
+    entries.add(entry);
+    return new Term.Flow(entry, planned.shape(wiring.last()));
+  }
+
+  void name(Entry entry, String wanted) {
+    entry.options.setName(layerNames.unique(wanted));
+  }
+
+  /** Makes a top an output of the net, which in Caffe means that no layer reads it. */
+  void output(String name, Term.Flow flow) {
+    Entry entry = flow.layer();
+    if (entry.read || !entry.top.isEmpty()) {
+      entry =
+          add(
+                  new Entry(LayerParameter.newBuilder().setType("Split"), List.of(flow), List.of()),
+                  source)
+              .layer();
+      name(entry, flow.layer().options.getName() + "/output");
+    }
+    // An output that its author has not named has a number.
+    entry.top = blobNames.unique(name.matches("\\d+") ? entry.options.getName() : name);
+  }
+
+  TrainedNet finished(String name) {
+    List<NetSpec.Located> layers = new ArrayList<>();
+    Map<String, List<Blob>> weights = new LinkedHashMap<>();
+    for (Entry entry : entries) {
+      LayerParameter.Builder layer = entry.options;
+      entry.top = entry.top.isEmpty() ? blobNames.unique(layer.getName()) : entry.top;
+      entry.bottoms.forEach(bottom -> layer.addBottom(bottom.layer().top));
+      layers.add(new NetSpec.Located(layer.addTop(entry.top).build(), source));
+      if (!entry.weights.isEmpty()) {
+        weights.put(layer.getName(), entry.weights);
+      }
+    }
+    return new TrainedNet(NetSpec.of(source, name, layers), new Weights(source, weights));
+  }
+
+  private static LayerParameter.Builder input(Shape shape) {
+    LayerParameter.Builder layer = LayerParameter.newBuilder().setType("Input");
+    IntStream.of(shape.dims()).forEach(layer.getInputParamBuilder().addShapeBuilder()::addDim);
+    return layer;
+  }
+}

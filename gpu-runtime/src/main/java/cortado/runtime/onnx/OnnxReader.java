@@ -1,0 +1,187 @@
+package cortado.runtime.onnx;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import cortado.kernels.Shape;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.NetFiles;
+import cortado.runtime.spec.Storage;
+import cortado.runtime.spec.TrainedNet;
+import cortado.runtime.spec.UserFiles;
+import cortado.runtime.spec.schema.Onnx.OnnxGraph;
+import cortado.runtime.spec.schema.Onnx.OnnxModel;
+import cortado.runtime.spec.schema.Onnx.OnnxNode;
+import cortado.runtime.spec.schema.Onnx.OnnxPort;
+import cortado.runtime.spec.schema.Onnx.OnnxTensor;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Reads an ONNX model as the net and weights that a prototxt and a caffemodel would give. */
+public final class OnnxReader {
+  /** Broadcasting had other rules before it. */
+  private static final int FIRST_OPSET = 7;
+
+  private final String file;
+  private final long opset;
+  private final Tensors tensors;
+  private final NetDraft net;
+  private final Map<String, OnnxTensor> stored = new HashMap<>();
+  private final Map<String, Term> terms = new HashMap<>();
+  private final Map<String, NetDraft.Entry> users = new HashMap<>();
+
+  private OnnxReader(Storage storage, String file, long opset) {
+    this.file = file;
+    this.opset = opset;
+    tensors = new Tensors(storage, file);
+    net = new NetDraft(file);
+  }
+
+  /** Whether a file's name ends in {@code .onnx}. */
+  public static boolean isOnnx(String file) {
+    return file.toLowerCase(Locale.ROOT).endsWith(".onnx");
+  }
+
+  /**
+   * Reads the model and any data files that it names.
+   *
+   * @param rowShapes entries such as {@code input=3,224,224}, for inputs whose rows have a free
+   *     axis
+   */
+  public static TrainedNet read(Storage storage, String file, List<String> rowShapes) {
+    byte[] bytes = storage.read(file);
+    OnnxModel model;
+    try {
+      model = OnnxModel.parseFrom(bytes);
+    } catch (InvalidProtocolBufferException e) {
+      throw UserFiles.damaged(file, "an ONNX model", e);
+    }
+    // The operator sets follow the graph, so a file that is cut between two fields lacks them.
+    long opset =
+        model.getOperatorSetList().stream()
+            .filter(set -> Support.isStandard(set.getDomain()))
+            .mapToLong(OnnxModel.OperatorSet::getVersion)
+            .max()
+            .orElse(model.getOperatorSetCount() > 0 ? FIRST_OPSET : 0);
+    if (opset == 0 || model.getGraph().getOutputCount() == 0) {
+      throw new BadInputException(
+          file
+              + " is truncated or is not an ONNX model: its "
+              + bytes.length
+              + " bytes hold no graph with outputs and an operator set");
+    }
+    if (opset < FIRST_OPSET) {
+      throw new BadInputException(
+          file + " has operator set " + opset + "; expected " + FIRST_OPSET + " or later");
+    }
+    return new OnnxReader(storage, file, opset).convert(model.getGraph(), rowShapes);
+  }
+
+  private TrainedNet convert(OnnxGraph graph, List<String> rowShapes) {
+    graph.getInitializerList().forEach(tensor -> stored.put(tensor.getName(), tensor));
+    // Older exporters list the weights among the inputs.
+    List<OnnxPort> inputs =
+        graph.getInputList().stream()
+            .filter(input -> !stored.containsKey(input.getName()))
+            .toList();
+    List<String> names = inputs.stream().map(OnnxPort::getName).toList();
+    List<OnnxNode> nodes = Ancestry.of(graph.getNodeList(), graph.getOutputList());
+    var support = new Support(file, nodes, stored::containsKey);
+    for (OnnxPort input : inputs) {
+      String name = input.getName();
+      terms.put(
+          name,
+          net.input(
+              name,
+              at(
+                  "input \"" + name + "\"",
+                  () -> shape(input, () -> NetFiles.parseShapes(names, rowShapes).get(name)))));
+    }
+    for (OnnxNode node : nodes) {
+      String place = Support.label(node) + " (" + node.getOperator() + ")";
+      var call = new Call(node, file + ": " + place, opset, tensors, net, this::term);
+      terms.put(node.getOutput(0), at(place, () -> imported(call, support.operator(node))));
+    }
+    for (OnnxPort output : graph.getOutputList()) {
+      String place = "output \"" + output.getName() + "\"";
+      if (!(at(place, () -> term(output.getName())) instanceof Term.Flow flow)) {
+        throw new BadInputException(
+            file + ": " + place + " is a constant; expected values that come from the inputs");
+      }
+      net.output(output.getName(), flow);
+    }
+    return net.finished(graph.getName());
+  }
+
+  private Term imported(Call call, Operators.Operator operator) {
+    Term result = operator.apply(call);
+    call.requireAllUnderstood();
+    LayerNames.give(call, net);
+    share(call);
+    return result;
+  }
+
+  /**
+   * A module that is called twice, as in a siamese net, has to stay one set of weights in a fit.
+   */
+  private void share(Call call) {
+    if (LayerNames.PRODUCTS.contains(call.node.getOperator())
+        && !call.constant(1).name().isEmpty()) {
+      NetDraft.Entry first = users.putIfAbsent(call.constant(1).name(), call.layers.get(0));
+      if (first != null) {
+        call.layers.get(0).shareIfEqual(first);
+      }
+    }
+  }
+
+  private Term term(String name) {
+    OnnxTensor tensor = stored.get(name);
+    if (tensor != null && !terms.containsKey(name)) {
+      terms.put(name, at("tensor \"" + name + "\"", () -> tensors.decode(tensor).named(name)));
+    }
+    Term term = terms.get(name);
+    if (term == null) {
+      throw new IllegalArgumentException(
+          "it reads \""
+              + name
+              + "\"; expected an input, a stored tensor or the first output of an earlier node");
+    }
+    return term;
+  }
+
+  /** A free batch axis is declared as one row. */
+  private static Shape shape(OnnxPort input, Supplier<@Nullable Shape> givenRow) {
+    ElementType.ofNumbers(input.getType().getTensor().getElementType());
+    long[] dims =
+        input.getType().getTensor().getShape().getAxisList().stream()
+            .mapToLong(OnnxPort.Axis::getExtent)
+            .toArray();
+    Shape rows = Shape.checked(dims.length > 0 ? Math.max(dims[0], 1) : 1);
+    if (dims.length > 0 && Arrays.stream(dims).skip(1).allMatch(dim -> dim > 0)) {
+      return rows.concat(Shape.checked(Arrays.copyOfRange(dims, 1, dims.length)));
+    }
+    Shape row = givenRow.get();
+    if (row == null) {
+      throw new IllegalArgumentException(
+          "the file does not fix its shape; expected the shape of one row in inputShapes or"
+              + " --input-shape, such as "
+              + input.getName()
+              + "=3,224,224");
+    }
+    return rows.concat(row);
+  }
+
+  /** Adds the file and the place to a problem. */
+  private <T> T at(String place, Supplier<T> work) {
+    try {
+      return work.get();
+    } catch (BadInputException e) {
+      throw e;
+    } catch (IllegalArgumentException e) {
+      throw new BadInputException(file + ": " + place + ": " + e.getMessage(), e);
+    }
+  }
+}

@@ -1,0 +1,151 @@
+package cortado.checks;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import ai.onnxruntime.OnnxTensor;
+import ai.onnxruntime.OrtEnvironment;
+import ai.onnxruntime.OrtException;
+import ai.onnxruntime.OrtLoggingLevel;
+import ai.onnxruntime.OrtSession;
+import cortado.kernels.Backend;
+import cortado.kernels.Constants;
+import cortado.kernels.Device;
+import cortado.kernels.Resources;
+import cortado.kernels.Shape;
+import cortado.kernels.Tensor;
+import cortado.kernels.TestDevices;
+import cortado.runtime.Blueprints;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Exchange;
+import cortado.runtime.plan.Net;
+import cortado.runtime.plan.Transfers;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.TrainedNet;
+import cortado.runtime.spec.Weights;
+import java.nio.FloatBuffer;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+
+/** Runs a forward pass on Cortado and on ONNX Runtime. */
+final class Engines {
+  static final double TOLERANCE = 1e-4;
+
+  private Engines() {}
+
+  /** Returns the net's predictions by name. */
+  static Map<String, Blob> cortado(String device, TrainedNet trained, Map<String, Blob> inputs) {
+    return cortado(
+        device, Blueprints.scoring(trained.spec(), List.of()), trained.weights(), inputs);
+  }
+
+  static Map<String, Blob> cortado(
+      String name, Blueprint blueprint, Weights given, Map<String, Blob> inputs) {
+    blueprint.parameters().requireComplete(given);
+    try (var resources = new Resources()) {
+      Device device = resources.add(TestDevices.open(name));
+      Backend backend = resources.add(device.open(1));
+      Tensor weights =
+          Transfers.copyOf(
+              device, backend, resources, "weights", blueprint.parameters().initial(given, 0));
+      Net net =
+          resources.add(
+              new Net(
+                  blueprint,
+                  device,
+                  backend,
+                  weights.buffer().memory(),
+                  resources.add(new Constants(device))));
+      blueprint
+          .inputs()
+          .keySet()
+          .forEach(
+              input ->
+                  net.load(
+                      input,
+                      inputs.get(input).shape(),
+                      FloatBuffer.wrap(inputs.get(input).values())));
+      net.forward(0, 0, Exchange.ALONE);
+      Map<String, Blob> outputs = new LinkedHashMap<>();
+      blueprint.goal().outputs().forEach(edge -> outputs.put(edge.name(), net.output(edge)));
+      return outputs;
+    }
+  }
+
+  /** An input is a Blob or a String[]. Those that the model does not have are left out. */
+  static Map<String, Blob> onnxRuntime(Path model, Map<String, ?> inputs) {
+    OrtEnvironment environment =
+        OrtEnvironment.getEnvironment(OrtLoggingLevel.ORT_LOGGING_LEVEL_ERROR);
+    Map<String, OnnxTensor> fed = new HashMap<>();
+    try (var options = new OrtSession.SessionOptions()) {
+      environment.setTelemetry(false);
+      options.setIntraOpNumThreads(1);
+      options.addConfigEntry("session.strict_shape_type_inference", "1");
+      try (OrtSession session = environment.createSession(model.toString(), options)) {
+        for (String name : session.getInputNames()) {
+          fed.put(
+              name,
+              inputs.get(name) instanceof Blob blob
+                  ? OnnxTensor.createTensor(
+                      environment,
+                      FloatBuffer.wrap(blob.values()),
+                      IntStream.of(blob.shape().dims()).asLongStream().toArray())
+                  : OnnxTensor.createTensor(environment, inputs.get(name)));
+        }
+        Map<String, Blob> outputs = new LinkedHashMap<>();
+        try (OrtSession.Result result = session.run(fed)) {
+          result.forEach(
+              output -> outputs.put(output.getKey(), blob((OnnxTensor) output.getValue())));
+        }
+        return outputs;
+      }
+    } catch (OrtException e) {
+      throw new AssertionError(model + ": " + e.getMessage(), e);
+    } finally {
+      fed.values().forEach(OnnxTensor::close);
+    }
+  }
+
+  /** Compares outputs in their order, and returns the largest difference. */
+  static double assertAgree(Map<String, Blob> got, Map<String, Blob> expected) {
+    assertThat(got).hasSameSizeAs(expected).isNotEmpty();
+    Iterator<Blob> each = got.values().iterator();
+    double largest = 0;
+    for (Map.Entry<String, Blob> want : expected.entrySet()) {
+      Blob have = each.next();
+      assertThat(have.shape()).as(want.getKey()).isEqualTo(want.getValue().shape());
+      for (int i = 0; i < have.values().length; i++) {
+        largest = Math.max(largest, Math.abs(have.values()[i] - want.getValue().values()[i]));
+      }
+      assertThat(largest)
+          .as("the largest difference in " + want.getKey())
+          .isNotNaN()
+          .isLessThanOrEqualTo(TOLERANCE);
+    }
+    return largest;
+  }
+
+  static Blob gaussian(long seed, Shape shape) {
+    var random = new SplittableRandom(seed);
+    Blob blob = Blob.zeros(shape);
+    for (int i = 0; i < shape.count(); i++) {
+      blob.values()[i] = (float) random.nextGaussian();
+    }
+    return blob;
+  }
+
+  private static Blob blob(OnnxTensor tensor) {
+    Blob blob = Blob.zeros(Shape.checked(tensor.getInfo().getShape()));
+    FloatBuffer floats = tensor.getFloatBuffer();
+    var longs = tensor.getLongBuffer();
+    for (int i = 0; i < blob.values().length; i++) {
+      blob.values()[i] = floats == null ? (float) longs.get(i) : floats.get(i);
+    }
+    return blob;
+  }
+}

@@ -1,0 +1,154 @@
+package cortado.checks;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import cortado.kernels.TestDevices;
+import cortado.runtime.cli.Cli;
+import cortado.runtime.onnx.OnnxReader;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.Safetensors;
+import cortado.runtime.spec.Storage;
+import cortado.runtime.spec.TrainedNet;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * Nets as PyTorch's two exporters wrote them. The scripts in {@code integration-tests/onnx} make
+ * the files.
+ */
+class OnnxImportTest {
+  static final Path FILES = TestDevices.ROOT.resolve("integration-tests/onnx");
+  private static final List<String> EXPORTS =
+      List.of("dynamo", "dynamo-unfolded", "script", "script-unfolded");
+
+  static Stream<Arguments> files() {
+    return Stream.of(
+            "small/perceptron",
+            "small/lenet",
+            "small/resnet",
+            "small/mobilenet",
+            "large/resnet18",
+            "large/mobilenet_v2")
+        .flatMap(net -> EXPORTS.stream().map(export -> Arguments.of(net, export)));
+  }
+
+  @ParameterizedTest(name = "{0} {1}")
+  @MethodSource("files")
+  void givesPyTorchsOutputsAtAnotherBatchSize(String net, String export) {
+    Assumptions.assumeTrue(
+        net.startsWith("small") || Files.isDirectory(FILES.resolve(net)),
+        "make.py has not made " + net);
+    Map<String, Blob> rows = Safetensors.read(FILES.resolve(net + "/rows.safetensors"));
+    double difference =
+        Engines.assertAgree(
+            Engines.cortado("cpu", read(net, export), rows), Map.of("output", rows.get("output")));
+    System.out.printf(
+        Locale.ROOT, "%s %s: PyTorch differs by at most %.1e%n", net, export, difference);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"dynamo", "script"})
+  void layersAreNamedAfterTheirModules(String exporter) {
+    assertThat(read("small/resnet", exporter).spec().layerNames())
+        .containsExactly(
+            "input",
+            "conv1",
+            "conv1/relu",
+            "conv1/pooling",
+            "layer1.0.conv1",
+            "layer1.0.conv1/relu",
+            "layer1.0.conv2",
+            "layer1.0.conv2/eltwise",
+            "layer1.0.conv2/relu",
+            "layer2.0.conv1",
+            "layer2.0.conv1/relu",
+            "layer2.0.conv2",
+            "layer2.0.downsample.0",
+            "layer2.0.conv2/eltwise",
+            "layer2.0.conv2/relu",
+            "layer2.0.conv2/pooling",
+            "layer2.0.conv2/flatten",
+            "fc");
+    TrainedNet unfolded = read("small/resnet", exporter + "-unfolded");
+    assertThat(unfolded.spec().layerNames())
+        .startsWith("input", "conv1", "bn1/batchnorm", "bn1", "bn1/relu");
+    assertThat(unfolded.weights().layers().get("conv1")).as("weights without a bias").hasSize(1);
+    assertThat(read("small/mobilenet", exporter).spec().layerNames())
+        .contains("features.1.conv.0.0", "features.2.conv.2", "gate.1", "classifier.1");
+  }
+
+  @Test
+  void theCommandsTakeAnOnnxFile(@TempDir Path folder) throws IOException {
+    String file = FILES.resolve("small/resnet/dynamo.onnx").toString();
+    assertThat(
+            PublicFilesTest.run("describe", "--json", "--net", file)
+                .path("blobs")
+                .path("layer2.0.conv2")
+                .toString())
+        .isEqualTo("[2,8,3,3]");
+    assertThat(
+            PublicFilesTest.run(
+                    "time",
+                    "--json",
+                    "--net",
+                    file,
+                    "--mode",
+                    "infer",
+                    "--batch",
+                    "7",
+                    "--device",
+                    "cpu",
+                    "--seconds",
+                    "0.001")
+                .path("batch")
+                .asInt())
+        .isEqualTo(7);
+    for (String[] arguments :
+        List.of(
+            new String[] {"--net", file, "--out", folder + "/a.prototxt"},
+            new String[] {
+              "--net",
+              folder + "/a.prototxt",
+              "--weights",
+              folder + "/a.caffemodel",
+              "--out",
+              folder + "/saved"
+            },
+            new String[] {"--net", folder + "/saved", "--out", folder + "/b.ONNX"},
+            new String[] {
+              "--net",
+              folder + "/a.prototxt",
+              "--weights",
+              folder + "/b.ONNX",
+              "--out",
+              folder + "/c.onnx"
+            })) {
+      assertThat(
+              Cli.commandLine()
+                  .execute(
+                      Stream.concat(Stream.of("convert"), Stream.of(arguments))
+                          .toArray(String[]::new)))
+          .isZero();
+    }
+    Map<String, Blob> rows = Safetensors.read(FILES.resolve("small/resnet/rows.safetensors"));
+    Engines.assertAgree(
+        Engines.onnxRuntime(folder.resolve("c.onnx"), rows), Map.of("output", rows.get("output")));
+  }
+
+  private static TrainedNet read(String net, String export) {
+    return OnnxReader.read(
+        Storage.LOCAL, FILES.resolve(net + "/" + export + ".onnx").toString(), List.of());
+  }
+}

@@ -1,0 +1,147 @@
+package cortado.checks;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import cortado.kernels.Shape;
+import cortado.runtime.Blueprints;
+import cortado.runtime.onnx.OnnxReader;
+import cortado.runtime.plan.ParameterTable;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.NetSpec;
+import cortado.runtime.spec.Storage;
+import cortado.runtime.spec.TrainedNet;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The operators and options that PyTorch's files lack, against ONNX Runtime. */
+class OnnxOperatorsTest {
+  private static final String INPUT = "x: input 0 4 7 6; ";
+  private static final Map<String, Blob> ROWS =
+      Map.of("x", Engines.gaussian(1, Shape.of(3, 4, 7, 6)));
+
+  @TempDir Path folder;
+
+  @ParameterizedTest(name = "{1}")
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          20 | y: AveragePool x kernel_shape=3,2 pads=1,1,1,1 strides=2,2
+          20 | y: AveragePool x kernel_shape=3,3 pads=1,1,1,1 strides=2,2 ceil_mode=1 count_include_pad=1
+          20 | y: AveragePool x kernel_shape=2,3 strides=2,2 ceil_mode=1
+          18 | y: AveragePool x kernel_shape=2,3 strides=2,2 auto_pad=SAME_UPPER count_include_pad=1
+          20 | y: MaxPool x kernel_shape=2,2 strides=2,2 pads=1,1,1,1 ceil_mode=1
+          20 | y: MaxPool x kernel_shape=1,1 strides=2,2 ceil_mode=1
+          20 | y: MaxPool x kernel_shape=3,3 strides=2,2 auto_pad=SAME_LOWER
+          20 | y: GlobalMaxPool x
+          20 | y: ArgMax x axis=-2 keepdims=0
+          20 | y: LRN x size=3 alpha=0.5 bias=2.0
+          20 | w: random 4 3 3 2; b: random 6; y: ConvTranspose x w b group=2 strides=2,1 pads=1,0,1,0
+          20 | s: ints 0 4 -1; r: Reshape x s; w: random 2 4 3; y: Conv r w strides=2, auto_pad=VALID
+          20 | f: Flatten x; w: random 168 3; b: random 1; y: Gemm f w b alpha=0.5 beta=2.0
+          20 | w: random 6 2; fc.bias: random 2; m: MatMul x w; y: Add fc.bias m
+          20 | k: random 4 1 6; a: Sub k x; b: Abs a; c: Add b k; d: Div k c; y: Div x d
+          20 | m: GlobalAveragePool x; a: Sub x m; b: Softplus m; y: Div a b
+          20 | a: Neg x; b: Exp a; c: Sqrt b; k: random; d: Pow c k; y: Log d
+          20 | k: random 1; y: PRelu x k
+          20 | axes: ints -1; y: ReduceSum x axes
+          20 | g: GlobalAveragePool x; s: Squeeze g; axes: ints -1 1; y: Unsqueeze s axes
+          20 | s: Shape x; a: ints 1; b: ints 2; c: Slice s a b; d: Div c b; n: Shape x end=1; e: ints -1; t: Concat n d e axis=0; y: Reshape x t
+          20 | s: Shape x start=3; z: ConstantOfShape s; y: Add x z
+          20 | a: Abs x; i: Cast a to=1; y: Softmax i axis=2
+          9  | a: Clip x min=-0.5; b: Dropout a ratio=0.3; m: ReduceMean b axes=2,3; y: Softmax m
+          9  | m: ReduceMean x axes=1,2,3 keepdims=0; y: Unsqueeze m axes=1,
+          """)
+  // From operator set 19 on, ONNX Runtime 1.24 miscounts uneven pads in an average.
+  void agrees(int opset, String graph) {
+    Path file = Graphs.write(folder.resolve("net.onnx"), Graphs.parse(opset, INPUT + graph));
+    Engines.assertAgree(
+        Engines.cortado("portable", read(file), ROWS), Engines.onnxRuntime(file, ROWS));
+  }
+
+  @ParameterizedTest(name = "{1}")
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          20 | a: Erf x; b: Erf a; c: Transpose b; d: Cast c to=7; k: random 1; e: Sqrt k; y: Where d d e | cannot import: Cast to integers (node "d"), Erf (node "a" and 1 more), Sqrt of constants (node "e"), Transpose of computed values (node "c"), Where (node "y"); expected only Abs, Add
+          20 | w: random 2 4 2 2; y: Conv x w auto_pad=SAME_UPPER | node "y" (Conv): it has the pads [0, 0, 1, 1]; expected the same
+          20 | w: random 2 3 1 1; y: Conv x w | has blobs of shapes [[2, 3, 1, 1]]; expected [[2, 4, 1, 1]]
+          20 | y: Conv x x | "x" comes from the graph's inputs; expected a constant
+          20 | y: MaxPool x kernel_shape=2,2 dilations=2,2 | its windows are dilated
+          20 | y: MaxPool x kernel_shape=2,2 pads=0,0,1,1 | give [1, 4, 7, 6], and Caffe's pooling gives [1, 4, 6, 5]
+          20 | s: ints -1 42; y: Reshape x s | it turns [1, 4, 7, 6] into [4, 42]; expected the same rows
+          20 | a: ints 1; y: ReduceMean x a | it reduces the axes [1] of [1, 4, 7, 6]
+          20 | y: Relu x slope=0.1 | its attribute slope is not supported
+          20 | y: Relu z | it reads "z"
+          20 | s: ints 40000 40000; k: ConstantOfShape s; y: Add x k | over a third of the Java heap
+          11 | y: Softmax x | it runs over several axes
+          6  | y: Relu x | has operator set 6; expected 7 or later
+          """)
+  void isRefused(int opset, String graph, String message) {
+    Path file = Graphs.write(folder.resolve("net.onnx"), Graphs.parse(opset, INPUT + graph));
+    assertThatThrownBy(() -> read(file))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageStartingWith(file.toString())
+        .hasMessageContaining(message);
+  }
+
+  @Test
+  void anEmbeddingTakesItsIndicesAsNumbers() {
+    Path file =
+        Graphs.write(
+            folder.resolve("net.onnx"),
+            Graphs.parse(20, "x: input 0 2; i: Cast x to=7; w: random 5 3; y: Gather w i"));
+    Map<String, Blob> rows = Map.of("x", new Blob(Shape.of(2, 2), new float[] {4, 0, 1, 4}));
+    Engines.assertAgree(
+        Engines.cortado("portable", read(file), rows), Engines.onnxRuntime(file, rows));
+  }
+
+  @Test
+  void aFreeAxisInARowNeedsItsShape() {
+    Path file =
+        Graphs.write(
+            folder.resolve("net.onnx"), Graphs.parse(20, "x: input 0 4 0 0; y: Flatten x"));
+    assertThatThrownBy(() -> read(file))
+        .hasMessageContaining(
+            "input \"x\": the file does not fix its shape; expected the shape of one row in"
+                + " inputShapes");
+    Engines.assertAgree(
+        Engines.cortado(
+            "portable", OnnxReader.read(Storage.LOCAL, file.toString(), List.of("x=4,7,6")), ROWS),
+        Engines.onnxRuntime(file, ROWS));
+  }
+
+  @Test
+  void aModuleThatIsCalledTwiceSharesItsWeightsAndAMeanIsFrozen() {
+    String graph =
+        "x: input 0 3; mean: random 3; a.weight: random 3 3; b.weight: Identity a.weight; c: Sub x"
+            + " mean; d: MatMul c a.weight; e: MatMul d a.weight; y: MatMul e b.weight";
+    NetSpec spec = read(Graphs.write(folder.resolve("net.onnx"), Graphs.parse(20, graph))).spec();
+    ParameterTable table = Blueprints.scoring(spec, List.of()).parameters();
+    assertThat(table.layers().keySet()).containsExactly("x/bias", "a", "a_2", "b");
+    assertThat(table.distinct().stream().map(p -> p.owner() + " " + p.isLearned()))
+        .containsExactly("x/bias/0 false", "a/0 true", "b/0 true");
+  }
+
+  @Test
+  void anOutputThatIsAlsoReadStaysAnOutput() {
+    var model = Graphs.parse(20, INPUT + "logits: Flatten x; y: Softmax logits");
+    model.getGraphBuilder().addOutputBuilder().setName("logits");
+    Path file = Graphs.write(folder.resolve("net.onnx"), model);
+    Map<String, Blob> ours = Engines.cortado("portable", read(file), ROWS);
+    assertThat(ours).containsOnlyKeys("y", "logits");
+    Engines.assertAgree(ours, Engines.onnxRuntime(file, ROWS));
+  }
+
+  private static TrainedNet read(Path file) {
+    return OnnxReader.read(Storage.LOCAL, file.toString(), List.of());
+  }
+}

@@ -1,0 +1,386 @@
+package cortado.checks;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import cortado.kernels.Shape;
+import cortado.kernels.TestDevices;
+import cortado.ml.NetModel;
+import cortado.ml.NeuralNet;
+import cortado.ml.NeuralNetClassificationModel;
+import cortado.ml.NeuralNetClassifier;
+import cortado.ml.NeuralNetRegressor;
+import cortado.ml.cli.FashionMnistFrames;
+import cortado.runtime.cli.Cli;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.Safetensors;
+import cortado.runtime.spec.schema.Caffe.BlobProto;
+import java.awt.image.BufferedImage;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import javax.imageio.ImageIO;
+import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Models on their way out with their preprocessing, and ONNX files as the estimators' nets. */
+class OnnxStagesTest {
+  private static final Path SAVED =
+      TestDevices.ROOT.resolve("spark-stages/src/test/resources/saved/version-2");
+  private static final String[] CLASSIFIER = {"rawPrediction", "probability", "prediction"};
+  private static final String DENSE =
+      "layer { name: 'y' type: 'InnerProduct' bottom: 'x' top: 'y' inner_product_param {"
+          + " num_output: 2 weight_filler { type: 'gaussian' std: 0.05 } } }";
+  private static final String IMAGE_NET = "input: 'x' input_shape { dim: [1, 3, 4, 5] } " + DENSE;
+  private static final String DATA_NET =
+      "layer { name: 'in' type: 'MemoryData' top: 'x' memory_data_param { batch_size: 2 channels: 3"
+          + " height: 4 width: 5 } transform_param { scale: 0.01 crop_size: 3 mean_value: [100,"
+          + " 120, 90] } } "
+          + DENSE;
+
+  private static SparkSession spark;
+
+  @TempDir Path folder;
+
+  @BeforeAll
+  static void start() {
+    spark =
+        SparkSession.builder()
+            .master("local[2]")
+            .config("spark.ui.enabled", false)
+            .config("spark.driver.host", "127.0.0.1")
+            .config("spark.sql.shuffle.partitions", 2)
+            .getOrCreate();
+  }
+
+  @AfterAll
+  static void stop() {
+    spark.stop();
+  }
+
+  @Test
+  void aModelOfATableTakesRawFeaturesAndCategories() throws IOException {
+    Dataset<Row> rows =
+        spark
+            .range(3)
+            .selectExpr(
+                "array(400 + 90 * id, 0.5 * id) as features",
+                "array('south', 'Atlantis', 'north')[id] as region");
+    Map<String, ?> inputs =
+        Map.of(
+            "features",
+            new Blob(Shape.of(3, 2), new float[] {400, 0, 490, 0.5f, 580, 1}),
+            "category1",
+            new String[] {"south", "Atlantis", "north"});
+    var categories = NeuralNetClassificationModel.load(SAVED + "/categories");
+    assertExportAgrees(categories, rows, inputs, CLASSIFIER);
+    double[] thresholds = new double[categories.numClasses()];
+    Arrays.setAll(thresholds, i -> i == 0 ? 1e-6 : 0.9);
+    assertExportAgrees(categories.setThresholds(thresholds), rows, inputs, CLASSIFIER);
+    assertExportAgrees(
+        NeuralNetClassificationModel.load(SAVED + "/multi-label"), rows, inputs, CLASSIFIER);
+
+    assertThat(convert(SAVED + "/categories", folder + "/a.prototxt"))
+        .contains(
+            "Input \"category1\" takes the index of a text of column \"region\"", "a.columns.json");
+    assertThat(
+            new ObjectMapper()
+                .readTree(folder.resolve("a.columns.json").toFile())
+                .path("categories")
+                .toString())
+        .contains("\"south\"");
+    assertThat(convert(SAVED + "/pipeline", folder + "/b.onnx"))
+        .contains(
+            "TableEncoder is left out. It makes the features: \"income\" (12350.708 if empty),"
+                + " \"ratio\" (1.4565217 if empty), 1 if that was empty and else 0, \"since\"",
+            "categories of \"town\", in lower case");
+    assertThat(Files.readString(folder.resolve("b.onnx"), StandardCharsets.ISO_8859_1))
+        .contains("[\"high\",\"low\",\"mid\"]");
+  }
+
+  @Test
+  void aRegressorGivesItsTargetsInTheirOwnUnits() throws IOException {
+    Dataset<Row> rows =
+        spark
+            .range(0, 4, 1, 1)
+            .selectExpr("array(1000 + 50 * id) as features", "70 + 3 * id as label");
+    var model = new NeuralNetRegressor().setDevice("cpu").setEpochs(2).fit(rows);
+    Blob predicted =
+        Engines.onnxRuntime(
+                saved(model),
+                Map.of("features", new Blob(Shape.of(4, 1), new float[] {1000, 1050, 1100, 1150})))
+            .get("prediction");
+    Engines.assertAgree(
+        Map.of("prediction", new Blob(Shape.of(4), predicted.values())),
+        columns(model.transform(rows), "prediction"));
+  }
+
+  @Test
+  void aFitOnImagesExportsTheirScalingAndAFitOnNumbersDoesNot() throws IOException {
+    var estimator = new NeuralNetClassifier().setDevice("cpu").setNet(IMAGE_NET).setEpochs(1);
+    NeuralNetClassificationModel model = estimator.fit(images());
+    assertExportAgrees(model, images(), Map.of("x", pixels(false)), CLASSIFIER);
+    assertExportAgrees(
+        new NeuralNetClassifier().setInitialModel(model).pretrained(),
+        images(),
+        Map.of("x", pixels(false)),
+        CLASSIFIER);
+
+    model.setChannelOrder("bgr").setImageMean(0.4, 0.5, 0.6).setImageStd(0.2);
+    assertExportAgrees(model, images(), Map.of("x", pixels(true)), CLASSIFIER);
+    // Both formats come back with the scaling as a layer, which the Params then do not repeat.
+    model.saveCaffe(folder + "/a.prototxt");
+    Map<String, Blob> expected = columns(model.transform(images()), "rawPrediction", "prediction");
+    for (NeuralNetClassifier back :
+        List.of(
+            new NeuralNetClassifier().setNetFile(saved(model).toString()),
+            new NeuralNetClassifier()
+                .setNetFile(folder + "/a.prototxt")
+                .setWeightsFile(folder + "/a.caffemodel"),
+            new NeuralNetClassifier()
+                .setNetFile(folder + "/a.prototxt")
+                .setWeightsFile(folder + "/a.caffemodel")
+                .setImageStd(0.2))) {
+      Engines.assertAgree(
+          columns(
+              back.setDevice("cpu").pretrained().transform(images()),
+              "rawPrediction",
+              "prediction"),
+          expected);
+    }
+
+    Blob values = Engines.gaussian(1, Shape.of(2, 3, 4, 5));
+    assertExportAgrees(
+        estimator.fit(numbers(values)), numbers(values), Map.of("x", values), CLASSIFIER);
+  }
+
+  @Test
+  void aDataLayersTransformIsPartOfTheGraph() throws IOException {
+    var model =
+        new NeuralNetClassifier().setDevice("cpu").setNet(DATA_NET).setEpochs(1).fit(images());
+    assertExportAgrees(model, images(), Map.of("x", pixels(true)), CLASSIFIER);
+    assertExportAgrees(model.setImageStd(2), images(), Map.of("x", pixels(true)), CLASSIFIER);
+    model.save(folder + "/halved");
+    assertThat(convert(folder + "/halved", folder + "/a.prototxt"))
+        .contains("imageStd are left out", "times [0.5, 0.5, 0.5]");
+
+    BlobProto.Builder mean =
+        BlobProto.newBuilder().setNum(1).setChannels(3).setHeight(4).setWidth(5);
+    IntStream.range(0, 60).forEach(mean::addData);
+    Files.write(folder.resolve("mean"), mean.build().toByteArray());
+    var blobs =
+        new NeuralNet()
+            .setDevice("cpu")
+            .setNet(DATA_NET)
+            .setMeanFile(folder + "/mean")
+            .setWeightsFile(folder + "/a.caffemodel")
+            .setInput("x", "features")
+            .pretrained();
+    assertExportAgrees(blobs, numbers(pixels(true)), Map.of("x", pixels(true)), "y");
+  }
+
+  @Test
+  void anImportedNetScoresFreezesAndTakesANewHead() {
+    Path files = OnnxImportTest.FILES.resolve("small/resnet");
+    Map<String, Blob> rows = Safetensors.read(files.resolve("rows.safetensors"));
+    Dataset<Row> data = numbers(rows.get("input"));
+    var estimator =
+        new NeuralNetClassifier()
+            .setDevice("cpu")
+            .setNetFile(files.resolve("dynamo-unfolded.onnx").toUri().toString());
+    NeuralNetClassificationModel before = estimator.pretrained();
+    Engines.assertAgree(
+        columns(before.transform(data), "rawPrediction"), Map.of("output", rows.get("output")));
+
+    NeuralNetClassificationModel after =
+        estimator.setNewHead(true).setFreezeUpTo("layer1.0.bn2").setEpochs(2).fit(data);
+    assertThat(after.numClasses()).isEqualTo(2);
+    before
+        .weights()
+        .forEach(
+            (name, values) -> {
+              // The weight of BatchNorm's sums is steady from the start.
+              if (!name.endsWith("batchnorm/2")) {
+                assertThat(Arrays.equals(values, after.weights().get(name)))
+                    .as(name + " is unchanged")
+                    .isEqualTo(!name.matches("(layer2|fc).*"));
+              }
+            });
+  }
+
+  /** The settings are those of {@code fashion.py}. */
+  @Test
+  @Tag("slow")
+  @Timeout(900)
+  void aNetFromPyTorchFineTunesAsWellAsItDoesThere() throws IOException {
+    Path files = OnnxImportTest.FILES.resolve("fashion");
+    FashionMnistFrames all = FashionMnistFrames.load(spark);
+    UnaryOperator<Dataset<Row>> otherClasses =
+        rows -> rows.filter("label >= 5").selectExpr("features", "label - 5 as label");
+    double accuracy =
+        new NeuralNetClassifier()
+            .setDevice("cpu")
+            .setNetFile(files + "/resnet.onnx")
+            .setNewHead(true)
+            .setSolver("sgd")
+            .setMomentum(0.9)
+            .setLearningRate(0.05)
+            .setLrPolicy("poly")
+            .setLrPower(1)
+            .setBatchSize(64)
+            .setEpochs(2)
+            .setSeed(Long.getLong("cortado.seed", 0))
+            .fit(otherClasses.apply(all.train()))
+            .evaluate(otherClasses.apply(all.test()))
+            .metrics()
+            .get("accuracy");
+    double theirs =
+        new ObjectMapper().readTree(files.resolve("pytorch.json").toFile()).get("mean").asDouble();
+    System.out.printf(Locale.ROOT, "fine-tuned to %.4f, and PyTorch to %.4f%n", accuracy, theirs);
+    assertThat(accuracy).isCloseTo(theirs, within(0.01));
+  }
+
+  private void assertExportAgrees(
+      NetModel<?> model, Dataset<Row> rows, Map<String, ?> inputs, String... outputs)
+      throws IOException {
+    Map<String, Blob> theirs = Engines.onnxRuntime(saved(model), inputs);
+    assertThat(theirs.keySet()).containsExactly(outputs);
+    Engines.assertAgree(
+        theirs, columns(((Transformer) model.setDevice("cpu")).transform(rows), outputs));
+  }
+
+  /** {@code saveOnnx} and {@code convert} write the same file, and neither replaces one. */
+  private Path saved(NetModel<?> model) throws IOException {
+    Path place = Files.createTempDirectory(folder, "export");
+    Path file = place.resolve("a.onnx");
+    model.saveOnnx(file.toUri().toString());
+    assertThatThrownBy(() -> model.saveOnnx(file.toString()))
+        .hasMessageContaining("already exists");
+    model.save(place + "/saved");
+    convert(place + "/saved", place + "/b.onnx");
+    assertThat(place.resolve("b.onnx")).hasSameBinaryContentAs(file);
+    return file;
+  }
+
+  /** Returns the notes. */
+  private static String convert(String from, String to) {
+    var notes = new StringWriter();
+    int status =
+        Cli.commandLine()
+            .setErr(new PrintWriter(notes))
+            .execute("convert", "--net", from, "--out", to);
+    assertThat(status).as(notes.toString()).isZero();
+    return notes.toString();
+  }
+
+  private static Map<String, Blob> columns(Dataset<Row> scored, String... names) {
+    List<Row> rows = scored.collectAsList();
+    Map<String, Blob> columns = new LinkedHashMap<>();
+    for (String name : names) {
+      boolean vectors = rows.get(0).getAs(name) instanceof Vector;
+      double[] values =
+          rows.stream()
+              .flatMapToDouble(
+                  row ->
+                      Arrays.stream(
+                          vectors
+                              ? row.<Vector>getAs(name).toArray()
+                              : new double[] {row.<Double>getAs(name)}))
+              .toArray();
+      Blob blob =
+          Blob.zeros(
+              vectors ? Shape.of(rows.size(), values.length / rows.size()) : Shape.of(rows.size()));
+      IntStream.range(0, values.length).forEach(i -> blob.values()[i] = (float) values[i]);
+      columns.put(name, blob);
+    }
+    return columns;
+  }
+
+  private static Dataset<Row> numbers(Blob values) {
+    int width = values.shape().count(1, values.shape().rank());
+    return frame(
+        values.shape().dim(0),
+        SQLDataTypes.VectorType(),
+        row ->
+            Vectors.dense(
+                IntStream.range(0, width)
+                    .mapToDouble(i -> values.values()[row * width + i])
+                    .toArray()));
+  }
+
+  /** Two PNG files of the net's own size, so that none is resized. */
+  private static Dataset<Row> images() {
+    return frame(
+        2,
+        DataTypes.BinaryType,
+        row -> {
+          var image = new BufferedImage(5, 4, BufferedImage.TYPE_INT_RGB);
+          IntStream.range(0, 20)
+              .forEach(
+                  i ->
+                      image.setRGB(
+                          i % 5,
+                          i / 5,
+                          level(row, 0, i) << 16 | level(row, 1, i) << 8 | level(row, 2, i)));
+          var bytes = new ByteArrayOutputStream();
+          try {
+            ImageIO.write(image, "png", bytes);
+          } catch (IOException e) {
+            throw new UncheckedIOException(e);
+          }
+          return bytes.toByteArray();
+        });
+  }
+
+  private static Blob pixels(boolean bgr) {
+    Blob blob = Blob.zeros(Shape.of(2, 3, 4, 5));
+    IntStream.range(0, 120)
+        .forEach(
+            i ->
+                blob.values()[i] =
+                    (float) level(i / 60, bgr ? 2 - i / 20 % 3 : i / 20 % 3, i % 20));
+    return blob;
+  }
+
+  private static int level(int row, int channel, int pixel) {
+    return (row * 91 + channel * 67 + pixel * pixel * 13) % 256;
+  }
+
+  private static Dataset<Row> frame(int rows, DataType type, IntFunction<Object> features) {
+    return spark.createDataFrame(
+        IntStream.range(0, rows)
+            .mapToObj(row -> RowFactory.create(features.apply(row), row % 2))
+            .toList(),
+        new StructType().add("features", type).add("label", "int"));
+  }
+}
