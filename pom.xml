@@ -38,6 +38,9 @@
     <netty.version>4.1.118.Final</netty.version>
     <slf4j.version>2.0.16</slf4j.version>
     <protobuf.version>4.33.5</protobuf.version>
+    <javacpp.version>1.5.13</javacpp.version>
+    <dnnl.version>3.11-${javacpp.version}</dnnl.version>
+    <opencl.version>3.0-${javacpp.version}</opencl.version>
     <cortado.testJvm/>
     <!-- Short Spark jobs gain less from the optimising compiler than it takes from them. -->
     <cortado.quickJvm>-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m</cortado.quickJvm>
@@ -134,6 +137,10 @@
           <version>3.8.1</version>
         </plugin>
         <plugin>
+          <artifactId>maven-shade-plugin</artifactId>
+          <version>3.6.2</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
@@ -165,6 +172,60 @@
       <properties>
         <cortado.leftOut/>
       </properties>
+    </profile>
+    <profile>
+      <!-- target/repository: a Maven repository of the libraries, with their sources and Javadoc. -->
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.11.3</version>
+            <configuration>
+              <doclint>none</doclint>
+              <quiet>true</quiet>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <!-- What cortado.ml hides, and protobuf's generated classes. -->
+              <excludePackageNames>cortado.ml.*:*.schema</excludePackageNames>
+              <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-deploy-plugin</artifactId>
+            <version>3.1.4</version>
+            <executions>
+              <execution>
+                <id>folder</id>
+                <phase>verify</phase>
+                <goals>
+                  <goal>deploy</goal>
+                </goals>
+                <configuration>
+                  <altDeploymentRepository>cortado::file:${root}/target/repository</altDeploymentRepository>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <!-- Formatting and Error Prone on all code; NullAway and javac's warnings on source. -->

@@ -11,6 +11,10 @@
 
   <properties>
     <cortado.testJvm>${cortado.quickJvm}</cortado.testJvm>
+    <!-- Not a library. -->
+    <maven.source.skip>true</maven.source.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.deploy.skip>true</maven.deploy.skip>
   </properties>
 
   <dependencies>

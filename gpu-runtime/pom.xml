@@ -89,7 +89,6 @@
       <plugin>
         <!-- Spark and Hadoop bring other versions of protobuf, so this jar carries its own. -->
         <artifactId>maven-shade-plugin</artifactId>
-        <version>3.6.1</version>
         <executions>
           <execution>
             <goals>

@@ -9,6 +9,13 @@
   <artifactId>integration-tests</artifactId>
   <description>Conformance, cluster and packaging tests; benchmarks and the GPU check.</description>
 
+  <properties>
+    <!-- Not a library. -->
+    <maven.source.skip>true</maven.source.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.deploy.skip>true</maven.deploy.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>cortado</groupId>

@@ -17,26 +17,26 @@
     <dependency>
       <groupId>org.bytedeco</groupId>
       <artifactId>dnnl</artifactId>
-      <version>3.11-1.5.13</version>
+      <version>${dnnl.version}</version>
     </dependency>
     <dependency>
       <groupId>org.bytedeco</groupId>
       <artifactId>dnnl</artifactId>
-      <version>3.11-1.5.13</version>
+      <version>${dnnl.version}</version>
       <classifier>${dnnl.platform}</classifier>
       <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>org.bytedeco</groupId>
       <artifactId>javacpp</artifactId>
-      <version>1.5.13</version>
+      <version>${javacpp.version}</version>
       <classifier>${dnnl.platform}</classifier>
       <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>org.bytedeco</groupId>
       <artifactId>opencl</artifactId>
-      <version>3.0-1.5.13</version>
+      <version>${opencl.version}</version>
       <classifier>${dnnl.platform}</classifier>
       <scope>runtime</scope>
     </dependency>

@@ -94,4 +94,109 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- target/cortado.jar: all that spark-submit needs, on any of four platforms. -->
+      <id>bundle</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-shade-plugin</artifactId>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>shade</goal>
+                </goals>
+                <configuration>
+                  <outputFile>${project.build.directory}/cortado.jar</outputFile>
+                  <createDependencyReducedPom>false</createDependencyReducedPom>
+                  <artifactSet>
+                    <excludes>
+                      <!-- gpu-runtime's jar holds it, relocated. -->
+                      <exclude>com.google.protobuf:*</exclude>
+                      <!-- Every Spark distribution has it. -->
+                      <exclude>org.jline:*</exclude>
+                      <exclude>org.jspecify:*</exclude>
+                    </excludes>
+                  </artifactSet>
+                  <!-- As dependencies, these would also swell the launcher's class path. -->
+                  <extraArtifacts>
+                    <artifact>org.bytedeco:dnnl:jar:linux-x86_64:${dnnl.version}</artifact>
+                    <artifact>org.bytedeco:dnnl:jar:linux-arm64:${dnnl.version}</artifact>
+                    <artifact>org.bytedeco:dnnl:jar:macosx-arm64:${dnnl.version}</artifact>
+                    <artifact>org.bytedeco:dnnl:jar:windows-x86_64:${dnnl.version}</artifact>
+                    <artifact>org.bytedeco:javacpp:jar:linux-x86_64:${javacpp.version}</artifact>
+                    <artifact>org.bytedeco:javacpp:jar:linux-arm64:${javacpp.version}</artifact>
+                    <artifact>org.bytedeco:javacpp:jar:macosx-arm64:${javacpp.version}</artifact>
+                    <artifact>org.bytedeco:javacpp:jar:windows-x86_64:${javacpp.version}</artifact>
+                    <artifact>org.bytedeco:opencl:jar:linux-x86_64:${opencl.version}</artifact>
+                    <artifact>org.bytedeco:opencl:jar:linux-arm64:${opencl.version}</artifact>
+                    <artifact>org.bytedeco:opencl:jar:macosx-arm64:${opencl.version}</artifact>
+                    <artifact>org.bytedeco:opencl:jar:windows-x86_64:${opencl.version}</artifact>
+                  </extraArtifacts>
+                  <filters>
+                    <filter>
+                      <artifact>*:*</artifact>
+                      <excludes>
+                        <exclude>**/module-info.class</exclude>
+                        <exclude>META-INF/*</exclude>
+                        <exclude>META-INF/maven/**</exclude>
+                        <exclude>META-INF/native-image/**</exclude>
+                        <exclude>org/bytedeco/*/*/include/**</exclude>
+                        <exclude>org/bytedeco/*/*/lib/**</exclude>
+                        <!-- The PTX is compiled by NVIDIA's driver. -->
+                        <exclude>lib/libJNv*</exclude>
+                      </excludes>
+                    </filter>
+                  </filters>
+                  <!-- JCuda, JavaCPP and JNA keep their names, by which JNI binds them. -->
+                  <relocations>
+                    <relocation>
+                      <pattern>picocli</pattern>
+                      <shadedPattern>cortado.shaded.picocli</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>me.tongfei.progressbar</pattern>
+                      <shadedPattern>cortado.shaded.progressbar</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>com.twelvemonkeys</pattern>
+                      <shadedPattern>cortado.shaded.twelvemonkeys</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>com.drew</pattern>
+                      <shadedPattern>cortado.shaded.drew</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>com.adobe</pattern>
+                      <shadedPattern>cortado.shaded.adobe</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>com.github.mustachejava</pattern>
+                      <shadedPattern>cortado.shaded.mustachejava</shadedPattern>
+                    </relocation>
+                  </relocations>
+                  <transformers>
+                    <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
+                    <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
+                      <mainClass>cortado.ml.cli.Main</mainClass>
+                    </transformer>
+                    <transformer implementation="org.apache.maven.plugins.shade.resource.IncludeResourceTransformer">
+                      <resource>META-INF/licenses/Apache-2.0.txt</resource>
+                      <file>${root}/LICENSE</file>
+                    </transformer>
+                    <transformer implementation="org.apache.maven.plugins.shade.resource.IncludeResourceTransformer">
+                      <resource>META-INF/licenses/THIRD-PARTY.txt</resource>
+                      <file>${project.basedir}/src/main/bundle/THIRD-PARTY.txt</file>
+                    </transformer>
+                  </transformers>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>
