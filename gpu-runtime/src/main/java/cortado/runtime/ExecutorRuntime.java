@@ -61,6 +61,12 @@ public final class ExecutorRuntime implements AutoCloseable {
   /** Returns this JVM's runtime, which is never closed. */
   public static synchronized ExecutorRuntime shared() {
     if (shared == null) {
+      // Arrow would fail in a static initialiser, and every later task with NoClassDefFoundError.
+      if (!Object.class.getModule().isOpen("java.nio", RootAllocator.class.getModule())) {
+        throw new BadInputException(
+            "this JVM does not let Arrow reach its buffers; start java with"
+                + " --add-opens=java.base/java.nio=ALL-UNNAMED, as spark-submit does");
+      }
       shared = new ExecutorRuntime(Devices::open, KEEP_IDLE);
     }
     return shared;
