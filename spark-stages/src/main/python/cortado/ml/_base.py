@@ -1,0 +1,102 @@
+"""What all estimators offer, and what all models do."""
+
+import os
+from collections.abc import Callable
+from typing import Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from py4j.java_gateway import JavaObject
+from pyspark.java_gateway import ensure_callback_server_started
+from pyspark.ml import Model
+from pyspark.ml.linalg import Vector
+from pyspark.ml.wrapper import JavaEstimator, JavaTransformer
+from pyspark.sql import DataFrame
+
+from cortado.ml._jvm import floats, gateway
+from cortado.ml._results import Evaluation, TrainingProgress, TrainingSummary
+from cortado.ml._stage import Stage
+
+
+class NetModel(Stage, JavaTransformer, Model):
+    def __init__(self) -> None:
+        """For `fit`, `pretrained` and `load` only, which then supply the Java model."""
+        super(Stage, self).__init__()
+
+    @property
+    def hasSummary(self) -> bool:
+        """Whether `summary` is there. A loaded or pretrained model has none."""
+        return bool(self._call_java("hasSummary"))
+
+    @property
+    def summary(self) -> TrainingSummary:
+        return TrainingSummary(self._call_java("summary"))
+
+    @property
+    def invalidRows(self) -> int:
+        """How many rows `handleInvalid` has skipped or given null in the transforms of this model and its copies."""
+        return int(self._call_java("invalidRows"))
+
+    def weights(self) -> dict[str, NDArray[np.float32]]:
+        """Returns a flat copy of each parameter's values, in Caffe's order, under `<layer>/<index>`."""
+        return {name: floats(values) for name, values in self._call_java("weights").items()}
+
+    def saveCaffe(self, prototxt: str | os.PathLike[str]) -> None:
+        """Writes `X.prototxt`, with `X.caffemodel` and any mean image beside it. None may exist yet."""
+        self._call("saveCaffe", os.fspath(prototxt))
+
+    def saveOnnx(self, path: str | os.PathLike[str]) -> None:
+        """Writes the net that scores, as a new ONNX file."""
+        self._call("saveOnnx", os.fspath(path))
+
+
+class PredictorModel(NetModel):
+    @property
+    def numFeatures(self) -> int:
+        return int(self._call("numFeatures"))
+
+    def predict(self, value: Vector) -> float:
+        """Predicts one row's class or only target, on the driver."""
+        return float(self._call("predict", value))
+
+    def evaluate(self, data: DataFrame) -> Evaluation:
+        """Measures the model on labelled rows, in one pass."""
+        return Evaluation(self._call("evaluate", data))
+
+
+M = TypeVar("M", bound=NetModel)
+
+
+class NetEstimator(Stage, JavaEstimator[M]):
+    _model: type[M]
+
+    def pretrained(self) -> M:
+        """Returns the model that the net and `weightsFile` make as they are, without a fit."""
+        return self._create_model(self._call("pretrained"))
+
+    def setInitialModel(self, value: M) -> Self:
+        """Goes on from a model's net, weights, scaling and categories. Copies keep it, and it is saved."""
+        return self._change("setInitialModel", value._to_java())
+
+    def setProgressListener(self, value: Callable[[TrainingProgress], object]) -> Self:
+        """Calls a function after every step. The workers do not wait for it. Copies keep it, but it is not saved."""
+        ensure_callback_server_started(gateway())  # type: ignore[no-untyped-call]
+        assert self._java_obj is not None
+        self._java_obj.setProgressListener(Listener(value))
+        return self
+
+    def _create_model(self, java_model: JavaObject) -> M:
+        return self._model._from_java(java_model)
+
+
+class Listener:
+    """A Python function as Java's `Consumer<TrainingProgress>`."""
+
+    def __init__(self, function: Callable[[TrainingProgress], object]) -> None:
+        self.function = function
+
+    def accept(self, progress: JavaObject) -> None:
+        self.function(TrainingProgress._of(progress))
+
+    class Java:
+        implements = ("java.util.function.Consumer",)

@@ -1,0 +1,38 @@
+from typing import cast
+
+from pyspark.ml.classification import ProbabilisticClassificationModel, ProbabilisticClassifier
+from pyspark.ml.linalg import Vector
+
+from cortado.ml._base import NetEstimator, PredictorModel
+from cortado.ml._params import ClassifierParams
+from cortado.ml._settings import keywords
+
+
+class NeuralNetClassificationModel(PredictorModel, ClassifierParams, ProbabilisticClassificationModel):
+    """A trained classifier. `transform` adds `rawPrediction`, `probability` and `prediction`."""
+
+    _java_name = "cortado.ml.NeuralNetClassificationModel"
+
+    @property
+    def numClasses(self) -> int:
+        return int(self._call("numClasses"))
+
+    def predictRaw(self, value: Vector) -> Vector:
+        """Scores one row, on the driver."""
+        return cast(Vector, self._call("predictRaw", value))
+
+    def predictProbability(self, value: Vector) -> Vector:
+        """Gives one row's probabilities, on the driver."""
+        return cast(Vector, self._call("predictProbability", value))
+
+
+@keywords
+class NeuralNetClassifier(NetEstimator[NeuralNetClassificationModel], ClassifierParams, ProbabilisticClassifier):
+    """Trains a net to predict a class. Without a net it builds a perceptron that suits the data.
+
+    The features are an image, a Vector or an array of numbers. Labels are whole numbers from 0; a Vector or an
+    array of 0 and 1 gives a row any number of labels.
+    """
+
+    _java_name = "cortado.ml.NeuralNetClassifier"
+    _model = NeuralNetClassificationModel

@@ -1,0 +1,33 @@
+from typing import cast
+
+from pyspark.ml.linalg import Vector
+from pyspark.ml.regression import RegressionModel, Regressor
+
+from cortado.ml._base import NetEstimator, PredictorModel
+from cortado.ml._params import RegressorParams
+from cortado.ml._settings import keywords
+
+
+class NeuralNetRegressionModel(PredictorModel, RegressorParams, RegressionModel[Vector]):
+    """A trained regressor. `transform` adds `prediction`: a number, or a Vector if the label was one."""
+
+    _java_name = "cortado.ml.NeuralNetRegressionModel"
+
+    @property
+    def numTargets(self) -> int:
+        return int(self._call("numTargets"))
+
+    def predictTargets(self, value: Vector) -> Vector:
+        """Predicts all targets of one row, on the driver."""
+        return cast(Vector, self._call("predictTargets", value))
+
+
+@keywords
+class NeuralNetRegressor(NetEstimator[NeuralNetRegressionModel], RegressorParams, Regressor[NeuralNetRegressionModel]):
+    """Trains a net to predict a number, or a Vector of them if the label is a Vector or an array.
+
+    Without a net it builds a perceptron that scales both the features and the targets.
+    """
+
+    _java_name = "cortado.ml.NeuralNetRegressor"
+    _model = NeuralNetRegressionModel

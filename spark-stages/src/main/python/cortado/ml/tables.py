@@ -1,0 +1,20 @@
+"""The stages around the net in a pipeline from `cortado train`, for `PipelineModel.load` to find.
+
+Their rules stay in the JVM, so they have no Params here.
+"""
+
+from pyspark.ml.wrapper import JavaTransformer
+
+from cortado.ml._stage import Stage
+
+
+class TableEncoder(Stage, JavaTransformer):
+    """Adds the features, the categories and any label and weight that the net reads."""
+
+    _java_name = "cortado.ml.tables.TableEncoder"
+
+
+class LabelDecoder(Stage, JavaTransformer):
+    """Gives a predicted class back as the label that the table had."""
+
+    _java_name = "cortado.ml.tables.LabelDecoder"
