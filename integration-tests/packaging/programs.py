@@ -1,0 +1,63 @@
+"""Runs other programs, and knows where the checkout keeps what they need."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+TOOLS = Path(os.environ["CORTADO_TOOLS"])
+SPARK_SUBMIT = TOOLS / "pyspark/bin/spark-submit"
+STOCK_SPARK = next(TOOLS.glob("pyspark/lib/python*/site-packages/pyspark"))
+
+# Short jobs gain less from the optimising compiler than it takes from them.
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+SPARK_SETTINGS = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    "spark.sql.shuffle.partitions": "2",
+    "spark.driver.extraJavaOptions": QUICK_JVM,
+    "spark.executor.extraJavaOptions": QUICK_JVM,
+}
+os.environ.update(
+    SPARK_LOCAL_IP="127.0.0.1",
+    PYSPARK_PYTHON=sys.executable,
+    MAVEN_OPTS=QUICK_JVM,
+    OMP_WAIT_POLICY="passive",
+    CUDA_VISIBLE_DEVICES="-1",
+)
+
+
+def run(*command: object, status: int = 0, **environment: object) -> subprocess.CompletedProcess[str]:
+    """Runs a command that has to end with that status. Whatever it started ends with it."""
+    words = [str(word) for word in command]
+    variables = os.environ | {name: str(value) for name, value in environment.items()}
+    pipe = subprocess.PIPE
+    with subprocess.Popen(words, env=variables, stdout=pipe, stderr=pipe, text=True, start_new_session=True) as child:
+        try:
+            out, err = child.communicate()
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+    assert child.returncode == status, out[-3000:] + err[-10000:]
+    return subprocess.CompletedProcess(words, status, out, err)
+
+
+def submit(*arguments: object, script: Path = SPARK_SUBMIT, status: int = 0, **environment: object) -> str:
+    """Returns what spark-submit prints on standard output, or on standard error if it has to fail."""
+    settings = [word for name, value in SPARK_SETTINGS.items() for word in ("--conf", f"{name}={value}")]
+    done = run(script, *settings, *arguments, status=status, **environment)
+    return done.stderr if status else done.stdout
+
+
+def facts(out: str) -> dict[str, str]:
+    """Reads lines of `name: value`."""
+    return dict(line.split(": ", 1) for line in out.splitlines() if ": " in line)
+
+
+def python_blocks(page: Path) -> list[str]:
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)

@@ -1,0 +1,181 @@
+"""The stages in PySpark."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cortado.ml import (
+    AccuracyEvaluator,
+    Kernel,
+    NetBuilder,
+    NeuralNet,
+    NeuralNetClassificationModel,
+    NeuralNetClassifier,
+    NeuralNetModel,
+    NeuralNetRegressionModel,
+    NeuralNetRegressor,
+    TrainingProgress,
+)
+from cortado.ml._jvm import java_class
+from frames import column
+from py4j.protocol import Py4JError
+from pyspark.errors import IllegalArgumentException
+from pyspark.ml import Pipeline, PipelineModel
+from pyspark.ml.classification import OneVsRest
+from pyspark.ml.feature import VectorAssembler
+from pyspark.ml.linalg import Vectors
+from pyspark.ml.tuning import CrossValidator, CrossValidatorModel, ParamGridBuilder
+from pyspark.sql import DataFrame
+
+pytestmark = pytest.mark.usefixtures("spark")
+
+POINT = Vectors.dense(0.5, 0.5)
+
+
+def classifier() -> NeuralNetClassifier:
+    return NeuralNetClassifier(hiddenLayers=[32], learningRate=0.03, epochs=20, seed=7)
+
+
+@pytest.fixture(scope="module")
+def model(rows: DataFrame) -> NeuralNetClassificationModel:
+    return classifier().setValidationFraction(0.2).fit(rows)
+
+
+def test_a_pipeline_fits_saves_and_loads(points: DataFrame, tmp_path: Path) -> None:
+    assembler = VectorAssembler(inputCols=["x", "y"], outputCol="features")
+    Pipeline(stages=[assembler, classifier()]).save(f"{tmp_path}/pipeline")
+    fitted = Pipeline.load(f"{tmp_path}/pipeline").fit(points)
+    fitted.save(f"{tmp_path}/model")
+    loaded = PipelineModel.load(f"{tmp_path}/model")
+
+    net = loaded.stages[1]
+    assert isinstance(net, NeuralNetClassificationModel)
+    assert (net.uid, net.getHiddenLayers(), net.getSeed(), net.hasSummary) == (fitted.stages[1].uid, [32], 7, False)
+    assert not net.isSet(net.solver)
+    scored = loaded.transform(points)
+    assert np.array_equal(column(scored, "probability"), column(fitted.transform(points), "probability"))
+    assert AccuracyEvaluator().evaluate(scored) > 0.95
+
+
+def test_cross_validation_chooses_saves_and_loads(rows: DataFrame, tmp_path: Path) -> None:
+    estimator = classifier()
+    grid = ParamGridBuilder().addGrid(estimator.hiddenLayers, [[], [32]]).build()
+    tuner = CrossValidator(estimator=estimator, estimatorParamMaps=grid, evaluator=AccuracyEvaluator())
+    tuner.setNumFolds(2).setParallelism(2).setSeed(1).fit(rows).save(f"{tmp_path}/tuned")
+    tuned = CrossValidatorModel.load(f"{tmp_path}/tuned")
+
+    assert tuned.avgMetrics[0] < 0.75 < 0.9 < tuned.avgMetrics[1]
+    assert [list(choice.values()) for choice in tuned.getEstimatorParamMaps()] == [[[]], [[32]]]
+    assert tuned.bestModel.getHiddenLayers() == [32]
+    assert tuned.getEvaluator().evaluate(tuned.transform(rows)) > 0.95
+
+
+def test_one_vs_rest_passes_its_weights_on(rows: DataFrame) -> None:
+    weighted = rows.selectExpr("features", "label", "1.0d as weight")
+    fitted = OneVsRest(classifier=classifier().setEpochs(1), weightCol="weight").fit(weighted)
+    assert [each.getWeightCol() for each in fitted.models] == ["weight", "weight"]
+
+
+def test_the_summary_has_python_values(model: NeuralNetClassificationModel, tmp_path: Path) -> None:
+    summary = model.summary
+    assert len(summary.lossHistory) == len(summary.accuracyHistory) == summary.bestEpoch == 20
+    assert summary.lossHistory[-1] < summary.lossHistory[0] / 2
+    assert summary.validationHistory("accuracy")[-1] == summary.validationMetrics["accuracy"] > 0.9
+    assert summary.rowsSeen == 20 * (400 - summary.evaluation.rows)
+    assert summary.areaUnderROC > 0.95
+    assert (summary.numWorkers, summary.aggregation, summary.notes, summary.skippedRows) == (1, "sync", [], 0)
+    assert "oneDNN" in summary.workers[0]
+    summary.saveReport(tmp_path / "report.html")
+    assert "uPlot" in summary.reportHtml
+    assert (tmp_path / "report.html").read_text() == summary.reportHtml
+
+
+def test_evaluations_agree(model: NeuralNetClassificationModel, rows: DataFrame) -> None:
+    scored = model.transform(rows)
+    labels, predictions = column(scored, "label"), column(scored, "prediction")
+    counts = [[np.sum((labels == actual) & (predictions == said)) for said in (0, 1)] for actual in (0, 1)]
+    evaluation = model.evaluate(rows)
+    assert (evaluation.labels, evaluation.confusionMatrix) == (["0", "1"], counts)
+    assert evaluation.metric("accuracy") == evaluation.metrics["accuracy"] == np.mean(labels == predictions)
+    assert evaluation.topKAccuracy(np.int64(2)) == 1
+    assert AccuracyEvaluator().accuracyByLabel(scored) == dict(enumerate(evaluation.accuracyByLabel))
+
+
+def test_one_row_is_scored_with_the_params_of_the_moment(model: NeuralNetClassificationModel, rows: DataFrame) -> None:
+    first = model.transform(rows).filter("id = 1").first()
+    assert (model.numFeatures, model.numClasses) == (2, 2)
+    assert model.predictRaw(first.features).toArray() == pytest.approx(first.rawPrediction.toArray(), abs=1e-5)
+    assert model.predictProbability(first.features)[1] == pytest.approx(first.probability[1], abs=1e-5)
+    biased = model.copy().setThresholds([0.0, 1.0])
+    assert (model.predict(POINT), biased.predict(POINT)) == (1, 0)
+    assert biased.setThresholds(None).predict(POINT) == 1
+
+
+def test_a_regressor_goes_on_from_a_loaded_model(rows: DataFrame, tmp_path: Path) -> None:
+    first = NeuralNetRegressor(labelCol="target", hiddenLayers=[16], learningRate=0.02, epochs=20).fit(rows)
+    first.save(f"{tmp_path}/model")
+    loaded = NeuralNetRegressionModel.load(f"{tmp_path}/model")
+    assert loaded.predict(POINT) == loaded.predictTargets(POINT)[0] == pytest.approx(1, abs=0.2)
+    second = NeuralNetRegressor(labelCol="target", epochs=1).setInitialModel(loaded).copy().fit(rows)
+    assert second.summary.lossHistory[0] < first.summary.lossHistory[0] / 10
+
+
+def test_a_net_of_ones_own_gives_what_its_weights_say(rows: DataFrame, tmp_path: Path) -> None:
+    net = NetBuilder()
+    point = net.input("point", 2)
+    point.dense(np.int64(3)).named("code").dense(2).named("copy").euclideanLoss(point)
+    fitted = NeuralNet(net=net, epochs=1).setInput("point", "features").fit(rows).setOutput("code", "embedding")
+    weights = fitted.weights()
+    expected = column(rows, "features") @ weights["code/0"].reshape(3, 2).T + weights["code/1"]
+    assert column(fitted.transform(rows), "embedding") == pytest.approx(expected, abs=1e-5)
+
+    fitted.saveCaffe(tmp_path / "net.prototxt")
+    files = NeuralNet(netFile=f"{tmp_path}/net.prototxt", weightsFile=f"{tmp_path}/net.caffemodel")
+    files.setInput("point", "features").setOutput("code", "embedding").pretrained().save(f"{tmp_path}/model")
+    loaded = NeuralNetModel.load(f"{tmp_path}/model")
+    assert column(loaded.transform(rows), "embedding") == pytest.approx(expected, abs=1e-5)
+
+
+def test_every_layer_of_the_builder_reaches_java() -> None:
+    net = NetBuilder()
+    label = net.input("label")
+    x = net.input("image", 2, 8, 8).convolution(Kernel(3, stride=2, pad=1, dilation=4, groups=2), 6).sharing("w", "b")
+    x = x.deconvolution(Kernel(2), 4).maxPool(Kernel(2)).averagePool(Kernel(2)).lrn(3, 1, 0.75).batchNorm()
+    x = x.relu().prelu().elu().sigmoid().tanh().dropout(0).globalAveragePool().flatten().reshape(2, 2).softmax()
+    x = net.layer("Power", "power_param { power: 2 }", x.plus(x).times(x).concat(label.embed(5, 7), x))
+    for measure in x.softmaxLoss, x.sigmoidLoss, x.hingeLoss, x.euclideanLoss, x.accuracy:
+        measure(label)
+    x.contrastiveLoss(x, label, 2).lossWeight(3)
+    text = net.toPrototxt()
+    assert len(text.splitlines()) == 30
+    assert "num_output: 6 kernel_size: 3 stride: 2 pad: 1 dilation: 4 group: 2" in text
+    assert "margin: 2.0 } loss_weight: 3.0" in text
+
+
+def test_a_listener_hears_of_every_step_also_in_a_copy(rows: DataFrame) -> None:
+    heard: list[TrainingProgress] = []
+    estimator = classifier().setProgressListener(heard.append)
+    summary = estimator.fit(rows, {estimator.epochs: 2}).summary
+    assert [progress.step for progress in heard] == list(range(1, 15))
+    assert heard[-1] == TrainingProgress(2, 14, 14, 800, summary.lossHistory[1], summary.accuracyHistory[1], {})
+
+
+def test_a_listeners_error_ends_the_fit(rows: DataFrame) -> None:
+    with pytest.raises(Py4JError, match="ZeroDivisionError"):
+        classifier().setProgressListener(lambda progress: progress.step / 0).fit(rows)
+
+
+def test_mistakes_are_named(rows: DataFrame, model: NeuralNetClassificationModel, tmp_path: Path) -> None:
+    with pytest.raises(TypeError, match='NeuralNetClassifier has no Param "epoch"'):
+        NeuralNetClassifier(epoch=3)
+    with pytest.raises(TypeError, match="frozenLayers"):
+        NeuralNetClassifier(frozenLayers="conv1")
+    with pytest.raises(IllegalArgumentException, match='solver is "adamm"; expected one of'):
+        NeuralNetClassifier(solver="adamm").fit(rows)
+    with pytest.raises(IllegalArgumentException, match='column "target"'):
+        NeuralNetClassifier(labelCol="target").fit(rows)
+    with pytest.raises(RuntimeError, match=r"no class cortado.ml.Absent.*cortado.jar_path\(\)"):
+        java_class("cortado.ml.Absent")
+    model.save(f"{tmp_path}/model")
+    with pytest.raises(IllegalArgumentException, match="holds a NeuralNetClassificationModel"):
+        NeuralNetModel.load(f"{tmp_path}/model")
