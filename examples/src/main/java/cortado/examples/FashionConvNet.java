@@ -9,7 +9,6 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.stream.IntStream;
 import java.util.zip.GZIPInputStream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaRDD;
@@ -89,10 +88,12 @@ public final class FashionConvNet {
     var context = JavaSparkContext.fromSparkContext(spark.sparkContext());
     var shared = context.broadcast(images);
     JavaRDD<Row> rows =
-        context
-            .parallelize(IntStream.range(0, labels.length).boxed().toList())
+        spark
+            .range(labels.length)
+            .javaRDD()
             .map(
-                i -> {
+                id -> {
+                  int i = id.intValue();
                   byte[] all = shared.value();
                   double[] pixels = new double[SIDE * SIDE];
                   Arrays.setAll(

@@ -13,7 +13,6 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.spark.TaskContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -161,10 +160,10 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
 
   /** Returns one row's outputs as Catalyst stores them. */
   static GenericArrayData stored(List<float[][]> outputs, int row) {
-    return new GenericArrayData(
-        Stream.of(vectors(outputs, row))
-            .map(vector -> vector == null ? null : VECTOR.serialize(vector))
-            .toArray());
+    Vector[] vectors = vectors(outputs, row);
+    Object[] stored = new Object[vectors.length];
+    Arrays.setAll(stored, i -> vectors[i] == null ? null : VECTOR.serialize(vectors[i]));
+    return new GenericArrayData(stored);
   }
 
   private static InternalRow stored(StructType schema, Row row) {
