@@ -34,9 +34,9 @@ KERNEL gatherRows(const unsigned xRows, const unsigned yRows, const unsigned wid
 
 // Adds to y. Each thread owns one column of the rows of y that are equal modulo `owners`, a power
 // of two, so every sum is made by one thread in the order of x.
-KERNEL scatterRows(const unsigned xRows, const unsigned yRows, const unsigned width,
-                   const unsigned owners, const float* const x, const float* const indices,
-                   float* const y) {
+KERNEL addRows(const unsigned xRows, const unsigned yRows, const unsigned width,
+               const unsigned owners, const float* const x, const float* const indices,
+               float* const y) {
   FOR_EACH(i, owners * width) {
     const unsigned owner = i / width, column = i % width;
     for (unsigned row = 0; row < xRows; row++) {

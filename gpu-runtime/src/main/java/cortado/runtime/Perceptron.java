@@ -96,7 +96,7 @@ public final class Perceptron {
   }
 
   /**
-   * Adds a table with that many rows. A long table is narrower, since every step updates all of it.
+   * Adds a table with that many rows. A long table is narrower, since workers exchange all of it.
    */
   public void addCategory(int index, int slots) {
     int size = Math.min(Math.min(slots, MAX_EMBEDDING), Math.max(MAX_TABLE_VALUES / slots, 4));

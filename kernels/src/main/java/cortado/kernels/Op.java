@@ -157,6 +157,9 @@ public sealed interface Op {
    */
   record ScatterRows(Tensor x, Tensor indices, @Out Tensor y) implements Op {}
 
+  /** As {@link ScatterRows}, but adds to what {@code y} holds, and so visits no other row. */
+  record AddRows(Tensor x, Tensor indices, @InOut Tensor y) implements Op {}
+
   /** Copies a vector to row {@code cursor[0]} of {@code rows}, if there is one, and counts on. */
   record Append(Tensor x, @InOut Tensor rows, @InOut Tensor cursor) implements Op {}
 
@@ -313,6 +316,17 @@ public sealed interface Op {
    */
   record Descent(float rateFactor, float decay) {}
 
+  /** A solver's update, in which each weight depends on its own gradient and history alone. */
+  sealed interface Update extends Op {}
+
+  /**
+   * Updates only the rows of a table whose gradient is not all zeros, and leaves zeros there.
+   *
+   * @param gradient the update's own, as a matrix
+   * @param rows if given, it lists at least those rows, so that no other need be looked at
+   */
+  record RowUpdate(Update update, @InOut Tensor gradient, @Nullable Tensor rows) implements Op {}
+
   /** {@code history = momentum history + r g; weights -= history}. */
   record Sgd(
       Descent descent,
@@ -321,7 +335,7 @@ public sealed interface Op {
       Tensor gradient,
       @InOut Tensor weights,
       @InOut Tensor history)
-      implements Op {}
+      implements Update {}
 
   /**
    * {@code m = beta1 m + (1 - beta1) g; v = beta2 v + (1 - beta2) g^2; weights -= r m / (sqrt(v) +
@@ -337,5 +351,5 @@ public sealed interface Op {
       @InOut Tensor weights,
       @InOut Tensor m,
       @InOut Tensor v)
-      implements Op {}
+      implements Update {}
 }

@@ -76,7 +76,7 @@ class AgreementTest {
             .<Class<?>>map(Op::getClass);
     assertThat(drawn)
         .containsAll(
-            Stream.of(Op.class, Op.Finishable.class)
+            Stream.of(Op.class, Op.Finishable.class, Op.Update.class)
                 .flatMap(kind -> Stream.of(kind.getPermittedSubclasses()))
                 .filter(Class::isRecord)
                 .toList());

@@ -79,6 +79,7 @@ public enum Scenes {
             new Op.Append(
                 s.input(width * 9), s.input(3, width * 9), s.values(() -> s.between(0, 3), 1)));
         s.ops.add(new Op.ScatterRows(s.input(picked, width), indices, s.output(rows, width)));
+        s.ops.add(new Op.AddRows(s.input(picked, 9 * width), indices, s.input(rows, 9 * width)));
       }),
   MAT_MUL(
       s -> {
@@ -311,20 +312,20 @@ public enum Scenes {
   SOLVERS(
       s -> {
         int n = s.oneOf(1, 7, 1024, 1025, 20_001);
-        var descent = new Op.Descent(s.oneOf(1f, 0.5f), s.oneOf(0f, 0.1f));
-        Tensor rate = s.values(() -> 0.3, 1);
-        s.ops.add(new Op.Sgd(descent, 0.9f, rate, s.input(n), s.input(n), s.input(n)));
+        s.ops.add(update(s, true, s.input(n)));
+        s.ops.add(update(s, false, s.input(n)));
+        int rows = s.oneOf(1, 37, 3000);
+        int picked = s.between(1, 60);
+        int width = s.extent();
+        Tensor indices = indices(s, picked, rows, OptionalInt.empty());
+        Tensor gradient = s.values(() -> 0, rows * width);
+        Tensor matrix = gradient.reshape(Shape.of(rows, width));
+        s.ops.add(new Op.AddRows(s.coarse(Shape.of(picked, width), ROW_MAJOR), indices, matrix));
         s.ops.add(
-            new Op.Adam(
-                descent,
-                0.8f,
-                0.95f,
-                0.01f,
-                rate,
-                s.input(n),
-                s.input(n),
-                s.input(n),
-                s.values(s.random::nextDouble, n)));
+            new Op.RowUpdate(
+                update(s, s.oneOf(true, false), gradient),
+                matrix,
+                s.oneOf(true, false) ? indices : null));
       });
 
   @SuppressWarnings("ImmutableEnumChecker") // The lambdas hold no state.
@@ -332,6 +333,24 @@ public enum Scenes {
 
   Scenes(Consumer<Scene> script) {
     this.script = script;
+  }
+
+  private static Op.Update update(Scene s, boolean sgd, Tensor gradient) {
+    int n = gradient.count();
+    var descent = new Op.Descent(s.oneOf(1f, 0.5f), s.oneOf(0f, 0.1f));
+    Tensor rate = s.values(() -> 0.3, 1);
+    return sgd
+        ? new Op.Sgd(descent, 0.9f, rate, gradient, s.input(n), s.input(n))
+        : new Op.Adam(
+            descent,
+            0.8f,
+            0.95f,
+            0.01f,
+            rate,
+            gradient,
+            s.input(n),
+            s.input(n),
+            s.values(s.random::nextDouble, n));
   }
 
   public Scene draw(long seed) {

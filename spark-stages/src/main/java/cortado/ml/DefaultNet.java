@@ -25,7 +25,10 @@ final class DefaultNet {
   /** The weight decay is this over the rows: a fixed prior, which much data outweighs. */
   private static final double PRIOR = 2;
 
-  /** Every step updates all embeddings, so a batch has a row for every so many of them. */
+  /** With more categories, updating them all would outweigh the rest of a step. */
+  private static final int MOST_EAGER_CATEGORIES = 1000;
+
+  /** Several workers exchange all embeddings in a step, so a batch has a row for every so many. */
   private static final int CATEGORIES_PER_ROW = 100;
 
   private static final int MOST_BATCH_ROWS = 4096;
@@ -87,6 +90,7 @@ final class DefaultNet {
     stage.setDefault(
         stage.batchSize(),
         Math.max(Stages.BATCH_SIZE, Math.min(slots / CATEGORIES_PER_ROW, MOST_BATCH_ROWS)));
+    stage.setDefault(stage.lazyEmbeddings(), slots > MOST_EAGER_CATEGORIES);
     double steps = Math.ceil((double) survey.rows() / stage.getBatchSize());
     int epochs = (int) Math.ceil((images ? LEAST_IMAGE_STEPS : LEAST_STEPS) / steps);
     stage.setDefault(stage.epochs(), Math.max(Stages.EPOCHS, Math.min(epochs, MOST_EPOCHS)));

@@ -264,6 +264,18 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return (Double) getOrDefault(clipGradients());
   }
 
+  default BooleanParam lazyEmbeddings() {
+    return new BooleanParam(
+        uid(),
+        "lazyEmbeddings",
+        "whether sgd and adam, under l2, update only the rows of an Embed layer that a step gives a"
+            + " gradient");
+  }
+
+  default boolean getLazyEmbeddings() {
+    return (Boolean) getOrDefault(lazyEmbeddings());
+  }
+
   default IntParam iterSize() {
     return new IntParam(
         uid(),

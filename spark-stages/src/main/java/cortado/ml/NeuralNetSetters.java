@@ -107,6 +107,10 @@ public interface NeuralNetSetters<E extends NeuralNetSetters<E>>
     return Stages.with(self(), clipGradients(), value);
   }
 
+  default E setLazyEmbeddings(boolean value) {
+    return Stages.with(self(), lazyEmbeddings(), value);
+  }
+
   default E setIterSize(int value) {
     return Stages.with(self(), iterSize(), value);
   }

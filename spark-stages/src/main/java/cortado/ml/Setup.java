@@ -209,7 +209,10 @@ final class Setup {
         settings = settings.with(field.getKey(), stage.getOrDefault(field.getValue()));
       }
     }
-    return settings.withWarmup(stage.getWarmupSteps()).checked();
+    return settings
+        .withWarmup(stage.getWarmupSteps())
+        .withLazyEmbeddings(stage.getLazyEmbeddings())
+        .checked();
   }
 
   private Teamwork teamwork() {

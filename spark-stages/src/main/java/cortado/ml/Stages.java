@@ -62,6 +62,7 @@ final class Stages {
     stage.setDefault(stage.rmsDecay(), 0.99);
     stage.setDefault(stage.regularization(), "l2");
     stage.setDefault(stage.clipGradients(), -1.0);
+    stage.setDefault(stage.lazyEmbeddings(), false);
     stage.setDefault(stage.iterSize(), 1);
     stage.setDefault(stage.learningRate(), 1e-3);
     stage.setDefault(stage.momentum(), 0.9);

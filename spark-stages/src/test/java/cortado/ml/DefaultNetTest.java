@@ -95,6 +95,19 @@ class DefaultNetTest {
   }
 
   @Test
+  void manyCategoriesAreLearnedLazily() {
+    Dataset<Row> data =
+        SPARK
+            .range(0, 6000, 1, 2)
+            .selectExpr(
+                "concat('shop ', id % 1500) as shop", "double(pmod(hash(id % 1500), 2)) as label");
+    NeuralNetClassificationModel model =
+        quickClassifier().setFeaturesCol("").setCategoricalCols("shop").setEpochs(4).fit(data);
+    assertThat(model.getLazyEmbeddings()).isTrue();
+    assertThat(model.evaluate(data).metric("accuracy")).isGreaterThan(0.99);
+  }
+
+  @Test
   void categoriesAloneAreLearnedAndUnseenOnesShareASlotWithNull() {
     Dataset<Row> data =
         SPARK

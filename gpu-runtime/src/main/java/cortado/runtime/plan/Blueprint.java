@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -166,6 +167,15 @@ public final class Blueprint implements Serializable {
     return layersWithParameters.contains(node.index())
         ? requireNonNull(parameters.layers().get(node.name()))
         : List.of();
+  }
+
+  /** Returns the offset of each Embed layer's table. */
+  public Set<Integer> embeddings() {
+    return wiring.nodes().stream()
+        .filter(node -> node.type().equals("Embed"))
+        .flatMap(node -> parameters(node).stream().limit(1))
+        .map(Parameter::offset)
+        .collect(Collectors.toSet());
   }
 
   public Report report() {

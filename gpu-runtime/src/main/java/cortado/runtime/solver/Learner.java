@@ -38,9 +38,7 @@ public final class Learner implements AutoCloseable {
     backend = resources.add(device.open(threads));
     weights = Transfers.copyOf(device, backend, resources, "weights", initial);
     net = resources.add(new Net(blueprint, device, backend, weights.buffer().memory()));
-    solver =
-        new Solver(
-            settings, blueprint.parameters(), device, backend, weights, net.gradients(), resources);
+    solver = new Solver(settings, blueprint, device, backend, weights, net.gradients(), resources);
     shared = new SharedGradient(blueprint.parameters(), backend, solver.total());
     iterSize = settings.iterSize();
     resources.onClose(backend::synchronize);

@@ -6,9 +6,12 @@ import cortado.kernels.Device;
 import cortado.kernels.Kernel;
 import cortado.kernels.Op;
 import cortado.kernels.Resources;
+import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
+import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Parameter;
 import cortado.runtime.plan.ParameterTable;
+import cortado.runtime.plan.TableUpdate;
 import cortado.runtime.plan.Transfers;
 import cortado.runtime.spec.schema.Caffe.SolverParameter;
 import java.util.ArrayList;
@@ -16,7 +19,9 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Turns gradients into new weights on their device, in Caffe's order: add up {@code iter_size}
@@ -36,7 +41,7 @@ final class Solver {
   /** Everything is allocated into {@code owner}, also if this fails. */
   Solver(
       SolverSettings settings,
-      ParameterTable table,
+      Blueprint blueprint,
       Device device,
       Backend backend,
       Tensor weights,
@@ -44,6 +49,7 @@ final class Solver {
       Resources owner) {
     this.settings = settings.checked();
     this.backend = backend;
+    ParameterTable table = blueprint.parameters();
     Map<String, Tensor> flat = new HashMap<>();
     Function<String, Tensor> vectors =
         name ->
@@ -53,7 +59,7 @@ final class Solver {
     histories = Updates.HISTORIES.stream().limit(settings.histories()).map(vectors).toList();
     boolean accumulates = settings.iterSize() > 1;
     total = accumulates ? vectors.apply("gradient sum") : gradients;
-    List<Run> runs = runs(table);
+    List<Run> runs = runs(table, settings.isLazy() ? blueprint.embeddings() : Set.of());
     if (runs.isEmpty()) {
       return;
     }
@@ -85,11 +91,20 @@ final class Solver {
               run.decayFactor,
               cells.slice(0, 0, 1),
               cells.slice(0, 1, 1));
+      if (run.table != null) {
+        var dense = (Op.Update) ops.remove(ops.size() - 1);
+        ops.add(new Op.RowUpdate(dense, run.of(total).reshape(run.table), null));
+      }
     }
     if (accumulates) {
       ops.add(new Op.Fill(0, total));
     }
-    ops.forEach(op -> update.add(owner.add(backend.prepare(op, Backend.Engine.FASTEST))));
+    boolean direct = !accumulates && settings.options().getClipGradients() < 0;
+    for (Op op : ops) {
+      Kernel kernel = owner.add(backend.prepare(op, Backend.Engine.FASTEST));
+      update.add(
+          direct && op instanceof Op.RowUpdate rows ? new TableUpdate(rows, kernel) : kernel);
+    }
   }
 
   /** Returns the kernels that take in the gradient of one batch. */
@@ -129,22 +144,25 @@ final class Solver {
   }
 
   /** Joins neighbours with equal factors, so that most nets need a single kernel. */
-  private static List<Run> runs(ParameterTable table) {
+  private static List<Run> runs(ParameterTable table, Set<Integer> lazy) {
     List<Run> runs = new ArrayList<>();
     for (Parameter p : table.distinct()) {
       Run last = runs.isEmpty() ? null : runs.get(runs.size() - 1);
-      if (last != null
-          && last.rateFactor == p.rateFactor()
-          && last.decayFactor == p.decayFactor()) {
-        runs.set(runs.size() - 1, new Run(last.from, p.end(), last.rateFactor, last.decayFactor));
-      } else {
-        runs.add(new Run(p.offset(), p.end(), p.rateFactor(), p.decayFactor()));
-      }
+      Shape rows = lazy.contains(p.offset()) ? p.shape() : null;
+      boolean joins =
+          last != null
+              && last.table == null
+              && rows == null
+              && last.rateFactor == p.rateFactor()
+              && last.decayFactor == p.decayFactor();
+      int from = joins ? runs.remove(runs.size() - 1).from : p.offset();
+      runs.add(new Run(from, p.end(), p.rateFactor(), p.decayFactor(), rows));
     }
     return runs.stream().filter(run -> run.rateFactor != 0).toList();
   }
 
-  private record Run(int from, int to, float rateFactor, float decayFactor) {
+  /** {@code table} is the shape of a run that is updated by rows. */
+  private record Run(int from, int to, float rateFactor, float decayFactor, @Nullable Shape table) {
     Tensor of(Tensor flat) {
       return flat.slice(0, from, to - from);
     }

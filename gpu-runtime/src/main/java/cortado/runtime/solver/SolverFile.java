@@ -67,8 +67,7 @@ public final class SolverFile {
   public SolverSettings settings() {
     return new SolverSettings(
         source,
-        options.toBuilder().clearNetParam().clearTrainNetParam().clearTestNetParam().build(),
-        0);
+        options.toBuilder().clearNetParam().clearTrainNetParam().clearTestNetParam().build());
   }
 
   /** Returns the fields that are set but mean nothing here. */

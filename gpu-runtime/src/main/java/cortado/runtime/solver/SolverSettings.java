@@ -23,8 +23,15 @@ public final class SolverSettings implements Serializable {
   private final String source;
   private final SolverParameter options;
   private final int warmupSteps;
+  private final boolean lazyEmbeddings;
 
-  SolverSettings(String source, SolverParameter options, int warmupSteps) {
+  SolverSettings(String source, SolverParameter options) {
+    this(source, options, 0, false);
+  }
+
+  private SolverSettings(
+      String source, SolverParameter options, int warmupSteps, boolean lazyEmbeddings) {
+    this.lazyEmbeddings = lazyEmbeddings;
     this.source = source;
     this.options = options;
     this.warmupSteps = warmupSteps;
@@ -32,7 +39,7 @@ public final class SolverSettings implements Serializable {
 
   /** Returns Caffe's defaults, which lack a learning rate. */
   public static SolverSettings blank() {
-    return new SolverSettings("the solver's Params", SolverParameter.getDefaultInstance(), 0);
+    return new SolverSettings("the solver's Params", SolverParameter.getDefaultInstance());
   }
 
   public static SolverSettings sgd(double rate, double momentum) {
@@ -52,12 +59,18 @@ public final class SolverSettings implements Serializable {
     } else if (value instanceof int[] numbers) {
       stored = IntStream.of(numbers).boxed().toList();
     }
-    return new SolverSettings(source, changed.setField(descriptor, stored).build(), warmupSteps);
+    return new SolverSettings(
+        source, changed.setField(descriptor, stored).build(), warmupSteps, lazyEmbeddings);
   }
 
   /** The rate rises in a straight line over this many steps. */
   public SolverSettings withWarmup(int steps) {
-    return new SolverSettings(source, options, steps);
+    return new SolverSettings(source, options, steps, lazyEmbeddings);
+  }
+
+  /** SGD and Adam, under L2, then leave alone an Embed layer's rows that have no gradient. */
+  public SolverSettings withLazyEmbeddings(boolean lazy) {
+    return new SolverSettings(source, options, warmupSteps, lazy);
   }
 
   /** Sets the step at which the poly and cosine policies reach 0. */
@@ -82,6 +95,9 @@ public final class SolverSettings implements Serializable {
     Map<String, String> fields = new LinkedHashMap<>();
     options.getAllFields().forEach((field, value) -> fields.put(field.getName(), value.toString()));
     fields.put("warmupSteps", String.valueOf(warmupSteps));
+    if (isLazy()) {
+      fields.put("lazyEmbeddings", "true");
+    }
     return fields;
   }
 
@@ -156,6 +172,12 @@ public final class SolverSettings implements Serializable {
           default -> 1;
         };
     return p.getBaseLr() * factor * Math.min((step + 1.0) / Math.max(warmupSteps, 1), 1);
+  }
+
+  boolean isLazy() {
+    return lazyEmbeddings
+        && List.of("sgd", "adam").contains(type())
+        && regularization().equals("l2");
   }
 
   String type() {

@@ -33,6 +33,12 @@ final class GeneralRecipes {
         recipe.strided(dims, axes(walk, axis -> walk.stride(0, axis))), with(DNNL_ARG_TO, target));
   }
 
+  /** Each of the two parts has threads of its own. */
+  static void scatter(Recipe recipe, Op.ScatterRows op) {
+    recipe.include(new Op.Fill(0, op.y()));
+    recipe.include(new Op.AddRows(op.x(), op.indices(), op.y()));
+  }
+
   static void unary(Recipe recipe, Op.Unary op) {
     require(op.y().isDense() && op.x().isLaidOutLike(op.y()));
     recipe.execute(

@@ -45,6 +45,7 @@ final class Recipes {
     }
     return recipes
         .plain(Op.Copy.class, GeneralRecipes::copy)
+        .plain(Op.ScatterRows.class, GeneralRecipes::scatter)
         .plain(Op.Unary.class, GeneralRecipes::unary)
         .plain(Op.UnaryGradient.class, GeneralRecipes::unaryGradient)
         .plain(Op.Binary.class, GeneralRecipes::binary)

@@ -105,7 +105,7 @@ final class CudaBackend implements Backend {
         });
   }
 
-  Optional<Plan> attempt(Op op, Way way) {
+  private Optional<Plan> attempt(Op op, Way way) {
     try {
       return Optional.of(Plan.write(this, op, way.author()));
     } catch (Way.Unsupported e) {

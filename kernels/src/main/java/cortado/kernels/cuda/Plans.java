@@ -25,6 +25,7 @@ final class Plans {
           .on(Op.NonZero.class, by(RowLaunches::nonZero))
           .on(Op.GatherRows.class, by(RowLaunches::gather))
           .on(Op.ScatterRows.class, by(RowLaunches::scatter))
+          .on(Op.AddRows.class, by(RowLaunches::add))
           .on(Op.Append.class, by(RowLaunches::append))
           .on(Op.MatMul.class, op -> plan -> Tiling.launchUntimed(plan, op))
           .on(Op.Convolution.class, tiledOr(ImageLaunches::convolution))
@@ -46,7 +47,8 @@ final class Plans {
           .on(Op.InTopK.class, by(LabelLaunches::inTopK))
           .on(Op.OneHot.class, by(LabelLaunches::oneHot))
           .on(Op.Sgd.class, by(SolverLaunches::sgd))
-          .on(Op.Adam.class, by(SolverLaunches::adam));
+          .on(Op.Adam.class, by(SolverLaunches::adam))
+          .on(Op.RowUpdate.class, by(SolverLaunches::rows));
 
   /** The operations that cuDNN has a single way to run. */
   private static final OpTable<Consumer<Plan>> CUDNN =

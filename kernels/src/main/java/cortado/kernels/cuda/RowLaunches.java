@@ -33,22 +33,18 @@ final class RowLaunches {
   }
 
   static void scatter(Plan plan, Op.ScatterRows op) {
+    plan.include(new Op.Fill(0, op.y()));
+    add(plan, new Op.AddRows(op.x(), op.indices(), op.y()));
+  }
+
+  static void add(Plan plan, Op.AddRows op) {
     Tensor y = op.y();
     int rows = op.x().dim(0);
     int width = y.dim(1);
     int useful = Math.min(Math.min(rows / MIN_ROWS_PER_OWNER, y.dim(0)), SCATTER_THREADS / width);
     int owners = Integer.highestOneBit(Math.max(useful, 1));
-    plan.include(new Op.Fill(0, y));
     plan.launch(
-        "scatterRows",
-        (long) owners * width,
-        rows,
-        y.dim(0),
-        width,
-        owners,
-        op.x(),
-        op.indices(),
-        y);
+        "addRows", (long) owners * width, rows, y.dim(0), width, owners, op.x(), op.indices(), y);
   }
 
   static void append(Plan plan, Op.Append op) {

@@ -4,38 +4,53 @@ import cortado.kernels.Op;
 
 /** Launches the kernels of {@code solvers.cu}. */
 final class SolverLaunches {
+  private static final int EVERY_VALUE = 0;
+
   private SolverLaunches() {}
 
   static void sgd(Plan plan, Op.Sgd op) {
-    int count = op.weights().count();
-    plan.launch(
-        "sgd",
-        count,
-        count,
-        op.descent().rateFactor(),
-        op.descent().decay(),
-        op.momentum(),
-        op.rate(),
-        op.gradient(),
-        op.weights(),
-        op.history());
+    launch(plan, op, op.weights().count(), EVERY_VALUE);
   }
 
   static void adam(Plan plan, Op.Adam op) {
-    int count = op.weights().count();
-    plan.launch(
-        "adam",
-        count,
-        count,
-        op.descent().rateFactor(),
-        op.descent().decay(),
-        op.beta1(),
-        op.beta2(),
-        op.epsilon(),
-        op.rate(),
-        op.gradient(),
-        op.weights(),
-        op.m(),
-        op.v());
+    launch(plan, op, op.weights().count(), EVERY_VALUE);
+  }
+
+  /** A GPU looks at all rows sooner than it would find the repeats in a list of them. */
+  static void rows(Plan plan, Op.RowUpdate op) {
+    launch(plan, op.update(), op.gradient().dim(0), op.gradient().dim(1));
+  }
+
+  private static void launch(Plan plan, Op.Update update, int count, int width) {
+    if (update instanceof Op.Sgd op) {
+      plan.launch(
+          "sgd",
+          count,
+          count,
+          width,
+          op.descent().rateFactor(),
+          op.descent().decay(),
+          op.momentum(),
+          op.rate(),
+          op.gradient(),
+          op.weights(),
+          op.history());
+    } else if (update instanceof Op.Adam op) {
+      plan.launch(
+          "adam",
+          count,
+          count,
+          width,
+          op.descent().rateFactor(),
+          op.descent().decay(),
+          op.beta1(),
+          op.beta2(),
+          op.epsilon(),
+          op.rate(),
+          op.gradient(),
+          op.weights(),
+          op.m(),
+          op.v());
+    }
   }
 }

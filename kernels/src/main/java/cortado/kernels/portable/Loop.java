@@ -18,6 +18,7 @@ public record Loop(int count, Body body) {
           .on(Op.NonZero.class, RowLoops::nonZero)
           .on(Op.GatherRows.class, RowLoops::gather)
           .on(Op.ScatterRows.class, RowLoops::scatter)
+          .on(Op.AddRows.class, RowLoops::add)
           .on(Op.Append.class, RowLoops::append)
           .on(Op.MatMul.class, RowLoops::matMul)
           .on(Op.Convolution.class, ConvolutionLoops::forward)
@@ -39,7 +40,8 @@ public record Loop(int count, Body body) {
           .on(Op.InTopK.class, LabelLoops::inTopK)
           .on(Op.OneHot.class, LabelLoops::oneHot)
           .on(Op.Sgd.class, SolverLoops::sgd)
-          .on(Op.Adam.class, SolverLoops::adam);
+          .on(Op.Adam.class, SolverLoops::adam)
+          .on(Op.RowUpdate.class, SolverLoops::rows);
 
   public static Loop of(Op op) {
     return LOOPS.get(op);

@@ -3,9 +3,12 @@ package cortado.kernels.portable;
 import cortado.kernels.Op;
 import java.nio.FloatBuffer;
 import java.util.OptionalInt;
+import java.util.stream.Stream;
 
 /** Operations on the rows of matrices. */
 final class RowLoops {
+  private static final int BAND = 64;
+
   private RowLoops() {}
 
   static Loop nonZero(Op.NonZero op) {
@@ -39,23 +42,28 @@ final class RowLoops {
         });
   }
 
-  /** The pieces are columns, because several rows may add to one. */
   static Loop scatter(Op.ScatterRows op) {
+    return Loop.each(
+        1,
+        whole ->
+            Stream.of(new Op.Fill(0, op.y()), new Op.AddRows(op.x(), op.indices(), op.y()))
+                .map(Loop::of)
+                .forEach(loop -> loop.body().run(0, loop.count())));
+  }
+
+  /** The pieces are bands of columns, because several rows may add to one. */
+  static Loop add(Op.AddRows op) {
     FloatBuffer x = HostMemory.of(op.x());
     FloatBuffer y = HostMemory.of(op.y());
     Indices indices = new Indices(op.indices(), op.y().dim(0), OptionalInt.empty(), null);
     int width = op.y().dim(1);
     return new Loop(
-        width,
+        (width + BAND - 1) / BAND,
         (from, to) -> {
-          for (int row = 0; row < op.y().dim(0); row++) {
-            for (int i = from; i < to; i++) {
-              y.put(row * width + i, 0);
-            }
-          }
+          int end = (int) Math.min((long) to * BAND, width);
           for (int row = 0; row < op.x().dim(0); row++) {
             int target = indices.get(row);
-            for (int i = from; target != Indices.NONE && i < to; i++) {
+            for (int i = from * BAND; target != Indices.NONE && i < end; i++) {
               y.put(target * width + i, y.get(target * width + i) + x.get(row * width + i));
             }
           }

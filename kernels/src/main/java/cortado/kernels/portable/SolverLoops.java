@@ -1,7 +1,10 @@
 package cortado.kernels.portable;
 
 import cortado.kernels.Op;
+import cortado.kernels.Tensor;
 import java.nio.FloatBuffer;
+import java.util.OptionalInt;
+import java.util.function.IntConsumer;
 
 /** The solvers' updates. */
 final class SolverLoops {
@@ -19,6 +22,42 @@ final class SolverLoops {
           history.put(
               i, op.momentum() * history.get(i) + rate.get(0) * op.descent().rateFactor() * g);
           weights.put(i, weights.get(i) - history.get(i));
+        });
+  }
+
+  /** Listed rows are one piece, since a row may come twice. The second time it has no gradient. */
+  static Loop rows(Op.RowUpdate op) {
+    FloatBuffer gradient = HostMemory.of(op.gradient());
+    Loop.Body update = Loop.of(op.update()).body();
+    int width = op.gradient().dim(1);
+    IntConsumer visit =
+        row -> {
+          int from = row * width;
+          int first = from;
+          while (first < from + width && gradient.get(first) == 0) {
+            first++;
+          }
+          if (first < from + width) {
+            update.run(from, from + width);
+            for (int i = first; i < from + width; i++) {
+              gradient.put(i, 0);
+            }
+          }
+        };
+    Tensor listed = op.rows();
+    if (listed == null) {
+      return Loop.each(op.gradient().dim(0), visit);
+    }
+    Indices rows = new Indices(listed, op.gradient().dim(0), OptionalInt.empty(), null);
+    return Loop.each(
+        1,
+        whole -> {
+          for (int i = 0; i < listed.count(); i++) {
+            int row = rows.get(i);
+            if (row != Indices.NONE) {
+              visit.accept(row);
+            }
+          }
         });
   }
 

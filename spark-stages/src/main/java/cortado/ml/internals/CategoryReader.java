@@ -2,7 +2,6 @@ package cortado.ml.internals;
 
 import cortado.runtime.Field;
 import java.nio.FloatBuffer;
-import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -15,12 +14,12 @@ final class CategoryReader extends ColumnReader {
   private static final long serialVersionUID = 1;
 
   private final boolean numeric;
-  private final String[] vocabulary;
+  private final Vocabulary vocabulary;
 
   CategoryReader(StructField column, Field field, List<String> vocabulary) {
     super(column.name(), field);
     numeric = column.dataType() instanceof org.apache.spark.sql.types.NumericType;
-    this.vocabulary = vocabulary.toArray(String[]::new);
+    this.vocabulary = new Vocabulary(vocabulary);
   }
 
   /** 7 and 7.0 are one category, so that a column may change its type after the fit. */
@@ -36,8 +35,6 @@ final class CategoryReader extends ColumnReader {
 
   @Override
   void read(InternalRow row, int ordinal, FloatBuffer into) {
-    int place =
-        row.isNullAt(ordinal) ? -1 : Arrays.binarySearch(vocabulary, row.getString(ordinal));
-    into.put(0, (float) Math.max(place + 1, 0));
+    into.put(0, row.isNullAt(ordinal) ? 0f : (float) vocabulary.numberOf(row.getString(ordinal)));
   }
 }

@@ -19,7 +19,8 @@ record RoundWork(
     implements WorkerRdd.Work {
   @Override
   public Average run(int index, Supplier<Iterator<byte[]>> rows) {
-    var recorder = new Recorder();
+    Deque<float[]> heard = new ArrayDeque<>();
+    Exchange recorder = Exchange.alone(report -> heard.add(report.clone()));
     try (var worker = new Worker(assignment, index, recorder, start.value(), from)) {
       float[] state =
           shelf.value().lend(index, () -> worker.spool(rows), deck -> train(worker, deck, index));
@@ -29,9 +30,7 @@ record RoundWork(
         int part = assignment.schedule().rowsOf(next, index);
         trained += part;
         reports.add(
-            part > 0
-                ? recorder.reports.remove()
-                : new float[assignment.task().blueprint().report().size()]);
+            part > 0 ? heard.remove() : new float[assignment.task().blueprint().report().size()]);
       }
       var seat = new Average.Seat(Internals.taskLocation(), worker.describe());
       return new Average(state, trained, reports, worker.lap(0), List.of(seat), null);
@@ -51,25 +50,5 @@ record RoundWork(
       }
     }
     return worker.state();
-  }
-
-  private static final class Recorder implements Exchange {
-    final Deque<float[]> reports = new ArrayDeque<>();
-
-    @Override
-    public boolean isShared() {
-      return false;
-    }
-
-    @Override
-    public void sumReport(float[] report) {
-      reports.add(report.clone());
-    }
-
-    @Override
-    public void offerGradient(float[] gradient, int first, int end) {}
-
-    @Override
-    public void awaitGradient() {}
   }
 }

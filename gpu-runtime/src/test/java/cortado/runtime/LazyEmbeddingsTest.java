@@ -1,0 +1,116 @@
+package cortado.runtime;
+
+import static cortado.runtime.Rig.input;
+import static cortado.runtime.Rig.layer;
+import static cortado.runtime.Rig.wiring;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import cortado.kernels.Device;
+import cortado.kernels.Shape;
+import cortado.kernels.Tensor;
+import cortado.kernels.TestDevices;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Exchange;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Transfers;
+import cortado.runtime.solver.Learner;
+import cortado.runtime.solver.SolverSettings;
+import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.Weights;
+import cortado.runtime.spec.schema.Caffe.Phase;
+import java.nio.FloatBuffer;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** The loss is the sum of the rows that are looked up, so a row's gradient is its count. */
+class LazyEmbeddingsTest {
+  private static final String OPTIONS =
+      "param { name: 'table' } embed_param { input_dim: 4 num_output: 2 bias_term: false"
+          + " weight_filler { value: 1 } }";
+  private static final String NET =
+      input("x", 1) + layer("Embed", "x", "y", "loss_weight: 1 " + OPTIONS);
+  private static final SolverSettings SGD =
+      SolverSettings.sgd(0.1, 0.5).with("weight_decay", 1.0).withLazyEmbeddings(true);
+
+  @ParameterizedTest
+  @MethodSource(TestDevices.ALL)
+  void aRowMovesOnlyInTheStepsThatLookItUp(String device) {
+    // Row 0 steps by 0.1 (2 + 1), rests, and steps by 0.5 * 0.3 + 0.1 (1 + 0.7).
+    float[] expected = {0.38f, 0.38f, 0.52f, 0.52f, 0.8f, 0.8f, 1, 1};
+    for (SolverSettings same : List.of(SGD, SGD.with("clip_gradients", 100.0))) {
+      assertThat(after(device, NET, same, new float[][] {{0, 1, 0}, {1}, {2, 0}}))
+          .containsExactly(expected, within(1e-6f));
+    }
+    assertThat(after(device, NET, SGD.withLazyEmbeddings(false), new float[][] {{0}})[7])
+        .isCloseTo(0.9f, within(1e-6f));
+  }
+
+  @ParameterizedTest
+  @MethodSource(TestDevices.ALL)
+  void aSharedTableAndAStepOfSeveralBatchesAddUpFirst(String device) {
+    assertThat(
+            after(
+                device,
+                NET + layer("Embed", "x", "z", "loss_weight: 2 " + OPTIONS),
+                SGD,
+                new float[][] {{3}, {0}}))
+        .containsExactly(new float[] {0.6f, 0.6f, 1, 1, 1, 1, 0.6f, 0.6f}, within(1e-6f));
+    assertThat(after(device, NET, SGD.with("iter_size", 2), new float[][] {{0, 1}, {1}}))
+        .containsExactly(new float[] {0.85f, 0.85f, 0.8f, 0.8f, 1, 1, 1, 1}, within(1e-6f));
+  }
+
+  @ParameterizedTest
+  @MethodSource(TestDevices.ALL)
+  void theNumberOfWorkersChangesNothing(String device) throws Exception {
+    var task = new TrainingTask(blueprint(NET), SGD.with("type", "adam"), 1);
+    Map<String, Blob> rows = Map.of("x", new Blob(Shape.of(4), new float[] {2, 0, 2, 1}));
+    float[] alone = Workers.train(device, task, rows, 3, 4).weights;
+    assertThat(alone[0]).isLessThan(0.8f);
+    assertThat(alone[6]).isEqualTo(1);
+    assertThat(Workers.train(device, task, rows, 3, 1, 0, 3).weights)
+        .containsExactly(alone, within(1e-6f));
+  }
+
+  @Test
+  void aLoneWorkerOnAProcessorLooksAtNoOtherRow() {
+    try (Device device = TestDevices.open("cpu");
+        Learner learner = open(device, NET, SGD)) {
+      Tensor lastRow = learner.net().gradients().slice(0, 6, 2);
+      Transfers.write(learner.backend(), new float[] {7, 7}, lastRow);
+      learn(learner, new float[] {0, 1});
+      assertThat(Arrays.copyOf(learner.weights(), 8))
+          .containsExactly(new float[] {0.8f, 0.8f, 0.8f, 0.8f, 1, 1, 1, 1}, within(1e-6f));
+      assertThat(Transfers.read(learner.backend(), lastRow)).containsExactly(7, 7);
+    }
+  }
+
+  private static float[] after(
+      String name, String net, SolverSettings settings, float[][] batches) {
+    try (Device device = TestDevices.open(name);
+        Learner learner = open(device, net, settings)) {
+      Stream.of(batches).forEach(batch -> learn(learner, batch));
+      return Arrays.copyOf(learner.weights(), 8);
+    }
+  }
+
+  private static void learn(Learner learner, float[] indices) {
+    learner.net().load("x", Shape.of(indices.length), FloatBuffer.wrap(indices));
+    learner.learn(0, Exchange.ALONE);
+  }
+
+  private static Learner open(Device device, String net, SolverSettings settings) {
+    Blueprint blueprint = blueprint(net);
+    return Learner.open(
+        blueprint, settings, blueprint.parameters().initial(Weights.NONE, 0), device, 1);
+  }
+
+  private static Blueprint blueprint(String net) {
+    return new Blueprint(wiring(net, Phase.TRAIN), Goal.training(List.of()));
+  }
+}
