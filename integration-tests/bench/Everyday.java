@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.function.IntFunction;
 import org.apache.spark.SparkConf;
 import org.apache.spark.ml.Estimator;
@@ -18,7 +19,8 @@ import org.apache.spark.sql.SparkSession;
 /** The benchmarks of everyday use. The script {@code everyday} beside this file runs them. */
 final class Everyday {
   private static final double GOAL = 0.80;
-  private static final int ROUNDS = 4;
+  private static final int ROUNDS = 5;
+  private static final int REPEATS = 12;
   private static final double SECONDS = 4;
 
   private final Dataset<Row> train;
@@ -92,16 +94,22 @@ final class Everyday {
     return accuracy;
   }
 
-  /** The first round of each warms it up. */
+  /**
+   * The first round of each warms it up. Spark's start of a job weighs on the faster side alone, so
+   * Cortado is timed again in a job about as long as MLlib's, which reads the rows many times over.
+   */
   private void score() {
     Transformer ours = cortado(1).fit(train.limit(500));
     Transformer theirs = mllib(1).fit(train.limit(500));
+    Dataset<Row> repeated =
+        Collections.nCopies(REPEATS, train).stream().reduce(Dataset::union).orElseThrow();
     for (int round = 0; round <= ROUNDS; round++) {
-      double fast = rowsPerSecond(ours, train);
+      double brief = rowsPerSecond(ours, train);
+      double lasting = rowsPerSecond(ours, repeated);
       double slow = rowsPerSecond(theirs, train);
       System.out.printf(
-          "round %d: Cortado %.0f rows/s, MLlib %.0f rows/s, ratio %.1f%n",
-          round, fast, slow, fast / slow);
+          "round %d: MLlib %.0f rows/s; Cortado %.0f (%.1f times), and in a long job %.0f (%.1f)%n",
+          round, slow, brief, brief / slow, lasting, lasting / slow);
     }
   }
 

@@ -34,6 +34,8 @@ import org.apache.spark.sql.types.StructType;
 /** The measurements of docs/cluster.md, on executors of one core. bench/cluster starts it. */
 final class ClusterBenchmark {
   private static final int HEAP_MIB = 1024;
+  private static final int SETTLING_STEPS = 10;
+  private static final int TIMED_STEPS = 30;
 
   private ClusterBenchmark() {}
 
@@ -79,7 +81,7 @@ final class ClusterBenchmark {
 
   /** Rows a second on one executor and on two, in turn, with the same batches of 128 in all. */
   private static void scaling(SparkSession spark) {
-    Dataset<Row> data = images(spark, 2560, 3 * 32 * 32);
+    Dataset<Row> data = images(spark, 128 * (SETTLING_STEPS + TIMED_STEPS), 3 * 32 * 32);
     NeuralNetClassifier classifier =
         classifier()
             .setNetFile(
@@ -88,7 +90,7 @@ final class ClusterBenchmark {
             .setBatchSize(128)
             .setEpochs(1);
     // The compilers of three JVMs would take their time from two executors, but not from one.
-    classifier.setEpochs(4).fit(data);
+    classifier.setEpochs(2).fit(data);
     classifier.setEpochs(1);
     for (int pair = 0; pair < 5; pair++) {
       double one = stepMillis(classifier.setNumWorkers(1), data);
@@ -122,11 +124,13 @@ final class ClusterBenchmark {
     }
   }
 
-  /** Returns the mean time of a step, without the first two, which plan the net. */
+  /** Returns the mean time of a step, once the net is planned and the job's start is compiled. */
   private static double stepMillis(NeuralNetClassifier classifier, Dataset<Row> data) {
     List<Long> ends = new ArrayList<>();
-    classifier.setProgressListener(progress -> ends.add(System.nanoTime())).fit(data);
-    return (double) (ends.get(ends.size() - 1) - ends.get(1)) / 1e6 / (ends.size() - 2);
+    TrainingSummary summary =
+        classifier.setProgressListener(progress -> ends.add(System.nanoTime())).fit(data).summary();
+    print("      %d worker(s): %s", summary.numWorkers(), split(summary));
+    return (double) (ends.get(ends.size() - 1) - ends.get(SETTLING_STEPS - 1)) / 1e6 / TIMED_STEPS;
   }
 
   private static NetBuilder perceptron(int inputs, int width) {
