@@ -1,10 +1,13 @@
 package cortado.checks;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import cortado.kernels.TestDevices;
 import org.junit.jupiter.api.Test;
 
 /** What each module may know of the others. */
@@ -17,6 +20,30 @@ class ModuleRulesTest {
           .importPackages("cortado.kernels", "cortado.runtime", "cortado.ml");
 
   @Test
+  void theKernelsKnowNothingOfNetsOrSpark() {
+    noClasses()
+        .that()
+        .resideInAPackage("cortado.kernels..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(
+            "cortado.runtime..", "cortado.ml..", "org.apache.spark..", "org.apache.arrow..")
+        .check(CLASSES);
+  }
+
+  @Test
+  void theExamplesUseOnlyWhatIsPublic() {
+    noClasses()
+        .should()
+        .dependOnClassesThat(
+            resideInAPackage("cortado..")
+                .and(resideOutsideOfPackages("cortado.ml", "cortado.examples")))
+        .check(
+            new ClassFileImporter()
+                .importPath(TestDevices.ROOT.resolve("examples/target/classes")));
+  }
+
+  @Test
   void theRuntimeKnowsNeitherSparkNorItsBackend() {
     noClasses()
         .that()
@@ -25,6 +52,7 @@ class ModuleRulesTest {
         .dependOnClassesThat()
         .resideInAnyPackage(
             "org.apache.spark..",
+            "cortado.ml..",
             "cortado.kernels.cpu",
             "cortado.kernels.cuda",
             "cortado.kernels.portable")

@@ -7,7 +7,9 @@ import cortado.kernels.Resources;
 public final class CudaDevice {
   private CudaDevice() {}
 
-  /** Opens a GPU, or throws {@link DeviceException} that says what is missing and how to get it. */
+  /**
+   * Opens a GPU, or throws a {@code DeviceException} that says what is missing and how to get it.
+   */
   public static Device open(int gpu) {
     Libraries.load();
     Resources resources = new Resources();
