@@ -117,27 +117,33 @@ final class Everyday {
    * The cost of a row with few and with many categories, at the default batch and at a fixed one.
    */
   private static void categories(SparkSession spark) {
-    for (int count : new int[] {10, 10, 100_000}) {
-      Dataset<Row> rows =
-          spark
-              .range(0, 400_000, 1, 2)
-              .selectExpr(
-                  "concat('shop ', id % " + count + ") as shop",
-                  "array(sin(id), cos(id)) as features",
-                  "id % 2 as label")
-              .cache();
-      long total = rows.count();
-      var estimator = new NeuralNetClassifier().setCategoricalCols("shop").setEpochs(1);
-      long start = System.nanoTime();
-      Transformer model = estimator.fit(rows);
-      double fit = total / since(start);
-      start = System.nanoTime();
-      estimator.setBatchSize(64).fit(rows);
+    for (int round = 0; round <= ROUNDS; round++) {
+      double[] few = categorySpeeds(spark, 10);
+      double[] many = categorySpeeds(spark, 100_000);
       System.out.printf(
-          "%d categories: fit %.0f rows/s, fit with batchSize 64 %.0f rows/s, transform %.0f"
-              + " rows/s%n",
-          count, fit, total / since(start), rowsPerSecond(model, rows));
+          "round %d: 100,000 categories against 10: fit %.2f, with batchSize 64 %.2f, transform"
+              + " %.2f%n",
+          round, many[0] / few[0], many[1] / few[1], many[2] / few[2]);
     }
+  }
+
+  private static double[] categorySpeeds(SparkSession spark, int count) {
+    Dataset<Row> rows =
+        spark
+            .range(0, 200_000, 1, 2)
+            .selectExpr(
+                "concat('shop ', id % " + count + ") as shop",
+                "array(sin(id), cos(id)) as features",
+                "id % 2 as label")
+            .cache();
+    long total = rows.count();
+    var estimator = new NeuralNetClassifier().setCategoricalCols("shop").setEpochs(5);
+    long start = System.nanoTime();
+    Transformer model = estimator.fit(rows);
+    double fit = total / since(start);
+    start = System.nanoTime();
+    estimator.setBatchSize(64).fit(rows);
+    return new double[] {fit, total / since(start), rowsPerSecond(model, rows)};
   }
 
   /** Scores the rows again and again for some seconds. */
