@@ -56,17 +56,10 @@ public final class FineTuning {
         Edge label = loss.bottoms().get(1);
         Shape shape = wiring.declaredShape(label);
         Node head = head(wiring, loss.bottoms().get(0), fresh);
-        // A convolution has an output for each channel of the targets, and a dense layer for each
-        // value.
-        int from =
-            Math.min(
-                head.type().equals("Convolution")
-                    ? 1
-                    : Math.max(head.options().getInnerProductParam().getAxis(), 1),
-                shape.rank());
-        int targets =
-            shape.count(
-                from, head.type().equals("Convolution") ? Math.min(2, shape.rank()) : shape.rank());
+        // A convolution has an output for each target channel; a dense layer, for each value.
+        boolean convolves = head.type().equals("Convolution");
+        int axis = convolves ? 1 : Math.max(head.options().getInnerProductParam().getAxis(), 1);
+        int targets = shape.count(Math.min(axis, shape.rank()), convolves ? Math.min(2, shape.rank()) : shape.rank());
         heads.put(
             head.name(),
             CLASS_LOSSES.contains(loss.type())

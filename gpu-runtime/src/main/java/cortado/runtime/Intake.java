@@ -88,9 +88,8 @@ public final class Intake {
   /** Returns how an input takes images, or refuses one that cannot. */
   public static ImageInput image(Blueprint blueprint, String input) {
     Wiring wiring = blueprint.wiring();
-    Edge edge =
-        wiring.inputs().stream().filter(top -> top.name().equals(input)).findFirst().orElseThrow();
-    NetSpec.Located located = wiring.producer(edge).located();
+    Edge edge = wiring.input(input);
+NetSpec.Located located = wiring.producer(edge).located();
     Shape shape = InputLayers.storedShape(located, edge.top());
     if (shape.rank() != 4 || shape.dim(1) > 4 || blueprint.rowAxis(input) != 0) {
       throw located.fault(

@@ -2,6 +2,8 @@ package cortado.runtime;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.protobuf.TextFormat;
+import java.util.function.DoubleUnaryOperator;
 import cortado.kernels.Shape;
 import cortado.runtime.spec.Blob;
 import cortado.runtime.spec.NetSpec;
@@ -168,7 +170,7 @@ public final class Perceptron {
     for (NetSpec.Located kept : layers.subList(0, body)) {
       next.text
           .append("layer { ")
-          .append(com.google.protobuf.TextFormat.printer().printToString(kept.layer()))
+          .append(TextFormat.printer().printToString(kept.layer()))
           .append("}\n");
     }
     next.weights.putAll(net.weights().without(Set.copyOf(head)).layers());
@@ -248,7 +250,7 @@ public final class Perceptron {
     return new TrainedNet(NetSpec.parse(SOURCE, text.toString()), new Weights(SOURCE, weights));
   }
 
-  private static Blob blob(double[] values, java.util.function.DoubleUnaryOperator function) {
+  private static Blob blob(double[] values, DoubleUnaryOperator function) {
     Blob blob = Blob.zeros(Shape.of(values.length));
     for (int i = 0; i < values.length; i++) {
       blob.values()[i] = (float) function.applyAsDouble(values[i]);

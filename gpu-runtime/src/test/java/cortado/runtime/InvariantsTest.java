@@ -119,8 +119,7 @@ class InvariantsTest {
     Blob x = gaussian(3, 37, 3, 5, 4);
     Blob dy = gaussian(4, 37, 3, 5, 4);
     for (float[] slopes : List.of(new float[] {-0.5f, 0, 1.5f}, new float[] {-0.75f})) {
-      // The pooling copies x, so that PReLU's input is the planner's to overwrite, in the backend's
-      // layout.
+      // The pooling copies x, so the planner may overwrite PReLU's input, in the backend's layout.
       String net =
           "force_backward: true\n"
               + input("x", 1, 3, 5, 4)

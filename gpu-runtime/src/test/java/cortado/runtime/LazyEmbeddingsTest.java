@@ -77,6 +77,25 @@ class LazyEmbeddingsTest {
         .containsExactly(alone, within(1e-6f));
   }
 
+  @ParameterizedTest
+  @MethodSource(TestDevices.ALL)
+  void anotherLayerMayReadTheTableInAnotherShapeUntilBackwardEnds(String name) {
+    String eight = "parameter_param { shape { dim: 8 } }";
+    String net =
+        layer("Parameter", "", "flat", "param { name: 'table' } " + eight)
+            + layer("Parameter", "", "other", eight)
+            + layer("Eltwise", "flat other", "z", "loss_weight: 1 propagate_down: [false, true] eltwise_param { operation: PROD }")
+            + NET.replace("'table'", "'table' share_mode: PERMISSIVE");
+    try (Device device = TestDevices.open(name);
+        Learner learner = open(device, net, SGD)) {
+      learn(learner, new float[] {0});
+      // Both start at 0, and the other's gradient is the table as it was before the step.
+      float[] expected = new float[learner.weights().length];
+      Arrays.fill(expected, 0, 2, -0.1f);
+      assertThat(learner.weights()).containsExactly(expected, within(1e-6f));
+    }
+  }
+
   @Test
   void aLoneWorkerOnAProcessorLooksAtNoOtherRow() {
     try (Device device = TestDevices.open("cpu");

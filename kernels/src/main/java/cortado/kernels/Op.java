@@ -173,9 +173,8 @@ public sealed interface Op {
     }
   }
 
-  // Convolution. Images are [N, C, D, H, W], all in one Layout. Weights are [K, C / groups, D, H,
-  // W],
-  // in either Layout.
+  // Convolution. Images are [N, C, D, H, W], all in one Layout.
+  // Weights are [K, C / groups, D, H, W], in either Layout.
 
   /** The geometry of a convolution. */
   record Filter(Slide depth, Slide height, Slide width, int groups) {}

@@ -124,7 +124,7 @@ public final class Tape {
   }
 
   /** Like {@link #result}, for a rule that can take the gradient as it comes. */
-  public Value resultInAnyLayout(Tensor y, List<Value> inputs, Consumer<Value> rule) {
+  Value resultInAnyLayout(Tensor y, List<Value> inputs, Consumer<Value> rule) {
     if (inputs.stream().noneMatch(Value::needsGradient)) {
       return constant(y);
     }

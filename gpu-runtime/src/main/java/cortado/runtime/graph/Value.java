@@ -120,10 +120,8 @@ public final class Value {
     if (target.equals(shape())) {
       return this;
     }
-    if (!tensor.canReshape(target)) {
-      return in(Layout.ROW_MAJOR).view(t -> t.reshape(target), term -> term.reshape(shape()));
-    }
-    return view(t -> t.reshape(target), term -> term.reshape(shape()));
+    Value source = tensor.canReshape(target) ? this : in(Layout.ROW_MAJOR);
+    return source.view(t -> t.reshape(target), term -> term.reshape(shape()));
   }
 
   public Value reshape(int... dims) {

@@ -18,10 +18,8 @@ final class Softmax implements Layer {
 
   @Override
   public void apply(Site site) {
-    int axis = site.axis("axis", site.options().getSoftmaxParam().getAxis(), site.bottom(0));
-    var channels = new Channels(site.bottom(0), axis);
-    site.combines(axis, axis + 1);
-    site.top(0, channels.restore(of(channels.value())));
+    Channels channels = LabelledLayer.scores(site, site.options().getSoftmaxParam().getAxis());
+site.top(0, channels.restore(of(channels.value())));
   }
 
   /** Takes and gives [outer, channels, inner]. */

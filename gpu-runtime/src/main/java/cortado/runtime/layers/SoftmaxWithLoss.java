@@ -30,9 +30,9 @@ final class SoftmaxWithLoss implements Loss {
   @Override
   public void apply(Site site) {
     int axis = site.axis("axis", site.options().getSoftmaxParam().getAxis(), site.bottom(0));
-    var scores = new Channels(site.bottom(0), axis);
+    Channels scores = LabelledLayer.scores(site, axis);
     Value p = Softmax.of(scores.value());
-    site.combines(axis, axis + 1);
+    
     site.top(1, scores.restore(p));
     if (site.wants(0)) {
       Value labels = LabelledLayer.labels(site, scores);

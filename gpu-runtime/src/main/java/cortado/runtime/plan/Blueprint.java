@@ -169,13 +169,12 @@ public final class Blueprint implements Serializable {
         : List.of();
   }
 
-  /** Returns the offset of each Embed layer's table. */
-  public Set<Integer> embeddings() {
+  /** Returns the shape of each Embed layer's table, by its offset. */
+  public Map<Integer, Shape> embeddings() {
     return wiring.nodes().stream()
         .filter(node -> node.type().equals("Embed"))
         .flatMap(node -> parameters(node).stream().limit(1))
-        .map(Parameter::offset)
-        .collect(Collectors.toSet());
+        .collect(Collectors.toMap(Parameter::offset, Parameter::shape, (first, later) -> first));
   }
 
   public Report report() {

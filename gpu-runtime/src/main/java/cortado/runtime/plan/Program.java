@@ -96,7 +96,7 @@ final class Program implements AutoCloseable {
     List<Step> steps = plan.tape.steps(Stage.BACKWARD);
     for (Kernel kernel : after) {
       if (kernel instanceof TableUpdate table) {
-        int place = table.placeIn(steps, plan.gradients);
+        int place = table.placeIn(plan);
         if (place >= 0) {
           places.set(
               place,

@@ -1,10 +1,11 @@
 package cortado.runtime.plan;
 
-import cortado.kernels.Buffer;
+
 import cortado.kernels.Kernel;
 import cortado.kernels.Op;
 import cortado.kernels.Operands;
 import cortado.kernels.Tensor;
+import cortado.runtime.graph.Stage;
 import cortado.runtime.graph.Step;
 import java.util.List;
 import java.util.function.Predicate;
@@ -24,12 +25,14 @@ public record TableUpdate(Op.RowUpdate op, Kernel whole) implements Kernel {
   }
 
   /**
-   * Returns the step that scatters the table's gradient, or -1 if there is none or it is not alone.
+   * Returns the backward step that scatters the table's gradient. It is -1 if there is none, or if
+   * another step uses that gradient or the table itself.
    */
-  int placeIn(List<Step> backward, Buffer gradients) {
+  int placeIn(Plan plan) {
+    List<Step> backward = plan.tape.steps(Stage.BACKWARD);
     Tensor table = op.gradient();
     Predicate<Tensor> overlaps =
-        t -> t.buffer().equals(gradients) && t.offset() < table.end() && t.end() > table.offset();
+        t -> List.of(plan.gradients, plan.weights).contains(t.buffer()) && t.offset() < table.end() && t.end() > table.offset();
     int[] users =
         IntStream.range(0, backward.size())
             .filter(i -> Operands.of(backward.get(i).op()).all().stream().anyMatch(overlaps))

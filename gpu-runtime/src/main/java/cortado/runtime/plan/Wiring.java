@@ -98,6 +98,11 @@ public record Wiring(String source, Phase phase, boolean forcesBackward, List<No
     return nodes.stream().filter(Node::isInput).flatMap(node -> node.tops().stream()).toList();
   }
 
+  /** Returns the input of a name that is known to be one. */
+  public Edge input(String name) {
+    return inputs().stream().filter(edge -> edge.name().equals(name)).findFirst().orElseThrow();
+  }
+
   /** Returns the tops that no layer reads. */
   public List<Edge> outputs() {
     Set<Edge> read =

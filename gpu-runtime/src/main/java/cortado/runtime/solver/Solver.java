@@ -59,13 +59,13 @@ final class Solver {
     histories = Updates.HISTORIES.stream().limit(settings.histories()).map(vectors).toList();
     boolean accumulates = settings.iterSize() > 1;
     total = accumulates ? vectors.apply("gradient sum") : gradients;
-    List<Run> runs = runs(table, settings.isLazy() ? blueprint.embeddings() : Set.of());
+    List<Run> runs = runs(table, settings.isLazy() ? blueprint.embeddings() : Map.of());
     if (runs.isEmpty()) {
       return;
     }
     List<Op> ops = new ArrayList<>();
     if (settings.options().getClipGradients() >= 0) {
-      new Updates(ops, settings.options(), vectors::apply, total, weights)
+      new Updates(ops, settings, vectors, total, weights)
           .clip(Transfers.allocate(device, owner, "gradient norm", 1));
     }
     if (accumulates) {
@@ -80,14 +80,10 @@ final class Solver {
     }
     for (Run run : runs) {
       new Updates(
-              ops,
-              settings.options(),
-              name -> run.of(vectors.apply(name)),
+              ops, settings, name -> run.of(vectors.apply(name)),
               run.of(total),
               run.of(weights))
-          .descend(
-              settings,
-              run.rateFactor,
+          .descend(run.rateFactor,
               run.decayFactor,
               cells.slice(0, 0, 1),
               cells.slice(0, 1, 1));
@@ -144,11 +140,11 @@ final class Solver {
   }
 
   /** Joins neighbours with equal factors, so that most nets need a single kernel. */
-  private static List<Run> runs(ParameterTable table, Set<Integer> lazy) {
+  private static List<Run> runs(ParameterTable table, Map<Integer, Shape> lazy) {
     List<Run> runs = new ArrayList<>();
     for (Parameter p : table.distinct()) {
       Run last = runs.isEmpty() ? null : runs.get(runs.size() - 1);
-      Shape rows = lazy.contains(p.offset()) ? p.shape() : null;
+      Shape rows = lazy.get(p.offset());
       boolean joins =
           last != null
               && last.table == null

@@ -16,22 +16,20 @@ import java.util.List;
  * own; the rest use up the gradient and two spare vectors.
  */
 final class Updates {
-  /** Gives the run's part of a flat vector, by its name. A vector exists once it is asked for. */
-  interface Vectors {
-    Tensor named(String name);
-  }
-
   static final List<String> HISTORIES = List.of("solver history", "second solver history");
 
   private final List<Op> ops;
-  private final SolverParameter p;
-  private final Vectors vectors;
+  private final SolverSettings settings;
+ private final SolverParameter p;
+ private final Function<String, Tensor> vectors;
   private final Tensor g;
   private final Tensor w;
 
-  Updates(List<Op> ops, SolverParameter options, Vectors vectors, Tensor gradient, Tensor weights) {
+  /** {@code vectors} gives the run's part of a flat vector, which exists once it is asked for. */
+ Updates(List<Op> ops, SolverSettings settings, Function<String, Tensor> vectors, Tensor gradient, Tensor weights) {
     this.ops = ops;
-    p = options;
+    this.settings = settings;
+ p = settings.options();
     this.vectors = vectors;
     g = gradient;
     w = weights;
@@ -54,8 +52,7 @@ final class Updates {
    * {@code rate} is the step's learning rate, and {@code corrected} that with Adam's bias
    * correction.
    */
-  void descend(
-      SolverSettings settings, float rateFactor, float decayFactor, Tensor rate, Tensor corrected) {
+  void descend(float rateFactor, float decayFactor, Tensor rate, Tensor corrected) {
     float decay = decayFactor * p.getWeightDecay();
     if (decay != 0 && settings.regularization().equals("l1")) {
       apply(ADD, g, map(UnaryFunction.Kind.STEP.of(0, decay), w, spare()), g);
@@ -68,7 +65,7 @@ final class Updates {
       apply(SUBTRACT, w, apply(MULTIPLY, scale(rateFactor * decay, w, spare()), rate, spare()), w);
     }
     var descent = new Op.Descent(rateFactor, settings.regularization().equals("l2") ? decay : 0);
-    Tensor h = vectors.named(HISTORIES.get(0));
+    Tensor h = vectors.apply(HISTORIES.get(0));
     switch (settings.type()) {
       case "sgd" -> ops.add(new Op.Sgd(descent, p.getMomentum(), rate, g, w, h));
       case "adam" ->
@@ -83,11 +80,12 @@ final class Updates {
                   w,
                   h,
                   secondHistory()));
-      default -> composed(settings.type(), descent, rate, h);
+      default -> composed(descent, rate, h);
     }
   }
 
-  private void composed(String type, Op.Descent descent, Tensor rate, Tensor h) {
+  private void composed(Op.Descent descent, Tensor rate, Tensor h) {
+ String type = settings.type();
     if (descent.decay() != 0) {
       apply(ADD, g, scale(descent.decay(), w, spare()), g);
     }
@@ -96,14 +94,13 @@ final class Updates {
       case "adagrad" -> overRoot(addSquares(h, 1, 1));
       case "rmsprop" -> overRoot(addSquares(h, p.getRmsDecay(), 1 - p.getRmsDecay()));
       case "adadelta" -> {
-        // g *= sqrt((mean square of the past steps + delta) / (mean square of the gradients +
-        // delta))
-        Tensor squares = map(AFFINE.of(1, p.getDelta()), addSquares(h, m, 1 - m), spare());
+        // g *= sqrt((the past steps' mean square + delta) / (the gradients' + delta))
+Tensor squares = map(AFFINE.of(1, p.getDelta()), addSquares(h, m, 1 - m), spare());
         Tensor ratio =
             map(
                 AFFINE.of(1, p.getDelta()),
                 secondHistory(),
-                vectors.named("second solver scratch"));
+                vectors.apply("second solver scratch"));
         apply(MULTIPLY, g, map(POWER.of(0.5f), apply(DIVIDE, ratio, squares, ratio), ratio), g);
         addSquares(secondHistory(), m, 1 - m);
       }
@@ -136,11 +133,11 @@ final class Updates {
   }
 
   private Tensor secondHistory() {
-    return vectors.named(HISTORIES.get(1));
+    return vectors.apply(HISTORIES.get(1));
   }
 
   private Tensor spare() {
-    return vectors.named("solver scratch");
+    return vectors.apply("solver scratch");
   }
 
   private Tensor scale(float factor, Tensor x, Tensor y) {

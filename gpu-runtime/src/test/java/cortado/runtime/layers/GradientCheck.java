@@ -17,6 +17,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Random;
 import java.util.Map;
 import java.util.function.DoubleSupplier;
 import java.util.function.IntToDoubleFunction;
@@ -55,7 +56,7 @@ record GradientCheck(String type, String options, List<Feed> bottoms, int tops) 
         IntStream.range(0, Math.max(Shape.of(dims).count(), 80))
             .boxed()
             .collect(Collectors.toList());
-    Collections.shuffle(slots, new java.util.Random(Arrays.hashCode(dims) + (long) variant));
+    Collections.shuffle(slots, new Random(Arrays.hashCode(dims) + (long) variant));
     return new Feed(
         Rig.blob(i -> (slots.get(i) - slots.size() / 2.0 + (variant + 1) / 4) / 20, dims), true);
   }

@@ -39,9 +39,8 @@ record Multiplication(
     eachPanel(
         panel -> {
           int height = SUMS / panel.width();
-          // Too few sums leave the multipliers waiting, so a short remainder takes rows from a full
-          // tile.
-          int whole = Math.max(rows / height - (rows % height == 0 ? 0 : 1), 0);
+          // Too few sums leave the multipliers waiting, so a remainder borrows from a full tile.
+int whole = Math.max(rows / height - (rows % height == 0 ? 0 : 1), 0);
           code.repeat(
               whole,
               y.down(height * yRowStride).and(a, height * rowStride),

@@ -13,7 +13,7 @@ import java.nio.FloatBuffer;
  * Memory from {@code malloc}, aligned to a cache line. JavaCPP's own allocations will not do: they
  * count against {@code -Xmx} and are freed by the collector.
  */
-public final class NativeMemory implements HostMemory {
+final class NativeMemory implements HostMemory {
   private static final int ALIGNMENT = 64;
 
   /** A direct buffer spans under 2 GiB. */
