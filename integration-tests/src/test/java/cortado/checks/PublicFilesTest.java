@@ -47,11 +47,7 @@ class PublicFilesTest {
   static void start() {
     Assumptions.assumeTrue(Files.isDirectory(PUBLIC), PUBLIC + " is absent");
     spark =
-        SparkSession.builder()
-            .master("local[2]")
-            .config("spark.ui.enabled", false)
-            .config("spark.driver.host", "127.0.0.1")
-            .getOrCreate();
+        LocalSpark.start();
   }
 
   @AfterAll

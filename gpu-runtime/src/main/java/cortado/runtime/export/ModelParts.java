@@ -1,5 +1,6 @@
 package cortado.runtime.export;
 
+import java.util.Collection;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.MissingNode;
@@ -113,15 +114,15 @@ public record ModelParts(
 
   /**
    * Returns the scaling of each input that takes images: those that were fed images in the fit, or
-   * else, if an image Param is set, all that could be. One that scales its own pixels needs none.
+   * else, if an image Param is set, all that scoring could feed them. One that scales its own pixels needs none.
    */
   List<PixelScaling> pixels(Wiring wiring) {
     boolean assumed = net.images().isEmpty() && IMAGE_PARAMS.stream().anyMatch(params::has);
+    Collection<String> fed = assumed ? scoring().inputs().keySet() : net.images();
     List<PixelScaling> all = new ArrayList<>();
     for (Edge input : wiring.inputs()) {
       String name = input.name();
-      if (!(assumed || net.images().contains(name))
-          || PixelScaling.orderIn(net.spec().layerNames(), name).isPresent()) {
+      if (!fed.contains(name) || PixelScaling.orderIn(net.spec().layerNames(), name).isPresent()) {
         continue;
       }
       Shape shape = storedShape(wiring, name);

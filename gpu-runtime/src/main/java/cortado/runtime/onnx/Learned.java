@@ -29,7 +29,7 @@ final class Learned {
         List.of(
             weights,
             c.constant(2)
-                .expanded(Shape.of(1, outputs))
+                .expanded(c.tensors.reserved(Shape.of(1, outputs)))
                 .reshaped(Shape.of(outputs))
                 .map(value -> beta * value)));
   }

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads an ONNX model as the net and weights that a prototxt and a caffemodel would give. */
@@ -89,7 +90,8 @@ public final class OnnxReader {
             .toList();
     List<String> names = inputs.stream().map(OnnxPort::getName).toList();
     List<OnnxNode> nodes = Ancestry.of(graph.getNodeList(), graph.getOutputList());
-    var support = new Support(file, nodes, stored::containsKey);
+    boolean oneRow = inputs.stream().anyMatch(input -> extents(input).limit(1).anyMatch(rows -> rows == 1));
+    var support = new Support(file, nodes, stored::containsKey, oneRow);
     for (OnnxPort input : inputs) {
       String name = input.getName();
       terms.put(
@@ -100,6 +102,7 @@ public final class OnnxReader {
                   "input \"" + name + "\"",
                   () -> shape(input, () -> NetFiles.parseShapes(names, rowShapes).get(name)))));
     }
+    
     for (OnnxNode node : nodes) {
       String place = Support.label(node) + " (" + node.getOperator() + ")";
       var call = new Call(node, file + ": " + place, opset, tensors, net, this::term);
@@ -155,10 +158,7 @@ public final class OnnxReader {
   /** A free batch axis is declared as one row. */
   private static Shape shape(OnnxPort input, Supplier<@Nullable Shape> givenRow) {
     ElementType.ofNumbers(input.getType().getTensor().getElementType());
-    long[] dims =
-        input.getType().getTensor().getShape().getAxisList().stream()
-            .mapToLong(OnnxPort.Axis::getExtent)
-            .toArray();
+    long[] dims = extents(input).toArray();
     Shape rows = Shape.checked(dims.length > 0 ? Math.max(dims[0], 1) : 1);
     if (dims.length > 0 && Arrays.stream(dims).skip(1).allMatch(dim -> dim > 0)) {
       return rows.concat(Shape.checked(Arrays.copyOfRange(dims, 1, dims.length)));
@@ -172,6 +172,11 @@ public final class OnnxReader {
               + "=3,224,224");
     }
     return rows.concat(row);
+  }
+
+  /** A free axis has none above 0. */
+  private static LongStream extents(OnnxPort input) {
+    return input.getType().getTensor().getShape().getAxisList().stream().mapToLong(OnnxPort.Axis::getExtent);
   }
 
   /** Adds the file and the place to a problem. */

@@ -1,5 +1,6 @@
 package cortado.runtime.onnx;
 
+import java.util.HashMap;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -21,43 +22,38 @@ import java.util.stream.Collectors;
  */
 final class Support {
   private final Predicate<String> stored;
+  private final boolean oneRow;
   private final IdentityHashMap<OnnxNode, Operators.Operator> operators = new IdentityHashMap<>();
   private final Set<String> folded = new HashSet<>(Set.of(""));
 
+  /** The operators that read each value. */
+  private final Map<String, Set<String>> readers = new HashMap<>();
+
   /**
-   * {@code nodes} are in the order of the file, and {@code stored} tells the names of its tensors.
+   * Sorts nodes that are in the order of the file.
+   *
+   * @param stored tells the names of the file's tensors
+   * @param oneRow whether the file fixes the batch at 1
    */
-  Support(String source, List<OnnxNode> nodes, Predicate<String> stored) {
+  Support(String source, List<OnnxNode> nodes, Predicate<String> stored, boolean oneRow) {
     this.stored = stored;
-    Set<String> notIndices = new HashSet<>();
-    nodes.stream()
-        .filter(node -> !node.getOperator().equals("Gather"))
-        .forEach(node -> notIndices.addAll(node.getInputList()));
-    Set<String> read =
-        nodes.stream().flatMap(node -> node.getInputList().stream()).collect(Collectors.toSet());
+    this.oneRow = oneRow;
+    for (OnnxNode node : nodes) {
+      node.getInputList().forEach(input -> readers.computeIfAbsent(input, unused -> new HashSet<>()).add(name(node)));
+    }
     Map<String, List<OnnxNode>> refused = new TreeMap<>();
     for (OnnxNode node : nodes) {
       boolean flows = flows(node);
-      String name = name(node);
+      String name = flows ? kind(node) : name(node);
       if (!flows) {
         folded.addAll(node.getOutputList());
-      }
-      // No layer rounds, but an embedding refuses an index that is not whole.
-      if (flows
-          && castsToIntegers(node)
-          && (notIndices.contains(node.getOutput(0)) || !read.contains(node.getOutput(0)))) {
-        name = "Cast to integers";
       }
       Operators.Operator operator = table(flows).get(name);
       if (operator != null) {
         operators.put(node, operator);
       } else {
-        boolean otherwise = table(!flows).containsKey(name);
-        refused
-            .computeIfAbsent(
-                name + (!otherwise ? "" : flows ? " of computed values" : " of constants"),
-                unused -> new ArrayList<>())
-            .add(node);
+        String only = !table(!flows).containsKey(name) ? "" : flows ? " of computed values" : " of constants";
+        refused.computeIfAbsent(name + only, unused -> new ArrayList<>()).add(node);
       }
     }
     if (!refused.isEmpty()) {
@@ -89,6 +85,18 @@ final class Support {
   private boolean flows(OnnxNode node) {
     int read = Map.of("Shape", 0, "CastLike", 1).getOrDefault(name(node), node.getInputCount());
     return node.getInputList().stream().limit(read).anyMatch(stored.or(folded::contains).negate());
+  }
+
+  /** Returns the operator's name, or a longer one for a use of it that no layer can follow. */
+  private String kind(OnnxNode node) {
+    Set<String> next = readers.getOrDefault(node.getOutput(0), Set.of());
+    // No layer rounds, but an embedding refuses an index that is not whole.
+    if (castsToIntegers(node) && !next.equals(Set.of("Gather"))) {
+      return "Cast to integers";
+    }
+    // It drops the batch axis, and later nodes count their axes without that.
+    boolean blind = name(node).equals("Squeeze") && node.getInputCount() + node.getAttributeCount() == 1;
+    return blind && oneRow && !next.isEmpty() ? "Squeeze without axes in a batch of 1" : name(node);
   }
 
   private static Map<String, Operators.Operator> table(boolean flows) {
