@@ -30,7 +30,10 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.api.java.function.VoidFunction;
 import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -248,9 +251,9 @@ class ClusterTest {
   void executorsKeepTheirShardsBetweenRounds() throws TimeoutException {
     var fetched = new AtomicLong();
     var counter =
-        new org.apache.spark.scheduler.SparkListener() {
+        new SparkListener() {
           @Override
-          public void onTaskEnd(org.apache.spark.scheduler.SparkListenerTaskEnd end) {
+          public void onTaskEnd(SparkListenerTaskEnd end) {
             fetched.addAndGet(end.taskMetrics().shuffleReadMetrics().recordsRead());
           }
         };
@@ -284,7 +287,7 @@ class ClusterTest {
   }
 
   /** A task that makes a file and runs until it is deleted. */
-  private record Holder() implements org.apache.spark.api.java.function.VoidFunction<String> {
+  private record Holder() implements VoidFunction<String> {
     @Override
     public void call(String name) throws IOException, InterruptedException {
       Path file = Files.createFile(Path.of(name));

@@ -5,7 +5,6 @@ import cortado.ml.internals.HitCounts;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.apache.spark.ml.evaluation.Evaluator;
 import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
@@ -196,9 +195,7 @@ public final class AccuracyEvaluator extends Evaluator implements DefaultParamsW
   private Map<Integer, double[]> count(Dataset<?> data) {
     StructType schema = data.schema();
     // A prediction has been through the model's thresholds, which scores have not.
-    boolean decided =
-        getTopK() == 1
-            && Stream.of(schema.fieldNames()).anyMatch(getPredictionCol()::equalsIgnoreCase);
+    boolean decided = getTopK() == 1 && ColumnReader.exists(schema, getPredictionCol());
     return HitCounts.of(
         data,
         decided

@@ -4,6 +4,7 @@ import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.spark.ml.param.Param;
+import scala.Function1;
 
 /** A Param with a fixed list of values, whose error gives that list. */
 final class Choices {
@@ -15,7 +16,7 @@ final class Choices {
   }
 
   private record Validator(String name, List<String> choices)
-      implements scala.Function1<String, Object>, Serializable {
+      implements Function1<String, Object>, Serializable {
     @Override
     public Object apply(String value) {
       if (value == null || !choices.contains(value)) {

@@ -20,11 +20,11 @@ import org.apache.spark.sql.types.StructType;
 record ClassifierColumns(String raw, String probability, String prediction) {
   /** For an estimator, which does not know the number of classes yet. */
   StructType addedTo(StructType schema, boolean tags) {
-    return Stages.adding(schema, fields(tags, name -> Metadata.empty(), Metadata.empty()));
+    return OutputColumns.adding(schema, fields(tags, name -> Metadata.empty(), Metadata.empty()));
   }
 
   StructType addedTo(StructType schema, Decision decision, List<String> labels) {
-    return Stages.adding(schema, fields(decision, labels));
+    return OutputColumns.adding(schema, fields(decision, labels));
   }
 
   /** {@code scores} holds one Vector for each row, or null. */
@@ -33,15 +33,16 @@ record ClassifierColumns(String raw, String probability, String prediction) {
     List<Column> values =
         List.of(
             decision.isLogit()
-                ? Stages.fromScores(scores, vector, z -> Vectors.dense(decision.raw(z)))
+                ? OutputColumns.fromScores(scores, vector, z -> Vectors.dense(decision.raw(z)))
                 : scores,
-            Stages.fromScores(
+            OutputColumns.fromScores(
                 scores, vector, z -> Vectors.dense(decision.probabilities(decision.raw(z)))),
             decision.tags()
-                ? Stages.fromScores(scores, vector, z -> Vectors.dense(decision.chosenTags(z)))
-                : Stages.fromScores(
+                ? OutputColumns.fromScores(
+                    scores, vector, z -> Vectors.dense(decision.chosenTags(z)))
+                : OutputColumns.fromScores(
                     scores, DataTypes.DoubleType, z -> (double) decision.predict(decision.raw(z))));
-    return Stages.adding(data, fields(decision, labels), values::get);
+    return OutputColumns.adding(data, fields(decision, labels), values::get);
   }
 
   private List<StructField> fields(Decision decision, List<String> labels) {

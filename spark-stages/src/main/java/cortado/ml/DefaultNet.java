@@ -89,11 +89,11 @@ final class DefaultNet {
     int slots = categories.stream().mapToInt(List::size).sum();
     stage.setDefault(
         stage.batchSize(),
-        Math.max(Stages.BATCH_SIZE, Math.min(slots / CATEGORIES_PER_ROW, MOST_BATCH_ROWS)));
+        Math.max(Defaults.BATCH_SIZE, Math.min(slots / CATEGORIES_PER_ROW, MOST_BATCH_ROWS)));
     stage.setDefault(stage.lazyEmbeddings(), slots > MOST_EAGER_CATEGORIES);
     double steps = Math.ceil((double) survey.rows() / stage.getBatchSize());
     int epochs = (int) Math.ceil((images ? LEAST_IMAGE_STEPS : LEAST_STEPS) / steps);
-    stage.setDefault(stage.epochs(), Math.max(Stages.EPOCHS, Math.min(epochs, MOST_EPOCHS)));
+    stage.setDefault(stage.epochs(), Math.max(Defaults.EPOCHS, Math.min(epochs, MOST_EPOCHS)));
     stage.setDefault(stage.learningRate(), LEARNING_RATE);
     stage.setDefault(stage.lrPolicy(), "cosine");
     stage.setDefault(stage.weightDecay(), PRIOR / Math.max(survey.equivalentRows(), 100));

@@ -2,6 +2,7 @@ package cortado.ml;
 
 import static java.util.stream.Collectors.joining;
 
+import cortado.ml.internals.HadoopStorage;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.EventRecords;
 import java.io.IOException;
@@ -11,10 +12,9 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.Consumer;
+import org.apache.commons.io.IOUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataOutputStream;
-import org.apache.hadoop.fs.FileSystem;
-import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -47,10 +47,8 @@ final class EpochLog implements Consumer<TrainingProgress>, AutoCloseable {
     try {
       var file =
           new Path(folder, run + "/events.out.tfevents." + now.getEpochSecond() + ".cortado");
-      FileSystem files = file.getFileSystem(hadoop);
       // TensorBoard would take Hadoop's checksum file for more events.
-      events =
-          (files instanceof LocalFileSystem local ? local.getRaw() : files).create(file, false);
+      events = HadoopStorage.withoutChecksums(file.getFileSystem(hadoop)).create(file, false);
     } catch (IOException e) {
       throw new BadInputException(
           "tensorBoardDir " + folder + " cannot be written: " + e.getMessage(), e);
@@ -76,7 +74,7 @@ final class EpochLog implements Consumer<TrainingProgress>, AutoCloseable {
   @Override
   public void close() {
     if (events != null) {
-      org.apache.commons.io.IOUtils.closeQuietly(
+      IOUtils.closeQuietly(
           events, e -> LOG.warn("TensorBoard's events may be incomplete: {}", e.toString()));
       events = null;
     }

@@ -5,9 +5,10 @@ import org.apache.spark.ml.param.DoubleParam;
 import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamValidators;
+import org.apache.spark.ml.param.shared.HasWeightCol;
 
 /** The Params of a fit's rows: their weights, their augmentation and their validation. */
-public interface FitParams extends org.apache.spark.ml.param.shared.HasWeightCol {
+public interface FitParams extends HasWeightCol {
   /** Spark's own trait, by which {@code OneVsRest} knows that it can pass its weights on. */
   @Override
   default Param<String> weightCol() {

@@ -6,9 +6,10 @@ import org.apache.spark.ml.param.DoubleParam;
 import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamValidators;
+import org.apache.spark.ml.param.Params;
 
 /** The Params by which estimators and models alike read rows: invalid ones, and images. */
-public interface InputParams extends org.apache.spark.ml.param.Params {
+public interface InputParams extends Params {
   default Param<String> handleInvalid() {
     return Choices.param(
         uid(),

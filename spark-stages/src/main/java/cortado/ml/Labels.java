@@ -1,5 +1,7 @@
 package cortado.ml;
 
+import static org.apache.spark.ml.functions.vector_to_array;
+
 import cortado.ml.internals.ColumnReader;
 import cortado.ml.internals.Internals;
 import cortado.runtime.spec.BadInputException;
@@ -8,11 +10,11 @@ import java.util.OptionalInt;
 import org.apache.spark.ml.attribute.Attribute;
 import org.apache.spark.ml.attribute.BinaryAttribute;
 import org.apache.spark.ml.attribute.NominalAttribute;
-import org.apache.spark.ml.functions;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
@@ -38,10 +40,8 @@ final class Labels {
     }
     if (areVectors(data.schema(), name)) {
       labels =
-          org.apache.spark.sql.functions.explode(
-              field.dataType() instanceof ArrayType
-                  ? labels
-                  : functions.vector_to_array(labels, "float64"));
+          functions.explode(
+              field.dataType() instanceof ArrayType ? labels : vector_to_array(labels, "float64"));
     }
     // Bad labels are named when the rows are read.
     Row largest =

@@ -26,7 +26,7 @@ import org.apache.spark.sql.types.StructType;
 /** Applies a stage's {@link NeuralNetMappingParams} to a net and a schema. */
 record Mapping(NeuralNetMappingParams stage) {
   static void setDefaults(NeuralNetMappingParams stage) {
-    Stages.setDefaults(stage);
+    Defaults.applyTo(stage);
     Stream.of(stage.inputBlobs(), stage.inputCols(), stage.outputBlobs(), stage.outputCols())
         .forEach(param -> stage.setDefault(param, new String[0]));
   }

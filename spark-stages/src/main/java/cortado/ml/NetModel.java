@@ -60,7 +60,7 @@ public sealed interface NetModel<M extends NetModel<M>>
 
   @Override
   default MLWriter write() {
-    return Scoring.writer(this, contents());
+    return Persistence.writer(this, contents());
   }
 
   /** An interface cannot ask for a method that is not public. */

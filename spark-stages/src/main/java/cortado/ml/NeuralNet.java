@@ -46,7 +46,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
   }
 
   public static MLReader<NeuralNet> read() {
-    return Scoring.reader(NeuralNet.class, (estimator, saved) -> estimator.initial = saved);
+    return Persistence.reader(NeuralNet.class, (estimator, saved) -> estimator.initial = saved);
   }
 
   public static NeuralNet load(String path) {
@@ -55,7 +55,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
 
   @Override
   public MLWriter write() {
-    return Scoring.writer(this, initial);
+    return Persistence.writer(this, initial);
   }
 
   @Override
@@ -96,26 +96,23 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
     }
     Blueprint scoring = mapping.scoring(net.spec());
     Blueprint training = Blueprints.training(net.spec());
-    Stages.adding(data.schema(), mapping.outputs(scoring));
+    OutputColumns.adding(data.schema(), mapping.outputs(scoring));
     Function<Blueprint, FitPlan.Phase> phase =
         planned ->
             new FitPlan.Phase(
                 planned, (blueprint, field) -> mapping.reader(data.schema(), blueprint, field));
     NetSpec spec = net.spec();
-    Setup.Outcome outcome =
-        setup.fit(
-            Split.of(
-                this,
-                setup.seed(),
-                data,
-                training.inputs().keySet().stream().map(mapping::column).toList()),
-            new FitPlan(
-                net,
-                phase.apply(training),
-                () -> phase.apply(Blueprints.validation(spec)),
-                scoring,
-                null),
-            listener);
+    var plan =
+        new FitPlan(
+            net,
+            phase.apply(training),
+            () -> phase.apply(Blueprints.validation(spec)),
+            scoring,
+            null);
+    List<String> columns = training.inputs().keySet().stream().map(mapping::column).toList();
+    PlannedFit.Outcome outcome =
+        new PlannedFit(this, setup, plan)
+            .run(Split.of(this, setup.seed(), data, columns), listener);
     return model(new Scoring(outcome.net(), Encoding.NONE, outcome.summary()));
   }
 
@@ -127,7 +124,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
     mapping.readers(schema, scoring);
     Split.requireColumns(this, schema);
     List<StructField> outputs = mapping.outputs(scoring);
-    return Stages.adding(
+    return OutputColumns.adding(
         schema,
         getNewHead()
             ? outputs.stream()

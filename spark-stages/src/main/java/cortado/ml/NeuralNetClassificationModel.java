@@ -13,6 +13,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
+import scala.Tuple3;
 
 /**
  * A net trained by {@link NeuralNetClassifier}. {@code transform} is lazy and batched, needs no
@@ -40,11 +41,11 @@ public final class NeuralNetClassificationModel
   private NeuralNetClassificationModel(Stages.Pending pending, @Nullable Scoring scoring) {
     uid = pending.uid();
     this.scoring = scoring;
-    Stages.setDefaults(this);
+    Defaults.applyTo(this);
   }
 
   public static MLReader<NeuralNetClassificationModel> read() {
-    return Scoring.reader(
+    return Persistence.reader(
         NeuralNetClassificationModel.class, (model, scoring) -> model.scoring = scoring);
   }
 
@@ -138,7 +139,7 @@ public final class NeuralNetClassificationModel
    */
   @Override
   @SuppressWarnings({"rawtypes", "unchecked"})
-  public scala.Tuple3 findSummaryModel() {
+  public Tuple3 findSummaryModel() {
     return super.findSummaryModel();
   }
 

@@ -42,11 +42,11 @@ public final class NeuralNetClassifier
 
   private NeuralNetClassifier(Stages.Pending pending) {
     uid = pending.uid();
-    Stages.setDefaults(this);
+    Defaults.applyTo(this);
   }
 
   public static MLReader<NeuralNetClassifier> read() {
-    return Scoring.reader(
+    return Persistence.reader(
         NeuralNetClassifier.class, (estimator, saved) -> estimator.initial = saved);
   }
 
@@ -56,7 +56,7 @@ public final class NeuralNetClassifier
 
   @Override
   public MLWriter write() {
-    return Scoring.writer(this, initial);
+    return Persistence.writer(this, initial);
   }
 
   @Override

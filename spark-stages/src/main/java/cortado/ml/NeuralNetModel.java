@@ -34,7 +34,7 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   }
 
   public static MLReader<NeuralNetModel> read() {
-    return Scoring.reader(NeuralNetModel.class, (model, scoring) -> model.scoring = scoring);
+    return Persistence.reader(NeuralNetModel.class, (model, scoring) -> model.scoring = scoring);
   }
 
   public static NeuralNetModel load(String path) {
@@ -65,7 +65,7 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   public StructType transformSchema(StructType schema) {
     var mapping = new Mapping(this);
     mapping.readers(schema, task().blueprint());
-    return Stages.adding(schema, mapping.outputs(task().blueprint()));
+    return OutputColumns.adding(schema, mapping.outputs(task().blueprint()));
   }
 
   @Override
@@ -80,7 +80,7 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
             mapping.readers(data.schema(), task.blueprint()),
             this,
             (rows, outputs) ->
-                Stages.adding(rows, mapping.outputs(task.blueprint()), outputs::getItem));
+                OutputColumns.adding(rows, mapping.outputs(task.blueprint()), outputs::getItem));
   }
 
   @Override

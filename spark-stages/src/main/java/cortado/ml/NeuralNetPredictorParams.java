@@ -4,12 +4,11 @@ import org.apache.spark.ml.param.BooleanParam;
 import org.apache.spark.ml.param.IntArrayParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.StringArrayParam;
+import org.apache.spark.ml.param.shared.HasFeaturesCol;
+import org.apache.spark.ml.param.shared.HasLabelCol;
 
 /** The Params that the classifier, the regressor and their models share. */
-public interface NeuralNetPredictorParams
-    extends NeuralNetParams,
-        org.apache.spark.ml.param.shared.HasFeaturesCol,
-        org.apache.spark.ml.param.shared.HasLabelCol {
+public interface NeuralNetPredictorParams extends NeuralNetParams, HasFeaturesCol, HasLabelCol {
   default Param<String> outputBlob() {
     return new Param<>(
         uid(),

@@ -42,11 +42,11 @@ public final class NeuralNetRegressionModel
   private NeuralNetRegressionModel(Stages.Pending pending, @Nullable Scoring scoring) {
     uid = pending.uid();
     this.scoring = scoring;
-    Stages.setDefaults(this);
+    Defaults.applyTo(this);
   }
 
   public static MLReader<NeuralNetRegressionModel> read() {
-    return Scoring.reader(
+    return Persistence.reader(
         NeuralNetRegressionModel.class, (model, scoring) -> model.scoring = scoring);
   }
 
@@ -95,7 +95,7 @@ public final class NeuralNetRegressionModel
   @Override
   public StructType transformSchema(StructType schema) {
     Readers.requireInputs(this, schema);
-    return Stages.adding(schema, prediction());
+    return OutputColumns.adding(schema, prediction());
   }
 
   @Override
@@ -106,13 +106,14 @@ public final class NeuralNetRegressionModel
         .transform(
             data,
             (rows, scores) ->
-                Stages.adding(
+                OutputColumns.adding(
                     rows,
                     prediction(),
                     column ->
                         vector
-                            ? Stages.fromScores(scores, SQLDataTypes.VectorType(), Vectors::dense)
-                            : Stages.fromScores(scores, DataTypes.DoubleType, z -> z[0])));
+                            ? OutputColumns.fromScores(
+                                scores, SQLDataTypes.VectorType(), Vectors::dense)
+                            : OutputColumns.fromScores(scores, DataTypes.DoubleType, z -> z[0])));
   }
 
   /** Predicts one row of a model with one target, on this JVM. */

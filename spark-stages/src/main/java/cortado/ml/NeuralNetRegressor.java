@@ -45,11 +45,11 @@ public final class NeuralNetRegressor
 
   private NeuralNetRegressor(Stages.Pending pending) {
     uid = pending.uid();
-    Stages.setDefaults(this);
+    Defaults.applyTo(this);
   }
 
   public static MLReader<NeuralNetRegressor> read() {
-    return Scoring.reader(
+    return Persistence.reader(
         NeuralNetRegressor.class, (estimator, saved) -> estimator.initial = saved);
   }
 
@@ -59,7 +59,7 @@ public final class NeuralNetRegressor
 
   @Override
   public MLWriter write() {
-    return Scoring.writer(this, initial);
+    return Persistence.writer(this, initial);
   }
 
   @Override
@@ -100,7 +100,7 @@ public final class NeuralNetRegressor
     Readers.requireInputs(this, schema);
     Split.requireColumns(this, schema);
     boolean single = !Labels.areVectors(schema, getLabelCol());
-    return Stages.adding(
+    return OutputColumns.adding(
         schema,
         List.of(
             DataTypes.createStructField(

@@ -94,7 +94,7 @@ final class PredictorFit {
             () -> phase.apply(predictor.validation()),
             predictor.scoring(),
             new FitPlan.Labelling(stage.getLabelCol(), training, classWeights, measure));
-    Setup.Outcome outcome = setup.fit(rows, plan, listener);
+    PlannedFit.Outcome outcome = new PlannedFit(stage, setup, plan).run(rows, listener);
     var fitted = new PredictorScoring(stage, new Scoring(outcome.net(), encoding, null), target);
     Dataset<?> measured = Objects.requireNonNullElse(rows.validation(), rows.training());
     outcome.summary().evaluateBy(() -> fitted.evaluate(measured, thresholds));

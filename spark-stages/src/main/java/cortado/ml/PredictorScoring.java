@@ -16,7 +16,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
-import java.util.stream.Stream;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -72,10 +71,7 @@ record PredictorScoring(NeuralNetPredictorParams model, Scoring scoring, Target 
     StructType schema = data.schema();
     PredictorNet.Supervised net = net(scoring.net().spec()).training();
     Measure measure = PredictorFit.measure(target, net, thresholds);
-    String weight =
-        Stream.of(schema.fieldNames()).anyMatch(model.getWeightCol()::equalsIgnoreCase)
-            ? model.getWeightCol()
-            : "";
+    String weight = ColumnReader.exists(schema, model.getWeightCol()) ? model.getWeightCol() : "";
     double[] sums =
         Measuring.sums(
             data,

@@ -11,10 +11,7 @@ import cortado.runtime.ScoringTask;
 import cortado.runtime.export.Export;
 import cortado.runtime.export.ModelParts;
 import cortado.runtime.plan.Blueprint;
-import cortado.runtime.spec.BadInputException;
-import cortado.runtime.spec.ModelFolder;
 import cortado.runtime.spec.NetSpec;
-import cortado.runtime.spec.Storage;
 import cortado.runtime.spec.TrainedNet;
 import java.io.Serializable;
 import java.util.HashMap;
@@ -22,7 +19,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -30,10 +26,6 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.ml.param.Param;
-import org.apache.spark.ml.util.DefaultParamsReader;
-import org.apache.spark.ml.util.DefaultParamsWriter;
-import org.apache.spark.ml.util.MLReader;
-import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -54,7 +46,7 @@ final class Scoring implements Serializable {
   private final TrainedNet net;
   private final Encoding encoding;
   private final @Nullable TrainingSummary summary;
-  private transient @Nullable Object outputs;
+  private transient @Nullable Object taskKey;
   private transient @Nullable ScoringTask task;
   private transient @Nullable SparkContext context;
   private transient @Nullable UUID broadcastId;
@@ -77,48 +69,6 @@ final class Scoring implements Serializable {
 
   static Scoring present(@Nullable Scoring scoring) {
     return requireNonNull(scoring, "this model was neither fitted nor loaded");
-  }
-
-  /**
-   * Reads a stage's Params as Spark does, and hands it the rest: a model's own, or an initial
-   * model's.
-   */
-  static <S> MLReader<S> reader(Class<S> type, BiConsumer<S, Scoring> install) {
-    return new DefaultParamsReader<>() {
-      @Override
-      public S load(String path) {
-        Storage storage = HadoopStorage.of(sc());
-        Scoring scoring = null;
-        if (NetModel.class.isAssignableFrom(type) || storage.exists(path + "/data")) {
-          var folder = new ModelFolder(storage, path);
-          scoring =
-              new Scoring(
-                  folder.net(), folder.columns().map(Encoding::parse).orElse(Encoding.NONE), null);
-        }
-        Object stage = super.load(path);
-        if (!type.isInstance(stage)) {
-          throw new BadInputException(
-              "%s holds a %s; expected a %s. Load it with its own class"
-                  .formatted(path, stage.getClass().getSimpleName(), type.getSimpleName()));
-        }
-        if (scoring != null) {
-          install.accept(type.cast(stage), scoring);
-        }
-        return type.cast(stage);
-      }
-    };
-  }
-
-  static MLWriter writer(NeuralNetParams stage, @Nullable Scoring scoring) {
-    return new DefaultParamsWriter(stage) {
-      @Override
-      public void saveImpl(String path) {
-        super.saveImpl(path);
-        if (scoring != null) {
-          ModelFolder.write(HadoopStorage.of(sc()), path, scoring.net, scoring.encoding.toJson());
-        }
-      }
-    };
   }
 
   TrainedNet net() {
@@ -170,10 +120,10 @@ final class Scoring implements Serializable {
   synchronized ScoringTask task(
       NeuralNetParams model, Object wanted, Function<NetSpec, Blueprint> plan) {
     Object key = List.of(wanted, model.getPrecision());
-    if (task == null || !key.equals(outputs)) {
+    if (task == null || !key.equals(taskKey)) {
       task =
           ScoringTask.of(plan.apply(net.spec()).withPrecision(model.getPrecision()), net.weights());
-      outputs = key;
+      taskKey = key;
     }
     return task;
   }
@@ -191,8 +141,8 @@ final class Scoring implements Serializable {
     }
     // Catalyst would push a filter below the projection and score twice. It leaves a generator
     // alone.
-    String scored = Stages.temporaryName();
-    String valid = Stages.temporaryName();
+    String scored = OutputColumns.temporaryName();
+    String valid = OutputColumns.temporaryName();
     Column each = functions.col(scored);
     Dataset<Row> kept =
         data.withColumn(scored, all)

@@ -1,13 +1,8 @@
 package cortado.ml;
 
-import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.Internals;
 import cortado.ml.training.Fit;
 import cortado.ml.training.Teamwork;
-import cortado.runtime.FineTuning;
 import cortado.runtime.NetSources;
-import cortado.runtime.TrainingTask;
-import cortado.runtime.plan.Blueprint;
 import cortado.runtime.solver.SolverFile;
 import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.BadInputException;
@@ -19,9 +14,7 @@ import cortado.runtime.spec.Weights;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
-import java.util.function.Consumer;
 import org.apache.spark.ml.param.Param;
-import org.apache.spark.sql.Dataset;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -83,72 +76,16 @@ final class Setup {
         initial == null ? List.of() : initial.net().images());
   }
 
-  /** Trains the net, and returns it with its new weights. */
-  Outcome fit(Split rows, FitPlan plan, @Nullable Consumer<TrainingProgress> listener) {
-    TrainedNet net = plan.net();
-    Blueprint scoring = plan.scoring();
-    var feeds = new Feeds(stage, rows.training().schema(), plan);
-    Blueprint training = feeds.training();
+  void warnOfIgnoredFields() {
     if (file != null && !file.ignoredFields().isEmpty()) {
       LOG.warn(
           "{}: these fields have no meaning here: {}",
           stage.getSolverFile(),
           String.join(", ", file.ignoredFields()));
     }
-    var task =
-        new TrainingTask(
-            FineTuning.freezing(training, List.of(stage.getFrozenLayers()), stage.getFreezeUpTo())
-                .withPrecision(stage.getPrecision()),
-            solver(),
-            seed());
-    List<String> fresh = freshLayers(net, training);
-    FineTuning.requireSomethingToLearn(task.blueprint(), fresh);
-    float[] start = task.initialWeights(net.weights());
-    Weights atStart =
-        net.updated(training.parameters().weights("the train phase", start)).weights();
-    List<String> untrained = scoring.parameters().missingFrom(atStart);
-    if (!untrained.isEmpty()) {
-      throw new BadInputException(
-          "%s: the outputs need the layers %s, which no loss trains; expected a loss after them, weights for them, or other outputs"
-              .formatted(net.spec().source(), untrained));
-    }
-    scoring.parameters().requireComplete(atStart);
-    scoring.requireAnyBatchSize();
-    Dataset<?> held = rows.validation();
-    List<ColumnReader> readers = feeds.readers(plan.training(), training);
-    List<String> images =
-        readers.stream()
-            .filter(ColumnReader::readsImages)
-            .map(reader -> reader.field().name())
-            .toList();
-    var fit =
-        new Fit(
-            task,
-            feeds.rows(rows.training(), readers),
-            held == null ? null : feeds.held(held, training, start),
-            Stages.batchSize(stage, net.spec(), true),
-            length(),
-            teamwork());
-    try (var log =
-        new EpochLog(
-            stage.uid(),
-            stage.getTensorBoardDir(),
-            Internals.context(rows.training()).hadoopConfiguration())) {
-      Fit.Result result = fit.run(start, listener == null ? log : log.andThen(listener));
-      log.finish();
-      if (result.skippedRows() > 0) {
-        LOG.warn("{} invalid rows were skipped", result.skippedRows());
-      }
-      return new Outcome(
-          net.updated(result.weights()).withImages(images),
-          new TrainingSummary(result, fresh, stage.getValidationMetric()));
-    }
   }
 
-  /** What a fit gives. */
-  record Outcome(TrainedNet net, TrainingSummary summary) {}
-
-  private List<String> weightFiles() {
+  List<String> weightFiles() {
     if (!stage.getWeightsFile().isEmpty()) {
       return List.of(stage.getWeightsFile());
     }
@@ -184,7 +121,7 @@ final class Setup {
     return TrainedNet.of(file.net());
   }
 
-  private SolverSettings solver() {
+  SolverSettings solver() {
     Map<String, Param<?>> fields =
         Map.ofEntries(
             Map.entry("type", stage.solver()),
@@ -215,7 +152,7 @@ final class Setup {
         .checked();
   }
 
-  private Teamwork teamwork() {
+  Teamwork teamwork() {
     return new Teamwork(
         stage.getNumWorkers(),
         stage.getDevice(),
@@ -228,7 +165,7 @@ final class Setup {
         stage.getWorkerTimeoutSeconds());
   }
 
-  private Fit.Length length() {
+  Fit.Length length() {
     boolean epochs = stage.isSet(stage.epochs());
     if (stage.isSet(stage.maxSteps())) {
       return new Fit.Length(epochs ? stage.getEpochs() : Integer.MAX_VALUE, stage.getMaxSteps());
@@ -237,34 +174,5 @@ final class Setup {
     return maxIter.isPresent()
         ? new Fit.Length(Integer.MAX_VALUE, maxIter.getAsInt())
         : new Fit.Length(stage.getEpochs(), Long.MAX_VALUE);
-  }
-
-  private List<String> freshLayers(TrainedNet net, Blueprint training) {
-    Weights given = net.weights();
-    List<String> fresh = training.parameters().missingFrom(given);
-    if (!fresh.isEmpty() && (!weightFiles().isEmpty() || (hasNet() && !given.layers().isEmpty()))) {
-      List<String> unused =
-          given.layers().keySet().stream()
-              .filter(name -> !training.parameters().layers().containsKey(name))
-              .toList();
-      if (unused.size() == given.layers().size()) {
-        throw new BadInputException(
-            "%s has no layer to take over: besides any old head it has %s; expected some of %s"
-                .formatted(given.source(), unused, fresh));
-      }
-      LOG.warn(
-          "These layers start fresh: {}. These layers of {} are not used: {}",
-          fresh,
-          given.source(),
-          unused);
-    }
-    List<String> unfilled = FineTuning.unfilled(training, fresh);
-    if (!unfilled.isEmpty()) {
-      LOG.warn(
-          "The layers {} have no weight_filler, so their weights start at 0 as in Caffe and they"
-              + " may never learn",
-          unfilled);
-    }
-    return fresh;
   }
 }

@@ -1,5 +1,7 @@
 package cortado.ml;
 
+import static org.apache.spark.ml.functions.vector_to_array;
+
 import cortado.ml.internals.ColumnReader;
 import cortado.ml.internals.Internals;
 import cortado.runtime.spec.BadInputException;
@@ -51,7 +53,7 @@ record Split(Dataset<?> training, @Nullable Dataset<?> validation) {
         functions.xxhash64(
             Stream.concat(Stream.of(functions.lit(seed)), fields.stream().map(Split::content))
                 .toArray(Column[]::new));
-    String name = Stages.temporaryName();
+    String name = OutputColumns.temporaryName();
     Column key = functions.col(name);
     Column copy = functions.row_number().over(Window.partitionBy(key).orderBy(key));
     Dataset<Row> drawn =
@@ -94,8 +96,7 @@ record Split(Dataset<?> training, @Nullable Dataset<?> validation) {
   private static Column content(StructField field) {
     Column value = Internals.column(field.name());
     if (field.dataType().equals(SQLDataTypes.VectorType())) {
-      return functions.when(
-          value.isNotNull(), org.apache.spark.ml.functions.vector_to_array(value, "float32"));
+      return functions.when(value.isNotNull(), vector_to_array(value, "float32"));
     }
     return ColumnReader.holdsImages(field) && field.dataType() instanceof StructType
         ? value.getField("data")

@@ -17,6 +17,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.ml.PipelineModel;
+import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -143,8 +144,7 @@ class CaffeFilesTest {
         .hasMessageContaining("already exists");
     assertThat(column(pretrained("out/a").transform(data), "rawPrediction")).isEqualTo(expected);
 
-    new PipelineModel("p", List.<org.apache.spark.ml.Transformer>of(model))
-        .save(folder + "/pipeline");
+    new PipelineModel("p", List.<Transformer>of(model)).save(folder + "/pipeline");
     assertThat(
             Cli.commandLine()
                 .execute(

@@ -3,9 +3,11 @@ package cortado.ml;
 import static cortado.ml.Fixtures.SPARK;
 import static cortado.ml.Fixtures.column;
 import static cortado.ml.Fixtures.frame;
+import static cortado.ml.Fixtures.settings;
 import static cortado.ml.Tables.quickClassifier;
 import static cortado.ml.Tables.quickRegressor;
 import static cortado.ml.Tables.table;
+import static org.apache.spark.ml.functions.array_to_vector;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -14,7 +16,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -41,13 +42,17 @@ import org.apache.spark.ml.tuning.CrossValidator;
 import org.apache.spark.ml.tuning.CrossValidatorModel;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
 import org.apache.spark.ml.tuning.TrainValidationSplit;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.MLWritable;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.streaming.Trigger;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.MetadataBuilder;
 import org.apache.spark.sql.types.StructType;
+import org.assertj.core.data.Percentage;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -85,23 +90,18 @@ class ContractTest {
 
   @BeforeAll
   static void fit() throws IOException {
-    var sparse =
-        functions.udf(
-            (org.apache.spark.sql.api.java.UDF1<Vector, Vector>) Vector::toSparse,
-            SQLDataTypes.VectorType());
+    var sparse = functions.udf((UDF1<Vector, Vector>) Vector::toSparse, SQLDataTypes.VectorType());
     SPARK
         .udf()
         .register(
-            "leading",
-            (org.apache.spark.sql.api.java.UDF1<Vector, Double>) vector -> vector.apply(0),
-            DataTypes.DoubleType);
+            "leading", (UDF1<Vector, Double>) vector -> vector.apply(0), DataTypes.DoubleType);
     table(0, 80)
         .selectExpr(
             "*",
             "timestamp_seconds(id) as time",
             "array(sin(id), if(id % 2 = 0, 0, cos(id))) as small",
             "sin(id) as wave")
-        .withColumn("small", org.apache.spark.ml.functions.array_to_vector(functions.col("small")))
+        .withColumn("small", array_to_vector(functions.col("small")))
         .withColumn("sparseSmall", sparse.apply(functions.col("small")))
         .withColumn("sparseFeatures", sparse.apply(functions.col("features")))
         .withColumn(
@@ -363,7 +363,7 @@ class ContractTest {
                             .setLabelCol("price")
                             .setMetricName(metric)
                             .evaluate(regressor.transform(data)),
-                        org.assertj.core.data.Percentage.withPercentage(1e-3)));
+                        Percentage.withPercentage(1e-3)));
   }
 
   @Test
@@ -402,7 +402,7 @@ class ContractTest {
     for (Params stage : all) {
       String path = folder + "/saved" + command.size();
       Files.createDirectories(Path.of(path, "data"));
-      var writable = (org.apache.spark.ml.util.MLWritable) stage;
+      var writable = (MLWritable) stage;
       assertThatThrownBy(() -> writable.save(path)).isInstanceOf(IOException.class);
       writable.write().overwrite().save(path);
       command.add(path);
@@ -432,10 +432,7 @@ class ContractTest {
           .forEach(
               path ->
                   System.out.println(
-                      describe(
-                          org.apache.spark.ml.util.DefaultParamsReader.loadParamsInstance(
-                              path, SPARK),
-                          rows)));
+                      describe(DefaultParamsReader.loadParamsInstance(path, SPARK), rows)));
       System.out.println(
           quickClassifier()
               .setCategoricalCols("region")
@@ -455,16 +452,5 @@ class ContractTest {
         + (stage instanceof Model<?> model
             ? model.transform(rows.filter("id < 3")).drop(rows.columns()).collectAsList()
             : "");
-  }
-
-  private static List<String> settings(Params stage) {
-    return Stream.of(stage.params())
-        .filter(stage::isDefined)
-        .map(
-            param ->
-                param.name()
-                    + stage.isSet(param)
-                    + Arrays.deepToString(new Object[] {stage.getOrDefault(param)}))
-        .toList();
   }
 }

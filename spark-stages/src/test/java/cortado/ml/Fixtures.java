@@ -8,9 +8,11 @@ import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.ml.param.Params;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
@@ -117,6 +119,18 @@ public final class Fixtures {
             .parallelize(List.of(1), 1)
             .countAsync();
     return job.jobIds().get(0);
+  }
+
+  /** Returns each defined Param's name, whether it is set, and its value. */
+  static List<String> settings(Params stage) {
+    return Stream.of(stage.params())
+        .filter(stage::isDefined)
+        .map(
+            param ->
+                param.name()
+                    + stage.isSet(param)
+                    + Arrays.deepToString(new Object[] {stage.getOrDefault(param)}))
+        .toList();
   }
 
   public static double accuracy(Dataset<Row> predictions) {

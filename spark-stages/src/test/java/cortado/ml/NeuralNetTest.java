@@ -1,6 +1,7 @@
 package cortado.ml;
 
 import static cortado.ml.Fixtures.*;
+import static org.apache.spark.ml.functions.vector_to_array;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -18,6 +19,7 @@ import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -75,10 +77,7 @@ class NeuralNetTest {
     scores.accuracy(label);
     Dataset<Row> data =
         frame(60)
-            .withColumn(
-                "array",
-                org.apache.spark.ml.functions.vector_to_array(
-                    org.apache.spark.sql.functions.col("features"), "float64"))
+            .withColumn("array", vector_to_array(functions.col("features"), "float64"))
             .selectExpr("*", "transform(array, v -> int(v > 0.5)) as mask");
     NeuralNetModel model = estimator(net).setLearningRate(0.2).fit(data);
     assertThat(model.summary().accuracyHistory()[9]).isEqualTo(1);

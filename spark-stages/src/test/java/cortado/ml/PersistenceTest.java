@@ -1,6 +1,7 @@
 package cortado.ml;
 
 import static cortado.ml.Fixtures.*;
+import static cortado.ml.Fixtures.settings;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -12,7 +13,6 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
@@ -20,6 +20,7 @@ import org.apache.spark.ml.feature.StandardScaler;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -130,8 +131,7 @@ class PersistenceTest {
                 "date'2024-03-01' as since")
             .withColumn(
                 "image",
-                org.apache.spark.sql.functions.lit(
-                    Files.readAllBytes(Path.of("src/test/resources/images/wide.png"))));
+                functions.lit(Files.readAllBytes(Path.of("src/test/resources/images/wide.png"))));
     Map.of("categories", 0.110363, "multi-label", 0.582955, "images", 0.669630)
         .forEach(
             (name, first) ->
@@ -153,16 +153,5 @@ class PersistenceTest {
     Row predicted = PipelineModel.load(saved + "pipeline").transform(row).first();
     assertThat(predicted.<String>getAs("prediction")).isEqualTo("high");
     assertThat(predicted.<Vector>getAs("probability").apply(0)).isCloseTo(0.970055, within(1e-4));
-  }
-
-  private static List<String> settings(PipelineStage stage) {
-    return Stream.of(stage.params())
-        .filter(stage::isDefined)
-        .map(
-            param ->
-                param.name()
-                    + stage.isSet(param)
-                    + Arrays.deepToString(new Object[] {stage.getOrDefault(param)}))
-        .toList();
   }
 }

@@ -3,6 +3,7 @@ package cortado.ml.cli;
 import cortado.ml.internals.ColumnReader;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
+import java.text.DecimalFormatSymbols;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -14,6 +15,8 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.LocaleUtils;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -64,8 +67,7 @@ final class DataOptions {
   String locale() {
     String tag = options().getOrDefault("locale", "");
     if (!tag.isEmpty()
-        && !org.apache.commons.lang3.LocaleUtils.isAvailableLocale(
-            Locale.forLanguageTag(tag.replace('_', '-')))) {
+        && !LocaleUtils.isAvailableLocale(Locale.forLanguageTag(tag.replace('_', '-')))) {
       throw new BadInputException(
           "--option locale is \"" + tag + "\"; expected a language tag, such as de-DE or en-US");
     }
@@ -73,14 +75,13 @@ final class DataOptions {
   }
 
   char decimalSeparator() {
-    return java.text.DecimalFormatSymbols.getInstance(
-            Locale.forLanguageTag(locale().replace('_', '-')))
+    return DecimalFormatSymbols.getInstance(Locale.forLanguageTag(locale().replace('_', '-')))
         .getDecimalSeparator();
   }
 
-  /** Whether the cells are between semicolons, as they are where decimals have commas. */
-  boolean hasSemicolons() {
-    return ";".equals(options().getOrDefault("sep", options().getOrDefault("delimiter", ",")));
+  /** Returns what the options say stands between the cells of a CSV. */
+  String separator() {
+    return options().getOrDefault("sep", options().getOrDefault("delimiter", ","));
   }
 
   boolean isLenient() {
@@ -155,8 +156,7 @@ final class DataOptions {
                   data,
                   name,
                   flag,
-                  org.apache.commons.lang3.StringUtils.abbreviateMiddle(
-                      names.toString(), " ... ", 400),
+                  StringUtils.abbreviateMiddle(names.toString(), " ... ", 400),
                   headless
                       ? ". If it has no header, add --option header=false; its columns are then"
                           + " _c0, _c1 and so on"

@@ -75,7 +75,7 @@ final class DemoCommand extends Subcommand {
     Path scratch = Files.createTempDirectory("cortado-demo-");
     try (SparkSession session = spark.session("Cortado demo")) {
       String folder = out == null ? scratch.resolve("pipeline").toString() : out;
-      var path = new org.apache.hadoop.fs.Path(folder);
+      var path = Destination.path("--out", folder);
       if (path.getFileSystem(session.sparkContext().hadoopConfiguration()).exists(path)) {
         throw new BadInputException("--out " + folder + " already exists; expected a new folder");
       }

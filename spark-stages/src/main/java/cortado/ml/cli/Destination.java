@@ -1,5 +1,6 @@
 package cortado.ml.cli;
 
+import cortado.ml.internals.HadoopStorage;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.util.List;
@@ -32,9 +33,8 @@ final class Destination implements AutoCloseable {
       throws IOException {
     this.overwrite = overwrite;
     Path path = path("--out", out);
-    FileSystem found = path.getFileSystem(configuration);
     // A checksum file beside a CSV would make Spark refuse it once it has been edited.
-    files = found instanceof LocalFileSystem local ? local.getRaw() : found;
+    files = HadoopStorage.withoutChecksums(path.getFileSystem(configuration));
     target = files.makeQualified(path);
     requireApart(configuration, out, used);
     if (files.exists(target)) {

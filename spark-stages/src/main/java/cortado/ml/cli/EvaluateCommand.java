@@ -22,16 +22,12 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(name = "evaluate", description = "Measure a model on labelled rows.")
 final class EvaluateCommand extends SparkCommand {
-  @Option(
-      names = "--model",
-      required = true,
-      paramLabel = "DIR",
-      description = "A saved model or pipeline.")
-  String model = "";
+  @Mixin ModelOption model = new ModelOption();
 
   @Option(
       names = "--label",
@@ -51,11 +47,11 @@ final class EvaluateCommand extends SparkCommand {
   @Override
   void run(SparkSession session) throws IOException {
     positive("--top-k", topK);
-    SavedPipeline pipeline = SavedPipeline.load(session, "--model", model);
+    SavedPipeline pipeline = model.load(session);
     if (!(pipeline.model() instanceof NeuralNetPredictorParams predictor)) {
       throw new BadInputException(
           "--model "
-              + model
+              + model.folder
               + " has no label to be measured against; expected a classifier or a regressor");
     }
     Dataset<Row> rows = pipeline.read(session, this, err()::println);

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.apache.commons.io.FilenameUtils;
 
 /** The kinds of data that the commands read and write, and the extensions that give them away. */
 enum Format {
@@ -33,7 +34,7 @@ enum Format {
 
   /** Returns it in lower case, whether or not the file is compressed. */
   static String extension(String name) {
-    return org.apache.commons.io.FilenameUtils.getExtension(
+    return FilenameUtils.getExtension(
         name.toLowerCase(Locale.ROOT).replaceFirst("\\.(gz|bz2)$", ""));
   }
 }

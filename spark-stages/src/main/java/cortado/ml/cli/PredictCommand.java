@@ -1,5 +1,7 @@
 package cortado.ml.cli;
 
+import static org.apache.spark.ml.functions.vector_to_array;
+
 import cortado.ml.NetModel;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.internals.ColumnReader;
@@ -9,7 +11,6 @@ import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
@@ -23,10 +24,12 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.AtomicType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(name = "predict", description = "Write the rows with their predictions.")
@@ -34,12 +37,7 @@ final class PredictCommand extends SparkCommand {
   /** With more classes, a text file has their probabilities in one column. */
   private static final int MAX_SPREAD_CLASSES = 100;
 
-  @Option(
-      names = "--model",
-      required = true,
-      paramLabel = "DIR",
-      description = "A saved model or pipeline.")
-  String model = "";
+  @Mixin ModelOption model = new ModelOption();
 
   @Option(
       names = "--out",
@@ -65,10 +63,10 @@ final class PredictCommand extends SparkCommand {
               + "\"; expected a name that ends in .csv, .tsv or .json, or a folder for Parquet");
     }
     List<Path> inputs = new ArrayList<>(data.roots(session));
-    inputs.add(Destination.path("--model", model));
+    inputs.add(Destination.path("--model", model.folder));
     try (var destination =
         new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, inputs)) {
-      SavedPipeline pipeline = SavedPipeline.load(session, "--model", model);
+      SavedPipeline pipeline = model.load(session);
       Dataset<Row> rows = pipeline.read(session, this, err()::println);
       Dataset<Row> scored = pipeline.transform(rows, true);
       Set<String> given = Set.of(rows.columns());
@@ -113,9 +111,7 @@ final class PredictCommand extends SparkCommand {
     for (StructField field : fields) {
       Column value = Internals.column(field.name());
       if (field.dataType().equals(SQLDataTypes.VectorType())) {
-        value =
-            functions.when(
-                value.isNotNull(), org.apache.spark.ml.functions.vector_to_array(value, "float64"));
+        value = functions.when(value.isNotNull(), vector_to_array(value, "float64"));
       }
       List<String> classes =
           net instanceof NeuralNetClassificationModel classifier
@@ -138,11 +134,7 @@ final class PredictCommand extends SparkCommand {
       writer.option("ignoreNullFields", false).json(folder);
       return;
     }
-    Map<String, String> options = data.options();
-    String separator =
-        Format.extension(out).equals("tsv")
-            ? "\t"
-            : options.getOrDefault("sep", options.getOrDefault("delimiter", ","));
+    String separator = Format.extension(out).equals("tsv") ? "\t" : data.separator();
     writer.option("header", true).option("escape", "\"").option("sep", separator).csv(folder);
   }
 
@@ -177,7 +169,7 @@ final class PredictCommand extends SparkCommand {
       return functions.translate(
           value.cast(DataTypes.StringType), ".", String.valueOf(data.decimalSeparator()));
     }
-    return type instanceof org.apache.spark.sql.types.AtomicType || type.equals(DataTypes.NullType)
+    return type instanceof AtomicType || type.equals(DataTypes.NullType)
         ? value
         : functions.to_json(value);
   }

@@ -6,6 +6,7 @@ import java.util.function.Consumer;
 import me.tongfei.progressbar.ProgressBar;
 import me.tongfei.progressbar.ProgressBarBuilder;
 import me.tongfei.progressbar.ProgressBarStyle;
+import me.tongfei.progressbar.ProgressState;
 import org.jspecify.annotations.Nullable;
 
 /** A progress bar on standard error, with loss, accuracy, samples/s and time left. */
@@ -45,7 +46,7 @@ final class ProgressDisplay implements Consumer<TrainingProgress>, AutoCloseable
   }
 
   /** The library's own line needs more than 80 columns, and cuts the figures off first. */
-  private static String render(me.tongfei.progressbar.ProgressState state, int columns) {
+  private static String render(ProgressState state, int columns) {
     double done = state.getNormalizedProgress();
     long left =
         done == 0 ? 0 : Math.round(state.getElapsedAfterStart().toSeconds() * (1 - done) / done);

@@ -2,14 +2,16 @@ package cortado.ml.cli;
 
 import cortado.ml.NetModel;
 import cortado.ml.NeuralNetPredictorParams;
+import cortado.ml.internals.ColumnReader;
 import cortado.ml.tables.TableEncoder;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.ml.PipelineModel;
+import org.apache.spark.ml.PredictionModel;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.sql.Dataset;
@@ -21,7 +23,7 @@ import org.apache.spark.sql.SparkSession;
  */
 record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
   static SavedPipeline load(SparkSession session, String flag, String folder) throws IOException {
-    var metadata = new org.apache.hadoop.fs.Path(Destination.path(flag, folder), "metadata");
+    var metadata = new Path(Destination.path(flag, folder), "metadata");
     if (!metadata.getFileSystem(session.sparkContext().hadoopConfiguration()).exists(metadata)) {
       throw new BadInputException(
           flag + " " + folder + " is not a saved model; expected a folder such as train writes");
@@ -51,9 +53,7 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
 
   /** Returns a name for a new column that the rows do not have. */
   static String free(String name, Dataset<Row> rows) {
-    return Stream.of(rows.columns()).anyMatch(name::equalsIgnoreCase)
-        ? free(name + "_", rows)
-        : name;
+    return ColumnReader.exists(rows.schema(), name) ? free(name + "_", rows) : name;
   }
 
   <T> Optional<T> stage(Class<T> type) {
@@ -67,7 +67,7 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
     model.setDevice(command.device.name()).setHandleInvalid(data.handleInvalid);
     Optional<TableEncoder> encoder = stage(TableEncoder.class);
     int width =
-        model instanceof org.apache.spark.ml.PredictionModel<?, ?> predictor
+        model instanceof PredictionModel<?, ?> predictor
                 && (encoder.isPresent() || stages.size() == 1)
             ? predictor.numFeatures()
             : 0;

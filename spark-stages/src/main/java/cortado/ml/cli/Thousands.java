@@ -51,12 +51,12 @@ final class Thousands {
   private static void requireClear(
       Dataset<Row> rows, TableEncoder table, DataOptions data, Stream<String> columns) {
     boolean commas = table.hasDecimalComma();
-    if (!data.locale().isEmpty() || !(commas || data.hasSemicolons())) {
+    if (!data.locale().isEmpty() || !(commas || data.separator().equals(";"))) {
       return;
     }
     List<String> names =
         columns
-            .filter(name -> Stream.of(rows.columns()).anyMatch(name::equalsIgnoreCase))
+            .filter(name -> ColumnReader.exists(rows.schema(), name))
             .map(name -> ColumnReader.find(rows.schema(), name))
             .filter(field -> field.dataType().equals(DataTypes.StringType))
             .map(StructField::name)

@@ -18,23 +18,24 @@ import cortado.runtime.solver.SolverFile;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.ml.PipelineModel;
+import org.apache.spark.ml.PredictionModel;
 import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -42,11 +43,6 @@ import picocli.CommandLine.Option;
     description =
         "Fit a net to a table or to images, and save it as a Spark pipeline with a report.")
 final class TrainCommand extends SparkCommand {
-  enum Task {
-    CLASSIFY,
-    REGRESS
-  }
-
   @Option(
       names = "--out",
       required = true,
@@ -59,38 +55,7 @@ final class TrainCommand extends SparkCommand {
       description = "Replace an earlier model, once the new one is whole.")
   boolean overwrite;
 
-  @Option(
-      names = "--label",
-      paramLabel = "COL",
-      description = "The column to predict; label by default.")
-  String label = "label";
-
-  @Option(
-      names = "--task",
-      paramLabel = "T",
-      description = "classify or regress; by default the labels decide.")
-  @Nullable Task task;
-
-  @Option(
-      names = "--feature",
-      paramLabel = "COL",
-      description = "A column to learn from; by default all but the label and ids.")
-  List<String> features = new ArrayList<>();
-
-  @Option(names = "--ignore", paramLabel = "COL", description = "A column not to learn from.")
-  List<String> ignored = new ArrayList<>();
-
-  @Option(
-      names = "--categorical",
-      paramLabel = "COL",
-      description = "A column whose numbers are categories, such as postcodes.")
-  List<String> categorical = new ArrayList<>();
-
-  @Option(
-      names = "--weight",
-      paramLabel = "COL",
-      description = "A column that says how many times each row counts.")
-  String weight = "";
+  @Mixin ColumnOptions columns = new ColumnOptions();
 
   @Option(
       names = "--net",
@@ -136,15 +101,14 @@ final class TrainCommand extends SparkCommand {
       Dataset<Row> rows =
           data.read(
               session,
-              initial != null
-                      && initial.model() instanceof org.apache.spark.ml.PredictionModel<?, ?> model
+              initial != null && initial.model() instanceof PredictionModel<?, ?> model
                   ? model.numFeatures()
                   : 0,
               err()::println);
       if (rows.isEmpty()) {
         throw new BadInputException(data.data + " has no rows; expected some to train on");
       }
-      StructField labels = data.column(rows, "--label", label);
+      StructField labels = data.column(rows, "--label", columns.label);
       TableEncoder encoder = encoder(session, rows, labels, initial);
       LabelRules rules = encoder.getOrDefault(encoder.labelRules());
       Thousands.requireClearFeatures(rows, encoder, data);
@@ -166,7 +130,7 @@ final class TrainCommand extends SparkCommand {
         decoder.set(decoder.labelRules(), rules).set(decoder.predictionCol(), prediction);
         stages.add(decoder);
       }
-      new PipelineModel(org.apache.spark.ml.util.Identifiable.randomUID("pipeline"), stages)
+      new PipelineModel(Identifiable.randomUID("pipeline"), stages)
           .write()
           .session(session)
           .save(destination.draft());
@@ -208,13 +172,12 @@ final class TrainCommand extends SparkCommand {
             .anyMatch(
                 set -> set.getKey().equalsIgnoreCase("newHead") && set.getValue().equals("true"));
     if (earlier.isPresent()) {
-      requireNoOtherRules(newHead);
+      columns.requireNoOtherRules(weights, newHead);
     }
-    Boolean amounts = task == null ? null : task == Task.REGRESS;
     var encoder = new TableEncoder();
     encoder
         .set(encoder.labelCol(), labels.name())
-        .set(encoder.weightCol(), weight)
+        .set(encoder.weightCol(), columns.weight)
         .set(encoder.locale(), data.locale())
         .set(encoder.lenient(), data.isLenient());
     boolean comma =
@@ -227,54 +190,18 @@ final class TrainCommand extends SparkCommand {
         earlier
             .map(table -> table.getOrDefault(table.featureRules()))
             .orElseGet(
-                () -> FeatureRules.infer(rows, wishes(rows, labels, ownNet), err()::println)));
+                () ->
+                    FeatureRules.infer(
+                        rows, columns.wishes(data, rows, labels, ownNet), err()::println)));
     encoder.set(
         encoder.labelRules(),
         earlier
             .filter(table -> !newHead)
             .map(table -> table.getOrDefault(table.labelRules()))
-            .orElseGet(
-                () -> LabelRules.infer(rows, labels, amounts, ownNet && !newHead, data.locale())));
+            .orElseGet(() -> columns.labelRules(data, rows, labels, ownNet && !newHead)));
     names.put(TableEncoder.LABEL, labels.name());
-    names.put(TableEncoder.WEIGHT, weight);
+    names.put(TableEncoder.WEIGHT, columns.weight);
     return encoder;
-  }
-
-  private void requireNoOtherRules(boolean newHead) {
-    String flags =
-        Stream.of(
-                features.isEmpty() ? "" : "--feature",
-                ignored.isEmpty() ? "" : "--ignore",
-                categorical.isEmpty() ? "" : "--categorical",
-                task == null || newHead ? "" : "--task")
-            .filter(flag -> !flag.isEmpty())
-            .collect(Collectors.joining(", "));
-    if (!flags.isEmpty()) {
-      throw new BadInputException(
-          "--weights %s keeps its own rules for the columns, which %s cannot change; expected one or the other"
-              .formatted(weights, flags));
-    }
-  }
-
-  private FeatureRules.Wishes wishes(Dataset<Row> rows, StructField labels, boolean ownNet) {
-    Set<StructField> left = new HashSet<>(columns(rows, "--ignore", ignored));
-    left.add(labels);
-    left.addAll(columns(rows, "--weight", weight.isEmpty() ? List.of() : List.of(weight)));
-    List<StructField> categories = columns(rows, "--categorical", categorical);
-    Stream<StructField> named =
-        features.isEmpty()
-            ? Stream.of(rows.schema().fields())
-            : Stream.concat(columns(rows, "--feature", features).stream(), categories.stream());
-    return new FeatureRules.Wishes(
-        named.filter(field -> !left.contains(field)).distinct().toList(),
-        !features.isEmpty(),
-        categories.stream().map(StructField::name).collect(Collectors.toSet()),
-        ownNet,
-        data.locale());
-  }
-
-  private List<StructField> columns(Dataset<Row> rows, String flag, List<String> given) {
-    return given.stream().map(name -> data.column(rows, flag, name)).toList();
   }
 
   private NetModel<?> fit(
@@ -320,7 +247,7 @@ final class TrainCommand extends SparkCommand {
         .setCategoricalCols(encoder.categoricalCols())
         .setDevice(device.name())
         .setHandleInvalid(data.handleInvalid)
-        .setWeightCol(weight.isEmpty() ? "" : TableEncoder.WEIGHT);
+        .setWeightCol(columns.weight.isEmpty() ? "" : TableEncoder.WEIGHT);
     if (!net.isEmpty()) {
       stage.setNetFile(net);
     }
@@ -372,7 +299,6 @@ final class TrainCommand extends SparkCommand {
   }
 
   private static String shown(List<String> items) {
-    return org.apache.commons.lang3.StringUtils.abbreviateMiddle(
-        String.join(", ", items), " ... ", 200);
+    return StringUtils.abbreviateMiddle(String.join(", ", items), " ... ", 200);
   }
 }

@@ -7,6 +7,7 @@ import java.awt.color.ColorSpace;
 import java.awt.image.BufferedImage;
 import java.awt.image.ColorModel;
 import java.awt.image.ComponentColorModel;
+import java.awt.image.DataBuffer;
 import java.awt.image.Raster;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -15,6 +16,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import javax.imageio.ImageIO;
+import javax.imageio.ImageReader;
 import javax.imageio.stream.MemoryCacheImageInputStream;
 
 /**
@@ -35,7 +37,7 @@ public record Picture(int height, int width, int orientation, Lines lines) {
   }
 
   /** Gives the pixels a line at a time, so that a large photograph is never held as floats. */
-  public interface Lines {
+  interface Lines {
     /** Writes {@link #CHANNELS} values from 0 to 255 for each pixel of a line. */
     void read(int y, float[] into);
   }
@@ -69,11 +71,11 @@ public record Picture(int height, int width, int orientation, Lines lines) {
   /** Decodes the bytes of an image file. */
   public static Picture decode(byte[] file) throws IOException {
     try (var in = new MemoryCacheImageInputStream(new ByteArrayInputStream(file))) {
-      Iterator<javax.imageio.ImageReader> readers = ImageIO.getImageReaders(in);
+      Iterator<ImageReader> readers = ImageIO.getImageReaders(in);
       if (!readers.hasNext()) {
         throw new IOException("its " + file.length + " bytes are in no known format");
       }
-      javax.imageio.ImageReader reader = readers.next();
+      ImageReader reader = readers.next();
       try {
         reader.setInput(in);
         if ((long) reader.getWidth(0) * reader.getHeight(0) > MAX_PIXELS) {
@@ -126,8 +128,8 @@ public record Picture(int height, int width, int orientation, Lines lines) {
     Raster raster = image.getRaster();
     int bands = raster.getNumBands();
     boolean real =
-        model.getTransferType() == java.awt.image.DataBuffer.TYPE_FLOAT
-            || model.getTransferType() == java.awt.image.DataBuffer.TYPE_DOUBLE;
+        model.getTransferType() == DataBuffer.TYPE_FLOAT
+            || model.getTransferType() == DataBuffer.TYPE_DOUBLE;
     float scale = (float) (real ? 255 : 255 / (Math.pow(2, model.getComponentSize(0)) - 1));
     float[] samples = new float[width * bands];
     return (y, into) -> {

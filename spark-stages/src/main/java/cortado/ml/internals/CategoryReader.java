@@ -7,6 +7,7 @@ import org.apache.spark.sql.Column;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StructField;
 
 /** Reads a category as an index for an Embed layer. */
@@ -18,7 +19,7 @@ final class CategoryReader extends ColumnReader {
 
   CategoryReader(StructField column, Field field, List<String> vocabulary) {
     super(column.name(), field);
-    numeric = column.dataType() instanceof org.apache.spark.sql.types.NumericType;
+    numeric = column.dataType() instanceof NumericType;
     this.vocabulary = new Vocabulary(vocabulary);
   }
 

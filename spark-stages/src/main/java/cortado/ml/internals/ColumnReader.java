@@ -18,6 +18,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.NumericType;
+import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -100,7 +101,7 @@ public abstract class ColumnReader implements Serializable {
     StructField found = find(schema, column);
     DataType type = found.dataType();
     if (!(type instanceof NumericType
-        || type instanceof org.apache.spark.sql.types.StringType
+        || type instanceof StringType
         || type.equals(DataTypes.BooleanType)
         || type.equals(DataTypes.DateType))) {
       throw new BadInputException(
@@ -108,6 +109,11 @@ public abstract class ColumnReader implements Serializable {
               .formatted(column, type.simpleString()));
     }
     return found;
+  }
+
+  /** Whether {@link #find} would find the column. */
+  public static boolean exists(StructType schema, String column) {
+    return Stream.of(schema.fieldNames()).anyMatch(column::equalsIgnoreCase);
   }
 
   /** Spark ignores letter case unless that is ambiguous. */

@@ -10,6 +10,7 @@ import java.io.OutputStream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
@@ -23,6 +24,13 @@ public record HadoopStorage(Configuration configuration) implements Storage {
   /** For a call that has no DataFrame to take the session from. */
   public static Storage active() {
     return of(SparkSession.active().sparkContext());
+  }
+
+  /**
+   * Returns the same file system, without the checksum file that a local one puts beside each file.
+   */
+  public static FileSystem withoutChecksums(FileSystem files) {
+    return files instanceof LocalFileSystem local ? local.getRaw() : files;
   }
 
   @Override
@@ -53,11 +61,7 @@ public record HadoopStorage(Configuration configuration) implements Storage {
         on(
             name,
             (files, path) -> {
-              FileSystem plain =
-                  files instanceof org.apache.hadoop.fs.LocalFileSystem local
-                      ? local.getRaw()
-                      : files;
-              try (OutputStream out = plain.create(path)) {
+              try (OutputStream out = withoutChecksums(files).create(path)) {
                 out.write(bytes);
                 return path;
               }

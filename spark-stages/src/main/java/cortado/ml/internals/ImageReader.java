@@ -5,6 +5,7 @@ import cortado.ml.images.Picture;
 import cortado.runtime.Field;
 import java.io.IOException;
 import java.nio.FloatBuffer;
+import org.apache.spark.rdd.InputFileBlockHolder;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataTypes;
@@ -55,7 +56,7 @@ final class ImageReader extends ColumnReader {
     } catch (IOException e) {
       String file =
           image == null || image.isNullAt(ORIGIN)
-              ? org.apache.spark.rdd.InputFileBlockHolder.getInputFilePath().toString()
+              ? InputFileBlockHolder.getInputFilePath().toString()
               : image.getString(ORIGIN);
       String origin = file.isEmpty() ? "" : " in " + file;
       throw bad(

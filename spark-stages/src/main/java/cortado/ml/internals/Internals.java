@@ -19,9 +19,11 @@ import org.apache.spark.resource.TaskResourceRequests;
 import org.apache.spark.scheduler.ExecutorCacheTaskLocation;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.functions;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.util.Utils;
+import scala.collection.immutable.Seq;
 import scala.jdk.javaapi.CollectionConverters;
 import scala.jdk.javaapi.FutureConverters;
 
@@ -34,8 +36,8 @@ public final class Internals {
     return classic(data).sparkContext();
   }
 
-  static org.apache.spark.sql.classic.SparkSession classic(Dataset<?> data) {
-    if (data.sparkSession() instanceof org.apache.spark.sql.classic.SparkSession session) {
+  static SparkSession classic(Dataset<?> data) {
+    if (data.sparkSession() instanceof SparkSession session) {
       return session;
     }
     throw new BadInputException("Spark Connect is not supported; expected a classic SparkSession");
@@ -162,11 +164,11 @@ public final class Internals {
     return functions.col("`" + name.replace("`", "``") + "`");
   }
 
-  static <T> scala.collection.immutable.Seq<T> seq(List<? extends T> items) {
+  static <T> Seq<T> seq(List<? extends T> items) {
     return CollectionConverters.asScala(new ArrayList<T>(items)).toList();
   }
 
-  static <T> List<T> list(scala.collection.immutable.Seq<T> items) {
+  static <T> List<T> list(Seq<T> items) {
     return CollectionConverters.asJava(items);
   }
 }

@@ -4,6 +4,7 @@ import cortado.ml.metrics.Measure;
 import cortado.runtime.spec.BadInputException;
 import java.nio.FloatBuffer;
 import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.VectorUDT;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 
@@ -24,7 +25,7 @@ public final class Measuring {
       ColumnReader weight,
       Measure measure,
       boolean skip) {
-    var type = (org.apache.spark.ml.linalg.VectorUDT) SQLDataTypes.VectorType();
+    var type = (VectorUDT) SQLDataTypes.VectorType();
     int fields = type.sqlType().size();
     return data.select(scores, label.column(), weight.column())
         .queryExecution()

@@ -17,10 +17,12 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.types.DataTypeUtils;
+import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.SparkStrategy;
 import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
+import scala.Option;
 import scala.PartialFunction;
 import scala.collection.immutable.Seq;
 import scala.runtime.AbstractPartialFunction;
@@ -44,7 +46,7 @@ final class ScoreRule extends Rule<LogicalPlan> {
       };
 
   /** Adds to the session's extensions, and keeps those of others. */
-  static synchronized void install(org.apache.spark.sql.classic.SparkSession session) {
+  static synchronized void install(SparkSession session) {
     ExperimentalMethods extras = session.experimental();
     if (!list(extras.extraStrategies()).contains(STRATEGY)) {
       extras.extraStrategies_$eq(seq(concat(list(extras.extraStrategies()), List.of(STRATEGY))));
@@ -199,7 +201,7 @@ final class ScoreRule extends Rule<LogicalPlan> {
                   "input",
                   NamedExpression.newExprId(),
                   seq(List.of()),
-                  scala.Option.empty(),
+                  Option.empty(),
                   seq(List.of()));
           computed.add(alias);
           attributes.add(alias.toAttribute());

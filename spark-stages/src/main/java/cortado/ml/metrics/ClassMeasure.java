@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** The metrics of one class for each row. Rows with the label {@code ignored} are left out. */
 public record ClassMeasure(Decision decision, @Nullable Integer ignored) implements Measure {
   /** The most classes whose confusion matrix is kept. */
-  public static final int MAX_CONFUSION = 256;
+  private static final int MAX_CONFUSION = 256;
 
   /** As in MLlib's logLoss. */
   private static final double LEAST_PROBABILITY = 1e-15;

@@ -9,11 +9,14 @@ import java.time.format.DateTimeParseException;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 
@@ -76,11 +79,10 @@ final class Cells implements Serializable {
   static Column of(StructField field) {
     Column column = Internals.column(field.name());
     if (field.dataType().equals(DataTypes.LongType)
-        || (field.dataType() instanceof org.apache.spark.sql.types.DecimalType decimal
-            && decimal.scale() == 0)) {
+        || (field.dataType() instanceof DecimalType decimal && decimal.scale() == 0)) {
       return column;
     }
-    return field.dataType() instanceof org.apache.spark.sql.types.NumericType
+    return field.dataType() instanceof NumericType
         ? column.cast(DataTypes.DoubleType)
         : isSeveral(field.dataType()) ? column : column.cast(DataTypes.StringType);
   }
@@ -88,8 +90,7 @@ final class Cells implements Serializable {
   /** Whether a cell holds several numbers. */
   static boolean isSeveral(DataType type) {
     return type.equals(SQLDataTypes.VectorType())
-        || (type instanceof ArrayType array
-            && array.elementType() instanceof org.apache.spark.sql.types.NumericType);
+        || (type instanceof ArrayType array && array.elementType() instanceof NumericType);
   }
 
   static boolean isEmpty(@Nullable Object cell) {
@@ -105,7 +106,7 @@ final class Cells implements Serializable {
           ? Long.toString(value.longValue())
           : value.toString();
     }
-    return org.apache.commons.lang3.StringUtils.strip(cell.toString(), " \t\r\n\u00a0");
+    return StringUtils.strip(cell.toString(), " \t\r\n\u00a0");
   }
 
   /**

@@ -190,7 +190,7 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
   }
 
   static void requireFree(StructType schema, String name) {
-    if (Stream.of(schema.fieldNames()).anyMatch(name::equalsIgnoreCase)) {
+    if (ColumnReader.exists(schema, name)) {
       throw new BadInputException(
           "column \"" + name + "\" already exists; expected that name to be free for an output");
     }
@@ -198,7 +198,7 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
 
   private Optional<StructField> present(StructType schema, Param<String> param) {
     String name = getOrDefault(param);
-    return Stream.of(schema.fieldNames()).anyMatch(name::equalsIgnoreCase)
+    return ColumnReader.exists(schema, name)
         ? Optional.of(ColumnReader.find(schema, name))
         : Optional.empty();
   }

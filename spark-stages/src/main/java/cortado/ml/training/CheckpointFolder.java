@@ -2,6 +2,7 @@ package cortado.ml.training;
 
 import static java.util.stream.Collectors.joining;
 
+import cortado.ml.internals.HadoopStorage;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -23,8 +24,8 @@ import java.util.stream.Stream;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataOutputStream;
+import org.apache.hadoop.fs.FSError;
 import org.apache.hadoop.fs.FileSystem;
-import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.StreamCapabilities;
 
@@ -56,9 +57,8 @@ final class CheckpointFolder implements Checkpoints {
     this.notes = notes;
     try {
       folder = new Path(name);
-      FileSystem found = folder.getFileSystem(hadoop);
       // A second file with a checksum could not be renamed in the same instant.
-      files = found instanceof LocalFileSystem local ? local.getRaw() : found;
+      files = HadoopStorage.withoutChecksums(folder.getFileSystem(hadoop));
     } catch (IOException | IllegalArgumentException e) {
       throw unusable(name, e);
     }
@@ -182,7 +182,7 @@ final class CheckpointFolder implements Checkpoints {
       if (out.hasCapability(StreamCapabilities.HSYNC)) {
         out.hsync();
       }
-    } catch (org.apache.hadoop.fs.FSError full) {
+    } catch (FSError full) {
       // The local file system reports a full disk as an Error.
       throw new IOException(full.getMessage(), full);
     }

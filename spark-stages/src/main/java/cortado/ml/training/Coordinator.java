@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import org.apache.commons.collections4.IteratorUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.slf4j.Logger;
@@ -71,10 +72,7 @@ final class Coordinator {
               heldDealer
                   .deal(schedule.workers())
                   .zipPartitions(
-                      shards,
-                      (first, second) ->
-                          org.apache.commons.collections4.IteratorUtils.chainedIterator(
-                              first, second));
+                      shards, (first, second) -> IteratorUtils.chainedIterator(first, second));
         }
         return train(
             schedule,

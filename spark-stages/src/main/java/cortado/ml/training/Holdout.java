@@ -13,6 +13,7 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
 
 /** One worker's validation rows, on its executor's disk. */
 final class Holdout implements AutoCloseable {
@@ -69,7 +70,7 @@ final class Holdout implements AutoCloseable {
     } finally {
       runtime.unload(task);
     }
-    return org.apache.commons.lang3.ArrayUtils.addAll(reported, measured);
+    return ArrayUtils.addAll(reported, measured);
   }
 
   @Override

@@ -17,15 +17,18 @@ import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Weights;
 import cortado.runtime.spec.schema.Caffe.Phase;
+import java.io.DataInputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
+import java.net.SocketException;
 import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -109,7 +112,7 @@ class AggregatorTest {
         Socket halfway = call(gate);
         Socket otherSecret = call(gate)) {
       byte[] noise = new byte[4000];
-      new java.util.Random(1).nextBytes(noise);
+      new Random(1).nextBytes(noise);
       garbage.getOutputStream().write(noise);
       halfway.getOutputStream().write(gate.ticket().greeting(0).array(), 0, 20);
       otherSecret.getOutputStream().write(other.ticket().greeting(0).array());
@@ -118,8 +121,8 @@ class AggregatorTest {
       worker.get();
       assertThat(losses).hasSize(STEPS);
       for (Socket stranger : List.of(silent, garbage, halfway, otherSecret)) {
-        assertThatThrownBy(() -> new java.io.DataInputStream(stranger.getInputStream()).readByte())
-            .isInstanceOfAny(EOFException.class, java.net.SocketException.class);
+        assertThatThrownBy(() -> new DataInputStream(stranger.getInputStream()).readByte())
+            .isInstanceOfAny(EOFException.class, SocketException.class);
       }
     }
   }

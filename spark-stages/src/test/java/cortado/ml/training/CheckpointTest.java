@@ -13,9 +13,11 @@ import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
 import cortado.ml.TrainingProgress;
 import cortado.ml.TrainingSummary;
+import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -25,11 +27,15 @@ import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipOutputStream;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.tuning.CrossValidator;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
@@ -145,7 +151,7 @@ class CheckpointTest {
   void aCheckpointOfMoreWorkersThanThereIsRoomForIsRefused() throws IOException {
     interrupt(estimator());
     for (Path file : files()) {
-      try (var zip = java.nio.file.FileSystems.newFileSystem(file)) {
+      try (var zip = FileSystems.newFileSystem(file)) {
         Path header = zip.getPath("checkpoint.json");
         Files.writeString(
             header, Files.readString(header).replaceFirst("\"workers\" : 1", "\"workers\" : 99"));
@@ -163,9 +169,9 @@ class CheckpointTest {
     for (boolean byTag : new boolean[] {true, false, false}) {
       var tasks = new AtomicInteger();
       var canceller =
-          new org.apache.spark.scheduler.SparkListener() {
+          new SparkListener() {
             @Override
-            public void onTaskEnd(org.apache.spark.scheduler.SparkListenerTaskEnd end) {
+            public void onTaskEnd(SparkListenerTaskEnd end) {
               if (tasks.incrementAndGet() != 20) {
                 return;
               }
@@ -222,8 +228,8 @@ class CheckpointTest {
   @Test
   void aLaterFormatIsRefusedByItsVersion() throws IOException {
     var out = new ByteArrayOutputStream();
-    try (var zip = new java.util.zip.ZipOutputStream(out)) {
-      zip.putNextEntry(new java.util.zip.ZipEntry("checkpoint.json"));
+    try (var zip = new ZipOutputStream(out)) {
+      zip.putNextEntry(new ZipEntry("checkpoint.json"));
       zip.write("{\"version\": 99}".getBytes(StandardCharsets.UTF_8));
     }
     assertThatThrownBy(() -> read(out.toByteArray()))
@@ -287,6 +293,6 @@ class CheckpointTest {
   }
 
   private static Snapshot read(byte[] bytes) throws IOException {
-    return CheckpointFile.read("x.zip", new java.io.ByteArrayInputStream(bytes), 3);
+    return CheckpointFile.read("x.zip", new ByteArrayInputStream(bytes), 3);
   }
 }

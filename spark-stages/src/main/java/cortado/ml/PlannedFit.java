@@ -1,0 +1,112 @@
+package cortado.ml;
+
+import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Internals;
+import cortado.ml.training.Fit;
+import cortado.runtime.FineTuning;
+import cortado.runtime.TrainingTask;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.TrainedNet;
+import cortado.runtime.spec.Weights;
+import java.util.List;
+import java.util.function.Consumer;
+import org.apache.spark.sql.Dataset;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Checks that a plan can be trained, and runs it with the settings of its estimator. */
+record PlannedFit(NeuralNetParams stage, Setup setup, FitPlan plan) {
+  private static final Logger LOG = LoggerFactory.getLogger(PlannedFit.class);
+
+  /** Trains the net, and returns it with its new weights. */
+  Outcome run(Split rows, @Nullable Consumer<TrainingProgress> listener) {
+    TrainedNet net = plan.net();
+    Blueprint scoring = plan.scoring();
+    var feeds = new Feeds(stage, rows.training().schema(), plan);
+    Blueprint training = feeds.training();
+    setup.warnOfIgnoredFields();
+    var task =
+        new TrainingTask(
+            FineTuning.freezing(training, List.of(stage.getFrozenLayers()), stage.getFreezeUpTo())
+                .withPrecision(stage.getPrecision()),
+            setup.solver(),
+            setup.seed());
+    List<String> fresh = freshLayers(net, training);
+    FineTuning.requireSomethingToLearn(task.blueprint(), fresh);
+    float[] start = task.initialWeights(net.weights());
+    Weights atStart =
+        net.updated(training.parameters().weights("the train phase", start)).weights();
+    List<String> untrained = scoring.parameters().missingFrom(atStart);
+    if (!untrained.isEmpty()) {
+      throw new BadInputException(
+          "%s: the outputs need the layers %s, which no loss trains; expected a loss after them, weights for them, or other outputs"
+              .formatted(net.spec().source(), untrained));
+    }
+    scoring.parameters().requireComplete(atStart);
+    scoring.requireAnyBatchSize();
+    Dataset<?> held = rows.validation();
+    List<ColumnReader> readers = feeds.readers(plan.training(), training);
+    List<String> images =
+        readers.stream()
+            .filter(ColumnReader::readsImages)
+            .map(reader -> reader.field().name())
+            .toList();
+    var fit =
+        new Fit(
+            task,
+            feeds.rows(rows.training(), readers),
+            held == null ? null : feeds.held(held, training, start),
+            Stages.batchSize(stage, net.spec(), true),
+            setup.length(),
+            setup.teamwork());
+    try (var log =
+        new EpochLog(
+            stage.uid(),
+            stage.getTensorBoardDir(),
+            Internals.context(rows.training()).hadoopConfiguration())) {
+      Fit.Result result = fit.run(start, listener == null ? log : log.andThen(listener));
+      log.finish();
+      if (result.skippedRows() > 0) {
+        LOG.warn("{} invalid rows were skipped", result.skippedRows());
+      }
+      return new Outcome(
+          net.updated(result.weights()).withImages(images),
+          new TrainingSummary(result, fresh, stage.getValidationMetric()));
+    }
+  }
+
+  /** What a fit gives. */
+  record Outcome(TrainedNet net, TrainingSummary summary) {}
+
+  private List<String> freshLayers(TrainedNet net, Blueprint training) {
+    Weights given = net.weights();
+    List<String> fresh = training.parameters().missingFrom(given);
+    if (!fresh.isEmpty()
+        && (!setup.weightFiles().isEmpty() || (setup.hasNet() && !given.layers().isEmpty()))) {
+      List<String> unused =
+          given.layers().keySet().stream()
+              .filter(name -> !training.parameters().layers().containsKey(name))
+              .toList();
+      if (unused.size() == given.layers().size()) {
+        throw new BadInputException(
+            "%s has no layer to take over: besides any old head it has %s; expected some of %s"
+                .formatted(given.source(), unused, fresh));
+      }
+      LOG.warn(
+          "These layers start fresh: {}. These layers of {} are not used: {}",
+          fresh,
+          given.source(),
+          unused);
+    }
+    List<String> unfilled = FineTuning.unfilled(training, fresh);
+    if (!unfilled.isEmpty()) {
+      LOG.warn(
+          "The layers {} have no weight_filler, so their weights start at 0 as in Caffe and they"
+              + " may never learn",
+          unfilled);
+    }
+    return fresh;
+  }
+}
