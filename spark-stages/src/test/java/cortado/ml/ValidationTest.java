@@ -107,17 +107,8 @@ class ValidationTest {
     NeuralNetClassificationModel whole = estimator.fit(DATA);
     int best = whole.summary().bestEpoch();
     estimator.setCheckpointDir(folder.toString());
-    NeuralNetClassifier doomed =
-        estimator
-            .copy(ParamMap.empty())
-            .setSnapshotSeconds(0)
-            .setProgressListener(
-                progress -> {
-                  if (progress.epoch() > best + 2) {
-                    throw new ArithmeticException("enough");
-                  }
-                });
-    assertThatThrownBy(() -> doomed.fit(DATA)).hasMessage("enough");
+    WatchedFiles.interrupt(
+        estimator, DATA, folder, whole.summary().steps() / (best + 150) * (best + 2));
     assertThatThrownBy(() -> estimator.copy(ParamMap.empty()).setPatience(3).fit(DATA))
         .hasMessageContaining("patience is 150 there and 3 here");
     for (String note : List.of("Resumed from", "Took the result")) {

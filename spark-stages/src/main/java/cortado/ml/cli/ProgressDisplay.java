@@ -34,15 +34,22 @@ final class ProgressDisplay implements Consumer<TrainingProgress>, AutoCloseable
     }
     double rate =
         (progress.rowsSeen() - startRows) * 1e9 / Math.max(System.nanoTime() - startNanos, 1);
-    bar.setExtraMessage(
-        String.format(
-            Locale.ROOT,
-            "epoch %d loss %.3f accuracy %.3f %.0f samples/s",
-            progress.epoch(),
-            progress.loss(),
-            progress.accuracy(),
-            rate));
+    bar.setExtraMessage(figures(progress, rate));
     bar.stepTo(progress.step());
+  }
+
+  static String figures(TrainingProgress progress, double rate) {
+    String accuracy =
+        Double.isNaN(progress.accuracy())
+            ? ""
+            : String.format(Locale.ROOT, " accuracy %.3f", progress.accuracy());
+    return String.format(
+        Locale.ROOT,
+        "epoch %d loss %.3f%s %.0f samples/s",
+        progress.epoch(),
+        progress.loss(),
+        accuracy,
+        rate);
   }
 
   /** The library's own line needs more than 80 columns, and cuts the figures off first. */

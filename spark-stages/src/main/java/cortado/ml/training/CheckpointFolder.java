@@ -70,9 +70,12 @@ final class CheckpointFolder implements Checkpoints {
   public Snapshot resumeOr(Snapshot first) {
     try {
       files.mkdirs(folder);
+      // A fit that ends just after the listing still looks unfinished in it.
+      Set<String> running = new HashSet<>(RUNNING);
       List<Entry> entries = list();
+      running.addAll(RUNNING);
       if (entries.stream().noneMatch(this::isOurs)) {
-        requireNoOtherFit(entries);
+        requireNoOtherFit(entries, running);
       }
       List<Entry> ours = entries.stream().filter(e -> isOurs(e) && e.batches > 0).toList();
       if (!ours.isEmpty()) {
@@ -120,8 +123,8 @@ final class CheckpointFolder implements Checkpoints {
   }
 
   /** Refuses to start afresh beside an interrupted fit, which the user probably means to resume. */
-  private void requireNoOtherFit(List<Entry> entries) {
-    Set<String> settled = new HashSet<>(RUNNING);
+  private void requireNoOtherFit(List<Entry> entries, Set<String> running) {
+    Set<String> settled = new HashSet<>(running);
     entries.stream().filter(Entry::done).forEach(entry -> settled.add(entry.fit));
     for (Entry entry : entries) {
       if (entry.batches > 0 && !settled.contains(entry.fit)) {

@@ -55,7 +55,9 @@ final class Coordinator {
           Checkpoints.in(
               teamwork.checkpointDir(),
               context.hadoopConfiguration(),
-              () -> fit.identity(dealer.census(), heldCensus, weights),
+              () ->
+                  fit.identity(
+                      dealer.census(), heldCensus, weights, aggregationOf(teamwork.numWorkers())),
               this::note)) {
         Snapshot start = checkpoints.resumeOr(Snapshot.first(fit.task(), weights, available));
         if (start.workers() > available) {
@@ -87,7 +89,8 @@ final class Coordinator {
   private Fit.Result train(
       Schedule schedule, JavaRDD<byte[]> shards, Journal journal, long heldRows, long skipped)
       throws InterruptedException {
-    String name = aggregation(schedule.workers());
+    String name = aggregationOf(schedule.workers());
+    noteSurprises(schedule.workers());
     TrainingTask task = fit.task().endingAt(schedule.steps());
     Aggregation aggregation =
         name.equals(Teamwork.ROUNDS) ? new Rounds(context, shards) : new Sync(context, shards);
@@ -147,17 +150,23 @@ final class Coordinator {
     }
   }
 
-  private String aggregation(int workers) {
+  /**
+   * A checkpoint's identity asks with {@code numWorkers}. Its 0 counts as several, since the
+   * identity may not depend on how many executors happen to be there.
+   */
+  private String aggregationOf(int workers) {
+    return workers != 1 && cluster.isElastic() ? Teamwork.ROUNDS : teamwork.aggregation();
+  }
+
+  private void noteSurprises(int workers) {
     if (workers > 1 && teamwork.device().equals("cuda") && !cluster.schedulesGpus()) {
       note("Spark schedules no GPUs here, so all workers on a host share its GPU 0");
     }
-    if (workers > 1 && cluster.isElastic() && teamwork.aggregation().equals(Teamwork.SYNC)) {
+    if (!aggregationOf(workers).equals(teamwork.aggregation())) {
       note(
           "Trained in rounds of %d steps, because dynamic allocation rules out the barrier stage that sync needs"
               .formatted(teamwork.localSteps()));
-      return Teamwork.ROUNDS;
     }
-    return teamwork.aggregation();
   }
 
   private void note(String text) {

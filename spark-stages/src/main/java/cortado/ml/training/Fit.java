@@ -75,12 +75,13 @@ public record Fit(
   }
 
   /** Returns all that a checkpoint has to share with this fit to be of use to it. */
-  Map<String, String> identity(Dealer.Census census, Dealer.Census heldCensus, float[] weights) {
+  Map<String, String> identity(
+      Dealer.Census census, Dealer.Census heldCensus, float[] weights, String aggregation) {
     Map<String, String> identity = new LinkedHashMap<>(task.settings());
     identity.put("batchSize", String.valueOf(batchSize));
     identity.put("steps", String.valueOf(schedule(census.rows(), 1).steps()));
     identity.put("numWorkers", String.valueOf(teamwork.numWorkers()));
-    identity.put("aggregation", teamwork.aggregation());
+    identity.put("aggregation", aggregation);
     identity.put("localSteps", String.valueOf(teamwork.localSteps()));
     identity.put("gradientPrecision", teamwork.gradientPrecision());
     identity.put("the number of rows", String.valueOf(census.rows()));

@@ -1,6 +1,8 @@
 package cortado.ml.training;
 
 import static cortado.ml.Fixtures.NET;
+import static cortado.ml.Fixtures.SCHEMA;
+import static cortado.ml.Fixtures.SPARK;
 import static cortado.ml.Fixtures.classifier;
 import static cortado.ml.Fixtures.flat;
 import static cortado.ml.Fixtures.frame;
@@ -13,6 +15,7 @@ import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
 import cortado.ml.TrainingProgress;
 import cortado.ml.TrainingSummary;
+import cortado.ml.WatchedFiles;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -25,13 +28,15 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 import org.apache.commons.io.FileUtils;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
-import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.tuning.CrossValidator;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
 import org.apache.spark.scheduler.SparkListener;
@@ -54,11 +59,13 @@ class CheckpointTest {
           layer { name: "act"\
           """);
 
+  private static volatile CountDownLatch cancelled = new CountDownLatch(0);
+
   @TempDir Path folder;
 
   @ParameterizedTest
-  @CsvSource({"sync, 1, 1, 300", "sync, 2, 3, 300", "rounds, 2, 1, 10"})
-  void anInterruptedFitGoesOnToTheSameBits(String how, int workers, int iterSize, int epochs)
+  @CsvSource({"sync, 1, 1, 15", "sync, 2, 3, 15", "rounds, 2, 1, 16"})
+  void anInterruptedFitGoesOnToTheSameBits(String how, int workers, int iterSize, long saved)
       throws IOException {
     NeuralNetClassifier estimator =
         classifier()
@@ -68,17 +75,17 @@ class CheckpointTest {
             .setNumWorkers(workers)
             .setIterSize(iterSize)
             .setLrPolicy("cosine")
-            .setEpochs(epochs);
+            .setEpochs(10);
     NeuralNetClassificationModel whole = estimator.fit(frame(60));
     interrupt(estimator.setCheckpointDir(folder.toUri().toString()));
     List<TrainingProgress> heard = new ArrayList<>();
     NeuralNetClassificationModel resumed =
         estimator.setProgressListener(heard::add).fit(frame(60).repartition(5));
     assertThat(resumed.summary().notes()).singleElement().asString().startsWith("Resumed from");
-    assertThat(heard.get(0).step()).isGreaterThan(3);
+    assertThat(heard.get(0).step()).isEqualTo(saved / iterSize + 1);
     assertThat(flat(resumed.weights())).isEqualTo(flat(whole.weights()));
     assertThat(resumed.summary().lossHistory()).isEqualTo(whole.summary().lossHistory());
-    assertThat(resumed.summary().rowsSeen()).isEqualTo(60L * epochs);
+    assertThat(resumed.summary().rowsSeen()).isEqualTo(600);
     assertThat(files()).singleElement().asString().endsWith("-done.zip");
   }
 
@@ -164,10 +171,25 @@ class CheckpointTest {
   @Test
   void cancellingWhileTheRowsAreSortedLeavesSparkRunning() {
     Dataset<Row> rows = frame(60);
+    // The last task keeps the sort from ending before the cancellation has come.
+    Dataset<Row> endless =
+        SPARK.createDataFrame(
+            rows.javaRDD()
+                .repartition(1000)
+                .mapPartitionsWithIndex(
+                    (index, part) -> {
+                      if (index == 999) {
+                        cancelled.await();
+                      }
+                      return part;
+                    },
+                    false),
+            SCHEMA);
     var context = rows.sparkSession().sparkContext();
     Thread caller = Thread.currentThread();
     for (boolean byTag : new boolean[] {true, false, false}) {
       var tasks = new AtomicInteger();
+      cancelled = new CountDownLatch(1);
       var canceller =
           new SparkListener() {
             @Override
@@ -180,12 +202,13 @@ class CheckpointTest {
               } else {
                 caller.interrupt();
               }
+              cancelled.countDown();
             }
           };
       context.addSparkListener(canceller);
       context.addJobTag("doomed");
       try {
-        assertThatThrownBy(() -> estimator().fit(rows.repartition(1000)))
+        assertThatThrownBy(() -> estimator().fit(endless))
             .isInstanceOf(CancellationException.class);
       } finally {
         assertThat(Thread.interrupted()).isEqualTo(!byTag);
@@ -259,6 +282,25 @@ class CheckpointTest {
   }
 
   @Test
+  void aFitThatEndsWhileAnotherListsTheFolderIsNotTakenForUnfinished() {
+    Function<Long, Snapshot> after =
+        batches -> new Snapshot(new float[1], 1, batches, List.of(), Times.NONE, Standing.NONE);
+    Configuration hadoop = SPARK.sparkContext().hadoopConfiguration();
+    var ending = new CheckpointFolder(folder.toString(), hadoop, Map.of("seed", "1"), note -> {});
+    ending.save(after.apply(1L), false);
+    String watched =
+        WatchedFiles.folder(
+            folder,
+            names -> {
+              ending.save(after.apply(2L), true);
+              ending.close();
+            });
+    try (var starting = new CheckpointFolder(watched, hadoop, Map.of("seed", "2"), note -> {})) {
+      assertThat(starting.resumeOr(after.apply(0L)).batches()).isZero();
+    }
+  }
+
+  @Test
   void aFolderThatTakesNoFilesIsRefusedBeforeTraining() throws IOException {
     String file = Files.createFile(folder.resolve("file")).toString();
     for (String name : List.of(file, file + "/below", "nowhere://x/y")) {
@@ -272,18 +314,8 @@ class CheckpointTest {
     return classifier().setEpochs(300).setCheckpointDir(folder.toString());
   }
 
-  private static void interrupt(NeuralNetClassifier estimator) {
-    NeuralNetClassifier doomed =
-        estimator
-            .copy(ParamMap.empty())
-            .setSnapshotSeconds(0)
-            .setProgressListener(
-                progress -> {
-                  if (progress.step() > 5) {
-                    throw new ArithmeticException("enough");
-                  }
-                });
-    assertThatThrownBy(() -> doomed.fit(frame(60))).hasMessage("enough");
+  private void interrupt(NeuralNetClassifier estimator) {
+    WatchedFiles.interrupt(estimator, frame(60), folder, 15);
   }
 
   private List<Path> files() throws IOException {

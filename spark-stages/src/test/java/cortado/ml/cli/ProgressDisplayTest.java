@@ -1,0 +1,16 @@
+package cortado.ml.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import cortado.ml.TrainingProgress;
+import org.junit.jupiter.api.Test;
+
+class ProgressDisplayTest {
+  @Test
+  void aNetThatMeasuresNoAccuracyShowsNone() {
+    assertThat(ProgressDisplay.figures(new TrainingProgress(2, 5, 9, 80, 0.25, 0.5), 40))
+        .isEqualTo("epoch 2 loss 0.250 accuracy 0.500 40 samples/s");
+    assertThat(ProgressDisplay.figures(new TrainingProgress(2, 5, 9, 80, 0.25, Double.NaN), 40))
+        .isEqualTo("epoch 2 loss 0.250 40 samples/s");
+  }
+}
