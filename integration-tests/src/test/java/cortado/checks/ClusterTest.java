@@ -227,6 +227,10 @@ class ClusterTest {
     for (int run = 0; run < 50; run++) {
       assertThat(model.transform(data).limit(1).collectAsList()).hasSize(1);
     }
+    Fits.eventually(() -> assertNoMoreThan(before));
+  }
+
+  private static void assertNoMoreThan(Map<String, Census> before) {
     Map<String, Census> after = Census.of(spark);
     assertThat(after).containsOnlyKeys(before.keySet());
     after.forEach(
@@ -266,12 +270,13 @@ class ClusterTest {
   }
 
   @Test
-  void theSummaryAndSparksJobsSayWhatHappened() {
+  void theSummaryAndSparksJobsSayWhatHappened() throws TimeoutException {
     spark.sparkContext().setJobGroup("described", "the caller's own", false);
     TrainingSummary summary = classifier().fit(data).summary();
     assertThat(spark.sparkContext().getLocalProperty("spark.job.description"))
         .isEqualTo("the caller's own");
     spark.sparkContext().clearJobGroup();
+    spark.sparkContext().listenerBus().waitUntilEmpty();
     assertThat(summary.workers())
         .hasSize(2)
         .doesNotHaveDuplicates()

@@ -1,11 +1,13 @@
 package cortado.checks;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import cortado.kernels.TestDevices;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -43,6 +45,15 @@ final class Fits {
 
   static <T> CompletableFuture<T> inBackground(Supplier<T> work) {
     return CompletableFuture.supplyAsync(work, task -> new Thread(task).start());
+  }
+
+  /**
+   * Repeats a check of something that Spark finishes in the background, for up to half a minute.
+   */
+  static void eventually(Runnable check) {
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(30);
+    await(() -> System.nanoTime() - deadline > 0 || catchThrowable(check::run) == null);
+    check.run();
   }
 
   /** The test's own time limit ends a wait that is in vain. */

@@ -9,20 +9,21 @@ import cortado.kernels.TestDevices;
 import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
-import java.nio.file.Files;
+import cortado.ml.internals.Internals;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -34,7 +35,8 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("slow")
 class RecoveryTest {
   private static final int ROWS = 20_001;
-  private static final int FAULT_STEP = 1700;
+  private static final int EPOCH_STEPS = 1251;
+  private static final int DRIVER_STEPS = 30;
   private static final Duration EXIT_WAIT = Duration.ofMinutes(1);
 
   private static SparkSession spark;
@@ -57,29 +59,55 @@ class RecoveryTest {
     assertThat(undisturbed.summary().notes()).isEmpty();
   }
 
+  /** A test may end before the executor that it killed has been replaced. */
+  @BeforeEach
+  void awaitBothExecutors() {
+    Fits.await(
+        () ->
+            LocalCluster.executors().size() == 2
+                && Internals.executors(spark.sparkContext()).size() == 2);
+  }
+
   @AfterAll
   static void stop() {
     spark.stop();
   }
 
+  /**
+   * The kill falls into the second epoch. The fit begins with that one, so as to be held at its
+   * end.
+   */
   @Test
-  void aKilledExecutorChangesNothing() {
+  void aKilledExecutorChangesNothing(@TempDir Path folder) {
+    NeuralNetClassifier oneEpoch =
+        classifier()
+            .setCheckpointDir(
+                HeldCheckpoints.in(
+                    spark,
+                    folder,
+                    batches -> {
+                      if (batches == EPOCH_STEPS) {
+                        throw new ArithmeticException("enough");
+                      }
+                    }));
+    assertThatThrownBy(() -> oneEpoch.fit(Fits.images(spark, ROWS))).hasMessage("enough");
     List<Long> steps = new ArrayList<>();
     List<Long> times = new ArrayList<>();
     NeuralNetClassificationModel model =
-        classifier()
-            .setProgressListener(
-                progress -> {
-                  steps.add(progress.step());
+        killingAt(
+                1700,
+                folder,
+                step -> {
+                  steps.add(step);
                   times.add(System.nanoTime());
-                  if (progress.step() == FAULT_STEP) {
-                    LocalCluster.executors().get(0).destroyForcibly();
-                  }
                 })
             .fit(Fits.images(spark, ROWS));
-    assertThat(model.summary().notes()).isNotEmpty().allMatch(note -> note.startsWith("Restarted"));
+
+    List<String> notes = model.summary().notes();
+    assertThat(notes.get(0)).startsWith("Resumed from");
+    assertThat(notes.stream().skip(1)).isNotEmpty().allMatch(note -> note.startsWith("Restarted"));
     assertUndisturbed(model, undisturbed);
-    assertThat(steps).hasSize((int) model.summary().steps()).isSorted().doesNotHaveDuplicates();
+    assertThat(steps).hasSize(2 * EPOCH_STEPS).isSorted().doesNotHaveDuplicates();
     Duration pause =
         Duration.ofNanos(
             IntStream.range(1, times.size())
@@ -91,23 +119,26 @@ class RecoveryTest {
   }
 
   @Test
-  void aFrozenExecutorIsReplacedAndChangesNothing() throws Exception {
+  void aFrozenExecutorIsReplacedAndChangesNothing(@TempDir Path folder) throws Exception {
     var frozen = new CompletableFuture<ProcessHandle>();
     try {
       NeuralNetClassificationModel model =
           classifier()
               .setWorkerTimeoutSeconds(5)
-              .setProgressListener(
-                  progress -> {
-                    if (progress.step() == FAULT_STEP) {
-                      frozen.complete(LocalCluster.executors().get(1));
-                      freeze(frozen.join());
-                    }
-                  })
+              .setCheckpointDir(
+                  HeldCheckpoints.in(
+                      spark,
+                      folder,
+                      batches -> {
+                        if (batches == EPOCH_STEPS) {
+                          frozen.complete(LocalCluster.executors().get(1));
+                          freeze(frozen.join());
+                        }
+                      }))
               .fit(Fits.images(spark, ROWS));
       assertThat(model.summary().notes().get(0))
           .matches("Had executor \\d+ replaced: no heartbeat for 5 seconds");
-      assertThat(model.summary().notes().get(1)).startsWith("Restarted");
+      assertThat(model.summary().notes().get(1)).startsWith("Restarted from step " + EPOCH_STEPS);
       assertUndisturbed(model, undisturbed);
       // A frozen process ignores Spark's first signal, and gets the second after ten seconds.
       assertThat(frozen.get().onExit()).succeedsWithin(EXIT_WAIT);
@@ -125,20 +156,14 @@ class RecoveryTest {
   }
 
   @Test
-  void roundsRebuildTheShardOfAKilledExecutor() {
-    NeuralNetClassifier classifier = classifier().setAggregation("rounds").setLocalSteps(500);
-    NeuralNetClassificationModel whole = classifier.fit(Fits.images(spark, ROWS));
-    ProcessHandle victim = LocalCluster.executors().get(0);
+  void roundsRebuildTheShardOfAKilledExecutor(@TempDir Path folder) {
+    NeuralNetClassificationModel whole =
+        classifier().setAggregation("rounds").setLocalSteps(500).fit(Fits.images(spark, ROWS));
     NeuralNetClassificationModel model =
-        classifier
-            .setProgressListener(
-                progress -> {
-                  if (progress.step() == 1000) {
-                    victim.destroyForcibly();
-                  }
-                })
+        killingAt(1000, folder, step -> {})
+            .setAggregation("rounds")
+            .setLocalSteps(500)
             .fit(Fits.images(spark, ROWS));
-    assertThat(victim.onExit()).succeedsWithin(EXIT_WAIT);
     assertUndisturbed(model, whole);
   }
 
@@ -146,6 +171,7 @@ class RecoveryTest {
   void restartsAreBounded() {
     NeuralNetClassifier classifier =
         classifier()
+            .setEpochs(1_000_000)
             .setMaxRestarts(0)
             .setProgressListener(
                 progress -> {
@@ -174,18 +200,6 @@ class RecoveryTest {
             RecoveryTest.class.getName(),
             folder);
     assertThat(killed.status()).as(killed.err()).isEqualTo(128 + 9);
-    // Snapshots follow the clock, but the first epoch's end leaves one if nothing else has.
-    long saved;
-    try (Stream<Path> files = Files.list(folder)) {
-      saved =
-          files
-              .map(file -> file.getFileName().toString().split("[-.]"))
-              .filter(parts -> parts[parts.length - 1].equals("zip"))
-              .mapToLong(parts -> Long.parseLong(parts[2]))
-              .max()
-              .orElseThrow();
-    }
-    assertThat(saved).isPositive();
     var first = new CompletableFuture<Long>();
     NeuralNetClassificationModel model =
         classifier()
@@ -193,26 +207,49 @@ class RecoveryTest {
             .setProgressListener(progress -> first.complete(progress.step()))
             .fit(Fits.images(spark, ROWS));
     assertThat(model.summary().notes()).singleElement().asString().startsWith("Resumed from");
-    assertThat(first.getNow(0L)).isEqualTo(saved + 1);
+    assertThat(first.getNow(0L)).isEqualTo(DRIVER_STEPS + 1);
     assertUndisturbed(model, undisturbed);
   }
 
   /** The driver that is killed. */
   public static void main(String[] arguments) {
+    SparkSession own = Fits.cluster(2, 1, Map.of());
+    LongConsumer death =
+        batches -> {
+          if (batches == DRIVER_STEPS) {
+            List<ProcessHandle> all = new ArrayList<>(LocalCluster.executors());
+            all.add(0, ProcessHandle.current());
+            signal("KILL", all);
+          }
+        };
     classifier()
-        .setCheckpointDir(arguments[0])
-        .setProgressListener(
-            progress -> {
-              if (progress.step() == FAULT_STEP) {
-                List<ProcessHandle> all = new ArrayList<>(LocalCluster.executors());
-                all.add(0, ProcessHandle.current());
-                signal("KILL", all);
-              }
-            })
-        .fit(Fits.images(Fits.cluster(2, 1, Map.of()), ROWS));
+        .setSnapshotSeconds(0)
+        .setCheckpointDir(HeldCheckpoints.in(own, Path.of(arguments[0]), death))
+        .fit(Fits.images(own, ROWS));
   }
 
-  /** An epoch has 1,251 steps. */
+  /**
+   * Kills an executor on hearing of a step. The fit does not pass its next checkpoint before that
+   * one has died.
+   */
+  private static NeuralNetClassifier killingAt(long step, Path folder, LongConsumer listener) {
+    ProcessHandle victim = LocalCluster.executors().get(0);
+    return classifier()
+        .setCheckpointDir(
+            HeldCheckpoints.in(
+                spark, folder, batches -> Fits.await(() -> batches < step || !victim.isAlive())))
+        .setProgressListener(
+            progress -> {
+              listener.accept(progress.step());
+              if (progress.step() == step) {
+                victim.destroyForcibly();
+              }
+            });
+  }
+
+  /**
+   * On any machine, an attempt's first snapshot comes at the end of the epoch in which it begins.
+   */
   private static NeuralNetClassifier classifier() {
     NetBuilder net = new NetBuilder();
     net.input("x", 1, 4, 4)
@@ -227,7 +264,7 @@ class RecoveryTest {
         .setBatchSize(16)
         .setEpochs(3)
         .setLrPolicy("cosine")
-        .setSnapshotSeconds(1);
+        .setSnapshotSeconds(3600);
   }
 
   private static void freeze(ProcessHandle executor) {
