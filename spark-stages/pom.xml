@@ -141,13 +141,16 @@
                       <excludes>
                         <exclude>**/module-info.class</exclude>
                         <exclude>META-INF/*</exclude>
-                        <exclude>META-INF/maven/**</exclude>
-                        <exclude>META-INF/native-image/**</exclude>
-                        <exclude>org/bytedeco/*/*/include/**</exclude>
-                        <exclude>org/bytedeco/*/*/lib/**</exclude>
                         <!-- The PTX is compiled by NVIDIA's driver. -->
                         <exclude>lib/libJNv*</exclude>
                       </excludes>
+                    </filter>
+                    <filter>
+                      <!-- Of the natives' jars, only the libraries. JavaCPP reads the other jars' poms. -->
+                      <artifact>org.bytedeco:*:jar:*-*</artifact>
+                      <includes>
+                        <include>org/bytedeco/*/*/*</include>
+                      </includes>
                     </filter>
                   </filters>
                   <!-- JCuda, JavaCPP and JNA keep their names, by which JNI binds them. -->

@@ -47,16 +47,16 @@ def run(*command: object, status: int = 0, **environment: object) -> subprocess.
     return subprocess.CompletedProcess(words, status, out, err)
 
 
-def submit(*arguments: object, script: Path = SPARK_SUBMIT, status: int = 0, **environment: object) -> str:
-    """Returns what spark-submit prints on standard output, or on standard error if it has to fail."""
+def submit(
+    *arguments: object, script: Path = SPARK_SUBMIT, status: int = 0, **environment: object
+) -> subprocess.CompletedProcess[str]:
     settings = [word for name, value in SPARK_SETTINGS.items() for word in ("--conf", f"{name}={value}")]
-    done = run(script, *settings, *arguments, status=status, **environment)
-    return done.stderr if status else done.stdout
+    return run(script, *settings, *arguments, status=status, **environment)
 
 
-def facts(out: str) -> dict[str, str]:
-    """Reads lines of `name: value`."""
-    return dict(line.split(": ", 1) for line in out.splitlines() if ": " in line)
+def facts(done: subprocess.CompletedProcess[str]) -> dict[str, str]:
+    """Reads the printed lines of `name: value`."""
+    return dict(line.split(": ", 1) for line in done.stdout.splitlines() if ": " in line)
 
 
 def python_blocks(page: Path) -> list[str]:

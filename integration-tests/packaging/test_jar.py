@@ -86,13 +86,14 @@ def test_the_train_command_makes_a_pipeline_that_pyspark_loads_and_saves(spark: 
 
 
 def test_a_command_refuses_a_mistake_with_status_2() -> None:
-    assert "cortado: Missing required option" in submit(JAR, "describe", status=2)
+    assert "cortado: Missing required option" in submit(JAR, "describe", status=2).stderr
 
 
-def test_its_cuda_bindings_load_on_the_stand_in() -> None:
+def test_its_natives_load_without_warnings_and_cuda_on_the_stand_in() -> None:
     stand_in = ROOT / "kernels/target/stand-in/lib"
-    out = submit(JAR, "devices", LD_LIBRARY_PATH=stand_in, CUDA_VISIBLE_DEVICES=0)
-    assert re.findall(r"^(\w+) +yes", out, re.MULTILINE) == ["portable", "cpu", "cuda"], out
+    done = submit(JAR, "devices", LD_LIBRARY_PATH=stand_in, CUDA_VISIBLE_DEVICES=0)
+    assert re.findall(r"^(\w+) +yes", done.stdout, re.MULTILINE) == ["portable", "cpu", "cuda"], done.stdout
+    assert "Warning:" not in done.stderr
 
 
 @pytest.mark.parametrize("file", ["cmyk.jpg", "turn6.jpg"])

@@ -11,7 +11,7 @@ FLAG = "--add-opens=java.base/java.nio=ALL-UNNAMED"
 
 
 def test_a_separate_project_runs_a_fit(consumer: Consumer, tmp_path: Path) -> None:
-    said = facts(consumer.java(FLAG, out=tmp_path).stdout)
+    said = facts(consumer.java(FLAG, out=tmp_path))
     assert "oneDNN" in said["workers"]
     assert float(said["accuracy"]) > 0.95
 

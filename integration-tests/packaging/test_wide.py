@@ -53,7 +53,7 @@ def test_the_jar_runs(project: str, spark: str, java: str, request: pytest.Fixtu
 
 
 def test_the_maven_artifacts_run_on_the_newest_spark(newest: Consumer, tmp_path: Path) -> None:
-    said = facts(newest.java(f"@{ROOT}/.mvn/spark.options", out=tmp_path).stdout)
+    said = facts(newest.java(f"@{ROOT}/.mvn/spark.options", out=tmp_path))
     assert said["spark"] == "4.3.0"
     assert float(said["accuracy"]) > 0.95
 
@@ -63,9 +63,7 @@ def test_the_package_installs_from_a_git_url_and_runs_a_fit(tmp_path: Path) -> N
     url = f"git+file://{checkout(tmp_path / 'clone')}#subdirectory=spark-stages"
     run(python, "-m", "pip", "install", "--no-build-isolation", url)
     start = python_blocks(ROOT / "docs/python.md")[0]
-    said = facts(
-        run(python, "-c", start + FIT, PYSPARK_SUBMIT_ARGS="--conf spark.ui.enabled=false pyspark-shell").stdout
-    )
+    said = facts(run(python, "-c", start + FIT, PYSPARK_SUBMIT_ARGS="--conf spark.ui.enabled=false pyspark-shell"))
     assert Path(said["jar"]).is_relative_to(tmp_path / "environment")
     assert float(said["accuracy"]) == 1
 
