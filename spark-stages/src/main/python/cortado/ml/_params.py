@@ -60,6 +60,8 @@ class SolverParams(Params):
     getClipGradients, setClipGradients = accessors(clipGradients)
     iterSize: Whole = Whole()
     getIterSize, setIterSize = accessors(iterSize)
+    lazyEmbeddings: Flag = Flag()
+    getLazyEmbeddings, setLazyEmbeddings = accessors(lazyEmbeddings)
 
 
 @keywords
