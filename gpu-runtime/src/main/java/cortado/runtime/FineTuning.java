@@ -59,7 +59,9 @@ public final class FineTuning {
         // A convolution has an output for each target channel; a dense layer, for each value.
         boolean convolves = head.type().equals("Convolution");
         int axis = convolves ? 1 : Math.max(head.options().getInnerProductParam().getAxis(), 1);
-        int targets = shape.count(Math.min(axis, shape.rank()), convolves ? Math.min(2, shape.rank()) : shape.rank());
+        int targets =
+            shape.count(
+                Math.min(axis, shape.rank()), convolves ? Math.min(2, shape.rank()) : shape.rank());
         heads.put(
             head.name(),
             CLASS_LOSSES.contains(loss.type())

@@ -89,7 +89,7 @@ public final class Intake {
   public static ImageInput image(Blueprint blueprint, String input) {
     Wiring wiring = blueprint.wiring();
     Edge edge = wiring.input(input);
-NetSpec.Located located = wiring.producer(edge).located();
+    NetSpec.Located located = wiring.producer(edge).located();
     Shape shape = InputLayers.storedShape(located, edge.top());
     if (shape.rank() != 4 || shape.dim(1) > 4 || blueprint.rowAxis(input) != 0) {
       throw located.fault(

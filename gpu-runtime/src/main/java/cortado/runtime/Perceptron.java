@@ -3,7 +3,6 @@ package cortado.runtime;
 import static java.util.stream.Collectors.joining;
 
 import com.google.protobuf.TextFormat;
-import java.util.function.DoubleUnaryOperator;
 import cortado.kernels.Shape;
 import cortado.runtime.spec.Blob;
 import cortado.runtime.spec.NetSpec;
@@ -15,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.DoubleUnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 

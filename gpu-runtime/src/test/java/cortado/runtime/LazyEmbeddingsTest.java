@@ -84,7 +84,11 @@ class LazyEmbeddingsTest {
     String net =
         layer("Parameter", "", "flat", "param { name: 'table' } " + eight)
             + layer("Parameter", "", "other", eight)
-            + layer("Eltwise", "flat other", "z", "loss_weight: 1 propagate_down: [false, true] eltwise_param { operation: PROD }")
+            + layer(
+                "Eltwise",
+                "flat other",
+                "z",
+                "loss_weight: 1 propagate_down: [false, true] eltwise_param { operation: PROD }")
             + NET.replace("'table'", "'table' share_mode: PERMISSIVE");
     try (Device device = TestDevices.open(name);
         Learner learner = open(device, net, SGD)) {

@@ -1,6 +1,7 @@
 package cortado.checks;
 
 import org.apache.spark.sql.SparkSession;
+
 /** Spark in the tests' own JVM. */
 final class LocalSpark {
   private LocalSpark() {}

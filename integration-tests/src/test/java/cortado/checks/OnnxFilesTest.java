@@ -34,7 +34,7 @@ class OnnxFilesTest {
   @Test
   void aFileThatIsCutAnywhereIsRefused() throws IOException {
     byte[] whole = Files.readAllBytes(SMALL.resolve("perceptron/script.onnx"));
-        // The last bytes are the operator set, after a whole graph.
+    // The last bytes are the operator set, after a whole graph.
     for (int length = 0; length < whole.length; length += length < whole.length - 40 ? 13 : 1) {
       byte[] cut = Arrays.copyOf(whole, length);
       assertThatThrownBy(() -> read(cut))

@@ -97,9 +97,14 @@ class OnnxOperatorsTest {
   void squeezingAwayABatchOfOneIsRefusedUnlessItComesLast() {
     String graph = "x: input 1 1 2 3; s: Squeeze x";
     Path file = Graphs.write(folder.resolve("net.onnx"), Graphs.parse(20, graph));
-    assertThat(Engines.cortado("portable", read(file), Map.of("x", Blob.zeros(Shape.of(4, 1, 2, 3)))).get("s").shape()).isEqualTo(Shape.of(4, 2, 3));
+    assertThat(
+            Engines.cortado("portable", read(file), Map.of("x", Blob.zeros(Shape.of(4, 1, 2, 3))))
+                .get("s")
+                .shape())
+        .isEqualTo(Shape.of(4, 2, 3));
     Graphs.write(file, Graphs.parse(20, graph + "; y: Softmax s axis=1"));
-    assertThatThrownBy(() -> read(file)).hasMessageContaining("Squeeze without axes in a batch of 1");
+    assertThatThrownBy(() -> read(file))
+        .hasMessageContaining("Squeeze without axes in a batch of 1");
   }
 
   @Test

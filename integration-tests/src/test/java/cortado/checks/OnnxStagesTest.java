@@ -74,8 +74,7 @@ class OnnxStagesTest {
 
   @BeforeAll
   static void start() {
-    spark =
-        LocalSpark.start();
+    spark = LocalSpark.start();
   }
 
   @AfterAll

@@ -46,8 +46,7 @@ class PublicFilesTest {
   @BeforeAll
   static void start() {
     Assumptions.assumeTrue(Files.isDirectory(PUBLIC), PUBLIC + " is absent");
-    spark =
-        LocalSpark.start();
+    spark = LocalSpark.start();
   }
 
   @AfterAll

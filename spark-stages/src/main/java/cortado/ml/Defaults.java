@@ -1,6 +1,5 @@
 package cortado.ml;
 
-
 /** The default of every Param of the estimators and their models. */
 final class Defaults {
   static final int BATCH_SIZE = 64;

@@ -1,6 +1,5 @@
 package cortado.ml;
 
-
 import cortado.ml.internals.HadoopStorage;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.ModelFolder;

@@ -1,6 +1,5 @@
 package cortado.runtime.export;
 
-import java.util.Collection;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.MissingNode;
@@ -23,6 +22,7 @@ import cortado.runtime.spec.Weights;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -114,7 +114,8 @@ public record ModelParts(
 
   /**
    * Returns the scaling of each input that takes images: those that were fed images in the fit, or
-   * else, if an image Param is set, all that scoring could feed them. One that scales its own pixels needs none.
+   * else, if an image Param is set, all that scoring could feed them. One that scales its own
+   * pixels needs none.
    */
   List<PixelScaling> pixels(Wiring wiring) {
     boolean assumed = net.images().isEmpty() && IMAGE_PARAMS.stream().anyMatch(params::has);

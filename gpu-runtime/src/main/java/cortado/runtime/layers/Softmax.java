@@ -19,7 +19,7 @@ final class Softmax implements Layer {
   @Override
   public void apply(Site site) {
     Channels channels = LabelledLayer.scores(site, site.options().getSoftmaxParam().getAxis());
-site.top(0, channels.restore(of(channels.value())));
+    site.top(0, channels.restore(of(channels.value())));
   }
 
   /** Takes and gives [outer, channels, inner]. */

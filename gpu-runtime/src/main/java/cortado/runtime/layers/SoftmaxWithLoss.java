@@ -32,7 +32,7 @@ final class SoftmaxWithLoss implements Loss {
     int axis = site.axis("axis", site.options().getSoftmaxParam().getAxis(), site.bottom(0));
     Channels scores = LabelledLayer.scores(site, axis);
     Value p = Softmax.of(scores.value());
-    
+
     site.top(1, scores.restore(p));
     if (site.wants(0)) {
       Value labels = LabelledLayer.labels(site, scores);

@@ -90,7 +90,8 @@ public final class OnnxReader {
             .toList();
     List<String> names = inputs.stream().map(OnnxPort::getName).toList();
     List<OnnxNode> nodes = Ancestry.of(graph.getNodeList(), graph.getOutputList());
-    boolean oneRow = inputs.stream().anyMatch(input -> extents(input).limit(1).anyMatch(rows -> rows == 1));
+    boolean oneRow =
+        inputs.stream().anyMatch(input -> extents(input).limit(1).anyMatch(rows -> rows == 1));
     var support = new Support(file, nodes, stored::containsKey, oneRow);
     for (OnnxPort input : inputs) {
       String name = input.getName();
@@ -102,7 +103,7 @@ public final class OnnxReader {
                   "input \"" + name + "\"",
                   () -> shape(input, () -> NetFiles.parseShapes(names, rowShapes).get(name)))));
     }
-    
+
     for (OnnxNode node : nodes) {
       String place = Support.label(node) + " (" + node.getOperator() + ")";
       var call = new Call(node, file + ": " + place, opset, tensors, net, this::term);
@@ -176,7 +177,8 @@ public final class OnnxReader {
 
   /** A free axis has none above 0. */
   private static LongStream extents(OnnxPort input) {
-    return input.getType().getTensor().getShape().getAxisList().stream().mapToLong(OnnxPort.Axis::getExtent);
+    return input.getType().getTensor().getShape().getAxisList().stream()
+        .mapToLong(OnnxPort.Axis::getExtent);
   }
 
   /** Adds the file and the place to a problem. */

@@ -1,12 +1,12 @@
 package cortado.runtime.onnx;
 
-import java.util.HashMap;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.schema.Onnx.OnnxNode;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -14,7 +14,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 
 /**
  * Sorts a graph's nodes into those that are folded and those that become layers, and refuses all
@@ -39,7 +38,9 @@ final class Support {
     this.stored = stored;
     this.oneRow = oneRow;
     for (OnnxNode node : nodes) {
-      node.getInputList().forEach(input -> readers.computeIfAbsent(input, unused -> new HashSet<>()).add(name(node)));
+      node.getInputList()
+          .forEach(
+              input -> readers.computeIfAbsent(input, unused -> new HashSet<>()).add(name(node)));
     }
     Map<String, List<OnnxNode>> refused = new TreeMap<>();
     for (OnnxNode node : nodes) {
@@ -52,7 +53,8 @@ final class Support {
       if (operator != null) {
         operators.put(node, operator);
       } else {
-        String only = !table(!flows).containsKey(name) ? "" : flows ? " of computed values" : " of constants";
+        String only =
+            !table(!flows).containsKey(name) ? "" : flows ? " of computed values" : " of constants";
         refused.computeIfAbsent(name + only, unused -> new ArrayList<>()).add(node);
       }
     }
@@ -95,7 +97,8 @@ final class Support {
       return "Cast to integers";
     }
     // It drops the batch axis, and later nodes count their axes without that.
-    boolean blind = name(node).equals("Squeeze") && node.getInputCount() + node.getAttributeCount() == 1;
+    boolean blind =
+        name(node).equals("Squeeze") && node.getInputCount() + node.getAttributeCount() == 1;
     return blind && oneRow && !next.isEmpty() ? "Squeeze without axes in a batch of 1" : name(node);
   }
 

@@ -1,6 +1,5 @@
 package cortado.runtime.plan;
 
-
 import cortado.kernels.Kernel;
 import cortado.kernels.Op;
 import cortado.kernels.Operands;
@@ -32,7 +31,10 @@ public record TableUpdate(Op.RowUpdate op, Kernel whole) implements Kernel {
     List<Step> backward = plan.tape.steps(Stage.BACKWARD);
     Tensor table = op.gradient();
     Predicate<Tensor> overlaps =
-        t -> List.of(plan.gradients, plan.weights).contains(t.buffer()) && t.offset() < table.end() && t.end() > table.offset();
+        t ->
+            List.of(plan.gradients, plan.weights).contains(t.buffer())
+                && t.offset() < table.end()
+                && t.end() > table.offset();
     int[] users =
         IntStream.range(0, backward.size())
             .filter(i -> Operands.of(backward.get(i).op()).all().stream().anyMatch(overlaps))

@@ -19,7 +19,6 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -80,13 +79,8 @@ final class Solver {
     }
     for (Run run : runs) {
       new Updates(
-              ops, settings, name -> run.of(vectors.apply(name)),
-              run.of(total),
-              run.of(weights))
-          .descend(run.rateFactor,
-              run.decayFactor,
-              cells.slice(0, 0, 1),
-              cells.slice(0, 1, 1));
+              ops, settings, name -> run.of(vectors.apply(name)), run.of(total), run.of(weights))
+          .descend(run.rateFactor, run.decayFactor, cells.slice(0, 0, 1), cells.slice(0, 1, 1));
       if (run.table != null) {
         var dense = (Op.Update) ops.remove(ops.size() - 1);
         ops.add(new Op.RowUpdate(dense, run.of(total).reshape(run.table), null));

@@ -20,16 +20,21 @@ final class Updates {
 
   private final List<Op> ops;
   private final SolverSettings settings;
- private final SolverParameter p;
- private final Function<String, Tensor> vectors;
+  private final SolverParameter p;
+  private final Function<String, Tensor> vectors;
   private final Tensor g;
   private final Tensor w;
 
   /** {@code vectors} gives the run's part of a flat vector, which exists once it is asked for. */
- Updates(List<Op> ops, SolverSettings settings, Function<String, Tensor> vectors, Tensor gradient, Tensor weights) {
+  Updates(
+      List<Op> ops,
+      SolverSettings settings,
+      Function<String, Tensor> vectors,
+      Tensor gradient,
+      Tensor weights) {
     this.ops = ops;
     this.settings = settings;
- p = settings.options();
+    p = settings.options();
     this.vectors = vectors;
     g = gradient;
     w = weights;
@@ -85,7 +90,7 @@ final class Updates {
   }
 
   private void composed(Op.Descent descent, Tensor rate, Tensor h) {
- String type = settings.type();
+    String type = settings.type();
     if (descent.decay() != 0) {
       apply(ADD, g, scale(descent.decay(), w, spare()), g);
     }
@@ -95,7 +100,7 @@ final class Updates {
       case "rmsprop" -> overRoot(addSquares(h, p.getRmsDecay(), 1 - p.getRmsDecay()));
       case "adadelta" -> {
         // g *= sqrt((the past steps' mean square + delta) / (the gradients' + delta))
-Tensor squares = map(AFFINE.of(1, p.getDelta()), addSquares(h, m, 1 - m), spare());
+        Tensor squares = map(AFFINE.of(1, p.getDelta()), addSquares(h, m, 1 - m), spare());
         Tensor ratio =
             map(
                 AFFINE.of(1, p.getDelta()),

@@ -162,7 +162,7 @@ final class ChunkedLoops {
               }
               for (int i = 0; i < n; i++) {
                 // 1 where x is positive and 0 elsewhere, with no branch to mispredict.
-x[i] = Math.min(Math.max(x[i], 0) * 0x1p100f * 0x1p100f, 1);
+                x[i] = Math.min(Math.max(x[i], 0) * 0x1p100f * 0x1p100f, 1);
               }
               for (int i = 0; i < n; i++) {
                 g[i] *= x[i] + (1 - x[i]) * slope[i];

@@ -40,7 +40,7 @@ record Multiplication(
         panel -> {
           int height = SUMS / panel.width();
           // Too few sums leave the multipliers waiting, so a remainder borrows from a full tile.
-int whole = Math.max(rows / height - (rows % height == 0 ? 0 : 1), 0);
+          int whole = Math.max(rows / height - (rows % height == 0 ? 0 : 1), 0);
           code.repeat(
               whole,
               y.down(height * yRowStride).and(a, height * rowStride),
