@@ -32,7 +32,7 @@ class ElasticTest {
 
   /** A fit is first begun where sync is possible. */
   @BeforeAll
-  static void start() {
+  static void start() throws IOException {
     try (SparkSession local =
         SparkSession.builder()
             .master("local[2]")

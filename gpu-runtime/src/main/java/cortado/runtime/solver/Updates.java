@@ -10,6 +10,7 @@ import cortado.kernels.Tensor;
 import cortado.kernels.UnaryFunction;
 import cortado.runtime.spec.schema.Caffe.SolverParameter;
 import java.util.List;
+import java.util.function.Function;
 
 /**
  * The six solvers, as operations on one run of the flat buffers. SGD and Adam have kernels of their
