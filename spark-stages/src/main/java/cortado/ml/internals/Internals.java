@@ -125,7 +125,7 @@ public final class Internals {
   }
 
   public static <T> T fromBytes(byte[] bytes, Class<T> type) {
-    return type.cast(Utils.deserialize(bytes, type.getClassLoader()));
+    return type.cast(Utils.deserialize(bytes, Internals.class.getClassLoader()));
   }
 
   /** Returns a folder on this executor's scratch disks, which Spark clears when it stops. */

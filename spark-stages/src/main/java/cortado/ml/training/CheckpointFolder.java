@@ -12,11 +12,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Queue;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -38,11 +37,11 @@ final class CheckpointFolder implements Checkpoints {
       Pattern.compile("fit-([0-9a-f]{16})-(\\d{1,18})(-done)?\\.zip");
   private static final int DIFFERENCES_SHOWN = 5;
 
-  /** The fits that run in this JVM, as those of a CrossValidator do side by side. */
-  private static final Queue<String> RUNNING = new ConcurrentLinkedQueue<>();
+  private static final int POLL_MILLIS = 250;
 
   private record Entry(Path path, String fit, long batches, boolean done) {}
 
+  private final Tenant tenant;
   private final Path folder;
   private final FileSystem files;
   private final Map<String, String> identity;
@@ -52,32 +51,27 @@ final class CheckpointFolder implements Checkpoints {
   private boolean failing;
 
   CheckpointFolder(
-      String name, Configuration hadoop, Map<String, String> identity, Consumer<String> notes) {
+      Tenant tenant, Configuration hadoop, Map<String, String> identity, Consumer<String> notes) {
+    this.tenant = tenant;
     this.identity = identity;
     this.notes = notes;
     try {
-      folder = new Path(name);
+      folder = new Path(tenant.folder());
       // A second file with a checksum could not be renamed in the same instant.
       files = HadoopStorage.withoutChecksums(folder.getFileSystem(hadoop));
     } catch (IOException | IllegalArgumentException e) {
-      throw unusable(name, e);
+      throw unusable(tenant.folder(), e);
     }
     id = DigestUtils.sha256Hex(new TreeMap<>(identity).toString()).substring(0, 16);
-    RUNNING.add(id);
+    tenant.identify(id);
   }
 
   @Override
-  public Snapshot resumeOr(Snapshot first) {
+  public Snapshot resumeOr(Snapshot first) throws InterruptedException {
     try {
       files.mkdirs(folder);
-      // A fit that ends just after the listing still looks unfinished in it.
-      Set<String> running = new HashSet<>(RUNNING);
-      List<Entry> entries = list();
-      running.addAll(RUNNING);
-      if (entries.stream().noneMatch(this::isOurs)) {
-        requireNoOtherFit(entries, running);
-      }
-      List<Entry> ours = entries.stream().filter(e -> isOurs(e) && e.batches > 0).toList();
+      List<Entry> ours =
+          listUnlessTaken().stream().filter(e -> isOurs(e) && e.batches > 0).toList();
       if (!ours.isEmpty()) {
         return resume(ours, first.state().length);
       }
@@ -123,15 +117,25 @@ final class CheckpointFolder implements Checkpoints {
   }
 
   /** Refuses to start afresh beside an interrupted fit, which the user probably means to resume. */
-  private void requireNoOtherFit(List<Entry> entries, Set<String> running) {
-    Set<String> settled = new HashSet<>(running);
-    entries.stream().filter(Entry::done).forEach(entry -> settled.add(entry.fit));
-    for (Entry entry : entries) {
-      if (entry.batches > 0 && !settled.contains(entry.fit)) {
+  private List<Entry> listUnlessTaken() throws IOException, InterruptedException {
+    while (true) {
+      boolean allKnown = tenant.areAllKnown();
+      // A fit that ends just after the listing still looks unfinished in it.
+      Set<String> settled = new HashSet<>(Tenant.ids());
+      List<Entry> entries = list();
+      settled.addAll(Tenant.ids());
+      entries.stream().filter(Entry::done).forEach(entry -> settled.add(entry.fit));
+      Optional<Entry> other =
+          entries.stream().filter(e -> e.batches > 0 && !settled.contains(e.fit)).findFirst();
+      if (other.isEmpty() || entries.stream().anyMatch(this::isOurs)) {
+        return entries;
+      }
+      if (allKnown) {
         throw new BadInputException(
             "%s is the checkpoint of another, unfinished fit: %s. Run that fit again, delete its files, or set another checkpointDir"
-                .formatted(entry.path, differences(entry.path)));
+                .formatted(other.get().path, differences(other.get().path)));
       }
+      Thread.sleep(POLL_MILLIS);
     }
   }
 
@@ -220,10 +224,5 @@ final class CheckpointFolder implements Checkpoints {
   private static BadInputException unusable(String name, Exception cause) {
     return new BadInputException(
         "checkpointDir \"" + name + "\" cannot be used: " + cause.getMessage(), cause);
-  }
-
-  @Override
-  public void close() {
-    RUNNING.remove(id);
   }
 }

@@ -6,7 +6,7 @@ import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 
 /** Where a fit's snapshots outlive its driver. */
-interface Checkpoints extends AutoCloseable {
+interface Checkpoints {
   Checkpoints NONE =
       new Checkpoints() {
         @Override
@@ -16,26 +16,22 @@ interface Checkpoints extends AutoCloseable {
 
         @Override
         public void save(Snapshot snapshot, boolean last) {}
-
-        @Override
-        public void close() {}
       };
 
-  /** An empty name means that there are no checkpoints. */
+  /** A folder without a name means that there are no checkpoints. */
   static Checkpoints in(
-      String folder,
+      Tenant tenant,
       Configuration hadoop,
       Supplier<Map<String, String>> identity,
       Consumer<String> notes) {
-    return folder.isEmpty() ? NONE : new CheckpointFolder(folder, hadoop, identity.get(), notes);
+    return tenant.folder().isEmpty()
+        ? NONE
+        : new CheckpointFolder(tenant, hadoop, identity.get(), notes);
   }
 
   /** Returns the snapshot that an earlier run of the same fit left, or else {@code first}. */
-  Snapshot resumeOr(Snapshot first);
+  Snapshot resumeOr(Snapshot first) throws InterruptedException;
 
   /** A failure becomes a note: the fit is worth more than its checkpoint. */
   void save(Snapshot snapshot, boolean last);
-
-  @Override
-  void close();
 }

@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -33,8 +34,13 @@ final class Cluster {
 
   private static final int POLL_MILLIS = 100;
 
-  /** What each worker holds. Without a profile, that is what any task holds. */
-  record Claim(Hardware hardware, @Nullable ResourceProfile profile) {
+  /**
+   * What each worker holds. Without a profile, that is what any task holds.
+   *
+   * @param attainable turns false if the executors lose the room for it and get none back. Spark
+   *     would leave the stage waiting for ever.
+   */
+  record Claim(Hardware hardware, @Nullable ResourceProfile profile, BooleanSupplier attainable) {
     <T> RDD<T> on(RDD<T> stage) {
       return profile == null ? stage : stage.withResources(profile);
     }
@@ -144,10 +150,11 @@ final class Cluster {
       int threads =
           Math.min(
               Internals.slots(context) * least.cpus, Runtime.getRuntime().availableProcessors());
-      return new Claim(new Hardware(device, Math.max(threads / workers, 1), true), null);
+      return new Claim(
+          new Hardware(device, Math.max(threads / workers, 1), true), null, () -> true);
     }
     if (elastic) {
-      return new Claim(new Hardware(device, least.cpus, false), null);
+      return new Claim(new Hardware(device, least.cpus, false), null, () -> true);
     }
     Share before = held;
     Share share =
@@ -157,7 +164,20 @@ final class Cluster {
     held = share;
     return new Claim(
         new Hardware(device, share.cpus, false),
-        takesProfiles ? Internals.profile(context, share.cpus, share.perGpu) : null);
+        takesProfiles ? Internals.profile(context, share.cpus, share.perGpu) : null,
+        lately(() -> share.slots(executors()) >= workers));
+  }
+
+  /** Returns whether a condition has held within the time that an executor may take to come. */
+  private BooleanSupplier lately(BooleanSupplier condition) {
+    var last = new AtomicLong(System.nanoTime());
+    return () -> {
+      long now = System.nanoTime();
+      if (condition.getAsBoolean()) {
+        last.set(now);
+      }
+      return now - last.get() <= arrivalWait.toNanos();
+    };
   }
 
   private Share share(int workers) throws InterruptedException {

@@ -40,7 +40,8 @@ final class Coordinator {
       fit.task().blueprint().requireSplittableBatch();
     }
     Duration timeout = Duration.ofSeconds(teamwork.workerTimeoutSeconds());
-    try (var watchdog = Watchdog.start(context, relay.jobTag(), timeout, this::note);
+    try (var tenant = new Tenant(teamwork.checkpointDir());
+        var watchdog = Watchdog.start(context, relay.jobTag(), timeout, this::note);
         var shuffles = new Shuffles(context)) {
       context.setJobDescription("Cortado: check, mix and count the training rows");
       var dealer = new Dealer(shuffles, "the DataFrame", fit.rows(), available, fit.task().seed());
@@ -51,38 +52,37 @@ final class Coordinator {
               : new Dealer(
                   shuffles, "the validation set", held.rows(), available, fit.task().seed());
       Dealer.Census heldCensus = heldDealer == null ? Dealer.Census.NONE : heldDealer.census();
-      try (Checkpoints checkpoints =
+      Checkpoints checkpoints =
           Checkpoints.in(
-              teamwork.checkpointDir(),
+              tenant,
               context.hadoopConfiguration(),
               () ->
                   fit.identity(
                       dealer.census(), heldCensus, weights, aggregationOf(teamwork.numWorkers())),
-              this::note)) {
-        Snapshot start = checkpoints.resumeOr(Snapshot.first(fit.task(), weights, available));
-        if (start.workers() > available) {
-          requireRoomToResume(start.workers());
-        }
-        Schedule schedule = fit.schedule(dealer.census().rows(), start.workers());
-        var journal =
-            new Journal(
-                schedule, fit.task().blueprint().report(), start, checkpoints, relay::announce);
-        start = null; // Or the first state would stay in memory beside the latest.
-        JavaRDD<byte[]> shards = dealer.deal(schedule.workers());
-        if (heldDealer != null) {
-          shards =
-              heldDealer
-                  .deal(schedule.workers())
-                  .zipPartitions(
-                      shards, (first, second) -> IteratorUtils.chainedIterator(first, second));
-        }
-        return train(
-            schedule,
-            shards,
-            journal,
-            heldCensus.rows(),
-            dealer.census().skipped() + heldCensus.skipped());
+              this::note);
+      Snapshot start = checkpoints.resumeOr(Snapshot.first(fit.task(), weights, available));
+      Schedule schedule = fit.schedule(dealer.census().rows(), start.workers());
+      var journal =
+          new Journal(
+              schedule, fit.task().blueprint().report(), start, checkpoints, relay::announce);
+      start = null; // Or the first state would stay in memory beside the latest.
+      if (schedule.workers() > available && !journal.isFinished()) {
+        requireRoomToResume(schedule.workers());
       }
+      JavaRDD<byte[]> shards = dealer.deal(schedule.workers());
+      if (heldDealer != null) {
+        shards =
+            heldDealer
+                .deal(schedule.workers())
+                .zipPartitions(
+                    shards, (first, second) -> IteratorUtils.chainedIterator(first, second));
+      }
+      return train(
+          schedule,
+          shards,
+          journal,
+          heldCensus.rows(),
+          dealer.census().skipped() + heldCensus.skipped());
     }
   }
 

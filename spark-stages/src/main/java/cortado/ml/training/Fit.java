@@ -79,7 +79,11 @@ public record Fit(
       Dealer.Census census, Dealer.Census heldCensus, float[] weights, String aggregation) {
     Map<String, String> identity = new LinkedHashMap<>(task.settings());
     identity.put("batchSize", String.valueOf(batchSize));
-    identity.put("steps", String.valueOf(schedule(census.rows(), 1).steps()));
+    Schedule schedule = schedule(census.rows(), 1);
+    identity.put("steps", String.valueOf(schedule.steps()));
+    if (schedule.iterSize() > 1) {
+      identity.put("batches", String.valueOf(schedule.batches()));
+    }
     identity.put("numWorkers", String.valueOf(teamwork.numWorkers()));
     identity.put("aggregation", aggregation);
     identity.put("localSteps", String.valueOf(teamwork.localSteps()));

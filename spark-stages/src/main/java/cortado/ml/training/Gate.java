@@ -20,6 +20,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.BooleanSupplier;
 import org.apache.commons.io.IOUtils;
 import org.apache.spark.SparkConf;
 
@@ -81,12 +82,15 @@ final class Gate implements AutoCloseable {
   }
 
   /** Waits for every worker, stops listening, and returns their links in order. */
-  List<Link> admit() throws IOException {
+  List<Link> admit(BooleanSupplier canCome) throws IOException {
     try {
       do {
         selector.select(1000);
         if (Thread.currentThread().isInterrupted()) {
           throw new IOException("the fit was interrupted");
+        }
+        if (!canCome.getAsBoolean()) {
+          throw new Job.Failure("the executors no longer have room for all workers", null);
         }
       } while (!greetCallers());
     } catch (ClosedSelectorException | CancelledKeyException e) {

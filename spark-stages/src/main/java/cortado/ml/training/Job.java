@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import cortado.ml.internals.Internals;
+import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
@@ -41,8 +42,12 @@ final class Job<T> implements AutoCloseable {
   private final CompletableFuture<List<T>> outcome = new CompletableFuture<>();
   private final SimpleFutureAction<BoxedUnit> action;
 
+  Job(RDD<byte[]> rdd, Class<T> type) {
+    this(rdd, type, result -> {});
+  }
+
   /**
-   * @param rdd holds one result of {@link Internals#toBytes} in each partition
+   * @param rdd holds one result or {@link Mistake} in each partition, by {@link Internals#toBytes}
    * @param check sees each result at once, and fails the job by throwing
    */
   Job(RDD<byte[]> rdd, Class<T> type, Consumer<T> check) {
@@ -57,7 +62,11 @@ final class Job<T> implements AutoCloseable {
                 .toList(),
             (partition, bytes) -> {
               try {
-                T result = Internals.fromBytes(bytes, type);
+                Object value = Internals.fromBytes(bytes, Object.class);
+                if (value instanceof Mistake mistake) {
+                  throw new BadInputException(mistake.message());
+                }
+                T result = type.cast(value);
                 check.accept(result);
                 results.put((Integer) partition, result);
                 if (results.size() == count) {

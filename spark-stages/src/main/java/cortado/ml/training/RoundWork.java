@@ -1,7 +1,6 @@
 package cortado.ml.training;
 
 import cortado.ml.internals.Internals;
-import cortado.runtime.ExecutorRuntime;
 import cortado.runtime.plan.Exchange;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -33,12 +32,7 @@ record RoundWork(
             part > 0 ? heard.remove() : new float[assignment.task().blueprint().report().size()]);
       }
       var seat = new Average.Seat(Internals.taskLocation(), worker.describe());
-      return new Average(state, trained, reports, worker.lap(0), List.of(seat), null);
-    } catch (RuntimeException e) {
-      if (!ExecutorRuntime.isForUsers(e)) {
-        throw e;
-      }
-      return Average.ofMistake(String.valueOf(e.getMessage()));
+      return new Average(state, trained, reports, worker.lap(0), List.of(seat));
     }
   }
 

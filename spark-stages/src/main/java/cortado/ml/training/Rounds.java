@@ -1,5 +1,7 @@
 package cortado.ml.training;
 
+import static java.util.Objects.requireNonNull;
+
 import cortado.ml.internals.Internals;
 import cortado.ml.metrics.Measure;
 import cortado.runtime.spec.BadInputException;
@@ -99,12 +101,8 @@ record Rounds(SparkContext context, JavaRDD<byte[]> shards) implements Aggregati
         claim.on(
             new WorkerRdd(
                 shards, new ValidationWork(assignment, weights, shelf), homes(round.seats())));
-    try (var job =
-        new Job<>(stage, ValidationWork.Sums.class, ValidationWork.Sums::requireNoMistake)) {
-      return job.await().stream()
-          .map(ValidationWork.Sums::values)
-          .reduce(Measure::plus)
-          .orElseThrow();
+    try (var job = new Job<>(stage, double[].class)) {
+      return job.await().stream().reduce(Measure::plus).orElseThrow();
     } finally {
       Internals.destroy(context, weights);
     }
@@ -130,18 +128,23 @@ record Rounds(SparkContext context, JavaRDD<byte[]> shards) implements Aggregati
                 .values()
                 .mapPartitions(Rounds::merge);
       }
-      try (var job = new Job<>(level.rdd(), Average.class, Average::requireNoMistake)) {
+      try (var job = new Job<>(level.rdd(), Average.class)) {
         return job.await().stream().reduce(Average::merge).orElseThrow();
       }
     }
   }
 
+  /** A mistake passes through in place of the mean. */
   private static Iterator<byte[]> merge(Iterator<byte[]> parts) {
-    Average all = Internals.fromBytes(parts.next(), Average.class);
+    Average all = null;
     while (parts.hasNext()) {
-      all = all.merge(Internals.fromBytes(parts.next(), Average.class));
+      byte[] part = parts.next();
+      if (!(Internals.fromBytes(part, Object.class) instanceof Average next)) {
+        return List.of(part).iterator();
+      }
+      all = all == null ? next : all.merge(next);
     }
-    return List.of(Internals.toBytes(all)).iterator();
+    return List.of(Internals.toBytes(requireNonNull(all))).iterator();
   }
 
   /**

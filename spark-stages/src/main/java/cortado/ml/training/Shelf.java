@@ -15,6 +15,7 @@ final class Shelf implements AutoCloseable, Serializable {
   private static final long serialVersionUID = 1;
 
   private transient @Nullable Map<Integer, Deck> decks;
+  private transient boolean closed;
 
   /** Lends out a worker's deck, which is made if it is not here. It stays only if all goes well. */
   <T> T lend(int worker, Supplier<Deck> maker, Function<Deck, T> use) {
@@ -34,6 +35,10 @@ final class Shelf implements AutoCloseable, Serializable {
   }
 
   private synchronized @Nullable Deck swap(int worker, @Nullable Deck deck) {
+    if (closed) {
+      // Spark also closes a broadcast that it evicts, and then never again.
+      return deck;
+    }
     if (decks == null) {
       decks = new HashMap<>();
     }
@@ -42,6 +47,7 @@ final class Shelf implements AutoCloseable, Serializable {
 
   @Override
   public synchronized void close() {
+    closed = true;
     if (decks != null) {
       decks.values().forEach(Deck::close);
       decks = null;

@@ -33,7 +33,7 @@ record Sync(SparkContext context, JavaRDD<byte[]> shards) implements Aggregation
       try (var job = new Job<>(stage, SyncWork.Ending.class, SyncWork.Ending::requireNoTrouble)) {
         job.onFailure(gate::close);
         try (gate) {
-          new Aggregator(gate.admit(), assignment, journal).serve();
+          new Aggregator(gate.admit(claim.attainable()), assignment, journal).serve();
         } catch (IOException lost) {
           if (journal.isFinished()) {
             return List.of();

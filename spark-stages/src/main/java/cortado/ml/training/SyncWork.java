@@ -2,10 +2,11 @@ package cortado.ml.training;
 
 import cortado.runtime.BatchFeed;
 import cortado.runtime.ExecutorRuntime;
-import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
+import java.io.UncheckedIOException;
 import java.util.Iterator;
 import java.util.function.Supplier;
+import org.apache.spark.TaskContext;
 import org.apache.spark.TaskKilledException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,14 +24,10 @@ record SyncWork(Assignment assignment, Ticket ticket, long from) implements Work
     enum Kind {
       FINISHED,
       DROPPED,
-      MISTAKE,
       FAULT
     }
 
     void requireNoTrouble() {
-      if (kind == Kind.MISTAKE) {
-        throw new BadInputException(text);
-      }
       if (kind == Kind.FAULT) {
         throw new Job.Failure(text, null);
       }
@@ -44,14 +41,17 @@ record SyncWork(Assignment assignment, Ticket ticket, long from) implements Work
     } catch (Uplink.Dropped e) {
       LOG.info("Worker {} stops: {}", index, e.getMessage());
       return new Ending(Ending.Kind.DROPPED, "");
-    } catch (TaskKilledException e) {
-      throw e;
-    } catch (RuntimeException e) {
-      if (ExecutorRuntime.isForUsers(e)) {
-        return new Ending(Ending.Kind.MISTAKE, String.valueOf(e.getMessage()));
+    } catch (RuntimeException | LinkageError e) {
+      if (e instanceof TaskKilledException || ExecutorRuntime.isForUsers(e)) {
+        throw e;
       }
       LOG.error("Worker {} failed", index, e);
-      return new Ending(Ending.Kind.FAULT, "worker " + index + " failed: " + e);
+      // Spark runs a lone task again, and that attempt finds the port closed.
+      return new Ending(
+          Ending.Kind.FAULT,
+          TaskContext.get().attemptNumber() > 0 && e instanceof UncheckedIOException
+              ? "the worker was lost; Spark's failed task says why"
+              : "worker " + index + " failed: " + e);
     }
   }
 

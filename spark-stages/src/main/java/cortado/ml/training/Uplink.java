@@ -76,11 +76,14 @@ final class Uplink implements Exchange, AutoCloseable {
   /** Waits until all workers are there, and returns the state to start from. */
   float[] firstState(int size) {
     float[] state = new float[size];
-    talk(
-        () -> {
-          link.receive(Link.Kind.START, 0);
-          link.receive(Link.Kind.STATE, state, 0, size, false);
-        });
+    try {
+      link.receive(Link.Kind.START, 0);
+    } catch (IOException e) {
+      // The driver may know nothing of this call, and would go on waiting for it.
+      throw new UncheckedIOException(
+          "its connection to the driver's aggregator ended before the start: " + e.getMessage(), e);
+    }
+    talk(() -> link.receive(Link.Kind.STATE, state, 0, size, false));
     waited = 0;
     return state;
   }

@@ -1,6 +1,7 @@
 package cortado.ml.training;
 
 import cortado.ml.internals.Internals;
+import cortado.runtime.ExecutorRuntime;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
@@ -16,8 +17,9 @@ import scala.jdk.javaapi.CollectionConverters;
 import scala.reflect.ClassTag;
 
 /**
- * One task for each shard, whose result is what its work returns. Unlike {@code mapPartitions}, it
- * fetches a shard only if the work asks for it, and it can say where a task had best run.
+ * One task for each shard, whose result is what its work returns, or a {@link Mistake}. Unlike
+ * {@code mapPartitions}, it fetches a shard only if the work asks for it, and it can say where a
+ * task had best run.
  */
 final class WorkerRdd extends RDD<byte[]> {
   private static final long serialVersionUID = 1;
@@ -52,8 +54,16 @@ final class WorkerRdd extends RDD<byte[]> {
 
   @Override
   public scala.collection.Iterator<byte[]> compute(Partition split, TaskContext task) {
-    Serializable result =
-        work.run(split.index(), () -> CollectionConverters.asJava(shards.iterator(split, task)));
+    Serializable result;
+    try {
+      result =
+          work.run(split.index(), () -> CollectionConverters.asJava(shards.iterator(split, task)));
+    } catch (RuntimeException e) {
+      if (!ExecutorRuntime.isForUsers(e)) {
+        throw e;
+      }
+      result = new Mistake(String.valueOf(e.getMessage()));
+    }
     return CollectionConverters.asScala(List.of(Internals.toBytes(result)).iterator());
   }
 }

@@ -264,7 +264,10 @@ class AggregatorTest {
             Checkpoints.NONE,
             progress -> losses.add(progress.loss()));
     var teamwork = new Teamwork(workers, "cpu", "sync", 1, precision, "", 30, 0, 30);
-    new Aggregator(gate.admit(), new Assignment(TASK, schedule, null, teamwork, null, 0), journal)
+    new Aggregator(
+            gate.admit(() -> true),
+            new Assignment(TASK, schedule, null, teamwork, null, 0),
+            journal)
         .serve();
     return journal.latest().state();
   }

@@ -282,20 +282,22 @@ class CheckpointTest {
   }
 
   @Test
-  void aFitThatEndsWhileAnotherListsTheFolderIsNotTakenForUnfinished() {
+  void aFitThatEndsWhileAnotherListsTheFolderIsNotTakenForUnfinished() throws InterruptedException {
     Function<Long, Snapshot> after =
         batches -> new Snapshot(new float[1], 1, batches, List.of(), Times.NONE, Standing.NONE);
     Configuration hadoop = SPARK.sparkContext().hadoopConfiguration();
-    var ending = new CheckpointFolder(folder.toString(), hadoop, Map.of("seed", "1"), note -> {});
+    var leaving = new Tenant(folder.toString());
+    var ending = new CheckpointFolder(leaving, hadoop, Map.of("seed", "1"), note -> {});
     ending.save(after.apply(1L), false);
     String watched =
         WatchedFiles.folder(
             folder,
             names -> {
               ending.save(after.apply(2L), true);
-              ending.close();
+              leaving.close();
             });
-    try (var starting = new CheckpointFolder(watched, hadoop, Map.of("seed", "2"), note -> {})) {
+    try (var tenant = new Tenant(watched)) {
+      var starting = new CheckpointFolder(tenant, hadoop, Map.of("seed", "2"), note -> {});
       assertThat(starting.resumeOr(after.apply(0L)).batches()).isZero();
     }
   }

@@ -85,8 +85,7 @@ class RoundsTest {
                         w,
                         List.of(new float[] {1, w}),
                         new Times(1, 2, 0),
-                        List.of(new Average.Seat("", "worker " + w)),
-                        null))
+                        List.of(new Average.Seat("", "worker " + w))))
             .map(Internals::toBytes)
             .toList();
     JavaRDD<byte[]> rdd =
