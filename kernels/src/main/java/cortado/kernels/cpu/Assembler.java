@@ -1,6 +1,14 @@
 package cortado.kernels.cpu;
 
-import java.io.ByteArrayOutputStream;
+import static cortado.kernels.cpu.Encoder.MAP_0F;
+import static cortado.kernels.cpu.Encoder.MAP_38;
+import static cortado.kernels.cpu.Encoder.MAP_3A;
+import static cortado.kernels.cpu.Encoder.PREFIX_66;
+import static cortado.kernels.cpu.Encoder.PREFIX_F3;
+import static cortado.kernels.cpu.Encoder.RSP;
+import static cortado.kernels.cpu.Encoder.START;
+
+import cortado.kernels.cpu.Encoder.Reading;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -11,21 +19,19 @@ import java.util.Objects;
 import java.util.stream.IntStream;
 
 /**
- * Writes one x86-64 function with AVX2 and FMA instructions, for loops whose shapes and addresses
- * are all known. The JVM cannot vectorise over native memory, so this does as oneDNN does.
+ * Writes one x86-64 function with AVX2 or AVX-512 instructions, for loops whose shapes and
+ * addresses are all known. The JVM cannot vectorise over native memory, so this does as oneDNN
+ * does.
  *
  * <p>The function is {@code f(scratch, first, count, share)} under System V's convention. It is one
  * thread's share of an operation: {@code count} pieces from number {@code first}. All offsets count
  * floats.
  */
 final class Assembler {
-  static final int LANES = 8;
-  static final int VECTORS = 16;
-
   /** The last operand of an instruction. */
   sealed interface Source {}
 
-  /** A register of eight floats. */
+  /** A register of floats, as many as the current {@link Width} has lanes. */
   record Vector(int number) implements Source {}
 
   record Address(int base, int bytes) implements Source {}
@@ -33,7 +39,7 @@ final class Assembler {
   /** A register that holds an address. */
   record Pointer(int register) {
     Address at(long floats) {
-      return new Address(register, narrow(Float.BYTES * floats));
+      return new Address(register, distance(Float.BYTES * floats));
     }
   }
 
@@ -56,20 +62,20 @@ final class Assembler {
 
   /** {@code to = a op b}, or for the fused ones {@code to = to op a b}. */
   enum Arithmetic {
-    ADD(0x58),
-    SUBTRACT(0x5C),
-    MULTIPLY(0x59),
-    DIVIDE(0x5E),
+    ADD(MAP_0F | 0x58),
+    SUBTRACT(MAP_0F | 0x5C),
+    MULTIPLY(MAP_0F | 0x59),
+    DIVIDE(MAP_0F | 0x5E),
     /** Both give b if either is NaN. */
-    MIN(0x5D),
-    MAX(0x5F),
-    AND(0x54),
-    XOR(0x57),
+    MIN(MAP_0F | 0x5D),
+    MAX(MAP_0F | 0x5F),
+    AND(MAP_0F | 0x54),
+    XOR(MAP_0F | 0x57),
     /** Interleaves the lower or the upper two floats of each half. */
-    MIX_LOW(0x14),
-    MIX_HIGH(0x15),
-    ADD_PRODUCT(MAP_38 | 0xB8),
-    SUBTRACT_PRODUCT(MAP_38 | 0xBC);
+    MIX_LOW(MAP_0F | 0x14),
+    MIX_HIGH(MAP_0F | 0x15),
+    ADD_PRODUCT(PREFIX_66 | MAP_38 | 0xB8),
+    SUBTRACT_PRODUCT(PREFIX_66 | MAP_38 | 0xBC);
 
     private final int opcode;
 
@@ -78,60 +84,61 @@ final class Assembler {
     }
   }
 
-  // Above its own byte, an opcode names one of the maps that follow the prefix 66 0F.
-  private static final int MAP_38 = 0x100;
-  private static final int MAP_3A = 0x200;
-
   private static final int RAX = 0;
   private static final int SHARE = 1;
   private static final int COUNT = 2;
-  private static final int RSP = 4;
   private static final int RBP = 5;
   private static final int FIRST = 6;
   private static final int SCRATCH = 7;
-  private static final int CONSTANTS = -1;
   private static final List<Integer> POINTERS = List.of(3, 8, 9, 10, 11, 12, 13, 14, 15);
   private static final List<Integer> CALLEE_SAVED = List.of(RBP, 3, 12, 13, 14, 15);
 
   // The frame holds two words for the rounding mode, the loop counters, and spare vectors.
   private static final int COUNTERS_AT = 8;
   private static final int SPARES_AT = 128;
-  private static final int FRAME_BYTES = 2048;
+  private static final int FRAME_BYTES = 2560;
+
+  /** The size of a cache line, and of the room for a constant or a spare vector. */
+  static final int LINE = Width.WIDE.lanes;
+
+  /** The one mask register of AVX-512 that is used. */
+  private static final Vector MASK = vector(1);
 
   /** Masks every exception, as usual, and treats denormal inputs and results as 0. */
   private static final int FLUSHING_MODE = 0x9FC0;
 
-  private final ByteArrayOutputStream code = new ByteArrayOutputStream();
+  private final Encoder code = new Encoder();
   private final List<Float> constants = new ArrayList<>();
   private final Map<Pointer, Long> perPiece = new LinkedHashMap<>();
   private int depth;
+  private Width width = Width.NARROW;
 
   /** The constants come first, so that each instruction knows its distance from them. */
-  static final int ENTRY = 2048;
+  static final int ENTRY = 4096;
 
   Assembler() {
-    CALLEE_SAVED.forEach(register -> bytes(0x40 | high(register), 0x50 | low(register))); // push
-    general(0x8B, RBP, RSP); // mov
-    general(0x81, 4, RSP); // and
-    word(-64);
+    CALLEE_SAVED.forEach(register -> code.onRegister(0x50, register)); // push
+    code.general(0x8B, RBP, RSP); // mov
+    code.general(0x81, 4, RSP); // and
+    code.word(-64);
     advance(RSP, -FRAME_BYTES);
     onStack(0x0FAE, 3, 0); // stmxcsr
     onStack(0xC7, 0, 4); // mov
-    word(FLUSHING_MODE);
+    code.word(FLUSHING_MODE);
     onStack(0x0FAE, 2, 4); // ldmxcsr
   }
 
   /** Returns the constants and then, from {@link #ENTRY}, the finished function. */
   byte[] finish() {
     onStack(0x0FAE, 2, 0); // ldmxcsr
-    bytes(0xC5, 0xF8, 0x77); // vzeroupper
-    general(0x8B, RSP, RBP); // mov
+    code.bytes(0xC5, 0xF8, 0x77); // vzeroupper
+    code.general(0x8B, RSP, RBP); // mov
     for (int i = CALLEE_SAVED.size() - 1; i >= 0; i--) {
-      bytes(0x40 | high(CALLEE_SAVED.get(i)), 0x58 | low(CALLEE_SAVED.get(i))); // pop
+      code.onRegister(0x58, CALLEE_SAVED.get(i)); // pop
     }
-    bytes(0xC3); // ret
+    code.bytes(0xC3); // ret
     ByteBuffer all = ByteBuffer.allocate(ENTRY + code.size()).order(ByteOrder.LITTLE_ENDIAN);
-    constants.forEach(value -> IntStream.range(0, LANES).forEach(lane -> all.putFloat(value)));
+    constants.forEach(value -> IntStream.range(0, LINE).forEach(lane -> all.putFloat(value)));
     return all.put(ENTRY, code.toByteArray()).array();
   }
 
@@ -145,11 +152,11 @@ final class Assembler {
   /** Points at the current piece's part of a place, and at this share's own if it has one. */
   Pointer pointer(Place place, long floatsPerPiece) {
     var pointer = new Pointer(POINTERS.get(perPiece.size()));
-    bytes(0x48 | high(pointer.register), 0xB8 | low(pointer.register)); // mov
-    word((int) place.bytes());
-    word((int) (place.bytes() >>> Integer.SIZE));
+    code.onRegister(0xB8, pointer.register); // mov
+    code.word((int) place.bytes());
+    code.word((int) (place.bytes() >>> Integer.SIZE));
     if (place.inScratch()) {
-      general(0x03, pointer.register, SCRATCH); // add
+      code.general(0x03, pointer.register, SCRATCH); // add
     }
     addMultiple(pointer, FIRST, floatsPerPiece);
     addMultiple(pointer, SHARE, place.floatsPerShare());
@@ -160,11 +167,9 @@ final class Assembler {
   /** Points at the share's own copy of a place, and fills that with zeros. */
   Pointer cleared(Place place) {
     Pointer own = pointer(place);
+    Columns all = Columns.dense((int) place.floatsPerShare());
     zero(vector(0));
-    repeat(
-        (int) (place.floatsPerShare() / LANES),
-        Move.of(own, LANES),
-        () -> store(own.at(0), vector(0)));
+    all.each(this, Move.of(own, all.lanes()), v -> store(own.at(all.offset(v)), vector(0)));
     return own;
   }
 
@@ -173,7 +178,7 @@ final class Assembler {
     int start = code.size();
     body.run();
     move(new Move(perPiece), 1);
-    general(0xFF, 1, COUNT); // dec
+    code.general(0xFF, 1, COUNT); // dec
     jumpUnlessZero(start);
   }
 
@@ -184,7 +189,7 @@ final class Assembler {
     } else if (times > 1) {
       int counter = COUNTERS_AT + Integer.BYTES * depth++;
       onStack(0xC7, 0, counter); // mov
-      word(times);
+      code.word(times);
       int start = code.size();
       body.run();
       move(move, 1);
@@ -205,88 +210,125 @@ final class Assembler {
   // Vectors.
 
   static Vector vector(int number) {
-    return new Vector(Objects.checkIndex(number, VECTORS));
+    return new Vector(Objects.checkIndex(number, Width.WIDE.registers));
   }
 
-  /** Returns eight copies of a number. */
+  /** Writes the body with vectors of a width. Outside any such body they are narrow. */
+  void using(Width inside, Runnable body) {
+    Width outside = width;
+    width = inside;
+    body.run();
+    width = outside;
+  }
+
+  /** Returns a vector full of one number. */
   Address constant(double value) {
     if (!constants.contains((float) value)) {
       constants.add((float) value);
     }
     int index = constants.indexOf((float) value);
-    return new Address(CONSTANTS, Objects.checkIndex(index * LANES * Float.BYTES, ENTRY));
+    return new Address(START, Objects.checkIndex(index * LINE * Float.BYTES, ENTRY) - ENTRY);
   }
 
   /** Returns room for a vector on the stack. */
   Address spare(int index) {
     return new Address(
-        RSP, Objects.checkIndex(SPARES_AT + index * LANES * Float.BYTES, FRAME_BYTES));
+        RSP, Objects.checkIndex(SPARES_AT + index * LINE * Float.BYTES, FRAME_BYTES));
   }
 
   void load(Vector to, Source from) {
-    vex(0x10, to, vector(0), from); // vmovups
+    onVectors(MAP_0F | 0x10, to, vector(0), from); // vmovups
   }
 
   void store(Address to, Vector from) {
-    vex(0x11, from, vector(0), to); // vmovups
+    onVectors(MAP_0F | 0x11, from, vector(0), to); // vmovups
   }
 
   void broadcast(Vector to, Address from) {
-    vex(MAP_38 | 0x18, to, vector(0), from); // vbroadcastss
+    onVectors(PREFIX_66 | MAP_38 | 0x18, to, vector(0), from, Reading.FLOAT); // vbroadcastss
   }
 
   /** Asks for so many floats to be brought to the second cache. No address can make it fail. */
   void prefetch(Pointer pointer, long from, long floats) {
-    for (long at = 0; at < floats; at += 2 * LANES) {
-      bytes(0x40 | high(pointer.register), 0x0F, 0x18); // prefetcht1
-      operand(2, pointer.at(from + at));
+    for (long at = 0; at < floats; at += LINE) {
+      code.onMemory(0x0F18, 2, pointer.at(from + at)); // prefetcht1
     }
   }
 
+  /** Clears every lane, whatever the width. */
   void zero(Vector vector) {
     compute(vector, Arithmetic.XOR, vector, vector);
   }
 
   void compute(Vector to, Arithmetic operation, Vector a, Source b) {
-    vex(operation.opcode, to, a, b);
+    onVectors(operation.opcode, to, a, b);
+  }
+
+  /** {@code to += a b} for a single float b. It may spoil the spare vector. */
+  void addScaled(Vector to, Vector a, Address b, Vector spare) {
+    if (width == Width.WIDE) {
+      onVectors(Arithmetic.ADD_PRODUCT.opcode, to, a, b, Reading.FLOAT_IN_EVERY_LANE);
+    } else {
+      broadcast(spare, b);
+      compute(to, Arithmetic.ADD_PRODUCT, a, spare);
+    }
   }
 
   void squareRoot(Vector to, Vector from) {
-    vex(0x51, to, vector(0), from); // vsqrtps
+    onVectors(MAP_0F | 0x51, to, vector(0), from); // vsqrtps
   }
 
   /** Sets all bits of the lanes in which a value exceeds 0, and clears the others. */
   void markPositive(Vector to, Source value) {
     zero(to);
-    vex(0xC2, to, to, value); // vcmpltps
-    bytes(0x11);
+    onVectors(MAP_0F | 0xC2, width == Width.WIDE ? MASK : to, to, value); // vcmpltps
+    code.bytes(0x11);
+    if (width == Width.WIDE) {
+      onVectors(PREFIX_F3 | MAP_38 | 0x38, to, vector(0), MASK); // vpmovm2d
+    }
   }
 
   /** Takes each lane from {@code marked} where the mask's is set. */
   void select(Vector to, Vector mask, Vector marked, Vector unmarked) {
-    vex(MAP_3A | 0x4A, to, unmarked, marked); // vblendvps
-    bytes(mask.number << 4);
+    if (width == Width.WIDE) {
+      onVectors(PREFIX_F3 | MAP_38 | 0x39, MASK, vector(0), mask); // vpmovd2m
+      int blend = PREFIX_66 | MAP_38 | 0x65; // vblendmps
+      onVectors(blend, to, unmarked, marked, Reading.VECTOR_UNDER_MASK_1);
+    } else {
+      onVectors(PREFIX_66 | MAP_3A | 0x4A, to, unmarked, marked); // vblendvps
+      code.bytes(mask.number << 4);
+    }
   }
 
-  /** Takes the lower or the upper two floats of each half of a, and then of b. */
+  /** Of narrow vectors, takes the lower or the upper two floats of each half of a, then of b. */
   void pairs(Vector to, boolean upper, Vector a, Vector b) {
-    vex(0xC6, to, a, b); // vshufps
-    bytes(upper ? 0xEE : 0x44);
+    onVectors(MAP_0F | 0xC6, to, a, b); // vshufps
+    code.bytes(upper ? 0xEE : 0x44);
   }
 
-  /** Takes the lower or the upper half of a, and then of b. */
+  /** Of narrow vectors, takes the lower or the upper half of a, and then of b. */
   void halves(Vector to, boolean upper, Vector a, Vector b) {
-    vex(MAP_3A | 0x06, to, a, b); // vperm2f128
-    bytes(upper ? 0x31 : 0x20);
+    onVectors(PREFIX_66 | MAP_3A | 0x06, to, a, b); // vperm2f128
+    code.bytes(upper ? 0x31 : 0x20);
   }
 
-  // Encoding, as in volume 2 of Intel's Software Developer's Manual.
+  private void onVectors(int opcode, Vector first, Vector second, Source last) {
+    onVectors(opcode, first, second, last, Reading.VECTOR);
+  }
+
+  private void onVectors(int opcode, Vector first, Vector second, Source last, Reading reading) {
+    if (width == Width.WIDE) {
+      code.wide(opcode, first.number, second.number, last, reading);
+    } else {
+      code.narrow(opcode, first.number, second.number, last);
+    }
+  }
 
   private void addMultiple(Pointer pointer, int register, long floats) {
     if (floats != 0) {
-      general(0x69, RAX, register); // imul
-      word(narrow(Float.BYTES * floats));
-      general(0x03, pointer.register, RAX); // add
+      code.general(0x69, RAX, register); // imul
+      code.word(distance(Float.BYTES * floats));
+      code.general(0x03, pointer.register, RAX); // add
     }
   }
 
@@ -295,89 +337,23 @@ final class Assembler {
         (pointer, floats) -> advance(pointer.register, Float.BYTES * floats * times));
   }
 
-  private void advance(int register, long distance) {
-    if (distance != 0) {
-      general(0x81, 0, register); // add
-      word(narrow(distance));
+  private void advance(int register, long bytes) {
+    if (bytes != 0) {
+      code.general(0x81, 0, register); // add
+      code.word(distance(bytes));
     }
   }
 
   private void jumpUnlessZero(int target) {
-    bytes(0x0F, 0x85);
-    word(target - code.size() - Integer.BYTES);
-  }
-
-  /** An instruction on two 64-bit registers, or on one with more of its opcode in {@code field}. */
-  private void general(int opcode, int field, int register) {
-    bytes(
-        0x48 | (high(field) << 2) | high(register),
-        opcode,
-        0xC0 | (low(field) << 3) | low(register));
+    code.bytes(0x0F, 0x85);
+    code.word(target - code.size() - Integer.BYTES);
   }
 
   private void onStack(int opcode, int field, int offset) {
-    if (opcode > 0xFF) {
-      bytes(opcode >> 8);
-    }
-    bytes(opcode & 0xFF);
-    operand(field, new Address(RSP, offset));
+    code.onMemory(opcode, field, new Address(RSP, offset));
   }
 
-  /** The prefix holds the top bits of the registers, and all of the second one, inverted. */
-  private void vex(int opcode, Vector first, Vector second, Source last) {
-    int map = opcode >> 8;
-    int base = last instanceof Vector v ? v.number : Math.max(((Address) last).base, 0);
-    bytes(
-        0xC4,
-        (~first.number & 8) << 4 | 0x40 | (~base & 8) << 2 | (map + 1),
-        (~second.number & 15) << 3 | 4 | (map > 0 ? 1 : 0),
-        opcode & 0xFF);
-    if (last instanceof Address address) {
-      operand(low(first.number), address);
-    } else {
-      bytes(0xC0 | (low(first.number) << 3) | low(base));
-    }
-  }
-
-  /**
-   * An instruction that reads a constant has to end here, because its distance counts from the end.
-   */
-  private void operand(int field, Address address) {
-    if (address.base == CONSTANTS) {
-      bytes(field << 3 | 5);
-      word(address.bytes - ENTRY - code.size() - Integer.BYTES);
-      return;
-    }
-    boolean near = address.bytes == (byte) address.bytes;
-    bytes((near ? 0x40 : 0x80) | (field << 3) | low(address.base));
-    if (low(address.base) == RSP) {
-      bytes(0x24);
-    }
-    if (near) {
-      bytes(address.bytes);
-    } else {
-      word(address.bytes);
-    }
-  }
-
-  private void word(int value) {
-    bytes(value, value >> 8, value >> 16, value >> 24);
-  }
-
-  private void bytes(int... values) {
-    IntStream.of(values).forEach(code::write);
-  }
-
-  /** A register's top bit goes into a prefix, and the other three into a later byte. */
-  private static int high(int register) {
-    return register >> 3;
-  }
-
-  private static int low(int register) {
-    return register & 7;
-  }
-
-  private static int narrow(long bytes) {
+  private static int distance(long bytes) {
     Recipe.require(bytes == (int) bytes);
     return (int) bytes;
   }

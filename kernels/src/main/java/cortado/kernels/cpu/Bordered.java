@@ -1,6 +1,5 @@
 package cortado.kernels.cpu;
 
-import static cortado.kernels.cpu.Assembler.LANES;
 import static cortado.kernels.cpu.Assembler.vector;
 
 import cortado.kernels.Tensor;
@@ -35,7 +34,7 @@ record Bordered(Tensor images, int down, int across) {
               () ->
                   row.each(
                       code,
-                      Move.of(image, LANES).and(copy, LANES),
+                      Move.of(image, row.lanes()).and(copy, row.lanes()),
                       v -> {
                         code.load(vector(0), image.at(row.offset(v)));
                         code.store(copy.at(corner + row.offset(v)), vector(0));

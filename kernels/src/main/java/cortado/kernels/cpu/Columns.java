@@ -1,67 +1,90 @@
 package cortado.kernels.cpu;
 
-import static cortado.kernels.cpu.Assembler.LANES;
-
 import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 
 /**
- * A row of at least eight values as vectors. If eight does not divide them, the last vector
+ * A row of at least eight values as vectors. If their lanes do not divide it, the last vector
  * overlaps the one before, so nothing outside the row is touched and no lane is masked.
  *
  * @param spacing 0 if the row is dense; otherwise each vector has its own slot, this far apart
  */
-record Columns(int count, long spacing) {
-  /** {@code repeats} groups of {@code width} vectors, from vector number {@code first}. */
-  record Panel(int first, int width, int repeats) {}
+record Columns(int count, Width width, long spacing) {
+  /** {@code repeats} groups of {@code size} vectors, from vector number {@code first}. */
+  record Panel(int first, int size, int repeats) {}
 
   static Columns dense(int count) {
-    Recipe.require(count >= LANES);
-    return new Columns(count, 0);
+    return dense(count, Width.of(count));
+  }
+
+  static Columns dense(int count, Width width) {
+    Recipe.require(count >= width.lanes);
+    return new Columns(count, width, 0);
   }
 
   /** Sums need slots, or the overlap would be added twice. */
   Columns inSlots(long apart) {
-    return new Columns(count, apart);
+    return new Columns(count, width, apart);
+  }
+
+  Columns inAdjoiningSlots() {
+    return inSlots(lanes());
+  }
+
+  int lanes() {
+    return width.lanes;
   }
 
   int vectors() {
-    return (count + LANES - 1) / LANES;
+    return width.vectors(count);
   }
 
   /** Returns the size of the row in adjoining slots. */
   int padded() {
-    return vectors() * LANES;
+    return vectors() * lanes();
   }
 
   long offset(int vector) {
-    return spacing == 0 ? Math.min(vector * LANES, count - LANES) : vector * spacing;
+    return spacing == 0 ? Math.min(vector * lanes(), count - lanes()) : vector * spacing;
   }
 
   long step(Panel panel) {
-    return panel.width * (spacing == 0 ? LANES : spacing);
+    return panel.size * (spacing == 0 ? lanes() : spacing);
   }
 
   /**
    * Writes the body for each vector, by its number in the first turn of a loop that makes the move.
    */
   void each(Assembler code, Assembler.Move move, IntConsumer body) {
-    for (Panel panel : panels(1, 1)) {
-      code.repeat(panel.repeats, move, () -> body.accept(panel.first));
+    eachPanel(code, 1, 1, panel -> move, panel -> body.accept(panel.first));
+  }
+
+  /** Likewise for each of some {@link #panels}. */
+  void eachPanel(
+      Assembler code,
+      int size,
+      int largest,
+      Function<Panel, Assembler.Move> move,
+      Consumer<Panel> body) {
+    for (Panel panel : panels(size, largest)) {
+      code.using(
+          width, () -> code.repeat(panel.repeats, move.apply(panel), () -> body.accept(panel)));
     }
   }
 
-  /** Cuts the row into equal panels and a last one, which has up to {@code widest} vectors. */
-  List<Panel> panels(int width, int widest) {
-    int rest = vectors() % width;
+  /** Cuts the row into equal panels and a last one, which has up to {@code largest} vectors. */
+  private List<Panel> panels(int size, int largest) {
+    int rest = vectors() % size;
     int last =
         rest == 0
-            ? count % LANES == 0 ? 0 : width
-            : vectors() > width && rest + width <= widest ? rest + width : rest;
+            ? count % lanes() == 0 ? 0 : size
+            : vectors() > size && rest + size <= largest ? rest + size : rest;
     int regular = vectors() - last;
-    return Stream.of(new Panel(0, width, regular / width), new Panel(regular, last, 1))
-        .filter(panel -> panel.width > 0 && panel.repeats > 0)
+    return Stream.of(new Panel(0, size, regular / size), new Panel(regular, last, 1))
+        .filter(panel -> panel.size > 0 && panel.repeats > 0)
         .toList();
   }
 }

@@ -1,6 +1,5 @@
 package cortado.kernels.cpu;
 
-import static cortado.kernels.cpu.Assembler.LANES;
 import static cortado.kernels.cpu.Recipe.require;
 
 import cortado.kernels.Op;
@@ -32,7 +31,7 @@ final class DirectConvolution {
     channels = x.dim(1);
     outputs = y.dim(1);
     require(Planar.suits(filter, x, y) && down.dilation() == 1 && across.dilation() == 1);
-    require(channels < LANES || (across.stride() > 1 && !Routine.OUTCLASSED));
+    require(channels < Width.NARROW.lanes || across.stride() > 1);
     require(
         x.dim(0) >= recipe.threads()
             && (long) down.kernel() * across.kernel() * channels <= MAX_WINDOW);

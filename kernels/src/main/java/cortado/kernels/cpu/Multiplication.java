@@ -1,11 +1,12 @@
 package cortado.kernels.cpu;
 
 import static cortado.kernels.cpu.Assembler.Arithmetic.ADD_PRODUCT;
-import static cortado.kernels.cpu.Assembler.VECTORS;
 import static cortado.kernels.cpu.Assembler.vector;
 
+import cortado.kernels.cpu.Assembler.Address;
 import cortado.kernels.cpu.Assembler.Move;
 import cortado.kernels.cpu.Assembler.Pointer;
+import cortado.kernels.cpu.Assembler.Vector;
 import cortado.kernels.cpu.Columns.Panel;
 import java.util.List;
 import java.util.function.Consumer;
@@ -15,7 +16,7 @@ import java.util.stream.IntStream;
 
 /**
  * Writes the code of {@code y = a b}. Values of a are read one by one and may lie anywhere; rows of
- * b and y are read as vectors. Twelve vectors of sums stay in registers throughout the depth.
+ * b and y are read as vectors. Three quarters of the registers hold sums throughout the depth.
  *
  * @param depth the loops that together run through the depth, the outermost first
  */
@@ -28,7 +29,6 @@ record Multiplication(
     Output y,
     Columns yColumns,
     long yRowStride) {
-  private static final int SUMS = 12;
   private static final int UNROLLED = 4;
 
   /** A loop, and how far each of its turns moves in a and in b. */
@@ -38,7 +38,7 @@ record Multiplication(
   void write(int rows, long rowStride) {
     eachPanel(
         panel -> {
-          int height = SUMS / panel.width();
+          int height = sums() / panel.size();
           // Too few sums leave the multipliers waiting, so a remainder borrows from a full tile.
           int whole = Math.max(rows / height - (rows % height == 0 ? 0 : 1), 0);
           code.repeat(
@@ -55,17 +55,17 @@ record Multiplication(
   }
 
   private void eachPanel(Consumer<Panel> body) {
-    for (Panel panel : bColumns.panels(2, 3)) {
-      code.repeat(
-          panel.repeats(),
-          y.across(yColumns.step(panel)).and(b, bColumns.step(panel)),
-          () -> body.accept(panel));
-    }
+    bColumns.eachPanel(
+        code, 2, 3, panel -> y.across(yColumns.step(panel)).and(b, bColumns.step(panel)), body);
+  }
+
+  private int sums() {
+    return bColumns.width().registers * 3 / 4;
   }
 
   /** Cuts rows into tiles of nearly equal height. */
   private void tiles(Panel panel, int from, int to, IntToLongFunction offsets) {
-    int height = SUMS / panel.width();
+    int height = sums() / panel.size();
     int count = (to - from + height - 1) / height;
     for (int i = 0; i < count; i++) {
       tile(panel, from + (to - from) * i / count, from + (to - from) * (i + 1) / count, offsets);
@@ -73,13 +73,13 @@ record Multiplication(
   }
 
   private void tile(Panel panel, int from, int to, IntToLongFunction offsets) {
-    int width = panel.width();
+    int width = panel.size();
     IntStream.range(0, (to - from) * width).forEach(sum -> code.zero(vector(sum)));
     loops(0, turn -> step(panel, from, to, offsets, turn));
     for (int sum = 0; sum < (to - from) * width; sum++) {
       y.store(
           vector(sum),
-          vector(SUMS),
+          vector(sums()),
           (from + sum / width) * yRowStride,
           yColumns.offset(panel.first() + sum % width));
     }
@@ -103,15 +103,20 @@ record Multiplication(
 
   private void step(Panel panel, int from, int to, IntToLongFunction offsets, int turn) {
     Level level = depth.get(depth.size() - 1);
-    int width = panel.width();
+    int width = panel.size();
     for (int v = 0; v < width; v++) {
-      code.load(vector(SUMS + v), b.at(turn * level.bStep + bColumns.offset(panel.first() + v)));
+      code.load(vector(sums() + v), b.at(turn * level.bStep + bColumns.offset(panel.first() + v)));
     }
+    Vector spare = vector(sums() + width);
     for (int row = from; row < to; row++) {
-      code.broadcast(vector(VECTORS - 1), a.at(offsets.applyAsLong(row) + turn * level.aStep));
-      for (int v = 0; v < width; v++) {
-        code.compute(
-            vector((row - from) * width + v), ADD_PRODUCT, vector(VECTORS - 1), vector(SUMS + v));
+      Address value = a.at(offsets.applyAsLong(row) + turn * level.aStep);
+      if (width == 1) {
+        code.addScaled(vector(row - from), vector(sums()), value, spare);
+      } else {
+        code.broadcast(spare, value);
+        for (int v = 0; v < width; v++) {
+          code.compute(vector((row - from) * width + v), ADD_PRODUCT, spare, vector(sums() + v));
+        }
       }
     }
   }

@@ -20,7 +20,7 @@ final class Planar {
         && x.dim(2) == 1
         && x.is(Layout.CHANNELS_LAST)
         && y.is(Layout.CHANNELS_LAST)
-        && y.dim(1) >= Assembler.LANES;
+        && y.dim(1) >= Width.NARROW.lanes;
   }
 
   /** Returns the largest divisor of a count that is at most a limit, or 1. */

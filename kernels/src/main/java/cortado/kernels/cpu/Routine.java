@@ -15,8 +15,7 @@ final class Routine implements AutoCloseable {
   static final boolean USABLE =
       Platform.isLinux() && Platform.ARCH.equals("x86-64") && has(dnnl_cpu_isa_avx2);
 
-  /** Whether oneDNN's vectors are wider than ours. */
-  static final boolean OUTCLASSED = USABLE && has(dnnl_cpu_isa_avx512_core);
+  static final boolean HAS_WIDE_VECTORS = USABLE && has(dnnl_cpu_isa_avx512_core);
 
   // From sys/mman.h.
   private static final int READ_WRITE = 3;

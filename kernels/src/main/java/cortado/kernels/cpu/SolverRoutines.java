@@ -6,7 +6,6 @@ import static cortado.kernels.cpu.Assembler.Arithmetic.DIVIDE;
 import static cortado.kernels.cpu.Assembler.Arithmetic.MULTIPLY;
 import static cortado.kernels.cpu.Assembler.Arithmetic.SUBTRACT;
 import static cortado.kernels.cpu.Assembler.Arithmetic.SUBTRACT_PRODUCT;
-import static cortado.kernels.cpu.Assembler.LANES;
 import static cortado.kernels.cpu.Assembler.vector;
 
 import cortado.kernels.Op;
@@ -18,6 +17,7 @@ import java.util.function.Function;
 
 /** The solvers' updates, each in one pass of generated code. A piece is one vector. */
 final class SolverRoutines {
+  private static final int LANES = Width.NARROW.lanes;
   private static final Vector RATE = vector(0);
   private static final Vector GRADIENT = vector(1);
   private static final Vector WEIGHT = vector(2);

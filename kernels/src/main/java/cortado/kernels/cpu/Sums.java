@@ -1,7 +1,6 @@
 package cortado.kernels.cpu;
 
 import static cortado.kernels.cpu.Assembler.Arithmetic.ADD;
-import static cortado.kernels.cpu.Assembler.LANES;
 import static cortado.kernels.cpu.Assembler.vector;
 
 import cortado.kernels.cpu.Assembler.Move;
@@ -11,7 +10,7 @@ import cortado.kernels.cpu.Assembler.Vector;
 /** A matrix of sums of which each thread keeps its own. They are added up in the threads' order. */
 record Sums(Place place, int shares, int rows, Columns slots) {
   static Sums of(Recipe recipe, int shares, int rows, int count) {
-    Columns slots = Columns.dense(count).inSlots(LANES);
+    Columns slots = Columns.dense(count).inAdjoiningSlots();
     return new Sums(recipe.scratch((long) rows * slots.padded(), shares), shares, rows, slots);
   }
 
@@ -41,7 +40,7 @@ record Sums(Place place, int shares, int rows, Columns slots) {
               () ->
                   dense.each(
                       code,
-                      Move.of(from, LANES).and(to, LANES),
+                      Move.of(from, dense.lanes()).and(to, dense.lanes()),
                       v -> {
                         load(code, vector(0), from, slots.offset(v));
                         code.store(to.at(dense.offset(v)), vector(0));

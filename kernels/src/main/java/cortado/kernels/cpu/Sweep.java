@@ -1,6 +1,5 @@
 package cortado.kernels.cpu;
 
-import static cortado.kernels.cpu.Assembler.LANES;
 import static cortado.kernels.cpu.Assembler.vector;
 
 import cortado.kernels.Op;
@@ -22,7 +21,7 @@ final class Sweep {
   /** A block of about this many floats of each matrix fits the nearest cache. */
   private static final int BLOCK_FLOATS = 2048;
 
-  private static final int WIDTH = 4;
+  private static final int PANEL = 4;
 
   /** The body may use the vectors below this number. */
   private static final int FIRST_SUM = 8;
@@ -50,7 +49,7 @@ final class Sweep {
   }
 
   static int rowsPerPiece(int rows, int channels) {
-    return Planar.divisor(rows, Math.max(BLOCK_FLOATS / channels, WIDTH));
+    return Planar.divisor(rows, Math.max(BLOCK_FLOATS / channels, PANEL));
   }
 
   Pointer matrix(Tensor tensor) {
@@ -66,13 +65,13 @@ final class Sweep {
   Output output(Op.Finished op) {
     Output output = Output.finishing(code, op, null, (long) rows * columns.count());
     down = down.and(output.down(columns.count()));
-    across = across.and(output.across(WIDTH * LANES));
+    across = across.and(output.across(PANEL * columns.lanes()));
     return output;
   }
 
   /** Lets a pointer follow the channels, but not the rows. */
   Pointer perChannel(Pointer pointer) {
-    across = across.and(pointer, WIDTH * LANES);
+    across = across.and(pointer, PANEL * columns.lanes());
     return pointer;
   }
 
@@ -100,28 +99,27 @@ final class Sweep {
   }
 
   private void pass(int sums, Body body, Total total) {
-    for (Panel panel : columns.panels(WIDTH, WIDTH)) {
-      code.repeat(panel.repeats(), across, () -> panel(panel, sums, body, total));
-    }
+    columns.eachPanel(
+        code, PANEL, PANEL, panel -> across, panel -> panel(panel, sums, body, total));
   }
 
   private void panel(Panel panel, int sums, Body body, Total total) {
-    IntStream.range(0, sums * WIDTH).forEach(i -> code.zero(vector(FIRST_SUM + i)));
+    IntStream.range(0, sums * PANEL).forEach(i -> code.zero(vector(FIRST_SUM + i)));
     code.repeat(
         rows,
         down,
         () ->
-            IntStream.range(0, panel.width())
+            IntStream.range(0, panel.size())
                 .forEach(
                     v -> body.write(columns.offset(panel.first() + v), which -> sum(which, v))));
     for (int which = 0; which < sums; which++) {
-      for (int v = 0; v < panel.width(); v++) {
+      for (int v = 0; v < panel.size(); v++) {
         total.write(which, panel.first() + v, sum(which, v));
       }
     }
   }
 
   private static Vector sum(int which, int v) {
-    return vector(FIRST_SUM + which * WIDTH + v);
+    return vector(FIRST_SUM + which * PANEL + v);
   }
 }

@@ -1,6 +1,6 @@
 package cortado.kernels.cpu;
 
-import static cortado.kernels.cpu.Assembler.LANES;
+import static cortado.kernels.cpu.Assembler.LINE;
 import static cortado.kernels.cpu.Transform.SIZE;
 
 import cortado.kernels.Tensor;
@@ -41,12 +41,12 @@ record Tiles(int images, int down, int across, int step, long widest) {
 
   /** Rows a multiple of 512 bytes apart would crowd into a few sets of the cache. */
   static long rowStride(int channels) {
-    return channels % 128 == 0 ? channels + 2 * LANES : channels;
+    return channels % 128 == 0 ? channels + LINE : channels;
   }
 
   /** An odd number of cache lines, for the same reason. */
   long planeStride() {
-    return (count() * widest + 15) / 16 * 16 | 16;
+    return (count() * widest + LINE - 1) / LINE * LINE | LINE;
   }
 
   /** Transforms windows of {@code taps} pixels a side, of which the first starts at the corner. */
@@ -67,7 +67,7 @@ record Tiles(int images, int down, int across, int step, long widest) {
         top,
         left,
         floats -> Move.of(x, floats),
-        Move.of(x, LANES),
+        floats -> Move.of(x, floats),
         planes,
         (rows, columns, pixel, channel, tile) ->
             transform.write(
@@ -105,7 +105,7 @@ record Tiles(int images, int down, int across, int step, long widest) {
         top,
         left,
         y::down,
-        y.across(LANES),
+        y::across,
         planes,
         (rows, columns, pixel, channel, tile) ->
             transform.write(
@@ -130,7 +130,7 @@ record Tiles(int images, int down, int across, int step, long widest) {
       int top,
       int left,
       LongFunction<Move> pixels,
-      Move channels,
+      LongFunction<Move> channels,
       Pointer planes,
       Visit visit) {
     Columns row = Columns.dense(image.dim(1));
@@ -145,7 +145,7 @@ record Tiles(int images, int down, int across, int step, long widest) {
               () ->
                   row.each(
                       code,
-                      channels.and(planes, LANES),
+                      channels.apply(row.lanes()).and(planes, row.lanes()),
                       v -> visit.tile(rows, columns, pixel, row.offset(v), tile)));
         };
     code.repeat(

@@ -1,6 +1,5 @@
 package cortado.kernels.cpu;
 
-import static cortado.kernels.cpu.Assembler.LANES;
 import static cortado.kernels.cpu.Assembler.vector;
 import static cortado.kernels.cpu.Recipe.require;
 import static cortado.kernels.cpu.Tiles.PLANES;
@@ -56,7 +55,7 @@ final class Winograd {
     taps = filter.height().kernel();
     inputs = x.dim(1);
     outputs = y.dim(1);
-    require(Planar.suits(filter, x, y) && (taps == 3 || taps == 5) && inputs >= LANES);
+    require(Planar.suits(filter, x, y) && (taps == 3 || taps == 5) && inputs >= Width.NARROW.lanes);
     for (Slide slide : List.of(filter.height(), filter.width())) {
       require(slide.equals(new Slide(taps, 1, slide.pad(), 1)) && slide.pad() < taps);
     }
@@ -118,7 +117,7 @@ final class Winograd {
                   a,
                   b,
                   filters.slots(),
-                  List.of(new Level(inputs, 1, LANES)),
+                  List.of(new Level(inputs, 1, filters.slots().lanes())),
                   Output.overwriting(code, c),
                   Columns.dense(outputs),
                   Tiles.rowStride(outputs));
@@ -149,7 +148,7 @@ final class Winograd {
     requireGain(w.buffer().constants() == null ? 1 : 0);
     var filters = WinogradFilters.of(recipe, w, false);
     Columns dense = Columns.dense(inputs);
-    Columns slots = dense.inSlots(LANES);
+    Columns slots = dense.inAdjoiningSlots();
     var sums =
         Tensor.of(
             new Buffer("window sums"),
@@ -172,7 +171,7 @@ final class Winograd {
                   a,
                   b,
                   filters.slots(),
-                  List.of(new Level(outputs, 1, LANES)),
+                  List.of(new Level(outputs, 1, filters.slots().lanes())),
                   Output.overwriting(code, c),
                   slots,
                   Tiles.rowStride(slots.padded()));
@@ -180,7 +179,7 @@ final class Winograd {
               () ->
                   dense.each(
                       code,
-                      result.across(LANES).and(total, LANES),
+                      result.across(dense.lanes()).and(total, dense.lanes()),
                       v -> {
                         code.load(vector(0), total.at(slots.offset(v)));
                         result.store(vector(0), vector(1), 0, dense.offset(v));

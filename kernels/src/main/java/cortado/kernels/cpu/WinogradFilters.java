@@ -1,6 +1,5 @@
 package cortado.kernels.cpu;
 
-import static cortado.kernels.cpu.Assembler.LANES;
 import static cortado.kernels.cpu.Tiles.PLANES;
 import static cortado.kernels.cpu.Transform.SIZE;
 
@@ -11,14 +10,15 @@ import java.util.List;
 import java.util.function.IntConsumer;
 
 /**
- * Weights in Winograd's domain, as [plane, vector of outputs, input, 8], so that a product reads
+ * Weights in Winograd's domain, as [plane, vector of outputs, input, lane], so that a product reads
  * each vector in order. In the code that takes them there and their gradient back, a piece is an
  * input.
  */
 record WinogradFilters(Place place, Columns slots, long planeStride) {
   /** Appends the transform of weights, which may first be turned by half a turn. */
   static WinogradFilters of(Recipe recipe, Tensor w, boolean flipped) {
-    Columns slots = Columns.dense(w.dim(0)).inSlots((long) w.dim(1) * LANES);
+    Columns dense = Columns.dense(w.dim(0));
+    Columns slots = dense.inSlots((long) w.dim(1) * dense.lanes());
     long planeStride = (long) slots.padded() * w.dim(1);
     Place place =
         recipe.prepared(
@@ -40,7 +40,7 @@ record WinogradFilters(Place place, Columns slots, long planeStride) {
         recipe.shares(w.dim(1), PLANES * tapStride),
         code -> {
           Pointer from = code.pointer(plain, dense.count());
-          Pointer to = code.pointer(place, LANES);
+          Pointer to = code.pointer(place, dense.lanes());
           IntConsumer vector =
               v ->
                   Transform.weights(taps)
@@ -60,7 +60,8 @@ record WinogradFilters(Place place, Columns slots, long planeStride) {
                                   to.at((row * SIZE + column) * planeStride + slots.offset(v)),
                                   value));
           code.eachPiece(
-              () -> dense.each(code, Move.of(from, LANES).and(to, slots.spacing()), vector));
+              () ->
+                  dense.each(code, Move.of(from, dense.lanes()).and(to, slots.spacing()), vector));
         });
   }
 
@@ -96,7 +97,8 @@ record WinogradFilters(Place place, Columns slots, long planeStride) {
                               code.store(
                                   to.at((row * taps + column) * tapStride + dense.offset(v)),
                                   value));
-          code.eachPiece(() -> dense.each(code, Move.of(from, LANES).and(to, LANES), vector));
+          code.eachPiece(
+              () -> dense.each(code, Move.of(from, dense.lanes()).and(to, dense.lanes()), vector));
         });
     Planar.fromTaps(recipe, plain, dw);
   }

@@ -46,7 +46,9 @@ class RoutinesTest {
     "4, 20, 50, 12, 12, 5, 0, 1",
     "4, 32, 19, 7, 8, 5, 2, 2",
     "6, 33, 40, 9, 11, 5, 0, 2",
-    "2, 128, 16, 8, 8, 3, 1, 1"
+    "2, 128, 16, 8, 8, 3, 1, 1",
+    "8, 47, 81, 6, 6, 5, 0, 1",
+    "4, 12, 48, 19, 16, 3, 1, 2"
   })
   void winograd(int n, int c, int k, int h, int w, int kernel, int pad, int threads) {
     var slide = new Slide(kernel, 1, pad, 1);
@@ -71,18 +73,17 @@ class RoutinesTest {
     "3, 16, 32, 16, 16, 3, 1, 2",
     "2, 20, 9, 9, 14, 3, 0, 1",
     "3, 16, 24, 8, 7, 1, 0, 3",
-    "1, 8, 8, 11, 12, 5, 4, 1"
+    "1, 8, 8, 11, 12, 5, 4, 1",
+    "2, 29, 43, 9, 60, 3, 1, 2"
   })
   void strides(int n, int c, int k, int h, int w, int kernel, int pad, int threads) {
-    Assumptions.assumeFalse(Routine.OUTCLASSED, "oneDNN takes these where it has AVX-512");
     addConvolution(Shape.of(n, c, 1, h, w), k, new Slide(kernel, 2, pad, 1), true);
     assertGeneratedAndRight(threads, 1);
   }
 
   @ParameterizedTest
-  @CsvSource({"12, 8, 16, 1", "37, 131, 77, 2", "64, 200, 500, 3"})
+  @CsvSource({"12, 8, 16, 1", "37, 131, 77, 2", "25, 17, 40, 2", "64, 200, 500, 3"})
   void products(int rows, int depth, int columns, int threads) {
-    Assumptions.assumeFalse(Routine.OUTCLASSED, "oneDNN takes these where it has AVX-512");
     for (Tensor a : List.of(s.input(rows, depth), s.input(depth, rows).permute(1, 0))) {
       for (Tensor b : List.of(s.input(depth, columns), s.input(columns, depth).permute(1, 0))) {
         s.ops.add(
