@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import cortado.kernels.TestDevices;
+import cortado.ml.Fixtures;
+import cortado.ml.NetBuilder;
+import cortado.ml.NeuralNetClassifier;
 import cortado.runtime.Batch;
 import cortado.runtime.ExecutorRuntime;
 import cortado.runtime.Placement;
@@ -21,6 +24,7 @@ import java.io.DataInputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.SocketException;
 import java.nio.FloatBuffer;
@@ -36,6 +40,8 @@ import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -155,6 +161,58 @@ class AggregatorTest {
   }
 
   @Test
+  void aGateStopsWaitingForWorkersThatCannotCome() throws IOException {
+    try (Gate gate = gate(2);
+        Socket worker = call(gate)) {
+      worker.getOutputStream().write(gate.ticket().greeting(0).array());
+      assertThatThrownBy(() -> gate.admit(() -> false))
+          .isInstanceOf(Job.Failure.class)
+          .hasMessage("the executors no longer have room for all workers");
+    }
+  }
+
+  /** The driver would otherwise go on waiting for a worker that has left. */
+  @Test
+  void aWorkerDroppedBeforeTheStartFailsItsJob() throws IOException {
+    try (var server = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+      server.setSoTimeout(120_000);
+      var work =
+          new SyncWork(
+              assignment(1), new Ticket("127.0.0.1", server.getLocalPort(), "00", 1, false), 0);
+      JavaRDD<byte[]> shards =
+          JavaSparkContext.fromSparkContext(Fixtures.SPARK.sparkContext())
+              .parallelize(List.of(), 1);
+      try (var job =
+          new Job<>(
+              new WorkerRdd(shards, work, Map.of()),
+              SyncWork.Ending.class,
+              SyncWork.Ending::requireNoTrouble)) {
+        try (Socket worker = server.accept()) {
+          worker.getInputStream().skipNBytes(Ticket.GREETING_BYTES);
+        }
+        assertThatThrownBy(job::await)
+            .isInstanceOf(Job.Failure.class)
+            .hasMessageMatching("worker 0 failed: .* ended before the start: .*");
+      }
+    }
+  }
+
+  @Test
+  void twoWorkersExchangeSeveralBucketsToTheWeightsOfOne() {
+    var net = new NetBuilder();
+    net.input("x", Fixtures.PIXELS).dense(740).dense(740).dense(3);
+    NeuralNetClassifier estimator = Fixtures.classifier().setNet(net).setSolver("sgd").setEpochs(2);
+    float[] one = Fixtures.flat(estimator.fit(Fixtures.frame(9)).weights());
+    float[] two = Fixtures.flat(estimator.setNumWorkers(2).fit(Fixtures.frame(9)).weights());
+    assertThat(one.length).as("three buckets").isGreaterThan(2 << 18).isEqualTo(two.length);
+    assertThat(
+            IntStream.range(0, one.length)
+                .mapToDouble(i -> Math.abs(one[i] - two[i]))
+                .reduce(0, Math::max))
+        .isLessThan(1e-6);
+  }
+
+  @Test
   void aWorkerThatHasDriftedAdoptsTheFirstWorkersState() throws Exception {
     try (Gate gate = gate(3)) {
       List<Future<String>> workers = new ArrayList<>();
@@ -255,21 +313,21 @@ class AggregatorTest {
   /** Returns the last state. Each epoch is one step. */
   private float[] serve(Gate gate) throws IOException {
     int workers = gate.ticket().workers();
-    var schedule = new Schedule(1, 1, workers, 1, STEPS);
+    Assignment assignment = assignment(workers);
     var journal =
         new Journal(
-            schedule,
+            assignment.schedule(),
             TASK.blueprint().report(),
             first(workers),
             Checkpoints.NONE,
             progress -> losses.add(progress.loss()));
-    var teamwork = new Teamwork(workers, "cpu", "sync", 1, precision, "", 30, 0, 30);
-    new Aggregator(
-            gate.admit(() -> true),
-            new Assignment(TASK, schedule, null, teamwork, null, 0),
-            journal)
-        .serve();
+    new Aggregator(gate.admit(() -> true), assignment, journal).serve();
     return journal.latest().state();
+  }
+
+  private Assignment assignment(int workers) {
+    var teamwork = new Teamwork(workers, "cpu", "sync", 1, precision, "", 30, 0, 30);
+    return new Assignment(TASK, new Schedule(1, 1, workers, 1, STEPS), null, teamwork, null, 0);
   }
 
   private Void work(Ticket ticket, String device, int worker, int first, int rows) {

@@ -7,6 +7,7 @@ import static cortado.ml.Fixtures.classifier;
 import static cortado.ml.Fixtures.flat;
 import static cortado.ml.Fixtures.frame;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.within;
@@ -29,13 +30,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 import org.apache.commons.io.FileUtils;
-import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
 import org.apache.spark.ml.tuning.CrossValidator;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
@@ -101,6 +101,8 @@ class CheckpointTest {
             "layer \"conv\" is .*num_output: 4.* there and .*num_output: 5.* here",
             estimator().setPrecision("bf16"),
             "precision is absent there and bf16 here",
+            estimator().setIterSize(2),
+            "iter_size is \\w+ there and 2 here",
             estimator().setSeed(6),
             "seed is 5 there and 6 here",
             estimator().setNumWorkers(2),
@@ -117,6 +119,17 @@ class CheckpointTest {
                 estimator().fit(frame(60).selectExpr("features", "if(id = 7, 1, label) as label")))
         .hasMessageFindingMatch("fit: the checksum of the rows is \\w+ there and \\w+ here\\.");
     assertThat(files()).isEqualTo(before);
+  }
+
+  /** An epoch has 4 batches, so both fits take 2 steps. */
+  @Test
+  void fitsThatDifferOnlyInTheBatchesOfTheirLastStepAreNotTheSame() {
+    NeuralNetClassifier estimator = estimator().setIterSize(8);
+    TrainingSummary shorter = estimator.setEpochs(3).fit(frame(60)).summary();
+    TrainingSummary longer = estimator.setEpochs(4).fit(frame(60)).summary();
+    assertThat(List.of(shorter.steps(), longer.steps())).containsOnly(2L);
+    assertThat(longer.notes()).isEmpty();
+    assertThat(longer.rowsSeen()).isEqualTo(4 * 60);
   }
 
   /** The fixture is of {@link #estimator}, on {@code frame(60)}. */
@@ -157,19 +170,49 @@ class CheckpointTest {
   @Test
   void aCheckpointOfMoreWorkersThanThereIsRoomForIsRefused() throws IOException {
     interrupt(estimator());
-    for (Path file : files()) {
-      try (var zip = FileSystems.newFileSystem(file)) {
-        Path header = zip.getPath("checkpoint.json");
-        Files.writeString(
-            header, Files.readString(header).replaceFirst("\"workers\" : 1", "\"workers\" : 99"));
-      }
-    }
+    ascribeTo99Workers();
     assertThatThrownBy(() -> estimator().fit(frame(60)))
         .hasMessageContaining("only with as many workers as it had: numWorkers is 99");
   }
 
   @Test
-  void cancellingWhileTheRowsAreSortedLeavesSparkRunning() {
+  void aFinishedCheckpointNeedsNoRoomForItsWorkers() throws IOException {
+    NeuralNetClassifier estimator = estimator().setEpochs(2);
+    NeuralNetClassificationModel trained = estimator.fit(frame(60));
+    ascribeTo99Workers();
+    NeuralNetClassificationModel reopened = estimator.fit(frame(60));
+    assertThat(reopened.summary().notes()).singleElement().asString().startsWith("Took the result");
+    assertThat(flat(reopened.weights())).isEqualTo(flat(trained.weights()));
+  }
+
+  /** After the first checkpoint, a file takes the folder's place. */
+  @Test
+  void aFitGoesOnWithOneNoteWhenItsCheckpointsCannotBeWritten() {
+    Path inner = folder.resolve("inner");
+    String watched =
+        WatchedFiles.folder(
+            inner,
+            names -> {
+              if (!names.isEmpty()) {
+                assertThatCode(
+                        () -> {
+                          Files.move(inner, folder.resolve("moved"));
+                          Files.createFile(inner);
+                        })
+                    .doesNotThrowAnyException();
+              }
+            });
+    NeuralNetClassificationModel model =
+        classifier().setSnapshotSeconds(0).setCheckpointDir(watched).fit(frame(60));
+    assertThat(model.summary().notes())
+        .singleElement()
+        .asString()
+        .startsWith("Could not write a checkpoint in");
+    assertThat(flat(model.weights())).isEqualTo(flat(classifier().fit(frame(60)).weights()));
+  }
+
+  @Test
+  void cancellingWhileTheRowsAreSortedLeavesSparkRunning() throws TimeoutException {
     Dataset<Row> rows = frame(60);
     // The last task keeps the sort from ending before the cancellation has come.
     Dataset<Row> endless =
@@ -205,6 +248,8 @@ class CheckpointTest {
               cancelled.countDown();
             }
           };
+      // The tasks of earlier jobs must not count.
+      context.listenerBus().waitUntilEmpty(60_000);
       context.addSparkListener(canceller);
       context.addJobTag("doomed");
       try {
@@ -283,22 +328,48 @@ class CheckpointTest {
 
   @Test
   void aFitThatEndsWhileAnotherListsTheFolderIsNotTakenForUnfinished() throws InterruptedException {
-    Function<Long, Snapshot> after =
-        batches -> new Snapshot(new float[1], 1, batches, List.of(), Times.NONE, Standing.NONE);
-    Configuration hadoop = SPARK.sparkContext().hadoopConfiguration();
     var leaving = new Tenant(folder.toString());
-    var ending = new CheckpointFolder(leaving, hadoop, Map.of("seed", "1"), note -> {});
-    ending.save(after.apply(1L), false);
+    var ending = filesOf(leaving, "1");
+    ending.save(after(1), false);
     String watched =
         WatchedFiles.folder(
             folder,
             names -> {
-              ending.save(after.apply(2L), true);
+              ending.save(after(2), true);
               leaving.close();
             });
     try (var tenant = new Tenant(watched)) {
-      var starting = new CheckpointFolder(tenant, hadoop, Map.of("seed", "2"), note -> {});
-      assertThat(starting.resumeOr(after.apply(0L)).batches()).isZero();
+      assertThat(filesOf(tenant, "2").resumeOr(after(0)).batches()).isZero();
+    }
+  }
+
+  /** The unfinished checkpoint has the seed 1. The other fit speaks up at the second listing. */
+  @ParameterizedTest
+  @CsvSource({"1, false", "3, true"})
+  void aFitWaitsToHearWhetherAnotherOwnsAnUnfinishedCheckpoint(String otherSeed, boolean refused)
+      throws InterruptedException {
+    try (var earlier = new Tenant(folder.toString())) {
+      filesOf(earlier, "1").save(after(1), false);
+    }
+    String watched = WatchedFiles.folder(folder, names -> {});
+    try (var other = new Tenant(watched);
+        var tenant = new Tenant(watched)) {
+      var listings = new AtomicInteger();
+      WatchedFiles.folder(
+          folder,
+          names -> {
+            if (listings.incrementAndGet() == 2) {
+              filesOf(other, otherSeed);
+            }
+          });
+      CheckpointFolder waiting = filesOf(tenant, "2");
+      if (refused) {
+        assertThatThrownBy(() -> waiting.resumeOr(after(0)))
+            .hasMessageContaining("unfinished fit: seed is 1 there and 2 here");
+      } else {
+        assertThat(waiting.resumeOr(after(0)).batches()).isZero();
+      }
+      assertThat(listings).hasValueGreaterThanOrEqualTo(2);
     }
   }
 
@@ -318,6 +389,27 @@ class CheckpointTest {
 
   private void interrupt(NeuralNetClassifier estimator) {
     WatchedFiles.interrupt(estimator, frame(60), folder, 15);
+  }
+
+  private void ascribeTo99Workers() throws IOException {
+    for (Path file : files()) {
+      try (var zip = FileSystems.newFileSystem(file)) {
+        Path header = zip.getPath("checkpoint.json");
+        String text = Files.readString(header);
+        assertThat(text).contains("\"workers\" : 1");
+        Files.writeString(header, text.replace("\"workers\" : 1", "\"workers\" : 99"));
+      }
+    }
+  }
+
+  /** Makes the tenant known, as a fit whose identity is its seed. */
+  private static CheckpointFolder filesOf(Tenant tenant, String seed) {
+    return new CheckpointFolder(
+        tenant, SPARK.sparkContext().hadoopConfiguration(), Map.of("seed", seed), note -> {});
+  }
+
+  private static Snapshot after(long batches) {
+    return new Snapshot(new float[1], 1, batches, List.of(), Times.NONE, Standing.NONE);
   }
 
   private List<Path> files() throws IOException {

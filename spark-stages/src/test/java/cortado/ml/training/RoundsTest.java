@@ -12,7 +12,10 @@ import static org.assertj.core.api.Assertions.within;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
 import cortado.ml.internals.Internals;
+import cortado.runtime.spec.BadInputException;
+import java.io.Serializable;
 import java.util.List;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -76,26 +79,42 @@ class RoundsTest {
 
   @Test
   void aTreeAveragesManyWorkersByTheirRows() throws InterruptedException {
-    List<byte[]> results =
-        IntStream.range(0, 35)
-            .mapToObj(
-                w ->
-                    new Average(
-                        new float[] {w, 0.1f},
-                        w,
-                        List.of(new float[] {1, w}),
-                        new Times(1, 2, 0),
-                        List.of(new Average.Seat("", "worker " + w))))
-            .map(Internals::toBytes)
-            .toList();
-    JavaRDD<byte[]> rdd =
-        JavaSparkContext.fromSparkContext(SPARK.sparkContext()).parallelize(results, 35);
-    Average all = new Rounds(SPARK.sparkContext(), rdd).average(rdd.rdd(), 8);
+    Average all = average(35, RoundsTest::resultOf);
     // The sum of w * w over the sum of w.
     assertThat(all.state()[0]).isCloseTo(23, within(1e-4f));
     assertThat(all.state()[1]).isEqualTo(0.1f);
     assertThat(all.reports()).containsExactly(new float[] {35, 595});
     assertThat(all.seats().stream().map(Average.Seat::description))
         .isEqualTo(IntStream.range(0, 35).mapToObj(w -> "worker " + w).toList());
+  }
+
+  @Test
+  void aMistakePassesThroughTheTree() {
+    // Eight results meet in a task, and a mistake may come first, amid them or last.
+    for (int culprit : new int[] {0, 3, 7}) {
+      assertThatThrownBy(
+              () -> average(9, w -> w == culprit ? new Mistake("a bad row") : resultOf(w)))
+          .isInstanceOf(BadInputException.class)
+          .hasMessage("a bad row");
+    }
+  }
+
+  private static Average resultOf(int worker) {
+    return new Average(
+        new float[] {worker, 0.1f},
+        worker,
+        List.of(new float[] {1, worker}),
+        new Times(1, 2, 0),
+        List.of(new Average.Seat("", "worker " + worker)));
+  }
+
+  private static Average average(int workers, IntFunction<Serializable> resultOf)
+      throws InterruptedException {
+    JavaRDD<byte[]> rdd =
+        JavaSparkContext.fromSparkContext(SPARK.sparkContext())
+            .parallelize(
+                IntStream.range(0, workers).mapToObj(resultOf).map(Internals::toBytes).toList(),
+                workers);
+    return new Rounds(SPARK.sparkContext(), rdd).average(rdd.rdd(), 8);
   }
 }
