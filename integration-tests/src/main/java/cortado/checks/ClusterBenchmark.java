@@ -10,13 +10,16 @@ import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryMXBean;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Queue;
 import java.util.SplittableRandom;
+import java.util.concurrent.CancellationException;
 import java.util.stream.Stream;
 import javax.management.remote.JMXConnector;
 import javax.management.remote.JMXConnectorFactory;
@@ -36,6 +39,9 @@ final class ClusterBenchmark {
   private static final int HEAP_MIB = 1024;
   private static final int SETTLING_STEPS = 10;
   private static final int TIMED_STEPS = 30;
+
+  /** Just after the first and the second epoch of the most images. */
+  private static final List<Integer> SAMPLED_STEPS = List.of(2500, 5000);
 
   private ClusterBenchmark() {}
 
@@ -59,23 +65,40 @@ final class ClusterBenchmark {
 
   /** Time and memory for ten times the rows. The first fit only warms the JVMs up. */
   private static void size(SparkSession spark) {
+    NeuralNetClassifier classifier =
+        classifier().setNet(perceptron(28 * 28, 128)).setBatchSize(256).setEpochs(1);
     for (int rows : new int[] {30_000, 60_000, 600_000}) {
       long start = System.nanoTime();
-      TrainingSummary summary =
-          classifier()
-              .setNet(perceptron(28 * 28, 128))
-              .setBatchSize(256)
-              .setEpochs(1)
-              .setProgressListener(
-                  progress -> {
-                    if (progress.step() == progress.totalSteps() / 4
-                        || progress.step() == progress.totalSteps() * 3 / 4) {
-                      LocalCluster.executors().forEach(one -> printMemory(progress.step(), one));
-                    }
-                  })
-              .fit(images(spark, rows, 28 * 28))
-              .summary();
+      TrainingSummary summary = classifier.fit(images(spark, rows, 28 * 28)).summary();
       print("%d images: %.1f s; %s", rows, (System.nanoTime() - start) / 1e9, split(summary));
+    }
+    for (int rows : new int[] {60_000, 600_000}) {
+      print("%d images, in a long fit:", rows);
+      sampleMemory(classifier, images(spark, rows, 28 * 28));
+    }
+  }
+
+  /** A fit never waits for its listener, so this one has no end until the last sample is taken. */
+  private static void sampleMemory(NeuralNetClassifier classifier, Dataset<Row> data) {
+    Queue<Integer> due = new ArrayDeque<>(SAMPLED_STEPS);
+    try {
+      classifier
+          .setEpochs(1_000_000)
+          .setProgressListener(
+              progress -> {
+                if (progress.step() >= due.element()) {
+                  LocalCluster.executors().forEach(one -> printMemory(progress.step(), one));
+                  due.remove();
+                }
+                if (due.isEmpty()) {
+                  throw new CancellationException("all samples are taken");
+                }
+              })
+          .fit(data);
+    } catch (CancellationException e) {
+      if (!due.isEmpty()) {
+        throw e;
+      }
     }
   }
 
