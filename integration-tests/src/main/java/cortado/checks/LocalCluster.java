@@ -48,16 +48,27 @@ final class LocalCluster {
 
   /** Returns the executors' processes, which are children of the driver's. */
   static List<ProcessHandle> executors() {
-    return ProcessHandle.current().children().filter(LocalCluster::isExecutor).toList();
+    return childrenWith("CoarseGrainedExecutorBackend");
+  }
+
+  /** Returns the process of the executor that Spark knows by that id. */
+  static ProcessHandle executor(String id) {
+    return childrenWith(String.join("\0", "--executor-id", id, "")).get(0);
+  }
+
+  private static List<ProcessHandle> childrenWith(String arguments) {
+    return ProcessHandle.current()
+        .children()
+        .filter(child -> commandOf(child).contains(arguments))
+        .toList();
   }
 
   /** Java gives only the start of a long command line, so this asks Linux. */
-  private static boolean isExecutor(ProcessHandle process) {
+  private static String commandOf(ProcessHandle process) {
     try {
-      return Files.readString(Path.of("/proc/" + process.pid() + "/cmdline"))
-          .contains("CoarseGrainedExecutorBackend");
+      return Files.readString(Path.of("/proc/" + process.pid() + "/cmdline"));
     } catch (IOException ended) {
-      return false;
+      return "";
     }
   }
 

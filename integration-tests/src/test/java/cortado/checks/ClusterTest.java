@@ -15,22 +15,19 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.net.SocketException;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import org.apache.spark.api.java.JavaSparkContext;
-import org.apache.spark.api.java.function.VoidFunction;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
@@ -61,6 +58,8 @@ class ClusterTest {
       layer { name: "valid" type: "SoftmaxWithLoss" bottom: ["scores", "label"] loss_param { ignore_label: 2 } }
       layer { name: "rows" type: "HingeLoss" bottom: ["scores", "label"] top: "rows" loss_weight: 0.2 hinge_loss_param { norm: L2 } }
       """;
+
+  private static final String CPU_THREAD = "cortado-cpu";
 
   private static SparkSession spark;
   private static Dataset<Row> data;
@@ -165,33 +164,28 @@ class ClusterTest {
   @Test
   @Tag("slow")
   void aFitWaitsForABusySlotAndDropsStrangers(@TempDir Path folder) throws Exception {
-    String held = folder.resolve("held").toString();
-    Future<?> busy =
-        JavaSparkContext.fromSparkContext(spark.sparkContext())
-            .parallelize(List.of(held), 1)
-            .foreachAsync(new Holder());
-    Fits.await(() -> Files.exists(folder.resolve("held")));
-    Set<Integer> ports = Census.listeningPorts();
-    CompletableFuture<NeuralNetClassificationModel> fit =
-        Fits.inBackground(() -> classifier().setNumWorkers(2).fit(data));
-    Fits.await(() -> !ports.containsAll(Census.listeningPorts()));
-    int port = Census.listeningPorts().stream().filter(p -> !ports.contains(p)).findAny().get();
-    try (var silent = new Socket(InetAddress.getLoopbackAddress(), port);
-        var garbage = new Socket(InetAddress.getLoopbackAddress(), port);
-        var wrongSecret = new Socket(InetAddress.getLoopbackAddress(), port)) {
-      garbage
-          .getOutputStream()
-          .write("GET / HTTP/1.1\r\n".repeat(9).getBytes(StandardCharsets.UTF_8));
-      wrongSecret.getOutputStream().write(new byte[36]);
-      assertDropped(garbage);
-      assertDropped(wrongSecret);
-      assertThatThrownBy(() -> fit.get(8, TimeUnit.SECONDS)).isInstanceOf(TimeoutException.class);
-      Files.delete(folder.resolve("held"));
-      assertThat(fit.get().summary().rowsSeen()).isEqualTo(610);
-      assertThat(fit.get().summary().notes()).isEmpty();
-      assertDropped(silent);
+    try (var busy = new BusySlot(spark, folder)) {
+      Set<Integer> ports = Census.listeningPorts();
+      CompletableFuture<NeuralNetClassificationModel> fit =
+          Fits.inBackground(() -> classifier().setNumWorkers(2).fit(data));
+      Fits.await(() -> !ports.containsAll(Census.listeningPorts()));
+      int port = Census.listeningPorts().stream().filter(p -> !ports.contains(p)).findAny().get();
+      try (var silent = new Socket(InetAddress.getLoopbackAddress(), port);
+          var garbage = new Socket(InetAddress.getLoopbackAddress(), port);
+          var wrongSecret = new Socket(InetAddress.getLoopbackAddress(), port)) {
+        garbage
+            .getOutputStream()
+            .write("GET / HTTP/1.1\r\n".repeat(9).getBytes(StandardCharsets.UTF_8));
+        wrongSecret.getOutputStream().write(new byte[36]);
+        assertDropped(garbage);
+        assertDropped(wrongSecret);
+        assertThatThrownBy(() -> fit.get(8, TimeUnit.SECONDS)).isInstanceOf(TimeoutException.class);
+        busy.release();
+        assertThat(fit.get().summary().rowsSeen()).isEqualTo(610);
+        assertThat(fit.get().summary().notes()).isEmpty();
+        assertDropped(silent);
+      }
     }
-    busy.get();
   }
 
   @ParameterizedTest
@@ -237,12 +231,12 @@ class ClusterTest {
         (jvm, census) -> {
           // Spark's cached pools come and go by a thread or two; a leak would add one for each fit.
           assertThat(census.threads()).as(jvm).isLessThan(before.get(jvm).threads() + 5);
-          // OpenMP's threads live as long as the thread that computed, here for an earlier test
-          // class.
+          // OpenMP's threads may be an earlier test class's, and end with the thread that computed.
           assertThat(census.leftovers())
               .as(jvm)
-              .isEqualTo(
-                  before.get(jvm).leftovers().stream().filter("cortado-cpu"::equals).toList());
+              .allMatch(CPU_THREAD::equals)
+              .hasSizeLessThanOrEqualTo(
+                  Collections.frequency(before.get(jvm).leftovers(), CPU_THREAD));
           assertThat(census.bytes()).as(jvm).isZero();
           assertThat(census.sockets()).as(jvm).isLessThanOrEqualTo(before.get(jvm).sockets());
           assertThat(census.shuffleFiles()).isLessThanOrEqualTo(before.get(jvm).shuffleFiles());
@@ -289,17 +283,6 @@ class ClusterTest {
         .containsExactlyInAnyOrder(
             "Cortado: check, mix and count the training rows",
             "Cortado: train steps 1 to 10 in sync, numWorkers 2");
-  }
-
-  /** A task that makes a file and runs until it is deleted. */
-  private record Holder() implements VoidFunction<String> {
-    @Override
-    public void call(String name) throws IOException, InterruptedException {
-      Path file = Files.createFile(Path.of(name));
-      while (Files.exists(file)) {
-        Thread.sleep(20);
-      }
-    }
   }
 
   /** Cancels an endless fit, and returns the time until Spark has no task running. */

@@ -12,7 +12,9 @@ import cortado.ml.TrainingSummary;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -75,6 +77,26 @@ class GpuSchedulingTest {
             .summary();
     assertThat(onCpu.workers()).singleElement().asString().contains("4 threads, cpu");
     assertThat(model.summary().lossHistory()).containsExactly(onCpu.lossHistory(), within(1e-5));
+  }
+
+  /** One task gets one of the GPUs, and four get both. */
+  @Test
+  void transformLoadsTheModelOnTheGpusThatSparkGaveItsTasks() {
+    NeuralNetClassificationModel model = classifier().fit(Fits.images(spark, 30));
+    for (int tasks : new int[] {1, 4}) {
+      assertThat(Census.of(spark).values()).allMatch(census -> census.bytes() == 0);
+      List<Long> idle = GpuReading.of(spark.range(0, 1, 1, 1).toDF()).get(0).freeBytes();
+      List<GpuReading> readings =
+          GpuReading.of(model.transform(Fits.images(spark, 30).coalesce(tasks)));
+      List<Integer> given = readings.stream().map(GpuReading::gpu).distinct().toList();
+      assertThat(given).hasSize(Math.min(tasks, 2));
+      for (GpuReading reading : readings) {
+        assertThat(Stream.of(0, 1).filter(gpu -> reading.freeBytes().get(gpu) < idle.get(gpu)))
+            .as("the GPUs that hold something")
+            .contains(reading.gpu())
+            .isSubsetOf(given);
+      }
+    }
   }
 
   @Test

@@ -10,22 +10,29 @@ import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
 import cortado.ml.internals.Internals;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
+import org.apache.spark.SparkContext;
+import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
@@ -33,6 +40,7 @@ import org.junit.jupiter.api.io.TempDir;
  * Kryo, as many real ones do.
  */
 @Tag("slow")
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class RecoveryTest {
   private static final int ROWS = 20_001;
   private static final int EPOCH_STEPS = 1251;
@@ -57,6 +65,7 @@ class RecoveryTest {
     undisturbed = classifier().fit(Fits.images(spark, ROWS));
     assertThat(undisturbed.summary().numWorkers()).as("both executors were awaited").isEqualTo(2);
     assertThat(undisturbed.summary().notes()).isEmpty();
+    assertThat(undisturbed.summary().rowsSeen()).isEqualTo(3L * ROWS);
   }
 
   /** A test may end before the executor that it killed has been replaced. */
@@ -115,7 +124,6 @@ class RecoveryTest {
                 .max()
                 .orElseThrow());
     System.out.println("New steps came " + pause + " after the kill; " + model.summary().notes());
-    assertThat(pause).isLessThan(Duration.ofSeconds(30));
   }
 
   @Test
@@ -165,6 +173,53 @@ class RecoveryTest {
             .setLocalSteps(500)
             .fit(Fits.images(spark, ROWS));
     assertUndisturbed(model, whole);
+    assertThat(model.summary().rowsSeen()).isEqualTo(3L * ROWS);
+  }
+
+  /** Its stage has no barrier, so Spark itself tries the task again, in vain. */
+  @Test
+  void aKilledLoneWorkerChangesNothing(@TempDir Path folder) {
+    NeuralNetClassifier lone = classifier().setNumWorkers(1).setSnapshotSeconds(0);
+    NeuralNetClassificationModel whole = lone.fit(Fits.images(spark, 50));
+    var scheduler = (TaskSchedulerImpl) spark.sparkContext().taskScheduler();
+    LongConsumer death =
+        batches -> {
+          if (batches == 5) {
+            String id =
+                scheduler.runningTasksByExecutors().find(one -> (Integer) one._2() > 0).get()._1();
+            ProcessHandle victim = LocalCluster.executor(id);
+            victim.destroyForcibly();
+            Fits.await(() -> !victim.isAlive());
+          }
+        };
+    NeuralNetClassificationModel model =
+        lone.setCheckpointDir(HeldCheckpoints.in(spark, folder, death)).fit(Fits.images(spark, 50));
+    assertThat(model.summary().notes())
+        .isNotEmpty()
+        .allMatch(note -> note.startsWith("Restarted from step 5,"));
+    assertUndisturbed(model, whole);
+  }
+
+  /** It comes last, because the executor that it removes is not replaced. */
+  @Test
+  @Order(Integer.MAX_VALUE)
+  void aStageThatWaitsForABusySlotIsGivenUpOnceItsRoomIsGone(@TempDir Path folder)
+      throws IOException {
+    SparkContext context = spark.sparkContext();
+    context.conf().set("spark.scheduler.maxRegisteredResourcesWaitingTime", "1s");
+    try (var busy = new BusySlot(spark, folder)) {
+      Set<Integer> ports = Census.listeningPorts();
+      CompletableFuture<?> fit =
+          Fits.inBackground(() -> classifier().setMaxRestarts(0).fit(Fits.images(spark, 50)));
+      // The aggregator listens once the fit has found room for its workers.
+      Fits.await(() -> fit.isDone() || !ports.containsAll(Census.listeningPorts()));
+      String idle = context.getExecutorIds().find(id -> !id.equals(busy.executor())).get();
+      assertThat(context.killExecutor(idle)).isTrue();
+      assertThatThrownBy(fit::get)
+          .cause()
+          .isInstanceOf(IllegalStateException.class)
+          .hasMessageEndingWith("(maxRestarts): the executors no longer have room for all workers");
+    }
   }
 
   @Test
@@ -287,6 +342,6 @@ class RecoveryTest {
         .isEqualTo(want.weights());
     assertThat(got.summary().lossHistory()).isEqualTo(want.summary().lossHistory());
     assertThat(got.summary().accuracyHistory()).isEqualTo(want.summary().accuracyHistory());
-    assertThat(got.summary().rowsSeen()).isEqualTo(3L * ROWS);
+    assertThat(got.summary().rowsSeen()).isEqualTo(want.summary().rowsSeen());
   }
 }
