@@ -1,5 +1,7 @@
 package cortado.checks;
 
+import static java.util.Objects.requireNonNull;
+
 import cortado.kernels.Device;
 import cortado.kernels.Devices;
 import java.io.Serializable;
@@ -22,11 +24,11 @@ record GpuReading(int gpu, List<Long> freeBytes) implements Serializable {
   }
 
   private static GpuReading after(Iterator<Row> rows) {
-    int own = Integer.parseInt(TaskContext.get().resourcesJMap().get("gpu").addresses()[0]);
+    String own = requireNonNull(TaskContext.get().resourcesJMap().get("gpu")).addresses()[0];
     try (Device first = Devices.openExactly("cuda", 0);
         Device second = Devices.openExactly("cuda", 1)) {
       rows.forEachRemaining(row -> {});
-      return new GpuReading(own, List.of(first.freeBytes(), second.freeBytes()));
+      return new GpuReading(Integer.parseInt(own), List.of(first.freeBytes(), second.freeBytes()));
     }
   }
 }

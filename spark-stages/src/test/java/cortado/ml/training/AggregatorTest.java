@@ -174,7 +174,7 @@ class AggregatorTest {
   /** The driver would otherwise go on waiting for a worker that has left. */
   @Test
   void aWorkerDroppedBeforeTheStartFailsItsJob() throws IOException {
-    try (var server = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+    try (var server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       server.setSoTimeout(120_000);
       var work =
           new SyncWork(
