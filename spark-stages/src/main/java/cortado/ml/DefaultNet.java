@@ -13,7 +13,6 @@ import java.util.stream.Stream;
 /** The net and the settings that a predictor gets when it names no net, sized from its rows. */
 final class DefaultNet {
   private static final int IMAGE_SIDE = 32;
-  private static final int MAX_CLASSES = 100_000;
   private static final double LEARNING_RATE = 2e-3;
 
   /** Ten epochs of a small table would be too few steps to learn anything. */
@@ -65,10 +64,10 @@ final class DefaultNet {
         .forEach(i -> net.addCategory(i, categories.get(i).size() + 1));
     int outputs = survey.labels().means().length;
     if (target instanceof Target.OneClass) {
-      if (classes > MAX_CLASSES) {
+      if (classes > Survey.MAX_CLASSES) {
         throw new BadInputException(
             "column \"%s\" asks for %d classes; expected at most %d, numbered from 0. StringIndexer numbers classes, and NeuralNetRegressor predicts amounts"
-                .formatted(stage.getLabelCol(), classes, MAX_CLASSES));
+                .formatted(stage.getLabelCol(), classes, Survey.MAX_CLASSES));
       }
       outputs = classes == 2 ? 1 : classes;
     }

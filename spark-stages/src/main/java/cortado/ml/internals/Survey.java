@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
  * label, and the weight of each class. If the rows differ in width, the commonest is right.
  */
 public final class Survey implements Serializable {
+  /** The most classes that a net is sized for. */
+  public static final int MAX_CLASSES = 100_000;
+
   private static final long serialVersionUID = 1;
   private static final int MAX_WIDTH = 1 << 24;
 
