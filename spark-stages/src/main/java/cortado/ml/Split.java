@@ -47,15 +47,19 @@ record Split(Dataset<?> training, @Nullable Dataset<?> validation) {
             .map(name -> ColumnReader.find(data.schema(), name))
             .distinct()
             .toList();
-    // Equal rows are numbered, so that they do not all fall on one side. Which gets which number
-    // makes no difference.
     Column hash =
         functions.xxhash64(
             Stream.concat(Stream.of(functions.lit(seed)), fields.stream().map(Split::content))
                 .toArray(Column[]::new));
     String name = OutputColumns.temporaryName();
     Column key = functions.col(name);
-    Column copy = functions.row_number().over(Window.partitionBy(key).orderBy(key));
+    // Equal rows are numbered, so that they do not all fall on one side. Which gets which number
+    // makes no difference. Images are not, since the shuffle would move their bytes and part them
+    // from the file names that errors give.
+    Column copy =
+        fields.stream().anyMatch(ColumnReader::holdsImages)
+            ? functions.lit(1)
+            : functions.row_number().over(Window.partitionBy(key).orderBy(key));
     Dataset<Row> drawn =
         data.withColumn(name, hash)
             .withColumn(
