@@ -48,7 +48,9 @@ final class EpochLog implements Consumer<TrainingProgress>, AutoCloseable {
       var file =
           new Path(folder, run + "/events.out.tfevents." + now.getEpochSecond() + ".cortado");
       // TensorBoard would take Hadoop's checksum file for more events.
-      events = HadoopStorage.withoutChecksums(file.getFileSystem(hadoop)).create(file, false);
+      events =
+          HadoopStorage.withoutChecksums(HadoopStorage.fileSystem(file, hadoop))
+              .create(file, false);
     } catch (IOException e) {
       throw new BadInputException(
           "tensorBoardDir " + folder + " cannot be written: " + e.getMessage(), e);

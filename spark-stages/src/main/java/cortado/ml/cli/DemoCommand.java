@@ -1,6 +1,7 @@
 package cortado.ml.cli;
 
 import cortado.ml.NeuralNetClassifier;
+import cortado.ml.internals.HadoopStorage;
 import cortado.runtime.ExecutorRuntime;
 import cortado.runtime.Placement;
 import cortado.runtime.cli.DeviceOption;
@@ -76,7 +77,8 @@ final class DemoCommand extends Subcommand {
     try (SparkSession session = spark.session("Cortado demo")) {
       String folder = out == null ? scratch.resolve("pipeline").toString() : out;
       var path = Destination.path("--out", folder);
-      if (path.getFileSystem(session.sparkContext().hadoopConfiguration()).exists(path)) {
+      if (HadoopStorage.fileSystem(path, session.sparkContext().hadoopConfiguration())
+          .exists(path)) {
         throw new BadInputException("--out " + folder + " already exists; expected a new folder");
       }
       String place =

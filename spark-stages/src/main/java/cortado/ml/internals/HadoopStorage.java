@@ -7,6 +7,8 @@ import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
@@ -24,6 +26,33 @@ public record HadoopStorage(Configuration configuration) implements Storage {
   /** For a call that has no DataFrame to take the session from. */
   public static Storage active() {
     return of(SparkSession.active().sparkContext());
+  }
+
+  /**
+   * Returns a path's file system, or says why it has none. Hadoop's for the web is refused, since
+   * it neither lists nor writes, and takes every path for an existing file.
+   */
+  public static FileSystem fileSystem(Path path, Configuration configuration) {
+    if (StringUtils.equalsAnyIgnoreCase(path.toUri().getScheme(), "http", "https")) {
+      throw new BadInputException(
+          path
+              + " is a web address; expected a path on a file system, such as a downloaded copy's");
+    }
+    return anyFileSystem(path, configuration);
+  }
+
+  /** A missing connector, an unknown host and a malformed authority each throw their own. */
+  private static FileSystem anyFileSystem(Path path, Configuration configuration) {
+    try {
+      FileSystem files = path.getFileSystem(configuration);
+      var unused = files.makeQualified(path);
+      return files;
+    } catch (IOException | RuntimeException | NoClassDefFoundError e) {
+      throw new BadInputException(
+          "%s is on no file system that Spark can use here: %s"
+              .formatted(path, ExceptionUtils.getRootCauseMessage(e)),
+          e);
+    }
   }
 
   /**
@@ -61,7 +90,8 @@ public record HadoopStorage(Configuration configuration) implements Storage {
         on(
             name,
             (files, path) -> {
-              try (OutputStream out = withoutChecksums(files).create(path)) {
+              try (OutputStream out =
+                  withoutChecksums(fileSystem(path, configuration)).create(path)) {
                 out.write(bytes);
                 return path;
               }
@@ -74,7 +104,7 @@ public record HadoopStorage(Configuration configuration) implements Storage {
     }
     try {
       Path path = new Path(name);
-      return action.on(path.getFileSystem(configuration), path);
+      return action.on(anyFileSystem(path, configuration), path);
     } catch (FileNotFoundException e) {
       throw new BadInputException(name + ": no such file", e);
     } catch (IOException e) {
