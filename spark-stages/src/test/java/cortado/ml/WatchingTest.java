@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
+import java.io.StringWriter;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
@@ -12,8 +13,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
+import org.apache.logging.log4j.Level;
+import org.apache.logging.log4j.LogManager;
+import org.apache.logging.log4j.core.Logger;
+import org.apache.logging.log4j.core.appender.WriterAppender;
 import org.apache.spark.ml.attribute.NominalAttribute;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -22,6 +28,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class WatchingTest {
+  private static final StringWriter LOG = new StringWriter();
+
   @TempDir static Path folder;
   private static TrainingSummary summary;
 
@@ -31,12 +39,37 @@ class WatchingTest {
     Dataset<Row> data =
         frame(60)
             .withMetadata("label", NominalAttribute.defaultAttr().withValues(names).toMetadata());
-    summary =
-        Tables.quickClassifier()
-            .setValidationFraction(0.3)
-            .setTensorBoardDir(folder + "/runs")
-            .fit(data)
-            .summary();
+    var appender = WriterAppender.newBuilder().setName("epochs").setTarget(LOG).build();
+    appender.start();
+    var logger = (Logger) LogManager.getLogger("cortado.ml.EpochLog");
+    logger.addAppender(appender);
+    logger.setLevel(Level.INFO);
+    try {
+      summary =
+          Tables.quickClassifier()
+              .setValidationFraction(0.3)
+              .setTensorBoardDir(folder + "/runs")
+              .fit(data)
+              .summary();
+    } finally {
+      logger.removeAppender(appender);
+    }
+  }
+
+  @Test
+  void theLogHasOneLineForEachEpoch() {
+    List<String> lines = LOG.toString().lines().toList();
+    assertThat(lines).hasSize(3);
+    for (int epoch = 0; epoch < 3; epoch++) {
+      assertThat(lines.get(epoch))
+          .contains(
+              " epoch " + (epoch + 1) + ", step ",
+              String.format(Locale.ROOT, "loss/training %.5g", summary.lossHistory()[epoch]),
+              String.format(
+                  Locale.ROOT,
+                  "accuracy/validation %.5g",
+                  summary.validationHistory("accuracy")[epoch]));
+    }
   }
 
   @Test
