@@ -8,6 +8,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
@@ -73,9 +74,14 @@ final class ColumnOptions {
     }
   }
 
-  LabelRules labelRules(DataOptions data, Dataset<Row> rows, StructField labels, boolean ownNet) {
-    Boolean amounts = task == null ? null : task == Task.REGRESS;
-    return LabelRules.infer(rows, labels, amounts, ownNet, data.locale());
+  LabelRules labelRules(
+      DataOptions data,
+      Dataset<Row> rows,
+      StructField labels,
+      boolean ownNet,
+      Consumer<String> say) {
+    Boolean amounts = task == null && !data.isImageFolder() ? null : task == Task.REGRESS;
+    return LabelRules.infer(rows, labels, amounts, ownNet, data.locale(), data.isLenient(), say);
   }
 
   FeatureRules.Wishes wishes(
@@ -84,6 +90,9 @@ final class ColumnOptions {
         (flag, given) -> given.stream().map(name -> data.column(rows, flag, name)).toList();
     Set<StructField> left = new HashSet<>(columns.apply("--ignore", ignored));
     left.add(labels);
+    if (data.isImageFolder()) {
+      left.add(rows.schema().apply(ImageFolder.PATH));
+    }
     left.addAll(columns.apply("--weight", weight.isEmpty() ? List.of() : List.of(weight)));
     List<StructField> categories = columns.apply("--categorical", categorical);
     Stream<StructField> named =
@@ -95,6 +104,7 @@ final class ColumnOptions {
         !features.isEmpty(),
         categories.stream().map(StructField::name).collect(Collectors.toSet()),
         ownNet,
-        data.locale());
+        data.locale(),
+        data.isLenient());
   }
 }

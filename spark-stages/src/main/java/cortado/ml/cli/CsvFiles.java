@@ -125,22 +125,25 @@ final class CsvFiles {
             && !options.containsKey("mode")
             && !isCutInsideQuotes(first.getAs(MALFORMED));
     if (Boolean.parseBoolean(options.get("header")) && (unnamed >= Math.max(named, 1) || misfit)) {
-      throw title(header);
+      throw title(header, misfit && header.size() > 1);
     }
   }
 
-  private BadInputException title(List<String> header) {
+  private BadInputException title(List<String> header, boolean ragged) {
     return new BadInputException(
         ("%s begins with \"%s\", which does not name the cells of the rows; expected a header"
                 + " there. If it is a title, delete it, or begin it with # and add --option"
                 + " 'comment=#'. If the separator is another one, add an option such as --option"
-                + " 'sep=;'")
+                + " 'sep=;'%s")
             .formatted(
                 source,
                 shown(
-                    header.stream()
-                        .filter(name -> !name.matches("_c\\d+"))
-                        .collect(joining(",")))));
+                    header.stream().filter(name -> !name.matches("_c\\d+")).collect(joining(","))),
+                ragged
+                    ? ". If it is the header, the first row has too few or too many cells: --option"
+                        + " mode=PERMISSIVE pads or cuts such lines, and mode=DROPMALFORMED"
+                        + " leaves them out"
+                    : ""));
   }
 
   private void refuse(List<String> header, Row row) {
@@ -148,7 +151,7 @@ final class CsvFiles {
         .filter(i -> !row.isNullAt(i))
         .forEach(i -> requireDecoded(row.getString(i)));
     if (header.size() == 1) {
-      throw title(header);
+      throw title(header, false);
     }
     String line = row.getAs(MALFORMED);
     throw new BadInputException(
@@ -170,7 +173,7 @@ final class CsvFiles {
   private void requireDecoded(String text) {
     if (text.contains(NOT_DECODED)) {
       throw new BadInputException(
-          "%s has \"%s\", which is not %s. Name its encoding, as in --option encoding=ISO-8859-1"
+          "%s has \"%s\", which is not %s. Name its encoding, as in --option encoding=windows-1252"
               .formatted(source, shown(text), options.getOrDefault("encoding", "UTF-8")));
     }
   }

@@ -1,8 +1,10 @@
 package cortado.ml.cli;
 
 import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.HadoopStorage;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
+import java.net.URI;
 import java.text.DecimalFormatSymbols;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -12,7 +14,9 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.LocaleUtils;
@@ -20,6 +24,7 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.ml.attribute.AttributeGroup;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -29,6 +34,14 @@ import picocli.CommandLine.Option;
 
 /** The flags that name a command's rows, which Spark's own readers then read. */
 final class DataOptions {
+  /** Hidden files, and those that Spark keeps beside its output. */
+  private static final Pattern NO_DATA =
+      Pattern.compile("\\..*|_SUCCESS|_(common_|spark_)?metadata|_(started|committed)_.*");
+
+  private static final String WHAT_SPARK_READS =
+      "Spark reads no name that begins with _, and subfolders only if they are named as in"
+          + " year=2024, or with --option recursiveFileLookup=true";
+
   @Option(
       names = "--data",
       required = true,
@@ -56,6 +69,13 @@ final class DataOptions {
       description =
           "What an invalid row does: error (default), skip, or keep with an empty prediction.")
   String handleInvalid = "error";
+
+  private @Nullable Format kind;
+
+  /** Whether what has been read is a folder of images by class. */
+  boolean isImageFolder() {
+    return kind == Format.IMAGES;
+  }
 
   /** Returns the reader's options, whose names have no letter case. */
   Map<String, String> options() {
@@ -95,7 +115,7 @@ final class DataOptions {
   /** Returns what {@code --data} names: itself, or the matches of its glob. */
   List<Path> roots(SparkSession session) throws IOException {
     Path path = Destination.path("--data", data);
-    FileSystem files = path.getFileSystem(session.sparkContext().hadoopConfiguration());
+    FileSystem files = HadoopStorage.fileSystem(path, session.sparkContext().hadoopConfiguration());
     FileStatus[] found =
         files.exists(path) ? new FileStatus[] {files.getFileStatus(path)} : files.globStatus(path);
     if (found == null || found.length == 0) {
@@ -107,25 +127,38 @@ final class DataOptions {
   /** {@code width} is the number of features that a model expects of LIBSVM rows, or 0. */
   Dataset<Row> read(SparkSession session, int width, Consumer<String> say) throws IOException {
     List<Path> roots = roots(session);
-    List<String> names = new ArrayList<>();
+    List<FileStatus> files = new ArrayList<>();
     for (Path root : roots) {
-      list(root.getFileSystem(session.sparkContext().hadoopConfiguration()), root, names);
+      list(
+          HadoopStorage.fileSystem(root, session.sparkContext().hadoopConfiguration()),
+          root,
+          files);
     }
-    Format kind = format == null ? commonest(names) : format;
+    List<String> names = files.stream().map(file -> file.getPath().toString()).toList();
+    kind = format == null ? commonest(names) : format;
     // Spark takes every path for a glob.
     String[] paths =
         roots.stream()
             .map(root -> root.toString().replaceAll("[\\[\\]{}*?\\\\]", "\\\\$0"))
             .toArray(String[]::new);
     Map<String, String> options = options();
+    // Spark knows only a few encodings otherwise, and Excel's is not among them.
+    session.conf().set("spark.sql.legacy.javaCharsets", true);
     try {
-      return switch (kind) {
-        case CSV -> new CsvFiles(data, names, options).read(session, paths);
-        case IMAGES -> ImageFolder.read(session.read().options(options), paths, roots, names, say);
-        case LIBSVM -> libsvm(session, paths, width);
-        case JSON -> session.read().option("mode", "FAILFAST").options(options).json(paths);
-        case PARQUET -> session.read().options(options).parquet(paths);
-      };
+      Dataset<Row> rows =
+          switch (kind) {
+            case CSV -> new CsvFiles(data, names, options).read(session, paths);
+            case IMAGES ->
+                new ImageFolder(roots, files)
+                    .read(session.read().options(options), paths, isLenient(), say);
+            case LIBSVM -> libsvm(session, paths, width);
+            case JSON -> session.read().option("mode", "FAILFAST").options(options).json(paths);
+            case PARQUET -> session.read().options(options).parquet(paths);
+          };
+      if (!isImageFolder()) {
+        noteUnread(rows, names, say);
+      }
+      return rows;
     } catch (BadInputException e) {
       throw e;
     } catch (Exception e) { // Scala throws its own without declaring them.
@@ -135,10 +168,12 @@ final class DataOptions {
                   data,
                   kind.name().toLowerCase(Locale.ROOT),
                   SparkCommand.reason(e),
-                  kind == Format.LIBSVM
-                      ? "; expected UTF-8 lines such as \"1 3:0.5 7:2\", with spaces between and"
-                          + " indices that rise from 1"
-                      : ""),
+                  SparkCommand.reason(e).contains("UNABLE_TO_INFER_SCHEMA")
+                      ? ". " + WHAT_SPARK_READS
+                      : kind == Format.LIBSVM
+                          ? "; expected UTF-8 lines such as \"1 3:0.5 7:2\", with spaces between"
+                              + " and indices that rise from 1"
+                          : ""),
           e);
     }
   }
@@ -172,18 +207,60 @@ final class DataOptions {
     var reader = width > 0 ? session.read().option("numFeatures", width) : session.read();
     Dataset<Row> rows = reader.options(options()).format("libsvm").load(paths);
     if (width > 0 || options().containsKey("numFeatures")) {
-      rows.write().format("noop").mode("append").save();
+      try {
+        rows.write().format("noop").mode("append").save();
+      } catch (Exception e) { // Scala throws its own without declaring them.
+        int found =
+            width(
+                session
+                    .read()
+                    .options(options())
+                    .option("numFeatures", 0)
+                    .format("libsvm")
+                    .load(paths));
+        if (found <= width(rows)) {
+          throw e;
+        }
+        throw new BadInputException(
+            "%s has the index %d; expected at most %d, %s"
+                .formatted(
+                    data,
+                    found,
+                    width(rows),
+                    width(rows) == width
+                        ? "the model's number of features. Remove the others, or train with"
+                            + " --option numFeatures="
+                            + found
+                        : "as --option numFeatures says"),
+            e);
+      }
     }
     return rows;
   }
 
-  /** Collects the paths of the files that are not hidden behind a dot. */
-  private static void list(FileSystem files, Path path, List<String> names) throws IOException {
-    for (FileStatus status : files.listStatus(path)) {
-      if (status.isFile() && !status.getPath().getName().matches("\\..*|_SUCCESS")) {
-        names.add(status.getPath().toString());
-      } else if (status.isDirectory() && !status.getPath().getName().startsWith(".")) {
-        list(files, status.getPath(), names);
+  private static int width(Dataset<Row> libsvm) {
+    return AttributeGroup.fromStructField(libsvm.schema().apply("features")).size();
+  }
+
+  private static void noteUnread(Dataset<Row> rows, List<String> names, Consumer<String> say) {
+    Set<String> unread = new TreeSet<>(names);
+    Stream.of(rows.inputFiles())
+        .forEach(uri -> unread.remove(new Path(URI.create(uri)).toString()));
+    if (!unread.isEmpty()) {
+      say.accept(
+          "%d of %d files are left out, such as %s. %s."
+              .formatted(unread.size(), names.size(), unread.iterator().next(), WHAT_SPARK_READS));
+    }
+  }
+
+  /** Collects the files at any depth that may be data. */
+  private static void list(FileSystem files, Path path, List<FileStatus> found) throws IOException {
+    for (FileStatus status :
+        files.listStatus(path, entry -> !NO_DATA.matcher(entry.getName()).matches())) {
+      if (status.isDirectory()) {
+        list(files, status.getPath(), found);
+      } else {
+        found.add(status);
       }
     }
   }

@@ -3,11 +3,15 @@ package cortado.ml.cli;
 import cortado.ml.internals.HadoopStorage;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.Comparator;
 import java.util.List;
 import java.util.UUID;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
@@ -34,7 +38,7 @@ final class Destination implements AutoCloseable {
     this.overwrite = overwrite;
     Path path = path("--out", out);
     // A checksum file beside a CSV would make Spark refuse it once it has been edited.
-    files = HadoopStorage.withoutChecksums(path.getFileSystem(configuration));
+    files = HadoopStorage.withoutChecksums(HadoopStorage.fileSystem(path, configuration));
     target = files.makeQualified(path);
     requireApart(configuration, out, used);
     if (files.exists(target)) {
@@ -63,15 +67,38 @@ final class Destination implements AutoCloseable {
     return scratch + "/new";
   }
 
-  /**
-   * Moves the draft into place: the folder, or else the one part file that Spark wrote in it. If
-   * the place has been taken meanwhile, the draft stays and the error says where.
-   */
-  void commit(boolean onlyPart) throws IOException {
-    Path made = new Path(draft());
-    if (onlyPart) {
-      made = files.listStatus(made, file -> file.getName().startsWith("part-"))[0].getPath();
+  /** Moves the draft into place. */
+  void commit() throws IOException {
+    place(new Path(draft()));
+  }
+
+  /** Joins the part files that Spark wrote in these folders, and moves that one file into place. */
+  void commitParts(List<String> folders) throws IOException {
+    Path whole = new Path(scratch, "whole");
+    try (OutputStream out = files.create(whole, false)) {
+      for (String folder : folders) {
+        for (Path part : parts(new Path(folder))) {
+          try (InputStream in = files.open(part)) {
+            in.transferTo(out);
+          }
+        }
+      }
     }
+    place(whole);
+  }
+
+  private List<Path> parts(Path folder) throws IOException {
+    return Stream.of(files.listStatus(folder, file -> file.getName().startsWith("part-")))
+        .map(FileStatus::getPath)
+        .sorted(
+            Comparator.comparingInt(
+                    (Path part) -> Integer.parseInt(part.getName().split("-", 3)[1]))
+                .thenComparing(Path::getName))
+        .toList();
+  }
+
+  /** If the place has been taken meanwhile, the result stays and the error says where. */
+  private void place(Path made) throws IOException {
     stranded = true;
     Path old = new Path(scratch, "old");
     boolean taken = files.exists(target);
@@ -146,7 +173,7 @@ final class Destination implements AutoCloseable {
 
   /** Returns a path without links, ending in a slash. */
   private static String real(Configuration configuration, Path path) throws IOException {
-    FileSystem system = path.getFileSystem(configuration);
+    FileSystem system = HadoopStorage.fileSystem(path, configuration);
     Path full = system.makeQualified(path);
     String name =
         system instanceof LocalFileSystem local

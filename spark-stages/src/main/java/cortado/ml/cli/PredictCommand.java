@@ -11,6 +11,7 @@ import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
@@ -70,14 +71,17 @@ final class PredictCommand extends SparkCommand {
       Dataset<Row> rows = pipeline.read(session, this, err()::println);
       Dataset<Row> scored = pipeline.transform(rows, true);
       Set<String> given = Set.of(rows.columns());
-      // The images stay in their files.
+      // Images stay in their files, and text is no place for them.
+      List<String> images =
+          format == Format.PARQUET && !data.isImageFolder()
+              ? List.of()
+              : pipeline.imageColumns(rows);
       List<StructField> kept =
           Stream.of(scored.schema().fields())
               .filter(
                   field ->
                       given.contains(field.name())
-                          ? !ColumnReader.holdsImages(field)
-                              || (format == Format.PARQUET && !given.contains("path"))
+                          ? !images.contains(field.name())
                           : !field.name().startsWith(TableEncoder.PREFIX))
               .toList();
       if (format == Format.PARQUET) {
@@ -86,10 +90,10 @@ final class PredictCommand extends SparkCommand {
                 kept.stream().map(field -> Internals.column(field.name())).toArray(Column[]::new))
             .write()
             .parquet(destination.draft());
+        destination.commit();
       } else {
-        writeText(scored, kept, pipeline.model(), format, destination.draft());
+        writeText(asText(scored, kept, pipeline.model(), format), format, destination);
       }
-      destination.commit(format != Format.PARQUET);
       if (pipeline.model().invalidRows() > 0) {
         printf(
             "%d invalid rows %s%n",
@@ -101,12 +105,8 @@ final class PredictCommand extends SparkCommand {
   }
 
   /** A classifier's probabilities get a column for each class, and its raw scores none. */
-  private void writeText(
-      Dataset<Row> scored,
-      List<StructField> fields,
-      NetModel<?> net,
-      Format format,
-      String folder) {
+  private Dataset<Row> asText(
+      Dataset<Row> scored, List<StructField> fields, NetModel<?> net, Format format) {
     List<Column> columns = new ArrayList<>();
     for (StructField field : fields) {
       Column value = Internals.column(field.name());
@@ -129,13 +129,24 @@ final class PredictCommand extends SparkCommand {
         columns.add(cell(value, field.dataType(), format).as(field.name()));
       }
     }
-    var writer = scored.select(columns.toArray(Column[]::new)).coalesce(1).write();
+    return scored.select(columns.toArray(Column[]::new));
+  }
+
+  /** Each task writes a part, and the header is a part of its own. */
+  private void writeText(Dataset<Row> table, Format format, Destination destination)
+      throws IOException {
+    String body = destination.draft() + "/body";
     if (format == Format.JSON) {
-      writer.option("ignoreNullFields", false).json(folder);
+      table.write().option("ignoreNullFields", false).json(body);
+      destination.commitParts(List.of(body));
       return;
     }
     String separator = Format.extension(out).equals("tsv") ? "\t" : data.separator();
-    writer.option("header", true).option("escape", "\"").option("sep", separator).csv(folder);
+    Map<String, String> style = Map.of("escape", "\"", "sep", separator);
+    String header = destination.draft() + "/header";
+    table.limit(0).write().options(style).option("header", true).csv(header);
+    table.write().options(style).csv(body);
+    destination.commitParts(List.of(header, body));
   }
 
   /** Returns each class's name, or none if they cannot all be the names of columns. */
@@ -160,7 +171,7 @@ final class PredictCommand extends SparkCommand {
         : List.of();
   }
 
-  /** In CSV, numbers are written as the input's were, and several values as JSON. */
+  /** In CSV, numbers are written as the input's were, bytes in hex, and several values as JSON. */
   private Column cell(Column value, DataType type, Format format) {
     if (format != Format.CSV) {
       return value;
@@ -168,6 +179,9 @@ final class PredictCommand extends SparkCommand {
     if (type.equals(DataTypes.DoubleType) || type.equals(DataTypes.FloatType)) {
       return functions.translate(
           value.cast(DataTypes.StringType), ".", String.valueOf(data.decimalSeparator()));
+    }
+    if (type.equals(DataTypes.BinaryType)) {
+      return functions.hex(value);
     }
     return type instanceof AtomicType || type.equals(DataTypes.NullType)
         ? value

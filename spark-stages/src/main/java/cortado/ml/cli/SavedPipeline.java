@@ -3,12 +3,14 @@ package cortado.ml.cli;
 import cortado.ml.NetModel;
 import cortado.ml.NeuralNetPredictorParams;
 import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.HadoopStorage;
 import cortado.ml.tables.TableEncoder;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PredictionModel;
@@ -17,6 +19,7 @@ import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructField;
 
 /**
  * What {@code --model} names: a saved pipeline with one of Cortado's models, or such a model alone.
@@ -24,7 +27,8 @@ import org.apache.spark.sql.SparkSession;
 record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
   static SavedPipeline load(SparkSession session, String flag, String folder) throws IOException {
     var metadata = new Path(Destination.path(flag, folder), "metadata");
-    if (!metadata.getFileSystem(session.sparkContext().hadoopConfiguration()).exists(metadata)) {
+    if (!HadoopStorage.fileSystem(metadata, session.sparkContext().hadoopConfiguration())
+        .exists(metadata)) {
       throw new BadInputException(
           flag + " " + folder + " is not a saved model; expected a folder such as train writes");
     }
@@ -83,7 +87,7 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
       Thousands.requireClearFeatures(rows, table, data);
     } else if (model instanceof NeuralNetPredictorParams predictor
         && stages.size() == 1
-        && List.of(rows.columns()).equals(List.of("path", ImageFolder.IMAGE, "label"))) {
+        && data.isImageFolder()) {
       predictor.set(predictor.featuresCol(), ImageFolder.IMAGE);
     }
     if (model instanceof NeuralNetPredictorParams) {
@@ -97,6 +101,24 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
       }
     }
     return rows;
+  }
+
+  /** Returns the columns that the stages read as images: those that they cannot do without. */
+  List<String> imageColumns(Dataset<Row> rows) {
+    return Stream.of(rows.schema().fields())
+        .filter(ColumnReader::holdsImages)
+        .map(StructField::name)
+        .filter(name -> !accepts(rows.drop(name)))
+        .toList();
+  }
+
+  private boolean accepts(Dataset<Row> rows) {
+    try {
+      transform(rows, true);
+      return true;
+    } catch (BadInputException missing) {
+      return false;
+    }
   }
 
   /** Applies the stages: all of them, or those before the model. */

@@ -135,7 +135,7 @@ final class TrainCommand extends SparkCommand {
           .session(session)
           .save(destination.draft());
       model.summary().saveReport(destination.draft() + "/report.html");
-      destination.commit(false);
+      destination.commit();
       report(model.summary());
     }
   }
@@ -145,7 +145,7 @@ final class TrainCommand extends SparkCommand {
       return null;
     }
     var path = new Path(weights);
-    var files = path.getFileSystem(session.sparkContext().hadoopConfiguration());
+    var files = HadoopStorage.fileSystem(path, session.sparkContext().hadoopConfiguration());
     return files.exists(path) && files.getFileStatus(path).isDirectory()
         ? SavedPipeline.load(session, "--weights", weights)
         : null;
@@ -198,7 +198,8 @@ final class TrainCommand extends SparkCommand {
         earlier
             .filter(table -> !newHead)
             .map(table -> table.getOrDefault(table.labelRules()))
-            .orElseGet(() -> columns.labelRules(data, rows, labels, ownNet && !newHead)));
+            .orElseGet(
+                () -> columns.labelRules(data, rows, labels, ownNet && !newHead, err()::println)));
     names.put(TableEncoder.LABEL, labels.name());
     names.put(TableEncoder.WEIGHT, columns.weight);
     return encoder;

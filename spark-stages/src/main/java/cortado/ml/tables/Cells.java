@@ -3,15 +3,18 @@ package cortado.ml.tables;
 import cortado.ml.internals.Internals;
 import java.io.Serializable;
 import java.text.DecimalFormatSymbols;
+import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.LocalTime;
-import java.time.format.DateTimeParseException;
+import java.time.ZoneOffset;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Column;
+import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -25,7 +28,9 @@ final class Cells implements Serializable {
   private static final long serialVersionUID = 1;
   private static final double SECONDS_PER_DAY = 86_400;
   private static final Pattern DATE =
-      Pattern.compile("(\\d{4}-\\d\\d-\\d\\d)(?:[ T](\\d\\d:\\d\\d(?::\\d\\d(?:\\.\\d+)?)?)Z?)?");
+      Pattern.compile(
+          "(\\d{4}-\\d\\d-\\d\\d)(?:[ T](\\d\\d:\\d\\d(?::\\d\\d(?:\\.\\d+)?)?)"
+              + "(?: ?(Z|[+-]\\d\\d(?::?\\d\\d)?))?)?");
   private static final Pattern OTHER_DATE =
       Pattern.compile(
           "(\\d{1,4}[./-]\\d{1,2}[./-]\\d{4}|\\d{4}[./-]\\d{1,2}[./-]\\d{1,2}"
@@ -82,6 +87,10 @@ final class Cells implements Serializable {
         || (field.dataType() instanceof DecimalType decimal && decimal.scale() == 0)) {
       return column;
     }
+    if (field.dataType().equals(DataTypes.TimestampType)) {
+      // With its offset, an instant is the same number in every session's time zone.
+      return functions.date_format(column, "yyyy-MM-dd HH:mm:ssXXX");
+    }
     return field.dataType() instanceof NumericType
         ? column.cast(DataTypes.DoubleType)
         : isSeveral(field.dataType()) ? column : column.cast(DataTypes.StringType);
@@ -135,7 +144,8 @@ final class Cells implements Serializable {
   }
 
   /**
-   * Returns NaN unless the cell is a finite number, or an ISO date, which counts days from 1970.
+   * Returns NaN unless the cell is a finite number, or an ISO date, which counts days from 1970. A
+   * time without an offset is in UTC.
    */
   double number(Object cell) {
     double value = cell instanceof Number given ? given.doubleValue() : parse(text(cell));
@@ -162,12 +172,13 @@ final class Cells implements Serializable {
     Matcher date = DATE.matcher(text);
     try {
       return date.matches()
-          ? (double) LocalDate.parse(date.group(1)).toEpochDay()
-              + (date.group(2) == null
-                  ? 0
-                  : LocalTime.parse(date.group(2)).toSecondOfDay() / SECONDS_PER_DAY)
+          ? LocalDate.parse(date.group(1))
+                  .toEpochSecond(
+                      LocalTime.parse(Objects.requireNonNullElse(date.group(2), "00:00")),
+                      ZoneOffset.of(Objects.requireNonNullElse(date.group(3), "Z")))
+              / SECONDS_PER_DAY
           : Double.NaN;
-    } catch (DateTimeParseException noSuchDay) {
+    } catch (DateTimeException noSuchTime) {
       return Double.NaN;
     }
   }

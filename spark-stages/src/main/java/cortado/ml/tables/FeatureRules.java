@@ -51,13 +51,16 @@ public record FeatureRules(
    * @param chosen whether the user has named them, so that none is left out
    * @param categorical those that are categories whatever they hold
    * @param ownNet whether the net is the user's, and so takes only the numbers that are there
+   * @param lenient whether invalid rows are left out, so that a column of numbers may have a few
+   *     other cells
    */
   public record Wishes(
       List<StructField> candidates,
       boolean chosen,
       Set<String> categorical,
       boolean ownNet,
-      String locale) {}
+      String locale,
+      boolean lenient) {}
 
   /** Looks at the cells, and says what it leaves out. */
   public static FeatureRules infer(Dataset<?> data, Wishes wishes, Consumer<String> say) {
@@ -74,6 +77,11 @@ public record FeatureRules(
                                     && field.name().equalsIgnoreCase("features")))))
             .findFirst();
     if (direct.isPresent()) {
+      if (all.size() > 1 && direct.get().dataType().equals(DataTypes.BinaryType)) {
+        say.accept(
+            "Column \"%1$s\" holds bytes, so it is read as images, and no other column is used. --ignore '%1$s' leaves it out."
+                .formatted(direct.get().name()));
+      }
       return new FeatureRules(direct.get().name(), List.of(), List.of(), List.of());
     }
     List<StructField> single =
@@ -85,11 +93,12 @@ public record FeatureRules(
     for (int i = 0; i < single.size(); i++) {
       String name = single.get(i).name();
       Profile profile = profiles.get(i);
+      boolean numeric = profile.isNumeric(wishes.lenient);
       if (profile.filled() == 0) {
         say.accept("Column \"" + name + "\" is empty, so it is left out.");
       } else if (wishes.categorical.contains(name)) {
         categories.add(name);
-      } else if (profile.isSpoiled()) {
+      } else if (!numeric && profile.isSpoiled()) {
         throw new BadInputException(
             "column \"%1$s\" has \"%2$s\" among numbers; expected a number or an empty cell. %3$s. Or add --categorical '%1$s' or --ignore '%1$s'"
                 .formatted(name, profile.stray(), profile.remedy()));
@@ -102,7 +111,8 @@ public record FeatureRules(
                 + name
                 + "\" differs in every row, like an id, so it is left out. --feature names the"
                 + " columns to use.");
-      } else if (profile.numbers == profile.filled()) {
+      } else if (numeric) {
+        profile.noteStrays(name, say);
         numbers.add(new Numeric(name, profile.mean(), profile.empty > 0 && !wishes.ownNet));
       } else {
         categories.add(name);
@@ -149,7 +159,7 @@ public record FeatureRules(
         IntStream.range(0, fields.size())
             .filter(
                 i ->
-                    profiles.get(i).words > 0
+                    (profiles.get(i).words > 0 && !profiles.get(i).isNumeric(true))
                         || (profiles.get(i).whole && ID.matcher(fields.get(i).name()).matches()))
             .mapToObj(i -> fields.get(i).name())
             .toList();

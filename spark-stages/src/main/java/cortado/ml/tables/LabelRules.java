@@ -1,5 +1,7 @@
 package cortado.ml.tables;
 
+import static cortado.ml.internals.Survey.MAX_CLASSES;
+
 import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -8,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.DataTypes;
@@ -24,8 +27,6 @@ import org.jspecify.annotations.Nullable;
  */
 public record LabelRules(boolean amounts, List<String> classes, String type)
     implements Serializable {
-  private static final int MAX_CLASSES = 100_000;
-
   /** Whole numbers with no more values than this are taken for classes. */
   private static final int FEW_VALUES = 20;
 
@@ -37,13 +38,16 @@ public record LabelRules(boolean amounts, List<String> classes, String type)
    *
    * @param amounts null to let the labels decide
    * @param ownNet whether the net is the user's, whose classes are numbered already
+   * @param lenient whether invalid rows are left out, so that numbers may have a few other cells
    */
   public static LabelRules infer(
       Dataset<?> data,
       StructField label,
       @Nullable Boolean amounts,
       boolean ownNet,
-      String locale) {
+      String locale,
+      boolean lenient,
+      Consumer<String> say) {
     if (Cells.isSeveral(label.dataType())) {
       if (amounts == null) {
         throw new BadInputException(
@@ -60,7 +64,11 @@ public record LabelRules(boolean amounts, List<String> classes, String type)
       throw new BadInputException(
           "column \"" + label.name() + "\" has no labels; expected at least one row with one");
     }
-    boolean numeric = profile.numbers == profile.filled();
+    boolean classify = Boolean.FALSE.equals(amounts);
+    boolean numeric = profile.isNumeric(lenient && !classify);
+    if (numeric) {
+      profile.noteStrays(label.name(), say);
+    }
     if (!numeric && (amounts == null ? profile.isSpoiled() : amounts)) {
       throw new BadInputException(
           "column \"%s\" has the label \"%s\"; expected a number. %s. Or add --task classify"
@@ -70,6 +78,7 @@ public record LabelRules(boolean amounts, List<String> classes, String type)
       return new LabelRules(true, List.of(), "");
     }
     List<String> values = values(data, label);
+    values.removeIf(value -> numeric && Double.isNaN(cells.number(value)));
     // Dates and codes such as 007 stay text.
     boolean digits =
         numeric
@@ -103,21 +112,22 @@ public record LabelRules(boolean amounts, List<String> classes, String type)
               .formatted(
                   label.name(), values.size(), profile.filled(), values.get(0), MAX_CLASSES));
     }
-    requireOneSpelling(label, values);
+    requireOneSpelling(label, values, classify);
     boolean longs = digits ? profile.whole : label.dataType().equals(DataTypes.LongType);
     return new LabelRules(
         false, List.copyOf(values), longs ? "bigint" : digits ? "double" : "string");
   }
 
-  /** Yes and yes are surely one class, but A and a may be two. */
-  private static void requireOneSpelling(StructField label, List<String> values) {
+  /** Yes and yes are surely one class, but A and a are two if the user has asked for classes. */
+  private static void requireOneSpelling(StructField label, List<String> values, boolean classify) {
     Map<String, String> spellings = new HashMap<>();
     for (String value : values) {
       String other = spellings.put(value.toLowerCase(Locale.ROOT), value);
-      if (other != null) {
+      boolean letter = value.codePointCount(0, value.length()) == 1;
+      if (other != null && !(letter && classify)) {
         throw new BadInputException(
-            "column \"%s\" has the labels \"%s\" and \"%s\", which differ only in letter case; expected one spelling for one class, or other names for two"
-                .formatted(label.name(), other, value));
+            "column \"%s\" has the labels \"%s\" and \"%s\", which differ only in letter case; expected one spelling for one class, or %s for two"
+                .formatted(label.name(), other, value, letter ? "--task classify" : "other names"));
       }
     }
   }

@@ -5,6 +5,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Column;
@@ -54,6 +55,20 @@ final class Profile implements Serializable {
   /** Rounded to a float, so that the order of the sum does not show. */
   double mean() {
     return Double.parseDouble(Float.toString((float) (sum / numbers)));
+  }
+
+  /** Whether all cells that are filled are numbers or, if {@code lenient}, most of them. */
+  boolean isNumeric(boolean lenient) {
+    return numbers == filled() || (lenient && numbers > filled() / 2);
+  }
+
+  /** Says so if a column that is read as numbers has other cells. */
+  void noteStrays(String column, Consumer<String> say) {
+    if (numbers < filled()) {
+      say.accept(
+          "Column \"%s\" has no number in %d rows, as in \"%s\", so they are skipped. %s."
+              .formatted(column, filled() - numbers, stray(), remedy()));
+    }
   }
 
   /** Whether these are numbers with a few other cells, and not names of which some are digits. */

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.awt.image.BufferedImage;
 import java.io.IOException;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -264,6 +265,65 @@ south;y;0,3;lots
         .containsExactly("-1}", "1}");
     Run.of("evaluate", "--model", saved, "--data", Files.writeString(narrow, "1 1:0,5\n"))
         .isRefused("not a number", "0,5");
+    Run.of("evaluate", "--model", saved, "--data", Files.writeString(narrow, "1 1:2 7:1\n"))
+        .isRefused("has the index 7; expected at most 3, the model's number of features");
+  }
+
+  @Test
+  void predictJoinsItsPartsAndKeepsBytesThatItDoesNotRead() throws IOException {
+    String data = folder + "/with bytes";
+    SPARK
+        .range(0, 40, 1, 2)
+        .selectExpr(
+            "id",
+            "X'CAFE' as digest",
+            "id `in.come`",
+            "1 as ```odd`` name`",
+            "'north' as prediction")
+        .write()
+        .parquet(data);
+    Path out = folder.resolve("joined.tsv");
+    Run.of("predict", "--model", model, "--data", data, "--out", out).success();
+    assertThat(
+            Files.readAllLines(out).stream().map(line -> line.replaceAll("^(\\w+\t\\w+).*", "$1")))
+        .startsWith("id\tdigest")
+        .containsAll(IntStream.range(0, 40).mapToObj(id -> id + "\tCAFE").toList())
+        .hasSize(41);
+    Run.of("train", "--data", data, "--out", folder + "/never", "--label", "prediction")
+        .isRefused("Column \"digest\" holds bytes, so it is read as images");
+  }
+
+  @Test
+  void windowsTextWithABadCellTrainsIfThatRowIsSkipped() throws IOException {
+    Path file =
+        Files.writeString(
+            folder.resolve("excel.csv"),
+            "x,label\n1,€\n2,Œ\n3,€\n#REF!,Œ\n",
+            Charset.forName("windows-1252"));
+    Run run =
+        Run.of(
+            "train",
+            "--data",
+            file,
+            "--out",
+            folder + "/excel",
+            "--epochs=1",
+            "--option=encoding=windows-1252",
+            "--handle-invalid=skip");
+    assertThat(run.success()).contains("2 classes, Œ, €", "from x", "Skipped 1 invalid rows");
+    assertThat(run.err()).contains("#REF!");
+  }
+
+  @Test
+  void foldersNamedByNumbersAreClasses() throws IOException {
+    Path root = folder.resolve("sizes");
+    for (String name : List.of("0.5", "1.5")) {
+      Files.writeString(Files.createDirectories(root.resolve(name)).resolve("a.png"), name);
+    }
+    Run run = Run.of("train", "--data", root, "--out", folder + "/never");
+    run.isRefused("unreadable image");
+    assertThat(run.out()).contains("as one of 2 classes, 0.5, 1.5");
+    assertThat(run.err()).doesNotContain("holds bytes");
   }
 
   @Test
@@ -285,17 +345,19 @@ south;y;0,3;lots
     Object[] train = {
       "train", "--data", root, "--out", saved, "--epochs", 10, "--set", "imageResize=8"
     };
-    Run.of(train)
+    Run.of(Stream.concat(Stream.of(train), Stream.of("--set", "validationFraction=0.5")).toArray())
         .isRefused(
             "1 of 10 files are left out",
             "Thumbs.db",
             "unreadable image in ",
             "broken.jpg",
             "--handle-invalid skip");
+    Files.createFile(root.resolve("red 100%/empty.png"));
+    Run.of(train).isRefused("empty.png is empty", "--handle-invalid skip");
     assertThat(
             Run.of(Stream.concat(Stream.of(train), Stream.of("--handle-invalid", "skip")).toArray())
                 .success())
-        .contains("blue, red 100%", "Skipped 1 invalid", "accuracy 1.0000 on 8 rows");
+        .contains("blue, red 100%", "Skipped 2 invalid", "accuracy 1.0000 on 8 rows");
     Run.of(
             "predict",
             "--model",
@@ -303,10 +365,12 @@ south;y;0,3;lots
             "--data",
             root.resolve("red 100%"),
             "--out",
-            folder + "/colours.csv")
+            folder + "/colours.csv",
+            "--handle-invalid=keep")
         .success();
     assertThat(Files.readAllLines(folder.resolve("colours.csv")))
-        .hasSize(5)
+        .hasSize(6)
+        .anyMatch(line -> line.endsWith("empty.png,,,,"))
         .startsWith("path,label,probability_blue,probability_red 100%,prediction")
         .filteredOn(line -> line.endsWith(",red 100%"))
         .hasSize(4);

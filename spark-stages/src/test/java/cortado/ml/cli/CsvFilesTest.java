@@ -12,6 +12,7 @@ import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -36,6 +37,7 @@ class CsvFilesTest {
           "", List.of(new FeatureRules.Numeric("size", 0, false)), List.of(), List.of("town"));
 
   @TempDir Path folder;
+  private final List<String> notes = new ArrayList<>();
 
   static Stream<Arguments> files() {
     return Stream.of(
@@ -70,16 +72,21 @@ class CsvFilesTest {
             "expected 3 cells",
             "mode=DROPMALFORMED"),
         utf8(
+            "a ragged first row",
+            CLEAN.replace("yes", "yes,more"),
+            "mode=PERMISSIVE",
+            "mode=PERMISSIVE"),
+        utf8(
             "a line break in a cell",
             CLEAN.replace("Köln", "\"Köln\n\""),
             "--option multiLine=true",
             "multiLine=true"),
         Arguments.of(
-            "Latin-1",
+            "Excel's on Windows",
             CLEAN,
-            StandardCharsets.ISO_8859_1,
-            "--option encoding=ISO-8859-1",
-            List.of("encoding=ISO-8859-1")),
+            Charset.forName("windows-1252"),
+            "--option encoding=windows-1252",
+            List.of("encoding=windows-1252")),
         Arguments.of(
             "UTF-16",
             "\uFEFF" + CLEAN,
@@ -125,7 +132,9 @@ class CsvFilesTest {
         .forEach(
             (cells, rules) -> {
               Dataset<Row> rows = SPARK.sql("select explode(array(" + cells + ")) as label");
-              assertThat(LabelRules.infer(rows, rows.schema().apply(0), null, false, ""))
+              assertThat(
+                      LabelRules.infer(
+                          rows, rows.schema().apply(0), null, false, "", false, note -> {}))
                   .isEqualTo(rules);
             });
   }
@@ -149,6 +158,17 @@ class CsvFilesTest {
   }
 
   @Test
+  void filesThatSparkLeavesOutAreNoted() throws IOException {
+    Files.writeString(Files.createDirectories(folder.resolve("more")).resolve("c.csv"), CLEAN);
+    assertThatThrownBy(() -> read(folder, List.of())).hasMessageContaining("recursiveFileLookup");
+    for (String name : List.of("a 100%.csv", "_b.csv", "_SUCCESS", "_committed_7", ".hidden")) {
+      Files.writeString(folder.resolve(name), CLEAN);
+    }
+    assertThat(read(folder, List.of())).hasSize(2);
+    assertThat(notes).singleElement().asString().contains("2 of 3 files are left out", "_b.csv");
+  }
+
+  @Test
   void betweenSemicolonsAPointNeedsOtherDecimalsOrALocale() throws IOException {
     Path file = folder.resolve("a.csv");
     Object[] train = {"train", "--data", file, "--option", "sep=;", "--out", folder + "/never"};
@@ -158,7 +178,7 @@ class CsvFilesTest {
     Run.of(train).isRefused("column \"label\" has \"1.200\"");
   }
 
-  private static List<String> read(Path file, List<String> options) throws IOException {
+  private List<String> read(Path file, List<String> options) throws IOException {
     var data = new DataOptions();
     data.data = file.toString();
     options.forEach(option -> data.given.put(option.split("=", 2)[0], option.split("=", 2)[1]));
@@ -169,7 +189,7 @@ class CsvFilesTest {
         .set(encoder.labelCol(), "label")
         .set(encoder.locale(), data.locale());
     return encoder
-        .transform(data.read(SPARK, 0, note -> {}))
+        .transform(data.read(SPARK, 0, notes::add))
         .select(encoder.featuresCol(), encoder.categoricalCols()[0], TableEncoder.LABEL)
         .collectAsList()
         .stream()

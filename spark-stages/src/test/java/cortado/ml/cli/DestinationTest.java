@@ -3,8 +3,11 @@ package cortado.ml.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.net.URI;
+import java.nio.channels.ServerSocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -42,7 +45,7 @@ class DestinationTest {
     Files.delete(notes);
     try (Destination destination = destination(true)) {
       Files.writeString(draft(destination), "result");
-      destination.commit(false);
+      destination.commit();
     }
     assertThat(out).hasContent("result");
     assertThat(folder.toFile().list()).containsExactly("out");
@@ -56,10 +59,42 @@ class DestinationTest {
     try (Destination destination = destination(overwrite)) {
       draft = Files.writeString(draft(destination), "result");
       Files.createDirectories(other);
-      assertThatThrownBy(() -> destination.commit(false)).hasMessageEndingWith(draft.toString());
+      assertThatThrownBy(destination::commit).hasMessageEndingWith(draft.toString());
     }
     assertThat(draft).hasContent("result");
     assertThat(other).exists();
+  }
+
+  @Test
+  void aPathWithoutAFileSystemIsRefusedBeforeAnyConnection() throws IOException {
+    var hadoop = new Configuration();
+    hadoop.set("fs.cloud.impl", "no.such.Connector");
+    assertThatThrownBy(() -> new Destination(hadoop, "cloud:///out", false, List.of()).close())
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContainingAll("cloud:/out is on no file system", "no.such.Connector");
+    try (var server = ServerSocketChannel.open()) {
+      server.bind(new InetSocketAddress("127.0.0.1", 0)).configureBlocking(false);
+      String place = "://127.0.0.1:" + server.socket().getLocalPort() + "/rows.csv";
+      Run.of("train", "--data", "http" + place, "--out", folder + "/out")
+          .isRefused("is a web address");
+      Run.of("evaluate", "--data", folder, "--model", "HTTPS" + place)
+          .isRefused("is a web address");
+      assertThat(server.accept()).isNull();
+    }
+  }
+
+  @Test
+  void partsAreJoinedInTheOrderOfTheirNumbers() throws IOException {
+    try (Destination destination = destination(false)) {
+      for (String part : List.of("b/part-100000-x", "b/part-99999-x", "b/_SUCCESS", "a/part-0-x")) {
+        Path file = draft(destination).resolve(part);
+        Files.createDirectories(file.getParent());
+        Files.writeString(file, part + " ");
+      }
+      destination.commitParts(List.of(destination.draft() + "/a", destination.draft() + "/b"));
+    }
+    assertThat(folder.resolve("out")).hasContent("a/part-0-x b/part-99999-x b/part-100000-x ");
+    assertThat(folder.toFile().list()).containsExactly("out");
   }
 
   private Destination destination(boolean overwrite) throws IOException {

@@ -1,14 +1,17 @@
 package cortado.ml.tables;
 
 import static cortado.ml.Fixtures.SPARK;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import cortado.ml.Fixtures;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.ParamMap;
@@ -18,6 +21,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -25,6 +29,8 @@ import org.junit.jupiter.api.io.TempDir;
 class RulesTest {
   private static final FeatureRules AS_NUMBER =
       new FeatureRules("", List.of(new FeatureRules.Numeric("x", 0, false)), List.of(), List.of());
+
+  private final List<String> notes = new ArrayList<>();
 
   @Test
   void datesAndAmountsWithUnitsAreNotTakenForNames() {
@@ -48,6 +54,55 @@ class RulesTest {
   void labelsInTwoSpellingsAreRefused() {
     assertThatThrownBy(() -> labels(column("'Yes', 'no', 'yes'")))
         .hasMessageContaining("the labels \"Yes\" and \"yes\"");
+  }
+
+  @Test
+  void lettersInTwoCasesAreTwoClassesIfClassesAreAskedFor() {
+    Dataset<Row> letters = column("'a', 'A', 'b'");
+    assertThatThrownBy(() -> labels(letters)).hasMessageContaining("--task classify for two");
+    LabelRules rules = labels(letters, false, false);
+    assertThat(
+            encoder(AS_NUMBER, rules).transform(letters).select(TableEncoder.LABEL).collectAsList())
+        .hasToString("[[1.0], [0.0], [2.0]]");
+    assertThatThrownBy(() -> labels(column("'Yes', 'yes'"), false, false))
+        .hasMessageContaining("other names for two");
+  }
+
+  @Test
+  void mostlyNumbersStayNumbersIfInvalidRowsAreSkipped() {
+    // They all differ, which would make text an id.
+    String cells = IntStream.range(0, 21).mapToObj(i -> "'" + i + ".5', ").collect(joining());
+    Dataset<Row> rows = column(cells + "'oops'").selectExpr("x", "1 as y");
+    assertThat(features(rows, true).numbers()).contains(new FeatureRules.Numeric("x", 10.5, false));
+    assertThat(labels(rows, null, true).amounts()).isTrue();
+    assertThat(notes)
+        .hasSize(2)
+        .allMatch(note -> note.contains("no number in 1 rows, as in \"oops\""));
+    assertThat(labels(column("'0', '1', '?'"), null, true).classes()).containsExactly("0", "1");
+    assertThat(labels(column("'0', '1', '?'"), false, true).classes())
+        .containsExactly("0", "1", "?");
+    assertThatThrownBy(() -> features(column("'1,5', '2,5', '3'"), true))
+        .hasMessageContaining("locale=de-DE");
+  }
+
+  @Test
+  void anInstantIsTheSameDaysWithAnyOffsetAndInAnyTimeZone() {
+    var cells = new Cells("");
+    assertThat(
+            List.of(
+                "02 12:00",
+                "02T12:00:00Z",
+                "02T13:00:00.0+01:00",
+                "02 17:30 +0530",
+                "03T00:00+12",
+                "02T07:00-05:00"))
+        .allMatch(time -> cells.number("1970-01-" + time) == 1.5);
+    assertThat(cells.number("1970-01-02T12:00+25:00")).isNaN();
+    var tokyo = SPARK.newSession();
+    tokyo.conf().set("spark.sql.session.timeZone", "Asia/Tokyo");
+    Dataset<Row> rows = tokyo.sql("select timestamp_seconds(129600) as x");
+    assertThat(cells.number(rows.select(Cells.of(rows.schema().apply(0))).first().get(0)))
+        .isEqualTo(1.5);
   }
 
   @Test
@@ -115,16 +170,24 @@ class RulesTest {
     return SPARK.sql("select explode(array(" + cells + ")) as x");
   }
 
-  private static FeatureRules features(String cells) {
-    Dataset<Row> rows = column(cells);
-    return FeatureRules.infer(
-        rows,
-        new FeatureRules.Wishes(List.of(rows.schema().fields()), false, Set.of(), false, ""),
-        note -> {});
+  private FeatureRules features(String cells) {
+    return features(column(cells), false);
   }
 
-  private static LabelRules labels(Dataset<Row> rows) {
-    return LabelRules.infer(rows, rows.schema().apply(0), null, false, "");
+  private FeatureRules features(Dataset<Row> rows, boolean lenient) {
+    return FeatureRules.infer(
+        rows,
+        new FeatureRules.Wishes(
+            List.of(rows.schema().fields()), false, Set.of(), false, "", lenient),
+        notes::add);
+  }
+
+  private LabelRules labels(Dataset<Row> rows) {
+    return labels(rows, null, false);
+  }
+
+  private LabelRules labels(Dataset<Row> rows, @Nullable Boolean amounts, boolean lenient) {
+    return LabelRules.infer(rows, rows.schema().apply(0), amounts, false, "", lenient, notes::add);
   }
 
   private static TableEncoder encoder(FeatureRules features, LabelRules labels) {
