@@ -70,6 +70,13 @@ def test_cross_validation_chooses_saves_and_loads(rows: DataFrame, tmp_path: Pat
     assert tuned.getEvaluator().evaluate(tuned.transform(rows)) > 0.95
 
 
+def test_a_model_shows_the_defaults_that_its_fit_chose(model: NeuralNetClassificationModel) -> None:
+    assert (model.getLrPolicy(), model.isSet(model.lrPolicy)) == ("cosine", False)
+    assert model.copy().getWeightDecay() == pytest.approx(2 * 20 / model.summary.rowsSeen)
+    assert (model.getLearningRate(), model.isSet(model.learningRate)) == (0.03, True)
+    assert classifier().getLrPolicy() != "cosine"
+
+
 def test_one_vs_rest_passes_its_weights_on(rows: DataFrame) -> None:
     weighted = rows.selectExpr("features", "label", "1.0d as weight")
     fitted = OneVsRest(classifier=classifier().setEpochs(1), weightCol="weight").fit(weighted)

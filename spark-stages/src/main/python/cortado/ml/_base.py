@@ -85,6 +85,10 @@ class NetEstimator(Stage, JavaEstimator[M]):
         self._java_obj.setProgressListener(Listener(value))
         return self
 
+    def _fit(self, dataset: DataFrame) -> M:
+        """PySpark's would copy the estimator's defaults over those that the fit has chosen."""
+        return self._create_model(self._fit_java(dataset))
+
     def _create_model(self, java_model: JavaObject) -> M:
         return self._model._from_java(java_model)
 
