@@ -80,7 +80,7 @@ final class ColumnOptions {
       StructField labels,
       boolean ownNet,
       Consumer<String> say) {
-    Boolean amounts = task == null && !data.isImageFolder() ? null : task == Task.REGRESS;
+    Boolean amounts = (task == null && !data.isImageFolder()) ? null : task == Task.REGRESS;
     return LabelRules.infer(rows, labels, amounts, ownNet, data.locale(), data.isLenient(), say);
   }
 

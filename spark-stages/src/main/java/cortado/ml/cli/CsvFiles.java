@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import cortado.ml.internals.Internals;
 import cortado.runtime.spec.BadInputException;
+import java.text.Normalizer;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -86,6 +87,7 @@ final class CsvFiles {
     return table.toDF(
         Stream.of(table.columns())
             .map(name -> StringUtils.strip(name, "\uFEFF \u00a0"))
+            .map(name -> Normalizer.normalize(name, Normalizer.Form.NFC))
             .toArray(String[]::new));
   }
 

@@ -37,6 +37,15 @@ record Assembler(FeatureRules rules, Cells cells, boolean lenient)
             "column \"%s\" has \"%s\"; expected a number or an empty cell. %s"
                 .formatted(column.name(), Cells.text(cell), Cells.remedy(Cells.text(cell))));
       }
+      // A spreadsheet's day numbers and 20240131 do not count from 1970.
+      if (!empty && column.dates() != null && column.dates() != Cells.isDate(cell)) {
+        throw new BadInputException(
+            "column \"%s\" has \"%s\"; expected %s, as in training"
+                .formatted(
+                    column.name(),
+                    Cells.text(cell),
+                    column.dates() ? "a date such as 2024-01-31" : "a plain number"));
+      }
       values.add(value);
       if (column.flagged()) {
         values.add(empty ? 1 : 0);

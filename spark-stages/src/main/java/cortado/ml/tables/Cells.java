@@ -3,6 +3,7 @@ package cortado.ml.tables;
 import cortado.ml.internals.Internals;
 import java.io.Serializable;
 import java.text.DecimalFormatSymbols;
+import java.text.Normalizer;
 import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.LocalTime;
@@ -109,13 +110,19 @@ final class Cells implements Serializable {
             : text(cell).isEmpty() || text(cell).equalsIgnoreCase("NaN"));
   }
 
+  /** An accent that is a character of its own, as macOS writes it, is joined to its letter. */
   static String text(Object cell) {
     if (cell instanceof Double value) {
       return value == Math.rint(value) && Math.abs(value) <= MOST_EXACT
           ? Long.toString(value.longValue())
           : value.toString();
     }
-    return StringUtils.strip(cell.toString(), " \t\r\n\u00a0");
+    return Normalizer.normalize(
+        StringUtils.strip(cell.toString(), " \t\r\n\u00a0"), Normalizer.Form.NFC);
+  }
+
+  static boolean isDate(Object cell) {
+    return cell instanceof String && DATE.matcher(text(cell)).matches();
   }
 
   /**

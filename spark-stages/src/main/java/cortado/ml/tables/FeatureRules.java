@@ -19,6 +19,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Which columns of a table are features, and how each is read.
@@ -41,8 +42,10 @@ public record FeatureRules(
    *
    * @param fill what stands for an empty cell: the mean of the others
    * @param flagged whether one more feature says that the cell was empty
+   * @param dates whether the cells are dates and not plain numbers; null if they may be either
    */
-  public record Numeric(String name, double fill, boolean flagged) implements Serializable {}
+  public record Numeric(String name, double fill, boolean flagged, @Nullable Boolean dates)
+      implements Serializable {}
 
   /**
    * What the user has said about the columns.
@@ -112,8 +115,15 @@ public record FeatureRules(
                 + "\" differs in every row, like an id, so it is left out. --feature names the"
                 + " columns to use.");
       } else if (numeric) {
+        if (profile.dates > 0 && profile.dates < profile.numbers) {
+          throw new BadInputException(
+              "column \"%1$s\" has %2$d dates and %3$d plain numbers; expected one kind. Write dates as 2024-01-31, or add --ignore '%1$s'"
+                  .formatted(name, profile.dates, profile.numbers - profile.dates));
+        }
         profile.noteStrays(name, say);
-        numbers.add(new Numeric(name, profile.mean(), profile.empty > 0 && !wishes.ownNet));
+        numbers.add(
+            new Numeric(
+                name, profile.mean(), profile.empty > 0 && !wishes.ownNet, profile.dates > 0));
       } else {
         categories.add(name);
       }

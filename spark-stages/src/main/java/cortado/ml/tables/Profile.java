@@ -22,6 +22,10 @@ final class Profile implements Serializable {
 
   long empty;
   long numbers;
+
+  /** Those of the numbers that are written as dates. */
+  long dates;
+
   long words;
   long lookAlikes;
   boolean whole = true;
@@ -99,6 +103,7 @@ final class Profile implements Serializable {
     double value = cells.number(cell);
     if (!Double.isNaN(value)) {
       numbers++;
+      dates += Cells.isDate(cell) ? 1 : 0;
       noteNumber(cell);
       sum += value;
       whole &= value == Math.rint(value);
@@ -115,6 +120,7 @@ final class Profile implements Serializable {
   private void add(Profile other) {
     empty += other.empty;
     numbers += other.numbers;
+    dates += other.dates;
     words += other.words;
     lookAlikes += other.lookAlikes;
     whole &= other.whole;

@@ -34,7 +34,10 @@ class CsvFilesTest {
       "size;town;label\n1,5;Köln;yes\n1.200;\"Bonn, \"\"Alt\"\"\";no\n";
   private static final FeatureRules RULES =
       new FeatureRules(
-          "", List.of(new FeatureRules.Numeric("size", 0, false)), List.of(), List.of("town"));
+          "",
+          List.of(new FeatureRules.Numeric("size", 0, false, false)),
+          List.of(),
+          List.of("town"));
 
   @TempDir Path folder;
   private final List<String> notes = new ArrayList<>();
@@ -49,6 +52,7 @@ class CsvFilesTest {
                 .replace("Köln", " KÖLN ")
                 .replace("\n", "\r\n"),
             ""),
+        utf8("accents apart from their letters", CLEAN.replace("ö", "o\u0308"), ""),
         utf8("blank rows", "\n" + CLEAN.replace("yes\n", "yes\n\n,,\n   \n") + ",,\n", ""),
         utf8(
             "semicolons",

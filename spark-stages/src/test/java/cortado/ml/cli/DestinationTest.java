@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.nio.channels.ServerSocketChannel;
@@ -73,7 +74,9 @@ class DestinationTest {
         .isInstanceOf(BadInputException.class)
         .hasMessageContainingAll("cloud:/out is on no file system", "no.such.Connector");
     try (var server = ServerSocketChannel.open()) {
-      server.bind(new InetSocketAddress("127.0.0.1", 0)).configureBlocking(false);
+      server
+          .bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))
+          .configureBlocking(false);
       String place = "://127.0.0.1:" + server.socket().getLocalPort() + "/rows.csv";
       Run.of("train", "--data", "http" + place, "--out", folder + "/out")
           .isRefused("is a web address");

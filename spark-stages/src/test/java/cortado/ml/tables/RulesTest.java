@@ -28,7 +28,8 @@ import org.junit.jupiter.api.io.TempDir;
 /** What is made of a table's cells, and the stages that apply it. */
 class RulesTest {
   private static final FeatureRules AS_NUMBER =
-      new FeatureRules("", List.of(new FeatureRules.Numeric("x", 0, false)), List.of(), List.of());
+      new FeatureRules(
+          "", List.of(new FeatureRules.Numeric("x", 0, false, false)), List.of(), List.of());
 
   private final List<String> notes = new ArrayList<>();
 
@@ -73,7 +74,8 @@ class RulesTest {
     // They all differ, which would make text an id.
     String cells = IntStream.range(0, 21).mapToObj(i -> "'" + i + ".5', ").collect(joining());
     Dataset<Row> rows = column(cells + "'oops'").selectExpr("x", "1 as y");
-    assertThat(features(rows, true).numbers()).contains(new FeatureRules.Numeric("x", 10.5, false));
+    assertThat(features(rows, true).numbers())
+        .contains(new FeatureRules.Numeric("x", 10.5, false, false));
     assertThat(labels(rows, null, true).amounts()).isTrue();
     assertThat(notes)
         .hasSize(2)
@@ -103,6 +105,20 @@ class RulesTest {
     Dataset<Row> rows = tokyo.sql("select timestamp_seconds(129600) as x");
     assertThat(cells.number(rows.select(Cells.of(rows.schema().apply(0))).first().get(0)))
         .isEqualTo(1.5);
+  }
+
+  @Test
+  void datesAndPlainNumbersDoNotStandForEachOther() {
+    var label = new LabelRules(true, List.of(), "");
+    TableEncoder dates = encoder(features("'1970-01-03', ''"), label);
+    assertThat(dates.transform(column("date'1970-01-05'")).first().get(1))
+        .isEqualTo(Vectors.dense(4, 0));
+    assertThatThrownBy(() -> dates.transform(column("'45322'")).first())
+        .hasStackTraceContaining("has \"45322\"; expected a date such as");
+    assertThatThrownBy(() -> encoder(AS_NUMBER, label).transform(column("'2024-01-31'")).first())
+        .hasStackTraceContaining("expected a plain number");
+    assertThatThrownBy(() -> features("'2024-01-31', '2024-02-01', '45322'"))
+        .hasMessageContaining("has 2 dates and 1 plain numbers");
   }
 
   @Test
