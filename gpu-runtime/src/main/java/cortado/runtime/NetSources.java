@@ -26,7 +26,7 @@ public final class NetSources {
 
   public static Weights weights(Storage storage, String file, List<String> rowShapes) {
     return OnnxReader.isOnnx(file)
-        ? net(storage, file, rowShapes).weights()
+        ? OnnxReader.weights(storage, file, rowShapes)
         : Caffemodel.parse(file, storage.read(file));
   }
 }

@@ -16,6 +16,7 @@ import cortado.runtime.spec.schema.Caffe.Phase;
 import cortado.runtime.spec.schema.Caffe.SoftmaxParameter;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -66,6 +67,11 @@ public final class PredictorNet {
     public Field labelField() {
       return new Field(label, classes != null && classes.whole() ? 1 : outputs);
     }
+  }
+
+  /** Returns the scores that the first release chose by default, if they are not today's. */
+  public static Optional<String> formerScores(NetSpec spec) {
+    return Scores.formerDefault(Wiring.of(spec, Phase.TRAIN));
   }
 
   /** Returns the name of the blob that holds the scores. */

@@ -5,7 +5,9 @@ import cortado.runtime.plan.Node;
 import cortado.runtime.plan.Wiring;
 import cortado.runtime.spec.BadInputException;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * Where one phase of a net has its class scores.
@@ -18,6 +20,10 @@ record Scores(Edge named, Edge logits) {
       Set.of("Softmax", "SoftmaxWithLoss", "SigmoidCrossEntropyLoss", "InfogainLoss", "HingeLoss");
   private static final Set<String> FOLLOW_LOGITS =
       Set.of("Softmax", "Sigmoid", "ArgMax", "Threshold");
+  private static final Set<String> KEEP_VALUES = Set.of("Reshape", "Flatten", "Split", "Dropout");
+
+  /** With those that keep values, the layers that may follow a final Softmax. */
+  private static final Set<String> PRESENT = Set.of("Log", "Power", "Slice", "ArgMax", "Threshold");
 
   /** Of the versions of a blob, takes the one that a loss or Softmax reads, or else the last. */
   static Scores find(Wiring wiring, String name) {
@@ -30,18 +36,37 @@ record Scores(Edge named, Edge logits) {
             .reduce((earlier, later) -> later)
             .orElse(last);
     Edge logits = named;
-    while (FOLLOW_LOGITS.contains(wiring.producer(logits).type())
-        && !isReadAsLogits(wiring, logits)) {
-      logits = wiring.producer(logits).bottoms().get(0);
+    for (Edge edge = named; !isReadAsLogits(wiring, edge); ) {
+      Node producer = wiring.producer(edge);
+      boolean follows = FOLLOW_LOGITS.contains(producer.type());
+      if (!follows && !KEEP_VALUES.contains(producer.type())) {
+        break;
+      }
+      edge = producer.bottoms().get(0);
+      logits = follows ? edge : logits;
     }
     return new Scores(named, logits);
   }
 
   /**
-   * The first bottom of the heaviest loss (the last, on a tie), else of the last Softmax, else the
-   * last top.
+   * The first bottom of the heaviest loss (the last, on a tie), else of the last final Softmax,
+   * else the last top.
    */
   static String defaultName(Wiring wiring) {
+    List<Node> last = wiring.predictions().stream().map(edge -> presented(wiring, edge)).toList();
+    return defaultName(wiring, last::contains);
+  }
+
+  /** Returns the first release's default, for which any Softmax counted, if it is another blob. */
+  static Optional<String> formerDefault(Wiring wiring) {
+    if (wiring.predictions().isEmpty()) {
+      return Optional.empty();
+    }
+    return Optional.of(defaultName(wiring, softmax -> true))
+        .filter(name -> !name.equals(defaultName(wiring)));
+  }
+
+  private static String defaultName(Wiring wiring, Predicate<Node> counts) {
     List<Edge> predictions = wiring.predictions();
     if (predictions.isEmpty()) {
       throw new BadInputException(
@@ -54,7 +79,7 @@ record Scores(Edge named, Edge logits) {
         .or(
             () ->
                 wiring.nodes().stream()
-                    .filter(node -> node.type().equals("Softmax"))
+                    .filter(node -> node.type().equals("Softmax") && counts.test(node))
                     .reduce((earlier, later) -> later))
         .map(node -> node.bottoms().get(0))
         .orElse(predictions.get(predictions.size() - 1))
@@ -104,6 +129,15 @@ record Scores(Edge named, Edge logits) {
                         single ? "SigmoidCrossEntropyLoss" : "SoftmaxWithLoss"));
       }
     }
+  }
+
+  /** Returns the layer whose result a blob only puts in another form. */
+  private static Node presented(Wiring wiring, Edge edge) {
+    Node node = wiring.producer(edge);
+    while (KEEP_VALUES.contains(node.type()) || PRESENT.contains(node.type())) {
+      node = wiring.producer(node.bottoms().get(0));
+    }
+    return node;
   }
 
   private static boolean isReadAsLogits(Wiring wiring, Edge edge) {

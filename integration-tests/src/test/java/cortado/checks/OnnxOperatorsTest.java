@@ -1,14 +1,21 @@
 package cortado.checks;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import cortado.kernels.Shape;
 import cortado.runtime.Blueprints;
+import cortado.runtime.NetSources;
+import cortado.runtime.PredictorNet;
+import cortado.runtime.Target;
+import cortado.runtime.export.Export;
+import cortado.runtime.export.ModelParts;
 import cortado.runtime.onnx.OnnxReader;
 import cortado.runtime.plan.ParameterTable;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.Blob;
+import cortado.runtime.spec.NetFiles;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Storage;
 import cortado.runtime.spec.TrainedNet;
@@ -55,6 +62,8 @@ class OnnxOperatorsTest {
           20 | g: GlobalAveragePool x; s: Squeeze g; axes: ints -1 1; y: Unsqueeze s axes
           20 | s: Shape x; a: ints 1; b: ints 2; c: Slice s a b; d: Div c b; n: Shape x end=1; e: ints -1; t: Concat n d e axis=0; y: Reshape x t
           20 | s: Shape x start=3; z: ConstantOfShape s; y: Add x z
+          20 | n: ints 7; d: ints 2; a: CastLike n x; b: CastLike d x; q: Div a b; m: Mul x q; y: Div m b
+          20 | k: random; e: Constant value_float=8.0; m: Mul k e; n: ints 2; i: CastLike m n; q: Div i n; f: Cast q to=1; y: Add x f
           20 | a: Abs x; i: Cast a to=1; y: Softmax i axis=2
           9  | a: Clip x min=-0.5; b: Dropout a ratio=0.3; m: ReduceMean b axes=2,3; y: Softmax m
           9  | m: ReduceMean x axes=1,2,3 keepdims=0; y: Unsqueeze m axes=1,
@@ -80,6 +89,8 @@ class OnnxOperatorsTest {
           20 | s: ints -1 42; y: Reshape x s | it turns [1, 4, 7, 6] into [4, 42]; expected the same rows
           20 | a: ints 1; y: ReduceMean x a | it reduces the axes [1] of [1, 4, 7, 6]
           20 | y: Relu x slope=0.1 | its attribute slope is not supported
+          20 | n: ints 2; y: CastLike x n | it casts computed values to integers
+          20 | i: ArgMax x axis=1; n: ints 2; d: CastLike n i; y: Div i d | it divides integers
           20 | y: Relu z | it reads "z"
           20 | s: ints 40000 40000; k: ConstantOfShape s; y: Add x k | over a third of the Java heap
           11 | y: Softmax x | it runs over several axes
@@ -134,25 +145,106 @@ class OnnxOperatorsTest {
   }
 
   @Test
-  void aModuleThatIsCalledTwiceSharesItsWeightsAndAMeanIsFrozen() {
-    String graph =
-        "x: input 0 3; mean: random 3; a.weight: random 3 3; b.weight: Identity a.weight; c: Sub x"
-            + " mean; d: MatMul c a.weight; e: MatMul d a.weight; y: MatMul e b.weight";
-    NetSpec spec = read(Graphs.write(folder.resolve("net.onnx"), Graphs.parse(20, graph))).spec();
-    ParameterTable table = Blueprints.scoring(spec, List.of()).parameters();
-    assertThat(table.layers().keySet()).containsExactly("x/bias", "a", "a_2", "b");
-    assertThat(table.distinct().stream().map(p -> p.owner() + " " + p.isLearned()))
-        .containsExactly("x/bias/0 false", "a/0 true", "b/0 true");
+  void aGivenShapeReplacesTheFilesOwn() {
+    String graph = "; y: AveragePool x kernel_shape=3,3 pads=1,1,1,1 strides=2,2";
+    Path free =
+        Graphs.write(folder.resolve("a.onnx"), Graphs.parse(20, "x: input 0 4 0 0" + graph));
+    Path file =
+        Graphs.write(folder.resolve("b.onnx"), Graphs.parse(20, "x: input 0 4 8 7" + graph));
+    TrainedNet net = OnnxReader.read(Storage.LOCAL, file.toString(), List.of("x=4,7,6", "label=1"));
+    NetSpec spec = NetFiles.complete(net.spec(), Storage.LOCAL, List.of("x=4,7,6"), "");
+    Engines.assertAgree(
+        Engines.cortado("portable", new TrainedNet(spec, net.weights()), ROWS),
+        Engines.onnxRuntime(free, ROWS));
+
+    // Beside a prototxt the shape is that net's, perhaps before a crop.
+    Graphs.write(
+        file, Graphs.parse(20, "x: input 0 3; fc.weight: random 3 2; y: MatMul x fc.weight"));
+    assertThat(NetSources.weights(Storage.LOCAL, file.toString(), List.of("x=5")).layers())
+        .containsOnlyKeys("fc");
+  }
+
+  /** A frozen parameter is in brackets. */
+  @ParameterizedTest(name = "{0}")
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          b.weight: Identity a.weight; d: MatMul x a.weight; e: MatMul d a.weight; y: MatMul e b.weight | a/0 a/0 b/0
+          d: Gemm x a.weight a.bias; e: Gemm d a.weight a.bias; y: Gemm e a.weight k | a/0 a/1 a/0 a/1 a/0 a_3/1
+          b.weight: random 3 3; d: Gemm x a.weight k; y: Gemm d b.weight k | a/0 a/1 b/0 b/1
+          d: Gemm x a.weight; y: Gemm d a.weight transB=1 | a/0 a_2/0
+          i: Cast x to=7; d: Gather a.weight i; e: Gather a.weight i; y: Add d e | a/0 a/0
+          d: MatMul x a.weight; e: Add d a.bias; f: MatMul e a.weight; y: Add f a.bias | a/0 a_2/0 a/0 a_2/0
+          d: Mul x a.bias; e: Mul d a.bias; f: Mul e k; y: Mul f k | a/0 a/0 [a/scale/0] [a/scale_2/0]
+          d: BatchNormalization x a.bias k k k; y: BatchNormalization d a.bias k k k | [a/batchnorm/0] [a/batchnorm/1] [a/batchnorm/2] a/0 a/1 [a/batchnorm_2/0] [a/batchnorm_2/1] [a/batchnorm_2/2] a/0 a/1
+          """)
+  void aModuleThatIsCalledTwiceSharesItsWeights(String nodes, String expected) {
+    String graph = "x: input 0 3; k: random 3; a.weight: random 3 3; a.bias: random 3; " + nodes;
+    assertThat(parameters(Graphs.write(folder.resolve("net.onnx"), Graphs.parse(20, graph))))
+        .isEqualTo(expected);
   }
 
   @Test
-  void anOutputThatIsAlsoReadStaysAnOutput() {
-    var model = Graphs.parse(20, INPUT + "logits: Flatten x; y: Softmax logits");
+  void whatWasFrozenComesBackFrozen() {
+    NetSpec spec =
+        NetSpec.parse(
+            "net",
+            """
+            input: 'x' input_shape { dim: [1, 2, 3, 3] }
+            layer { name: 'c' type: 'Convolution' bottom: 'x' top: 'x' param { lr_mult: 0 }
+                    convolution_param { num_output: 2 kernel_size: 1 } }
+            layer { name: 'n' type: 'BatchNorm' bottom: 'x' top: 'x' }
+            layer { name: 'p' type: 'PReLU' bottom: 'x' top: 'x' param { lr_mult: 0 } }
+            layer { name: 'd' type: 'InnerProduct' bottom: 'x' top: 'd' param {} param { lr_mult: 0 }
+                    inner_product_param { num_output: 2 } }
+            """);
+    ParameterTable table = Blueprints.scoring(spec, List.of()).parameters();
+    var net = new TrainedNet(spec, table.weights("net", new float[table.size()]));
+    Path file = folder.resolve("net.onnx");
+    Export.toOnnx(ModelParts.of(net), file.toString()).write(Storage.LOCAL, false);
+    assertThat(parameters(file))
+        .isEqualTo(
+            "[c/0] c/1 [n/batchnorm/0] [n/batchnorm/1] [n/batchnorm/2] [n/0] [n/1] [p/0] d/0"
+                + " [d/1]");
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          s: Sigmoid z; y: Squeeze s one | a
+          u: Unsqueeze z one; s: Sigmoid u; y: Flatten s | a/reshape
+          y: Squeeze z one | y
+          y: LogSoftmax z | a
+          s: Softmax z; y: ArgMax s axis=1 keepdims=0 | a
+          s: Softmax x; y: MatMul s a.weight | y
+          s: Softmax x; m: Mul s x; y: ReduceSum m one | y
+          """)
+  void theScoresAreTheLogitsOfTheLastLayers(String nodes, String expected) {
+    String graph = "x: input 0 3; one: ints 1; a.weight: random 3 1; z: MatMul x a.weight; ";
+    Path file = Graphs.write(folder.resolve("net.onnx"), Graphs.parse(20, graph + nodes));
+    var net = new PredictorNet(read(file).spec(), "", Target.CLASS, List.of());
+    assertThat(net.scoring().goal().outputs().get(0).name()).isEqualTo(expected);
+  }
+
+  @Test
+  void anOutputThatIsAlsoReadOrRepeatedStaysAnOutput() {
+    var model = Graphs.parse(20, INPUT + "logits: Flatten x; p: Softmax logits; y: Identity p");
+    model.getGraphBuilder().addOutputBuilder().setName("p");
     model.getGraphBuilder().addOutputBuilder().setName("logits");
     Path file = Graphs.write(folder.resolve("net.onnx"), model);
     Map<String, Blob> ours = Engines.cortado("portable", read(file), ROWS);
-    assertThat(ours).containsOnlyKeys("y", "logits");
+    assertThat(ours).containsOnlyKeys("y", "p", "logits");
     Engines.assertAgree(ours, Engines.onnxRuntime(file, ROWS));
+  }
+
+  private static String parameters(Path file) {
+    return Blueprints.scoring(read(file).spec(), List.of()).parameters().layers().values().stream()
+        .flatMap(List::stream)
+        .map(p -> p.isLearned() ? p.owner() : "[" + p.owner() + "]")
+        .collect(joining(" "));
   }
 
   private static TrainedNet read(Path file) {

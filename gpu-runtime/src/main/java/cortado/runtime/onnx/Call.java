@@ -156,10 +156,15 @@ final class Call {
       Flow... bottoms) {
     LayerParameter.Builder layer = LayerParameter.newBuilder().setType(type);
     options.accept(layer);
-    var entry =
-        new NetDraft.Entry(layer, List.of(bottoms), weights.stream().map(Constant::blob).toList());
+    var entry = new NetDraft.Entry(layer, List.of(bottoms), weights);
+    for (int i = 0; i < weights.size(); i++) {
+      if (weights.get(i).isFixed()) {
+        entry.param(i).setLrMult(0).setDecayMult(0);
+      }
+    }
     entry.owner = bottoms[0].layer().owner;
     layers.add(entry);
-    return net.add(entry, place);
+    boolean whole = type.equals("ArgMax") || (bottoms[0].whole() && !type.equals("Embed"));
+    return new Flow(entry, net.add(entry, place), whole);
   }
 }

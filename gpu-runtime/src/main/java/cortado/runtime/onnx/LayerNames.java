@@ -16,7 +16,8 @@ import java.util.stream.Stream;
  */
 final class LayerNames {
   /** The operators that multiply by their second input, which is learned. */
-  static final Set<String> PRODUCTS = Set.of("Conv", "ConvTranspose", "Gemm", "MatMul", "PRelu");
+  private static final Set<String> PRODUCTS =
+      Set.of("Conv", "ConvTranspose", "Gemm", "MatMul", "PRelu");
 
   /** The names that exporters make up: a scope and an operator, or something and a number. */
   private static final Pattern MADE_UP =

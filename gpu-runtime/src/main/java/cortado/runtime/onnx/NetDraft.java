@@ -9,13 +9,14 @@ import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.TrainedNet;
 import cortado.runtime.spec.Weights;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
+import cortado.runtime.spec.schema.Caffe.ParamSpec;
 import cortado.runtime.spec.schema.Caffe.Phase;
-import java.nio.FloatBuffer;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
+import java.util.Set;
 import java.util.stream.IntStream;
 
 /**
@@ -32,7 +33,7 @@ final class NetDraft {
   static final class Entry {
     final LayerParameter.Builder options;
     private final List<Term.Flow> bottoms;
-    private final List<Blob> weights;
+    final List<Term.Constant> weights;
 
     /** The nearest name, here or before, that the file gave. */
     String owner = "";
@@ -40,27 +41,21 @@ final class NetDraft {
     private String top = "";
     private boolean read;
 
-    Entry(LayerParameter.Builder options, List<Term.Flow> bottoms, List<Blob> weights) {
+    Entry(LayerParameter.Builder options, List<Term.Flow> bottoms, List<Term.Constant> weights) {
       this.options = options;
       this.bottoms = bottoms;
       this.weights = weights;
     }
 
-    /** Makes this layer's parameters those of an earlier one, if their values are the same. */
-    void shareIfEqual(Entry first) {
-      Function<Entry, List<?>> contents =
-          entry ->
-              entry.weights.stream()
-                  .map(blob -> List.of(blob.shape(), FloatBuffer.wrap(blob.values())))
-                  .toList();
-      if (!contents.apply(this).equals(contents.apply(first))) {
-        return;
+    ParamSpec.Builder param(int index) {
+      while (options.getParamCount() <= index) {
+        options.addParamBuilder();
       }
-      first.options.clearParam();
-      for (int i = 0; i < weights.size(); i++) {
-        options.addParam(
-            first.options.addParamBuilder().setName(first.options.getName() + "/" + i));
-      }
+      return options.getParamBuilder(index);
+    }
+
+    private List<Blob> blobs() {
+      return weights.stream().map(Term.Constant::blob).toList();
     }
   }
 
@@ -68,17 +63,17 @@ final class NetDraft {
     this.source = source;
   }
 
-  Term.Flow input(String name, Shape shape) {
+  Term.Flow input(String name, Shape shape, boolean whole) {
     var entry = new Entry(input(shape), List.of(), List.of());
     entries.add(entry);
     name(entry, name);
     entry.owner = name;
     entry.top = blobNames.unique(name);
-    return new Term.Flow(entry, shape);
+    return new Term.Flow(entry, shape, whole);
   }
 
-  /** {@code place} says in messages where the layer comes from. */
-  Term.Flow add(Entry entry, String place) {
+  /** Returns the shape of the top. {@code place} says in messages where the layer comes from. */
+  Shape add(Entry entry, String place) {
     List<NetSpec.Located> alone = new ArrayList<>();
     LayerParameter.Builder layer = entry.options.clone().addTop("top");
     for (Term.Flow bottom : entry.bottoms) {
@@ -92,24 +87,27 @@ final class NetDraft {
     var planned = new Blueprint(wiring, Goal.inference(List.of(wiring.last())));
     planned
         .parameters()
-        .requireComplete(new Weights(place, Map.of(layer.getName(), entry.weights)));
+        .requireComplete(new Weights(place, Map.of(layer.getName(), entry.blobs())));
     entries.add(entry);
-    return new Term.Flow(entry, planned.shape(wiring.last()));
+    return planned.shape(wiring.last());
   }
 
   void name(Entry entry, String wanted) {
     entry.options.setName(layerNames.unique(wanted));
   }
 
-  /** Makes a top an output of the net, which in Caffe means that no layer reads it. */
-  void output(String name, Term.Flow flow) {
+  /** Makes tops outputs of the net, which in Caffe means that no layer reads them. */
+  void outputs(Map<String, Term.Flow> outputs) {
+    Set<Entry> seen = new HashSet<>();
+    outputs.values().forEach(flow -> flow.layer().read |= !seen.add(flow.layer()));
+    outputs.forEach(this::output);
+  }
+
+  private void output(String name, Term.Flow flow) {
     Entry entry = flow.layer();
     if (entry.read || !entry.top.isEmpty()) {
-      entry =
-          add(
-                  new Entry(LayerParameter.newBuilder().setType("Split"), List.of(flow), List.of()),
-                  source)
-              .layer();
+      entry = new Entry(LayerParameter.newBuilder().setType("Split"), List.of(flow), List.of());
+      add(entry, source);
       name(entry, flow.layer().options.getName() + "/output");
     }
     // An output that its author has not named has a number.
@@ -117,6 +115,7 @@ final class NetDraft {
   }
 
   TrainedNet finished(String name) {
+    Sharing.join(entries);
     List<NetSpec.Located> layers = new ArrayList<>();
     Map<String, List<Blob>> weights = new LinkedHashMap<>();
     for (Entry entry : entries) {
@@ -125,7 +124,7 @@ final class NetDraft {
       entry.bottoms.forEach(bottom -> layer.addBottom(bottom.layer().top));
       layers.add(new NetSpec.Located(layer.addTop(entry.top).build(), source));
       if (!entry.weights.isEmpty()) {
-        weights.put(layer.getName(), entry.weights);
+        weights.put(layer.getName(), entry.blobs());
       }
     }
     return new TrainedNet(NetSpec.of(source, name, layers), new Weights(source, weights));

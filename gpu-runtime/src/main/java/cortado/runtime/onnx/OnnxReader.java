@@ -7,6 +7,7 @@ import cortado.runtime.spec.NetFiles;
 import cortado.runtime.spec.Storage;
 import cortado.runtime.spec.TrainedNet;
 import cortado.runtime.spec.UserFiles;
+import cortado.runtime.spec.Weights;
 import cortado.runtime.spec.schema.Onnx.OnnxGraph;
 import cortado.runtime.spec.schema.Onnx.OnnxModel;
 import cortado.runtime.spec.schema.Onnx.OnnxNode;
@@ -14,12 +15,12 @@ import cortado.runtime.spec.schema.Onnx.OnnxPort;
 import cortado.runtime.spec.schema.Onnx.OnnxTensor;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
-import org.jspecify.annotations.Nullable;
 
 /** Reads an ONNX model as the net and weights that a prototxt and a caffemodel would give. */
 public final class OnnxReader {
@@ -32,7 +33,6 @@ public final class OnnxReader {
   private final NetDraft net;
   private final Map<String, OnnxTensor> stored = new HashMap<>();
   private final Map<String, Term> terms = new HashMap<>();
-  private final Map<String, NetDraft.Entry> users = new HashMap<>();
 
   private OnnxReader(Storage storage, String file, long opset) {
     this.file = file;
@@ -49,10 +49,20 @@ public final class OnnxReader {
   /**
    * Reads the model and any data files that it names.
    *
-   * @param rowShapes entries such as {@code input=3,224,224}, for inputs whose rows have a free
-   *     axis
+   * @param rowShapes entries such as {@code input=3,224,224}, which replace the shapes in the file.
+   *     Those that name none of its inputs are left alone.
    */
   public static TrainedNet read(Storage storage, String file, List<String> rowShapes) {
+    return read(storage, file, rowShapes, true);
+  }
+
+  /** Reads weights for another net, whose {@code rowShapes} only fill this one's free axes. */
+  public static Weights weights(Storage storage, String file, List<String> rowShapes) {
+    return read(storage, file, rowShapes, false).weights();
+  }
+
+  private static TrainedNet read(
+      Storage storage, String file, List<String> rowShapes, boolean resize) {
     byte[] bytes = storage.read(file);
     OnnxModel model;
     try {
@@ -78,30 +88,23 @@ public final class OnnxReader {
       throw new BadInputException(
           file + " has operator set " + opset + "; expected " + FIRST_OPSET + " or later");
     }
-    return new OnnxReader(storage, file, opset).convert(model.getGraph(), rowShapes);
+    return new OnnxReader(storage, file, opset).convert(model.getGraph(), rowShapes, resize);
   }
 
-  private TrainedNet convert(OnnxGraph graph, List<String> rowShapes) {
+  private TrainedNet convert(OnnxGraph graph, List<String> rowShapes, boolean resize) {
     graph.getInitializerList().forEach(tensor -> stored.put(tensor.getName(), tensor));
     // Older exporters list the weights among the inputs.
     List<OnnxPort> inputs =
         graph.getInputList().stream()
             .filter(input -> !stored.containsKey(input.getName()))
             .toList();
-    List<String> names = inputs.stream().map(OnnxPort::getName).toList();
     List<OnnxNode> nodes = Ancestry.of(graph.getNodeList(), graph.getOutputList());
     boolean oneRow =
         inputs.stream().anyMatch(input -> extents(input).limit(1).anyMatch(rows -> rows == 1));
     var support = new Support(file, nodes, stored::containsKey, oneRow);
     for (OnnxPort input : inputs) {
       String name = input.getName();
-      terms.put(
-          name,
-          net.input(
-              name,
-              at(
-                  "input \"" + name + "\"",
-                  () -> shape(input, () -> NetFiles.parseShapes(names, rowShapes).get(name)))));
+      terms.put(name, at("input \"" + name + "\"", () -> input(input, rowShapes, resize)));
     }
 
     for (OnnxNode node : nodes) {
@@ -109,14 +112,16 @@ public final class OnnxReader {
       var call = new Call(node, file + ": " + place, opset, tensors, net, this::term);
       terms.put(node.getOutput(0), at(place, () -> imported(call, support.operator(node))));
     }
+    Map<String, Term.Flow> outputs = new LinkedHashMap<>();
     for (OnnxPort output : graph.getOutputList()) {
       String place = "output \"" + output.getName() + "\"";
       if (!(at(place, () -> term(output.getName())) instanceof Term.Flow flow)) {
         throw new BadInputException(
             file + ": " + place + " is a constant; expected values that come from the inputs");
       }
-      net.output(output.getName(), flow);
+      outputs.put(output.getName(), flow);
     }
+    net.outputs(outputs);
     return net.finished(graph.getName());
   }
 
@@ -124,21 +129,7 @@ public final class OnnxReader {
     Term result = operator.apply(call);
     call.requireAllUnderstood();
     LayerNames.give(call, net);
-    share(call);
     return result;
-  }
-
-  /**
-   * A module that is called twice, as in a siamese net, has to stay one set of weights in a fit.
-   */
-  private void share(Call call) {
-    if (LayerNames.PRODUCTS.contains(call.node.getOperator())
-        && !call.constant(1).name().isEmpty()) {
-      NetDraft.Entry first = users.putIfAbsent(call.constant(1).name(), call.layers.get(0));
-      if (first != null) {
-        call.layers.get(0).shareIfEqual(first);
-      }
-    }
   }
 
   private Term term(String name) {
@@ -157,14 +148,15 @@ public final class OnnxReader {
   }
 
   /** A free batch axis is declared as one row. */
-  private static Shape shape(OnnxPort input, Supplier<@Nullable Shape> givenRow) {
-    ElementType.ofNumbers(input.getType().getTensor().getElementType());
+  private Term.Flow input(OnnxPort input, List<String> rowShapes, boolean resize) {
+    boolean whole = ElementType.ofNumbers(input.getType().getTensor().getElementType()).isWhole();
     long[] dims = extents(input).toArray();
     Shape rows = Shape.checked(dims.length > 0 ? Math.max(dims[0], 1) : 1);
-    if (dims.length > 0 && Arrays.stream(dims).skip(1).allMatch(dim -> dim > 0)) {
-      return rows.concat(Shape.checked(Arrays.copyOfRange(dims, 1, dims.length)));
+    Shape row = NetFiles.rowShape(input.getName(), rowShapes);
+    boolean fixed = dims.length > 0 && Arrays.stream(dims).skip(1).allMatch(dim -> dim > 0);
+    if (fixed && (row == null || !resize)) {
+      row = Shape.checked(Arrays.copyOfRange(dims, 1, dims.length));
     }
-    Shape row = givenRow.get();
     if (row == null) {
       throw new IllegalArgumentException(
           "the file does not fix its shape; expected the shape of one row in inputShapes or"
@@ -172,7 +164,7 @@ public final class OnnxReader {
               + input.getName()
               + "=3,224,224");
     }
-    return rows.concat(row);
+    return net.input(input.getName(), rows.concat(row), whole);
   }
 
   /** A free axis has none above 0. */

@@ -32,7 +32,7 @@ final class Operators {
 
     both("Add", c -> Arithmetic.sum(c, c.term(0), c.term(1)));
     both("Cast", Operators::cast);
-    both("CastLike", c -> c.term(0));
+    both("CastLike", Operators::castLike);
     both("Div", Arithmetic::quotient);
     both("Flatten", Reshaping::flatten);
     both("Identity", Operators::identity);
@@ -126,14 +126,24 @@ final class Operators {
 
   /** The reader lets a flow be cast to integers only for an embedding, which checks its indices. */
   private static Term cast(Call c) {
-    boolean whole = ElementType.ofNumbers(c.integer("to", 0)).isWhole();
+    return cast(c, ElementType.ofNumbers(c.integer("to", 0)).isWhole());
+  }
+
+  private static Term castLike(Call c) {
+    Call.require(
+        c.term(0) instanceof Constant || c.term(0).whole() || !c.term(1).whole(),
+        "it casts computed values to integers; expected floats");
+    return cast(c, c.term(1).whole());
+  }
+
+  private static Term cast(Call c, boolean whole) {
     c.ignore("saturate");
     return c.term(0) instanceof Constant constant
         ? new Constant(
             (whole ? constant.map(value -> (double) (long) value) : constant).blob(),
             whole,
             constant.name())
-        : c.term(0);
+        : new Flow(c.flow(0).layer(), c.flow(0).shape(), whole);
   }
 
   /** The higher index wins a tie, as in Caffe. */

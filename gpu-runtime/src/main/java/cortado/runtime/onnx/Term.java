@@ -11,13 +11,15 @@ import java.util.regex.Pattern;
 sealed interface Term {
   Shape shape();
 
+  /** Whether the values are integers, which divide as such. */
+  boolean whole();
+
   /** A top of a layer: values that depend on the inputs, with the rows along axis 0. */
-  record Flow(NetDraft.Entry layer, Shape shape) implements Term {}
+  record Flow(NetDraft.Entry layer, Shape shape, boolean whole) implements Term {}
 
   /**
    * Values that are known on import.
    *
-   * @param whole whether they are integers, which divide as such
    * @param name the stored tensor that they come from; empty if they were computed
    */
   record Constant(Blob blob, boolean whole, String name) implements Term {
@@ -43,6 +45,11 @@ sealed interface Term {
     /** Returns {@code layer1.0.conv1} for {@code layer1.0.conv1.weight}. */
     Optional<String> module() {
       return Optional.of(PARAMETER.matcher(name)).filter(Matcher::matches).map(m -> m.group(1));
+    }
+
+    /** Whether an export has named it as a frozen parameter. */
+    boolean isFixed() {
+      return name.matches(".+\\.fixed_\\w+");
     }
 
     Constant named(String other) {

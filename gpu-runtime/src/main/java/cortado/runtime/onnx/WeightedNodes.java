@@ -48,8 +48,8 @@ final class WeightedNodes {
     return t.map(
         BATCH_NORM,
         Map.of("epsilon", p.getEps(), "momentum", p.getMovingAverageFraction()),
-        g.floats("ones", filled.apply(1)),
-        g.floats("zeros", filled.apply(0)),
+        g.floats("fixed_ones", filled.apply(1)),
+        g.floats("fixed_zeros", filled.apply(0)),
         g.floats("running_mean", average.apply(0)),
         g.floats("running_var", average.apply(1)));
   }

@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes a net self-contained: it takes in the files that it names, and the shapes of its databases.
@@ -86,13 +87,22 @@ public final class NetFiles {
     return located.edited(edit -> edit.clearBlobs().addBlobs(blob));
   }
 
+  /** Returns the shape that the entries give one input, if any. */
+  public static @Nullable Shape rowShape(String input, List<String> entries) {
+    List<String> own = entries.stream().filter(entry -> inputOf(entry).equals(input)).toList();
+    return parseShapes(List.of(input), own).get(input);
+  }
+
+  private static String inputOf(String entry) {
+    return entry.substring(0, Math.max(entry.lastIndexOf('='), 0)).strip();
+  }
+
   /** Reads entries such as {@code data=1,28,28}, each of which has to name one of the inputs. */
-  public static Map<String, Shape> parseShapes(List<String> inputs, List<String> entries) {
+  private static Map<String, Shape> parseShapes(List<String> inputs, List<String> entries) {
     Map<String, Shape> rows = new HashMap<>();
     for (String entry : entries) {
-      int split = entry.lastIndexOf('=');
-      String name = entry.substring(0, Math.max(split, 0)).strip();
-      String dims = entry.substring(split + 1).strip();
+      String name = inputOf(entry);
+      String dims = entry.substring(entry.lastIndexOf('=') + 1).strip();
       if (!inputs.contains(name)
           || !dims.matches("(0*[1-9]\\d{0,9}( *[,x] *0*[1-9]\\d{0,9}){0,30})?")) {
         throw new BadInputException(
