@@ -11,6 +11,7 @@ import cortado.ml.NetModel;
 import cortado.ml.NeuralNet;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
+import cortado.ml.NeuralNetModel;
 import cortado.ml.NeuralNetRegressor;
 import cortado.ml.cli.FashionMnistFrames;
 import cortado.runtime.cli.Cli;
@@ -113,6 +114,11 @@ class OnnxStagesTest {
                 .path("categories")
                 .toString())
         .contains("\"south\"");
+    convert(SAVED + "/categories", folder + "/net");
+    assertThat(folder.resolve("net/data/columns.json"))
+        .hasSameBinaryContentAs(SAVED.resolve("categories/data/columns.json"));
+    assertThat(NeuralNetModel.load(folder + "/net").weights())
+        .containsOnlyKeys(categories.weights().keySet());
     assertThat(convert(SAVED + "/pipeline", folder + "/b.onnx"))
         .contains(
             "TableEncoder is left out. It makes the features: \"income\" (12350.708 if empty),"
@@ -184,9 +190,9 @@ class OnnxStagesTest {
         new NeuralNetClassifier().setDevice("cpu").setNet(DATA_NET).setEpochs(1).fit(images());
     assertExportAgrees(model, images(), Map.of("x", pixels(true)), CLASSIFIER);
     assertExportAgrees(model.setImageStd(2), images(), Map.of("x", pixels(true)), CLASSIFIER);
-    model.save(folder + "/halved");
+    model.setOutputBlob("y").save(folder + "/halved");
     assertThat(convert(folder + "/halved", folder + "/a.prototxt"))
-        .contains("imageStd are left out", "times [0.5, 0.5, 0.5]");
+        .contains("imageStd are left out", "times [0.5, 0.5, 0.5]", "outputBlob \"y\" is left out");
 
     BlobProto.Builder mean =
         BlobProto.newBuilder().setNum(1).setChannels(3).setHeight(4).setWidth(5);
@@ -201,6 +207,47 @@ class OnnxStagesTest {
             .setInput("x", "features")
             .pretrained();
     assertExportAgrees(blobs, numbers(pixels(true)), Map.of("x", pixels(true)), "y");
+    blobs.setOutput("y", "scores").save(folder + "/blobs");
+    assertThat(convert(folder + "/blobs", folder + "/plain"))
+        .contains("outputBlobs [\"y\"] is left out");
+  }
+
+  @Test
+  void aModelIsFoundBehindALinkAndInATunedPipeline() throws IOException {
+    Path link = Files.createSymbolicLink(folder.resolve("link"), SAVED.resolve("pipeline"));
+    String notes = convert(link.toString(), folder + "/a.onnx");
+    assertThat(notes).contains("TableEncoder is left out");
+    Path tuned = Files.createDirectories(folder.resolve("tuned"));
+    Files.createSymbolicLink(tuned.resolve("bestModel"), link);
+    Files.createSymbolicLink(tuned.resolve("estimator"), SAVED.resolve("regressor"));
+    Path outer = Files.createDirectories(folder.resolve("outer/stages"));
+    Files.createSymbolicLink(outer.resolve("0_tuned"), tuned);
+    for (String name : List.of("tuned", "outer")) {
+      assertThat(convert(folder + "/" + name, folder + "/" + name + ".onnx")).isEqualTo(notes);
+      assertThat(folder.resolve(name + ".onnx")).hasSameBinaryContentAs(folder.resolve("a.onnx"));
+    }
+  }
+
+  @Test
+  void aClassifierOfTheFirstReleaseKeepsTheScoresBeforeAnInnerSoftmax() throws IOException {
+    String net =
+        IMAGE_NET
+            + "layer { name: 'p' type: 'Softmax' bottom: 'y' top: 'p' }"
+            + "layer { name: 'z' type: 'Eltwise' bottom: ['p', 'y'] top: 'z' }";
+    Blob values = Engines.gaussian(1, Shape.of(2, 3, 4, 5));
+    var model =
+        new NeuralNetClassifier().setDevice("cpu").setNet(net).setEpochs(1).fit(numbers(values));
+    model.save(folder + "/saved");
+    assertThat(NeuralNetClassificationModel.load(folder + "/saved").getOutputBlob()).isEmpty();
+    Path metadata = folder.resolve("saved/metadata");
+    Files.move(metadata, folder.resolve("metadata"));
+    Files.createSymbolicLink(metadata, SAVED.resolveSibling("version-1/classifier/metadata"));
+    var old = NeuralNetClassificationModel.load(folder + "/saved");
+    assertThat(old.getOutputBlob()).isEqualTo("y");
+    convert(folder + "/saved", folder + "/a.onnx");
+    Engines.assertAgree(
+        Engines.onnxRuntime(folder.resolve("a.onnx"), Map.of("x", values)),
+        columns(old.transform(numbers(values)), CLASSIFIER));
   }
 
   @Test

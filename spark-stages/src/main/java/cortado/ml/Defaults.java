@@ -1,5 +1,7 @@
 package cortado.ml;
 
+import cortado.runtime.spec.PixelScaling;
+
 /** The default of every Param of the estimators and their models. */
 final class Defaults {
   static final int BATCH_SIZE = 64;
@@ -43,7 +45,7 @@ final class Defaults {
     stage.setDefault(stage.handleInvalid(), "error");
     stage.setDefault(stage.imageResize(), 0);
     stage.setDefault(stage.channelOrder(), "rgb");
-    stage.setDefault(stage.imageScale(), 1 / 255.0);
+    stage.setDefault(stage.imageScale(), PixelScaling.DEFAULT_SCALE);
     stage.setDefault(stage.imageMean(), new double[] {0});
     stage.setDefault(stage.imageStd(), new double[] {1});
     stage.setDefault(stage.weightCol(), "");

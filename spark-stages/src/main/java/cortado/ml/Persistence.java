@@ -1,10 +1,18 @@
 package cortado.ml;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import cortado.ml.internals.HadoopStorage;
+import cortado.runtime.export.SavedModel;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.ModelFolder;
 import cortado.runtime.spec.Storage;
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.function.BiConsumer;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.ml.util.DefaultParamsWriter;
 import org.apache.spark.ml.util.MLReader;
@@ -31,7 +39,13 @@ final class Persistence {
               new Scoring(
                   folder.net(), folder.columns().map(Encoding::parse).orElse(Encoding.NONE), null);
         }
-        Object stage = super.load(path);
+        Object stage;
+        try {
+          stage = super.load(path);
+        } catch (Exception e) { // Spark's own errors do not say that the file is damaged.
+          var unused = metadata(sc().hadoopConfiguration(), path);
+          throw e;
+        }
         if (!type.isInstance(stage)) {
           throw new BadInputException(
               "%s holds a %s; expected a %s. Load it with its own class"
@@ -39,10 +53,30 @@ final class Persistence {
         }
         if (scoring != null) {
           install.accept(type.cast(stage), scoring);
+          if (stage instanceof NeuralNetClassificationModel model) {
+            SavedModel.formerScores(
+                    scoring.net().spec(), () -> metadata(sc().hadoopConfiguration(), path))
+                .ifPresent(blob -> model.set(model.outputBlob(), blob));
+          }
         }
         return type.cast(stage);
       }
     };
+  }
+
+  /** Reads Spark's record of a stage, or refuses it with the reason. */
+  private static JsonNode metadata(Configuration configuration, String path) {
+    var folder = new Path(path, "metadata");
+    try {
+      FileSystem files = HadoopStorage.withoutChecksums(folder.getFileSystem(configuration));
+      FileStatus[] parts = files.listStatus(folder, file -> file.getName().startsWith("part-"));
+      Path part = parts.length == 0 ? new Path(folder, "part-00000") : parts[0].getPath();
+      try (InputStream in = files.open(part)) {
+        return ModelFolder.json(folder + "/" + part.getName(), in.readAllBytes(), "class");
+      }
+    } catch (IOException e) {
+      throw new BadInputException(folder + " cannot be read: " + e.getMessage(), e);
+    }
   }
 
   static MLWriter writer(NeuralNetParams stage, @Nullable Scoring scoring) {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import cortado.runtime.export.SavedModel;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -13,6 +14,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
@@ -20,12 +22,20 @@ import org.apache.spark.ml.feature.StandardScaler;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.functions;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class PersistenceTest {
   @TempDir Path folder;
+
+  /** Loading needs a session, also in a test that makes no rows. */
+  @BeforeAll
+  static void start() {
+    SparkSession.setActiveSession(SPARK);
+  }
 
   @Test
   void aPipelineIsSavedAndLoadedBeforeAndAfterFitting() throws IOException {
@@ -84,14 +94,19 @@ class PersistenceTest {
     Path saved = folder.resolve("model");
     NeuralNetClassificationModel.load("src/test/resources/saved/version-2/categories")
         .save(saved.toString());
-    for (String name :
-        List.of("weights.safetensors", "net.prototxt", "columns.json", "format.json")) {
-      Path file = saved.resolve("data/" + name);
+    List<Path> files;
+    try (Stream<Path> all = Files.walk(saved)) {
+      files = all.filter(file -> file.toFile().getName().matches("part-.*|\\w+\\.\\w+")).toList();
+    }
+    assertThat(files).hasSize(5);
+    for (Path file : files) {
       byte[] whole = Files.readAllBytes(file);
       for (int length : new int[] {whole.length / 2, 0}) {
         Files.write(file, Arrays.copyOf(whole, length));
         assertThatThrownBy(() -> NeuralNetClassificationModel.load(saved.toString()))
-            .hasMessageContaining(name + " is truncated");
+            .hasMessageContaining(file.getFileName() + " is truncated");
+        assertThatThrownBy(() -> SavedModel.read(saved))
+            .hasMessageContaining(file.getFileName() + " is truncated");
       }
       Files.write(file, whole);
     }

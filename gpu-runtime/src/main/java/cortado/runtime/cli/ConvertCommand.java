@@ -1,10 +1,9 @@
 package cortado.runtime.cli;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import cortado.runtime.NetSources;
 import cortado.runtime.export.Export;
 import cortado.runtime.export.ModelParts;
+import cortado.runtime.export.SavedModel;
 import cortado.runtime.onnx.OnnxReader;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Goal;
@@ -13,15 +12,12 @@ import cortado.runtime.plan.Wiring;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Storage;
-import cortado.runtime.spec.TrainedNet;
 import cortado.runtime.spec.Weights;
 import cortado.runtime.spec.schema.Caffe.Phase;
 import java.io.File;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -50,7 +46,9 @@ final class ConvertCommand extends Subcommand {
               + " NeuralNetModel.")
   String out = "";
 
-  @Option(names = "--overwrite", description = "Replace files that exist.")
+  @Option(
+      names = "--overwrite",
+      description = "Replace files that exist. A folder is never replaced.")
   boolean overwrite;
 
   @Override
@@ -77,7 +75,8 @@ final class ConvertCommand extends Subcommand {
               + out
               + "\"; expected a name that ends in .onnx, .prototxt or .caffemodel, or a folder");
     } else {
-      save(Export.selfContained(model.with(spec, fitted(spec, given)), notes));
+      notes.addAll(SavedModel.write(model.with(spec, fitted(spec, given)), out));
+      out().println(out);
     }
     notes.forEach(err()::println);
     return 0;
@@ -96,25 +95,5 @@ final class ConvertCommand extends Subcommand {
     ParameterTable table = new Blueprint(wiring, Goal.inference(wiring.predictions())).parameters();
     table.requireComplete(given);
     return given.plus(table.weights(given.source(), table.initial(given, 0)));
-  }
-
-  /** Writes the metadata that Spark's reader looks for, with every Param at its default. */
-  private void save(TrainedNet model) {
-    if (Storage.LOCAL.exists(out)) {
-      throw new BadInputException(out + " already exists; expected a new folder");
-    }
-    ObjectNode metadata =
-        new ObjectMapper()
-            .createObjectNode()
-            .put("class", "cortado.ml.NeuralNetModel")
-            .put("timestamp", System.currentTimeMillis())
-            .put("sparkVersion", "4.0.0")
-            .put("uid", "neuralNet_" + UUID.randomUUID().toString().substring(24));
-    metadata.putObject("paramMap");
-    metadata.putObject("defaultParamMap");
-    Storage.LOCAL.write(
-        out + "/metadata/part-00000", metadata.toString().getBytes(StandardCharsets.UTF_8));
-    model.save(Storage.LOCAL, out);
-    out().println(out);
   }
 }

@@ -7,6 +7,7 @@ import cortado.runtime.onnx.OnnxWriter;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Wiring;
 import cortado.runtime.spec.BadInputException;
+import cortado.runtime.spec.CaffeFiles;
 import cortado.runtime.spec.PixelScaling;
 import cortado.runtime.spec.Storage;
 import cortado.runtime.spec.TrainedNet;
@@ -56,8 +57,9 @@ public record Export(Map<String, byte[]> files, List<String> notes) {
   /** {@code path} is {@code X.prototxt} or {@code X.caffemodel}. */
   public static Export toCaffe(ModelParts model, String path) {
     List<String> notes = new ArrayList<>();
-    Map<String, byte[]> files = new LinkedHashMap<>(selfContained(model, notes).caffeFiles(path));
-    if (!model.vocabularies().isEmpty() || !model.columns().path("labels").isEmpty()) {
+    Map<String, byte[]> files =
+        new LinkedHashMap<>(CaffeFiles.of(selfContained(model, notes), path));
+    if (model.hasTexts()) {
       String file = path.replaceFirst("\\.\\w+$", ".columns.json");
       files.put(file, model.columns().toPrettyString().getBytes(StandardCharsets.UTF_8));
       notes.add(
@@ -72,7 +74,7 @@ public record Export(Map<String, byte[]> files, List<String> notes) {
    * Returns the net with the scaling of its images as layers, and adds to {@code notes} what is not
    * in it.
    */
-  public static TrainedNet selfContained(ModelParts model, List<String> notes) {
+  static TrainedNet selfContained(ModelParts model, List<String> notes) {
     notes.addAll(model.pipeline());
     TrainedNet net = model.net();
     Wiring wiring = Wiring.of(net.spec(), Phase.TEST);
@@ -100,6 +102,13 @@ public record Export(Map<String, byte[]> files, List<String> notes) {
                         .formatted(input, column)));
     if (!model.head().thresholds().isEmpty()) {
       notes.add("The thresholds " + model.head().thresholds() + " are left out.");
+    }
+    for (String param : List.of("outputBlob", "outputBlobs")) {
+      JsonNode blobs = model.params().path(param);
+      if (!blobs.isEmpty() || !blobs.asText().isEmpty()) {
+        notes.add(
+            "The Param %s %s is left out, so the whole net is written.".formatted(param, blobs));
+      }
     }
     return net;
   }

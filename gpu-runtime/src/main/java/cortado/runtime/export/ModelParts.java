@@ -40,6 +40,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record ModelParts(
     TrainedNet net, String stage, JsonNode params, JsonNode columns, List<String> pipeline) {
+  static final String CLASSIFIER = "cortado.ml.NeuralNetClassificationModel";
+
   private static final List<String> IMAGE_PARAMS =
       List.of("imageResize", "channelOrder", "imageScale", "imageMean", "imageStd");
 
@@ -81,7 +83,7 @@ public record ModelParts(
   Head head() {
     Head.Kind kind =
         switch (stage) {
-          case "cortado.ml.NeuralNetClassificationModel" ->
+          case CLASSIFIER ->
               columns.path("vectorLabel").asBoolean() ? Head.Kind.TAGS : Head.Kind.CLASS;
           case "cortado.ml.NeuralNetRegressionModel" -> Head.Kind.NUMBERS;
           default -> Head.Kind.BLOBS;
@@ -106,6 +108,11 @@ public record ModelParts(
 
   Map<String, List<String>> vocabularies() {
     return byCategory(list(columns.path("categories"), texts -> list(texts, JsonNode::asText)));
+  }
+
+  /** Whether it has categories, or names for its classes. */
+  boolean hasTexts() {
+    return !columns.path("categories").isEmpty() || !columns.path("labels").isEmpty();
   }
 
   Map<String, String> categoryColumns() {
@@ -134,7 +141,7 @@ public record ModelParts(
                 name,
                 params.path("channelOrder").asText(caffe ? "bgr" : "rgb").equals("bgr"),
                 shape.dim(1),
-                params.path("imageScale").asDouble(caffe ? 1 : 1 / 255.0),
+                params.path("imageScale").asDouble(caffe ? 1 : PixelScaling.DEFAULT_SCALE),
                 params.has("imageMean")
                     ? list(params.path("imageMean"), JsonNode::asDouble)
                     : List.of(0.0),
@@ -147,24 +154,17 @@ public record ModelParts(
   }
 
   static Shape storedShape(Wiring wiring, String input) {
-    Edge edge = edge(wiring, input);
+    Edge edge = wiring.input(input);
     return InputLayers.storedShape(wiring.producer(edge).located(), edge.top());
   }
 
   static boolean isTransformed(Wiring wiring, String input) {
-    Edge edge = edge(wiring, input);
+    Edge edge = wiring.input(input);
     return Preprocessing.of(wiring.producer(edge).located(), edge.top()).isPresent();
   }
 
   static <T> List<T> list(JsonNode array, Function<JsonNode, T> read) {
     return IntStream.range(0, array.size()).mapToObj(array::path).map(read).toList();
-  }
-
-  private static Edge edge(Wiring wiring, String input) {
-    return wiring.inputs().stream()
-        .filter(edge -> edge.name().equals(input))
-        .findFirst()
-        .orElseThrow();
   }
 
   private static <T> Map<String, T> byCategory(List<T> each) {

@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A saved model's {@code data} folder: its files, their checksums and its format version. */
 public final class ModelFolder {
+  /** The file, within a saved model's folder, that marks it as Cortado's. */
+  public static final String FORMAT = "data/format.json";
+
   private static final String NET = "net.prototxt";
   private static final String WEIGHTS = "weights.safetensors";
   private static final String COLUMNS = "columns.json";
@@ -32,16 +35,8 @@ public final class ModelFolder {
   public ModelFolder(Storage storage, String folder) {
     this.storage = storage;
     this.folder = folder;
-    try {
-      format = JSON.readTree(storage.read(folder + "/" + TrainedNet.FORMAT));
-    } catch (IOException e) {
-      throw new BadInputException(
-          folder + "/" + TrainedNet.FORMAT + " is truncated or damaged: it is not JSON", e);
-    }
-    if (!format.has("version")) {
-      throw new BadInputException(
-          folder + "/" + TrainedNet.FORMAT + " is truncated or damaged: it has no version");
-    }
+    String file = folder + "/" + FORMAT;
+    format = json(file, storage.read(file), "version");
     if (version() < 1 || version() > WITH_COLUMNS) {
       throw new BadInputException(
           "%s has format version \"%s\"; this release of Cortado reads versions 1 to %d"
@@ -72,8 +67,21 @@ public final class ModelFolder {
           storage.write(path(folder, name), bytes);
           sums.put(name, sha256(bytes));
         });
-    storage.write(
-        folder + "/" + TrainedNet.FORMAT, format.toPrettyString().getBytes(StandardCharsets.UTF_8));
+    storage.write(folder + "/" + FORMAT, format.toPrettyString().getBytes(StandardCharsets.UTF_8));
+  }
+
+  /** Parses one of a saved model's JSON files, which has to have a key. */
+  public static JsonNode json(String file, byte[] bytes, String key) {
+    JsonNode json;
+    try {
+      json = JSON.readTree(bytes);
+    } catch (IOException e) {
+      throw new BadInputException(file + " is truncated or damaged: it is not JSON", e);
+    }
+    if (!json.has(key)) {
+      throw new BadInputException(file + " is truncated or damaged: it has no " + key);
+    }
+    return json;
   }
 
   public TrainedNet net() {
@@ -100,7 +108,7 @@ public final class ModelFolder {
       throw new BadInputException(
           path(folder, name)
               + " is truncated or was changed: its SHA-256 is not the one in "
-              + TrainedNet.FORMAT);
+              + FORMAT);
     }
     return bytes;
   }

@@ -16,6 +16,9 @@ import java.util.stream.Stream;
  * again.
  */
 public record PixelScaling(String input, boolean bgr, Blob factors, Blob offsets) {
+  /** What multiplies pixels unless a Param or Caffe's own transform says otherwise. */
+  public static final double DEFAULT_SCALE = 1 / 255.0;
+
   /**
    * For pixel x scale, less a mean, over a deviation. Those have one value, or one for each
    * channel.

@@ -1,10 +1,7 @@
 package cortado.runtime.spec;
 
-import cortado.runtime.spec.schema.Caffe.BlobProto;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
-import java.io.File;
 import java.io.Serializable;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -19,9 +16,6 @@ import java.util.Map;
  */
 public record TrainedNet(NetSpec spec, Weights weights, List<String> images)
     implements Serializable {
-  /** The file, within a saved model's folder, that marks it as Cortado's. */
-  public static final String FORMAT = "data/format.json";
-
   public TrainedNet(NetSpec spec, Weights weights) {
     this(spec, weights, List.of());
   }
@@ -66,55 +60,5 @@ public record TrainedNet(NetSpec spec, Weights weights, List<String> images)
       }
     }
     return new TrainedNet(spec, new Weights(trained.source(), layers));
-  }
-
-  /** Writes a saved model's {@code data} folder. */
-  public void save(Storage storage, String folder) {
-    ModelFolder.write(storage, folder, this, null);
-  }
-
-  /**
-   * Returns {@code X.prototxt}, {@code X.caffemodel} if there are weights, and a binaryproto for
-   * each distinct mean image. {@code path} is either of the first two.
-   */
-  public Map<String, byte[]> caffeFiles(String path) {
-    String stem = path.replaceFirst("\\.(prototxt|caffemodel)$", "");
-    if (stem.equals(path)) {
-      throw new BadInputException(
-          "cannot write Caffe's files to \""
-              + path
-              + "\"; expected a name that ends in .prototxt or .caffemodel");
-    }
-    Map<String, byte[]> files = new LinkedHashMap<>();
-    List<BlobProto> means = new ArrayList<>();
-    NetSpec plain =
-        spec.map(
-            located ->
-                located.edited(
-                    layer -> {
-                      if (InputLayers.isData(located.layer()) && layer.getBlobsCount() > 0) {
-                        if (!means.contains(layer.getBlobs(0))) {
-                          means.add(layer.getBlobs(0));
-                        }
-                        String file =
-                            stem
-                                + ".mean"
-                                + (means.indexOf(layer.getBlobs(0)) + 1)
-                                + ".binaryproto";
-                        files.put(file, layer.getBlobs(0).toByteArray());
-                        layer
-                            .clearBlobs()
-                            .getTransformParamBuilder()
-                            .clearMeanValue()
-                            .setMeanFile(new File(file).getName());
-                      } else if (!NetFiles.holdsAFile(located.layer())) {
-                        layer.clearBlobs();
-                      }
-                    }));
-    files.put(stem + ".prototxt", plain.text().getBytes(StandardCharsets.UTF_8));
-    if (!weights.layers().isEmpty()) {
-      files.put(stem + ".caffemodel", Caffemodel.encode(spec, weights));
-    }
-    return files;
   }
 }
