@@ -100,7 +100,7 @@ final class DenseRoutines {
     return () ->
         depth.each(
             code,
-            Move.of(from, SIDE).and(to, SIDE * width),
+            Move.of(from, SIDE).and(to, (long) SIDE * width),
             v -> {
               for (int column = 0; column < width; column += SIDE) {
                 for (int i = 0; i < SIDE; i++) {

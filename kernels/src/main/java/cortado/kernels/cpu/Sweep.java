@@ -65,13 +65,13 @@ final class Sweep {
   Output output(Op.Finished op) {
     Output output = Output.finishing(code, op, null, (long) rows * columns.count());
     down = down.and(output.down(columns.count()));
-    across = across.and(output.across(PANEL * columns.lanes()));
+    across = across.and(output.across((long) PANEL * columns.lanes()));
     return output;
   }
 
   /** Lets a pointer follow the channels, but not the rows. */
   Pointer perChannel(Pointer pointer) {
-    across = across.and(pointer, PANEL * columns.lanes());
+    across = across.and(pointer, (long) PANEL * columns.lanes());
     return pointer;
   }
 
