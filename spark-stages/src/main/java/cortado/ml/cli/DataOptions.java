@@ -4,27 +4,20 @@ import cortado.ml.internals.ColumnReader;
 import cortado.ml.internals.HadoopStorage;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
-import java.net.URI;
 import java.text.DecimalFormatSymbols;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.function.Consumer;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.LocaleUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
-import org.apache.spark.ml.attribute.AttributeGroup;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -34,14 +27,6 @@ import picocli.CommandLine.Option;
 
 /** The flags that name a command's rows, which Spark's own readers then read. */
 final class DataOptions {
-  /** Hidden files, and those that Spark keeps beside its output. */
-  private static final Pattern NO_DATA =
-      Pattern.compile("\\..*|_SUCCESS|_(common_|spark_)?metadata|_(started|committed)_.*");
-
-  private static final String WHAT_SPARK_READS =
-      "Spark reads no name that begins with _, and subfolders only if they are named as in"
-          + " year=2024, or with --option recursiveFileLookup=true";
-
   @Option(
       names = "--data",
       required = true,
@@ -127,15 +112,8 @@ final class DataOptions {
   /** {@code width} is the number of features that a model expects of LIBSVM rows, or 0. */
   Dataset<Row> read(SparkSession session, int width, Consumer<String> say) throws IOException {
     List<Path> roots = roots(session);
-    List<FileStatus> files = new ArrayList<>();
-    for (Path root : roots) {
-      list(
-          HadoopStorage.fileSystem(root, session.sparkContext().hadoopConfiguration()),
-          root,
-          files);
-    }
-    List<String> names = files.stream().map(file -> file.getPath().toString()).toList();
-    kind = format == null ? commonest(names) : format;
+    var files = new DataFiles(session, roots);
+    kind = format == null ? files.commonestFormat(data) : format;
     // Spark takes every path for a glob.
     String[] paths =
         roots.stream()
@@ -147,16 +125,16 @@ final class DataOptions {
     try {
       Dataset<Row> rows =
           switch (kind) {
-            case CSV -> new CsvFiles(data, names, options).read(session, paths);
+            case CSV -> new CsvFiles(data, files.names(), options).read(session, paths);
             case IMAGES ->
-                new ImageFolder(roots, files)
+                new ImageFolder(roots, files.all())
                     .read(session.read().options(options), paths, isLenient(), say);
-            case LIBSVM -> libsvm(session, paths, width);
+            case LIBSVM -> new LibsvmFiles(data, options).read(session, paths, width);
             case JSON -> session.read().option("mode", "FAILFAST").options(options).json(paths);
             case PARQUET -> session.read().options(options).parquet(paths);
           };
       if (!isImageFolder()) {
-        noteUnread(rows, names, say);
+        files.noteUnread(rows, say);
       }
       return rows;
     } catch (BadInputException e) {
@@ -169,7 +147,7 @@ final class DataOptions {
                   kind.name().toLowerCase(Locale.ROOT),
                   SparkCommand.reason(e),
                   SparkCommand.reason(e).contains("UNABLE_TO_INFER_SCHEMA")
-                      ? ". " + WHAT_SPARK_READS
+                      ? ". " + DataFiles.WHAT_SPARK_READS
                       : kind == Format.LIBSVM
                           ? "; expected UTF-8 lines such as \"1 3:0.5 7:2\", with spaces between"
                               + " and indices that rise from 1"
@@ -198,86 +176,5 @@ final class DataOptions {
                       : ""),
           e);
     }
-  }
-
-  /**
-   * Spark parses the lines at once only if it has to find the width, so a bad one would show late.
-   */
-  private Dataset<Row> libsvm(SparkSession session, String[] paths, int width) {
-    var reader = width > 0 ? session.read().option("numFeatures", width) : session.read();
-    Dataset<Row> rows = reader.options(options()).format("libsvm").load(paths);
-    if (width > 0 || options().containsKey("numFeatures")) {
-      try {
-        rows.write().format("noop").mode("append").save();
-      } catch (Exception e) { // Scala throws its own without declaring them.
-        int found =
-            width(
-                session
-                    .read()
-                    .options(options())
-                    .option("numFeatures", 0)
-                    .format("libsvm")
-                    .load(paths));
-        if (found <= width(rows)) {
-          throw e;
-        }
-        throw new BadInputException(
-            "%s has the index %d; expected at most %d, %s"
-                .formatted(
-                    data,
-                    found,
-                    width(rows),
-                    width(rows) == width
-                        ? "the model's number of features. Remove the others, or train with"
-                            + " --option numFeatures="
-                            + found
-                        : "as --option numFeatures says"),
-            e);
-      }
-    }
-    return rows;
-  }
-
-  private static int width(Dataset<Row> libsvm) {
-    return AttributeGroup.fromStructField(libsvm.schema().apply("features")).size();
-  }
-
-  private static void noteUnread(Dataset<Row> rows, List<String> names, Consumer<String> say) {
-    Set<String> unread = new TreeSet<>(names);
-    Stream.of(rows.inputFiles())
-        .forEach(uri -> unread.remove(new Path(URI.create(uri)).toString()));
-    if (!unread.isEmpty()) {
-      say.accept(
-          "%d of %d files are left out, such as %s. %s."
-              .formatted(unread.size(), names.size(), unread.iterator().next(), WHAT_SPARK_READS));
-    }
-  }
-
-  /** Collects the files at any depth that may be data. */
-  private static void list(FileSystem files, Path path, List<FileStatus> found) throws IOException {
-    for (FileStatus status :
-        files.listStatus(path, entry -> !NO_DATA.matcher(entry.getName()).matches())) {
-      if (status.isDirectory()) {
-        list(files, status.getPath(), found);
-      } else {
-        found.add(status);
-      }
-    }
-  }
-
-  private Format commonest(List<String> names) {
-    Map<Format, Long> counts =
-        names.stream()
-            .flatMap(name -> Format.of(name).stream())
-            .collect(Collectors.groupingBy(kind -> kind, TreeMap::new, Collectors.counting()));
-    if (counts.isEmpty()) {
-      throw new BadInputException(
-          names.isEmpty()
-              ? data + " has no files; expected data"
-              : "no extension tells what "
-                  + data
-                  + " holds; expected --format parquet, csv, libsvm, json or images");
-    }
-    return Collections.max(counts.entrySet(), Map.Entry.comparingByValue()).getKey();
   }
 }
