@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import cortado.kernels.TestDevices;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -15,7 +18,9 @@ import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -42,6 +47,24 @@ class FitTest {
     assertThat(model.parent()).isSameAs(estimator);
     assertThat(List.of(model.numClasses(), model.numFeatures(), model.getEpochs()))
         .containsExactly(3, PIXELS, 4);
+  }
+
+  /** Only this session knows the encoding, and another one is the thread's. */
+  @Test
+  void aFrameIsReadWithTheSettingsOfItsOwnSession(@TempDir Path folder) throws IOException {
+    SparkSession.setActiveSession(SPARK);
+    SparkSession own = SPARK.newSession();
+    own.conf().set("spark.sql.legacy.javaCharsets", true);
+    Path file = Files.writeString(folder.resolve("rows.csv"), "1,0\n2,1\n3,1\n");
+    Dataset<Row> rows =
+        own.read()
+            .option("encoding", "windows-1252")
+            .schema("x double, label int")
+            .csv(file.toString())
+            .selectExpr("array(x) as features", "label");
+    NeuralNetClassificationModel model = Tables.quickClassifier().fit(rows);
+    assertThat(model.summary().rowsSeen()).isEqualTo(9);
+    assertThat(model.evaluate(rows).rows()).isEqualTo(3);
   }
 
   /**

@@ -137,10 +137,8 @@ public abstract class ColumnReader implements Serializable {
 
   /** Returns the rows of the readers' columns, in the form that {@link #read} expects. */
   static JavaRDD<InternalRow> rows(Dataset<?> data, List<? extends ColumnReader> readers) {
-    return data.select(readers.stream().map(ColumnReader::column).toArray(Column[]::new))
-        .queryExecution()
-        .toRdd()
-        .toJavaRDD();
+    return Internals.rows(
+        data.select(readers.stream().map(ColumnReader::column).toArray(Column[]::new)));
   }
 
   public final String name() {

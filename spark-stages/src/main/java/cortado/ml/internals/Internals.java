@@ -12,6 +12,7 @@ import java.util.concurrent.TimeoutException;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.resource.ResourceProfile;
 import org.apache.spark.resource.ResourceProfileBuilder;
@@ -19,6 +20,7 @@ import org.apache.spark.resource.TaskResourceRequests;
 import org.apache.spark.scheduler.ExecutorCacheTaskLocation;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.functions;
 import org.apache.spark.storage.BlockManagerId;
@@ -41,6 +43,14 @@ public final class Internals {
       return session;
     }
     throw new BadInputException("Spark Connect is not supported; expected a classic SparkSession");
+  }
+
+  /**
+   * Returns a frame's rows in Spark's own form. Unlike an action, {@code toRdd} by itself would
+   * plan them with the settings of the thread's session, which need not be the frame's.
+   */
+  static JavaRDD<InternalRow> rows(Dataset<?> data) {
+    return classic(data).withActive(() -> data.queryExecution().toRdd()).toJavaRDD();
   }
 
   /** Returns how many tasks the registered executors can run at once, busy or not. */

@@ -27,10 +27,7 @@ public final class Measuring {
       boolean skip) {
     var type = (VectorUDT) SQLDataTypes.VectorType();
     int fields = type.sqlType().size();
-    return data.select(scores, label.column(), weight.column())
-        .queryExecution()
-        .toRdd()
-        .toJavaRDD()
+    return Internals.rows(data.select(scores, label.column(), weight.column()))
         .treeAggregate(
             new double[measure.size()],
             (sums, row) -> {

@@ -193,7 +193,7 @@ class CsvFilesTest {
         .set(encoder.labelCol(), "label")
         .set(encoder.locale(), data.locale());
     return encoder
-        .transform(data.read(SPARK, 0, notes::add))
+        .transform(data.read(SPARK.newSession(), 0, notes::add))
         .select(encoder.featuresCol(), encoder.categoricalCols()[0], TableEncoder.LABEL)
         .collectAsList()
         .stream()
