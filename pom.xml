@@ -159,6 +159,7 @@
               <junit.jupiter.execution.timeout.default>4m</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
             <excludedGroups>${cortado.leftOut}</excludedGroups>
+            <forkCount>2</forkCount>
             <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
           </configuration>
         </plugin>

@@ -62,6 +62,22 @@
             <!-- These tests use the other modules' jars and the launcher, so they follow packaging. -->
             <id>default-test</id>
             <phase>integration-test</phase>
+            <configuration>
+              <excludedGroups>cluster,${cortado.leftOut}</excludedGroups>
+            </configuration>
+          </execution>
+          <execution>
+            <!-- A cluster gets the host to itself, or its heartbeats could come late. -->
+            <id>clusters</id>
+            <phase>integration-test</phase>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <groups>cluster</groups>
+              <forkCount>1</forkCount>
+              <argLine>"@${root}/.mvn/spark.options" -Xmx3g ${cortado.quickJvm}</argLine>
+            </configuration>
           </execution>
         </executions>
       </plugin>

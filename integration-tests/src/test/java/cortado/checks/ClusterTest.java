@@ -46,6 +46,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Two executors in JVMs of their own, which get Cortado as an application's jars. */
+@Tag("cluster")
 class ClusterTest {
   private static final String NET =
       """

@@ -25,6 +25,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** One executor with four cores and the stand-in's two GPUs, each of which two tasks may share. */
+@Tag("cluster")
 @Tag("slow")
 class GpuSchedulingTest {
   private static SparkSession spark;

@@ -39,6 +39,7 @@ import org.junit.jupiter.api.io.TempDir;
  * Executors and drivers that die or freeze. The cluster also has Spark's encryption on and uses
  * Kryo, as many real ones do.
  */
+@Tag("cluster")
 @Tag("slow")
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class RecoveryTest {

@@ -29,13 +29,15 @@ import org.junit.jupiter.api.io.TempDir;
 class DefaultNetTest {
   @Test
   void withNoSettingsUnscaledFeaturesAndTargetsTrain() {
-    NeuralNetClassificationModel classifier = new NeuralNetClassifier().fit(table(0, 400));
+    NeuralNetClassificationModel classifier =
+        new NeuralNetClassifier().setDevice("cpu").fit(table(0, 400));
     assertThat(classifier.evaluate(table(400, 700)).metric("accuracy")).isGreaterThan(0.93);
     assertThat(classifier.getHiddenLayers()).containsExactly(128, 64);
     assertThat(classifier.weights().get("scores/1")).as("one logit").hasSize(1);
 
     NeuralNetRegressionModel regressor =
         new NeuralNetRegressor()
+            .setDevice("cpu")
             .setLabelCol("price")
             .setCategoricalCols("region")
             .fit(table(0, 400));
