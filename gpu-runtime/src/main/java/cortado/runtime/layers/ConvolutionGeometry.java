@@ -110,7 +110,7 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
     return Shape.checked(extents);
   }
 
-  static long reach(Slide slide) {
+  private static long reach(Slide slide) {
     return (slide.kernel() - 1L) * slide.dilation() + 1;
   }
 

@@ -224,8 +224,7 @@ public final class Blueprint implements Serializable {
 
   /** Returns what each layer and the whole program cost, at the shapes that were planned for. */
   public Costs costs(Layout imageLayout) {
-    var target =
-        new Target(imageLayout, Layout.ROW_MAJOR, 1, goal.gradients() == Goal.Gradients.NONE);
+    var target = new Target(imageLayout, Layout.ROW_MAJOR, goal.gradients() == Goal.Gradients.NONE);
     return Costs.of(optimised(new Planner.Request(goal, inputs, Map.of(), target)));
   }
 

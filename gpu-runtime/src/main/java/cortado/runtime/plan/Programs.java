@@ -69,10 +69,6 @@ final class Programs implements AutoCloseable {
     return buffer;
   }
 
-  private Memory key() {
-    return block("random key", 2);
-  }
-
   private Plan bound(Plan plan, Map<String, Memory> lent) {
     if (constants == null) {
       plan.weights.bind(weights);
@@ -83,7 +79,7 @@ final class Programs implements AutoCloseable {
     if (gradients != null) {
       plan.gradients.bind(gradients);
     }
-    plan.key.buffer().bind(key());
+    plan.key.buffer().bind(block("random key", plan.key.count()));
     plan.inputs.forEach(
         (name, tensor) ->
             tensor

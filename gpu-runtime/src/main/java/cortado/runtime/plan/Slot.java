@@ -86,9 +86,6 @@ final class Slot {
         slot.buffers.add(buffer);
         slot.size = Math.max(slot.size, buffer.size());
         live.put(buffer, slot);
-        if (inPlace) {
-          break;
-        }
       }
       for (Buffer buffer : used) {
         if (reuse && Objects.equals(lastUse.get(buffer), i) && live.containsKey(buffer)) {
