@@ -50,13 +50,13 @@ final class Accuracy implements LabelledLayer {
             site.indexFault("label", scores.count())));
     site.top(
         0,
-        Weighted.mean(
-            site, Weighted.sum(site, hits), LabelledLayer.validCount(site, labels, ignore)));
+        RowSums.mean(
+            site, RowSums.sum(site, hits), LabelledLayer.validCount(site, labels, ignore)));
     if (site.wants(1)) {
-      Value classes = Weighted.terms(site, LabelledLayer.oneHot(site, scores, labels, ignore));
+      Value classes = RowSums.terms(site, LabelledLayer.oneHot(site, scores, labels, ignore));
       Shape each = Shape.of(1, scores.count(), 1);
       Value found = classes.times(hits.reshape(classes.shape().with(1, 1))).sumTo(each);
-      site.top(1, Weighted.mean(site, found.flat(), classes.sumTo(each).flat()));
+      site.top(1, RowSums.mean(site, found.flat(), classes.sumTo(each).flat()));
     }
   }
 }

@@ -25,7 +25,7 @@ final class BinaryAccuracy implements LabelledLayer {
     Value hits = misses.affine(-1, 1).times(LabelledLayer.valid(labels, ignore));
     site.top(
         0,
-        Weighted.mean(
-            site, Weighted.sum(site, hits), LabelledLayer.validCount(site, labels, ignore)));
+        RowSums.mean(
+            site, RowSums.sum(site, hits), LabelledLayer.validCount(site, labels, ignore)));
   }
 }

@@ -37,7 +37,7 @@ final class ContrastiveLoss implements Loss {
             ? shortfall(squares, p.getMargin())
             : squaredShortfall(squares, p.getMargin());
     Value losses = squares.times(similar).plus(pushes.times(similar.affine(-1, 1)));
-    site.top(0, Loss.perItem(site, Weighted.sum(site, losses).affine(0.5f, 0), 1));
+    site.top(0, Loss.perItem(site, RowSums.sum(site, losses).affine(0.5f, 0), 1));
   }
 
   private static Value shortfall(Value x, float margin) {

@@ -15,8 +15,8 @@ final class EuclideanLoss implements Loss {
     Value gaps = difference.detached();
     Value sum =
         difference.giving(
-            Weighted.sum(site, gaps.times(gaps)).affine(0.5f, 0),
-            dy -> Weighted.terms(site, gaps).times(dy));
+            RowSums.sum(site, gaps.times(gaps)).affine(0.5f, 0),
+            dy -> RowSums.terms(site, gaps).times(dy));
     site.top(0, Loss.perItem(site, sum, 1));
   }
 

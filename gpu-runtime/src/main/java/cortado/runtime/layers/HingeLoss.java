@@ -17,6 +17,6 @@ final class HingeLoss implements Loss {
     Value margins = scores.value().times(signs).affine(1, 1).map(UnaryFunction.Kind.RELU.of());
     boolean squared = site.options().getHingeLossParam().getNorm() == HingeLossParameter.Norm.L2;
     site.top(
-        0, Loss.perItem(site, Weighted.sum(site, squared ? margins.times(margins) : margins), 1));
+        0, Loss.perItem(site, RowSums.sum(site, squared ? margins.times(margins) : margins), 1));
   }
 }

@@ -23,8 +23,8 @@ final class HuberLoss implements Loss {
     Value clipped = gaps.map(UnaryFunction.Kind.CLIP.of(-delta, delta));
     Value sum =
         difference.giving(
-            Weighted.sum(site, clipped.times(gaps.minus(clipped.affine(0.5f, 0)))),
-            dy -> Weighted.terms(site, clipped).times(dy));
+            RowSums.sum(site, clipped.times(gaps.minus(clipped.affine(0.5f, 0)))),
+            dy -> RowSums.terms(site, clipped).times(dy));
     site.top(0, Loss.perItem(site, sum, 1));
   }
 }

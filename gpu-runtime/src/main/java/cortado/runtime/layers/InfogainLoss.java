@@ -37,7 +37,7 @@ final class InfogainLoss implements Loss {
     site.top(1, scores.restore(p));
     if (site.wants(0)) {
       Value labels = LabelledLayer.labels(site, scores);
-      Value targets = Weighted.terms(site, targets(site, scores.value().shape(), labels));
+      Value targets = RowSums.terms(site, targets(site, scores.value().shape(), labels));
       Value sum = sum(scores.value(), p.detached(), targets);
       site.top(0, Loss.normalised(site, sum, labels, axis, LossParameter.NormalizationMode.VALID));
     }

@@ -55,8 +55,8 @@ interface LabelledLayer extends Layer {
 
   static Value validCount(Site site, Value labels, OptionalInt ignore) {
     return ignore.isPresent()
-        ? Weighted.sum(site, valid(labels, ignore))
-        : Weighted.count(site, labels.shape());
+        ? RowSums.sum(site, valid(labels, ignore))
+        : RowSums.count(site, labels.shape());
   }
 
   /** Returns 1 in each label's channel and 0 elsewhere, in the shape of the scores. */

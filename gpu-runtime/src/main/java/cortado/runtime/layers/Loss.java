@@ -37,8 +37,8 @@ interface Loss extends LabelledLayer {
 
     return switch (mode) {
       case FULL ->
-          Weighted.mean(site, sum, LabelledLayer.validCount(site, labels, OptionalInt.empty()));
-      case VALID -> Weighted.mean(site, sum, LabelledLayer.validCount(site, labels, ignored(site)));
+          RowSums.mean(site, sum, LabelledLayer.validCount(site, labels, OptionalInt.empty()));
+      case VALID -> RowSums.mean(site, sum, LabelledLayer.validCount(site, labels, ignored(site)));
       case BATCH_SIZE -> perItem(site, sum, batchAxes);
       case NONE -> undivided(sum);
     };
@@ -50,7 +50,7 @@ interface Loss extends LabelledLayer {
     // Every worker has all T steps, so a count of steps alone must not be added up over workers.
     return axes == 0 || (axes == 1 && site.holdsSequences(0))
         ? undivided(sum.affine(1 / Math.max(items, 1), 0))
-        : Weighted.mean(site, sum, Weighted.count(site, site.bottom(0).shape().axes(0, axes)));
+        : RowSums.mean(site, sum, RowSums.count(site, site.bottom(0).shape().axes(0, axes)));
   }
 
   /** A count of 0 stays 0 over any number of workers, and the divisor is at least 1. */

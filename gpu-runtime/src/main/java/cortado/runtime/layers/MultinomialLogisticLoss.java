@@ -23,6 +23,6 @@ final class MultinomialLogisticLoss implements Loss {
     site.top(
         0,
         Loss.perItem(
-            site, Weighted.sum(site, floored.map(UnaryFunction.Kind.LOG.of())).affine(-1, 0), 1));
+            site, RowSums.sum(site, floored.map(UnaryFunction.Kind.LOG.of())).affine(-1, 0), 1));
   }
 }

@@ -22,7 +22,7 @@ final class SigmoidCrossEntropyLoss implements Loss {
                     x.detached().map(UnaryFunction.Kind.SIGMOID.of()).minus(targets).times(dy)));
     OptionalInt ignore = Loss.ignored(site);
     Value sum =
-        Weighted.sum(
+        RowSums.sum(
             site, ignore.isPresent() ? losses.times(LabelledLayer.valid(targets, ignore)) : losses);
     site.top(0, Loss.normalised(site, sum, targets, 1, LossParameter.NormalizationMode.BATCH_SIZE));
   }

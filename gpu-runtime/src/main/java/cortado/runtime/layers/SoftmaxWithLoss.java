@@ -54,13 +54,13 @@ final class SoftmaxWithLoss implements Loss {
     Tensor losses = tape.tensor("losses", labels.shape());
     tape.emit(new Op.LogLoss(p, labels, ignore, losses, site.indexFault("label", scores.count())));
     return tape.result(
-        Weighted.sum(site, tape.constant(losses)).tensor(),
+        RowSums.sum(site, tape.constant(losses)).tensor(),
         List.of(scores.value()),
         scale -> {
           if (site.options().getWeighted()) {
             Tensor plain = tape.like("unweighted gradient", p);
             tape.emit(new Op.SoftmaxLossGradient(p, labels, ignore, scale, plain));
-            scores.value().addGradient(Weighted.terms(site, tape.constant(plain)));
+            scores.value().addGradient(RowSums.terms(site, tape.constant(plain)));
           } else {
             scores
                 .value()

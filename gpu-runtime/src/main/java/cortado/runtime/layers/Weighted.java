@@ -1,20 +1,12 @@
 package cortado.runtime.layers;
 
-import cortado.kernels.Shape;
-import cortado.runtime.graph.Value;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
 
 /**
  * A loss or an accuracy with {@code weighted: true}: one more bottom, the last, says how many times
- * each row counts. The static methods are the sums and counts of all such layers, weighted or not.
+ * each row counts. The layer itself applies the weights, through {@link RowSums}.
  */
 record Weighted(Layer layer) implements Layer {
-  /**
-   * A mean's divisor is never below 1, but weights may add up to less. Scaling the sum and the
-   * count by a power of two lowers that floor and changes no digit.
-   */
-  private static final float HEADROOM = 0x1p30f;
-
   @Override
   public Arity bottoms() {
     return layer.isMeasure()
@@ -55,49 +47,8 @@ record Weighted(Layer layer) implements Layer {
   @Override
   public void apply(Site site) {
     site.require(layer.isMeasure(), "it is weighted; expected that only of a loss or an accuracy");
-    int axis = rowAxis(site);
+    int axis = RowSums.rowAxis(site);
     site.route(site.bottoms() - 1, (from, to) -> from == 0 && to == axis);
     layer.apply(site);
-  }
-
-  /**
-   * Multiplies terms, whose row-major order is that of the first bottom's rows, by their weights.
-   */
-  static Value terms(Site site, Value terms) {
-    if (!site.options().getWeighted()) {
-      return terms;
-    }
-    Value weights = site.bottom(site.bottoms() - 1);
-    Shape first = site.bottom(0).shape();
-    int axis = rowAxis(site);
-    int rows = weights.count();
-    int items = first.count(0, axis) * rows;
-    site.require(
-        first.rank() > axis && first.dim(axis) == rows && terms.count() % Math.max(items, 1) == 0,
-        "it has %d weights for the bottom %s; expected one for each row".formatted(rows, first));
-    return terms
-        .reshape(first.count(0, axis), rows, terms.count() / Math.max(items, 1))
-        .times(weights.reshape(1, rows, 1))
-        .reshape(terms.shape());
-  }
-
-  static Value sum(Site site, Value terms) {
-    return terms(site, terms).sum();
-  }
-
-  /** Counts the elements of a shape. */
-  static Value count(Site site, Shape shape) {
-    return site.options().getWeighted()
-        ? sum(site, site.tape().filled(1, shape))
-        : site.tape().constant((float) shape.count());
-  }
-
-  static Value mean(Site site, Value sum, Value count) {
-    float scale = site.options().getWeighted() ? HEADROOM : 1;
-    return site.tape().mean(sum.affine(scale, 0), count.affine(scale, 0));
-  }
-
-  private static int rowAxis(Site site) {
-    return site.holdsSequences(0) ? 1 : 0;
   }
 }
