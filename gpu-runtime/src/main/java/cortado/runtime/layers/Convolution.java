@@ -35,11 +35,7 @@ final class Convolution implements Layer {
     int outputs = site.atLeast(1, "num_output", p.getNumOutput());
     geometry.perGroup(site, "num_output", outputs);
     int inputs = geometry.perGroup(site, "the bottom's channel count", input.dim(geometry.axis()));
-    Shape output =
-        input
-            .axes(0, geometry.axis())
-            .concat(Shape.of(outputs))
-            .concat(geometry.outputs(site, input));
+    Shape output = geometry.top(input, outputs, geometry.outputs(site, input));
     Shape weights = Shape.of(outputs, inputs).concat(geometry.kernel());
     Value w = site.parameter(weights, p.getWeightFiller()).reshape(geometry.fiveAxes(weights));
     Value bias = p.getBiasTerm() ? site.parameter(Shape.of(outputs), p.getBiasFiller()) : null;

@@ -110,6 +110,11 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
     return Shape.checked(extents);
   }
 
+  /** Returns a bottom's shape with other channels and spatial extents. */
+  Shape top(Shape x, int channels, Shape extents) {
+    return x.axes(0, axis).concat(Shape.of(channels)).concat(extents);
+  }
+
   private static long reach(Slide slide) {
     return (slide.kernel() - 1L) * slide.dilation() + 1;
   }

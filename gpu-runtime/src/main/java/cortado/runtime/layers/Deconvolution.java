@@ -36,11 +36,7 @@ final class Deconvolution implements Layer {
     int inputs = input.dim(geometry.axis());
     int outputs = site.atLeast(1, "num_output", p.getNumOutput());
     geometry.perGroup(site, "the bottom's channel count", inputs);
-    Shape output =
-        input
-            .axes(0, geometry.axis())
-            .concat(Shape.of(outputs))
-            .concat(geometry.inputs(site, input));
+    Shape output = geometry.top(input, outputs, geometry.inputs(site, input));
     Shape weights =
         Shape.of(inputs, geometry.perGroup(site, "num_output", outputs)).concat(geometry.kernel());
     Value w = site.parameter(weights, p.getWeightFiller()).reshape(geometry.fiveAxes(weights));

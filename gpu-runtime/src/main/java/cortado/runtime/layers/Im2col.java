@@ -13,9 +13,6 @@ final class Im2col implements Layer {
     Shape outputs = geometry.outputs(site, x.shape());
     Value windows = Windows.unfold(x, geometry.slides(), outputs, 0);
     int channels = windows.shape().count(geometry.axis(), geometry.axis() + 2);
-    site.top(
-        0,
-        windows.reshape(
-            x.shape().axes(0, geometry.axis()).concat(Shape.of(channels)).concat(outputs)));
+    site.top(0, windows.reshape(geometry.top(x.shape(), channels, outputs)));
   }
 }
