@@ -1,6 +1,5 @@
 package cortado.runtime;
 
-import cortado.kernels.Shape;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Edge;
 import cortado.runtime.plan.Goal;
@@ -26,8 +25,8 @@ public final class FitEdits {
     Wiring wiring = plain.wiring();
     Goal goal = plain.goal();
     Set<Edge> computed = goal.edges(wiring);
-    Map.Entry<String, Shape> first =
-        plain.inputs().entrySet().stream()
+    String first =
+        plain.inputs().keySet().stream()
             .findFirst()
             .orElseThrow(
                 () ->
@@ -35,10 +34,7 @@ public final class FitEdits {
                         wiring.source() + " has no input, so it has no rows to weight"));
     LayerParameter.Builder input =
         LayerParameter.newBuilder().setType("Input").setName(WEIGHT).addTop(WEIGHT);
-    input
-        .getInputParamBuilder()
-        .addShapeBuilder()
-        .addDim(first.getValue().dim(plain.rowAxis(first.getKey())));
+    input.getInputParamBuilder().addShapeBuilder().addDim(plain.rows(first));
     var weight = new Edge(WEIGHT, 0, 0);
     List<Node> nodes = new ArrayList<>();
     nodes.add(
@@ -73,7 +69,7 @@ public final class FitEdits {
               nodes.size(), located, List.copyOf(bottoms), shifted(node.tops()), node.frozen()));
     }
     return new Blueprint(
-        with(wiring, nodes),
+        wiring.with(nodes),
         new Goal(
             shifted(goal.outputs()), shifted(goal.metrics()), true, goal.gradients(), List.of()));
   }
@@ -106,7 +102,7 @@ public final class FitEdits {
             new Node(node.index(), located, node.bottoms(), node.tops(), node.frozen()));
       }
     }
-    return new Blueprint(with(plain.wiring(), nodes), plain.goal());
+    return new Blueprint(plain.wiring().with(nodes), plain.goal());
   }
 
   private static void addWeight(LayerParameter.Builder layer) {
@@ -118,9 +114,5 @@ public final class FitEdits {
 
   private static List<Edge> shifted(List<Edge> edges) {
     return edges.stream().map(edge -> new Edge(edge.name(), edge.node() + 1, edge.top())).toList();
-  }
-
-  private static Wiring with(Wiring wiring, List<Node> nodes) {
-    return new Wiring(wiring.source(), wiring.phase(), wiring.forcesBackward(), List.copyOf(nodes));
   }
 }

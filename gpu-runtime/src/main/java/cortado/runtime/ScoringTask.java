@@ -35,11 +35,7 @@ public record ScoringTask(UUID id, Blueprint blueprint, List<Field> fields, Weig
         blueprint.goal().edges(blueprint.wiring()).stream()
             .mapToLong(edge -> blueprint.shape(edge).count())
             .sum();
-    int planned =
-        blueprint.inputs().entrySet().stream()
-            .mapToInt(input -> input.getValue().dim(blueprint.rowAxis(input.getKey())))
-            .max()
-            .orElse(1);
+    int planned = blueprint.inputs().keySet().stream().mapToInt(blueprint::rows).max().orElse(1);
     return Integer.highestOneBit(
         (int) Math.min((long) CACHED_VALUES * planned / Math.max(values, 1), MAX_CACHED_ROWS));
   }

@@ -130,6 +130,12 @@ public final class Blueprint implements Serializable {
     return requireNonNull(rowAxes.get(output), output.name());
   }
 
+  /** Returns how many rows an input was planned with. One without axes counts as one row. */
+  public int rows(String input) {
+    Shape shape = requireNonNull(inputs.get(input), input);
+    return shape.rank() == 0 ? 1 : shape.dim(rowAxis(input));
+  }
+
   /** Returns an input's shape for another number of rows. */
   public Shape withRows(String input, int rows) {
     Shape shape = requireNonNull(inputs.get(input), input);

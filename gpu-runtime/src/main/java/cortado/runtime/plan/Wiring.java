@@ -56,12 +56,16 @@ public record Wiring(String source, Phase phase, boolean forcesBackward, List<No
     return new Wiring(spec.source(), phase, spec.forcesBackward(), List.copyOf(nodes));
   }
 
+  /** Returns this phase with other layers, each of which stands at its own index. */
+  public Wiring with(List<Node> layers) {
+    return new Wiring(source, phase, forcesBackward, List.copyOf(layers));
+  }
+
   /** Returns this wiring with one more layer at its end. */
   public Wiring plus(LayerParameter.Builder layer, Edge... bottoms) {
     Stream.of(bottoms).forEach(bottom -> layer.addBottom(bottom.name()));
     Node added = node(nodes.size(), new NetSpec.Located(layer.build(), source), List.of(bottoms));
-    return new Wiring(
-        source, phase, forcesBackward, Stream.concat(nodes.stream(), Stream.of(added)).toList());
+    return with(Stream.concat(nodes.stream(), Stream.of(added)).toList());
   }
 
   /**
@@ -69,11 +73,7 @@ public record Wiring(String source, Phase phase, boolean forcesBackward, List<No
    * statistics.
    */
   public Wiring freezing(Predicate<Node> chosen) {
-    return new Wiring(
-        source,
-        phase,
-        forcesBackward,
-        nodes.stream().map(node -> chosen.test(node) ? frozen(node) : node).toList());
+    return with(nodes.stream().map(node -> chosen.test(node) ? frozen(node) : node).toList());
   }
 
   private static Node frozen(Node node) {
