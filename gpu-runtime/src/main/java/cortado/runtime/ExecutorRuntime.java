@@ -7,7 +7,6 @@ import cortado.kernels.DeviceException;
 import cortado.kernels.Devices;
 import cortado.kernels.Resources;
 import cortado.runtime.plan.Exchange;
-import cortado.runtime.solver.Learner;
 import cortado.runtime.spec.BadInputException;
 import java.time.Duration;
 import java.util.Arrays;
@@ -90,13 +89,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   /** Starts a worker from the given flat weights. */
   public Trainer trainer(
       Placement placement, TrainingTask task, float[] weights, int worker, Exchange exchange) {
-    return new Trainer(
-        task,
-        device(placement),
-        Learner.open(
-            task.blueprint(), task.solver(), weights, device(placement), placement.threads()),
-        worker,
-        exchange);
+    return new Trainer(task, weights, device(placement), placement.threads(), worker, exchange);
   }
 
   /**

@@ -16,14 +16,20 @@ public final class Trainer implements AutoCloseable {
   private final Exchange exchange;
   private long key;
 
-  Trainer(TrainingTask task, Device device, Learner learner, int worker, Exchange exchange) {
+  Trainer(
+      TrainingTask task,
+      float[] weights,
+      Device device,
+      int threads,
+      int worker,
+      Exchange exchange) {
     blueprint = task.blueprint();
     this.device = device;
-    this.learner = learner;
     this.exchange = exchange;
-    intake = new Intake(task.blueprint());
+    intake = new Intake(blueprint);
     // Each worker's draws lie far from the next one's, however many batches there are.
     seed = new SplittableRandom(task.seed()).nextLong() + ((long) worker << 40);
+    learner = Learner.open(blueprint, task.solver(), weights, device, threads);
   }
 
   /** Trains on this worker's part of a batch, which may be empty. */
