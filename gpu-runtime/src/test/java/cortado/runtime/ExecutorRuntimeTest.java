@@ -55,8 +55,8 @@ class ExecutorRuntimeTest {
 
   @Test
   void closingWithAnOpenTrainerNamesWhatLeaked() {
-    Wiring wiring = wiring(NET + layer("TanH", "scores", "y", "loss_weight: 1"), Phase.TRAIN);
-    var task = new TrainingTask(new Blueprint(wiring, Goal.training(List.of())), Workers.SGD, 0);
+    String net = NET + layer("TanH", "scores", "y", "loss_weight: 1");
+    var task = new TrainingTask(Rig.trainPhase(net), Workers.SGD, 0);
     var runtime = runtime(Duration.ZERO);
     runtime.trainer(
         new Placement("portable", 0, 1),
@@ -104,9 +104,8 @@ class ExecutorRuntimeTest {
   @ParameterizedTest
   @MethodSource(TestDevices.ALL)
   void batchNormPoolsItsStatisticsByRowCount(String device) throws Exception {
-    Wiring wiring =
-        wiring(input("x", 1, 1) + layer("BatchNorm", "x", "y", "loss_weight: 1"), Phase.TRAIN);
-    var task = new TrainingTask(new Blueprint(wiring, Goal.training(List.of())), Workers.SGD, 0);
+    String net = input("x", 1, 1) + layer("BatchNorm", "x", "y", "loss_weight: 1");
+    var task = new TrainingTask(Rig.trainPhase(net), Workers.SGD, 0);
     Weights result =
         task.result(
             Workers.train(device, task, Map.of("x", vector(1, 3, 10, 12, 14)), 1, 2, 0, 3).weights);

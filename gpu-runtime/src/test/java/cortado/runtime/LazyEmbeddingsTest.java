@@ -2,24 +2,17 @@ package cortado.runtime;
 
 import static cortado.runtime.Rig.input;
 import static cortado.runtime.Rig.layer;
-import static cortado.runtime.Rig.wiring;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import cortado.kernels.Device;
-import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.kernels.TestDevices;
-import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Exchange;
-import cortado.runtime.plan.Goal;
 import cortado.runtime.plan.Transfers;
 import cortado.runtime.solver.Learner;
 import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.Blob;
-import cortado.runtime.spec.Weights;
-import cortado.runtime.spec.schema.Caffe.Phase;
-import java.nio.FloatBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -68,8 +61,8 @@ class LazyEmbeddingsTest {
   @ParameterizedTest
   @MethodSource(TestDevices.ALL)
   void theNumberOfWorkersChangesNothing(String device) throws Exception {
-    var task = new TrainingTask(blueprint(NET), SGD.with("type", "adam"), 1);
-    Map<String, Blob> rows = Map.of("x", new Blob(Shape.of(4), new float[] {2, 0, 2, 1}));
+    var task = new TrainingTask(Rig.trainPhase(NET), SGD.with("type", "adam"), 1);
+    Map<String, Blob> rows = Map.of("x", Rig.vector(2, 0, 2, 1));
     float[] alone = Workers.train(device, task, rows, 3, 4).weights;
     assertThat(alone[0]).isLessThan(0.8f);
     assertThat(alone[6]).isEqualTo(1);
@@ -91,7 +84,7 @@ class LazyEmbeddingsTest {
                 "loss_weight: 1 propagate_down: [false, true] eltwise_param { operation: PROD }")
             + NET.replace("'table'", "'table' share_mode: PERMISSIVE");
     try (Device device = TestDevices.open(name);
-        Learner learner = open(device, net, SGD)) {
+        Learner learner = Rig.learner(device, net, SGD)) {
       learn(learner, new float[] {0});
       // Both start at 0, and the other's gradient is the table as it was before the step.
       float[] expected = new float[learner.weights().length];
@@ -103,7 +96,7 @@ class LazyEmbeddingsTest {
   @Test
   void aLoneWorkerOnAProcessorLooksAtNoOtherRow() {
     try (Device device = TestDevices.open("cpu");
-        Learner learner = open(device, NET, SGD)) {
+        Learner learner = Rig.learner(device, NET, SGD)) {
       Tensor lastRow = learner.net().gradients().slice(0, 6, 2);
       Transfers.write(learner.backend(), new float[] {7, 7}, lastRow);
       learn(learner, new float[] {0, 1});
@@ -116,24 +109,14 @@ class LazyEmbeddingsTest {
   private static float[] after(
       String name, String net, SolverSettings settings, float[][] batches) {
     try (Device device = TestDevices.open(name);
-        Learner learner = open(device, net, settings)) {
+        Learner learner = Rig.learner(device, net, settings)) {
       Stream.of(batches).forEach(batch -> learn(learner, batch));
       return Arrays.copyOf(learner.weights(), 8);
     }
   }
 
   private static void learn(Learner learner, float[] indices) {
-    learner.net().load("x", Shape.of(indices.length), FloatBuffer.wrap(indices));
+    Rig.load(learner.net(), "x", Rig.vector(indices));
     learner.learn(0, Exchange.ALONE);
-  }
-
-  private static Learner open(Device device, String net, SolverSettings settings) {
-    Blueprint blueprint = blueprint(net);
-    return Learner.open(
-        blueprint, settings, blueprint.parameters().initial(Weights.NONE, 0), device, 1);
-  }
-
-  private static Blueprint blueprint(String net) {
-    return new Blueprint(wiring(net, Phase.TRAIN), Goal.training(List.of()));
   }
 }

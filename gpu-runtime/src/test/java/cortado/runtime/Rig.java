@@ -17,6 +17,8 @@ import cortado.runtime.plan.Net;
 import cortado.runtime.plan.Parameter;
 import cortado.runtime.plan.Transfers;
 import cortado.runtime.plan.Wiring;
+import cortado.runtime.solver.Learner;
+import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.Blob;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Weights;
@@ -74,6 +76,18 @@ public final class Rig implements AutoCloseable {
 
   public static Wiring wiring(String prototxt, Phase phase) {
     return Wiring.of(NetSpec.parse("test.prototxt", prototxt), phase);
+  }
+
+  /** Plans the train phase for its losses alone, as a fit does. */
+  public static Blueprint trainPhase(String prototxt) {
+    return new Blueprint(wiring(prototxt, Phase.TRAIN), Goal.training(List.of()));
+  }
+
+  /** Starts to train a net from seeded weights. */
+  public static Learner learner(Device device, String prototxt, SolverSettings settings) {
+    Blueprint blueprint = trainPhase(prototxt);
+    return Learner.open(
+        blueprint, settings, blueprint.parameters().initial(Weights.NONE, 1), device, 2);
   }
 
   /** Writes one layer, named after its first top. Bottoms and tops are separated by spaces. */
@@ -137,6 +151,10 @@ public final class Rig implements AutoCloseable {
   }
 
   public void load(String input, Blob blob) {
+    load(net, input, blob);
+  }
+
+  public static void load(Net net, String input, Blob blob) {
     net.load(input, blob.shape(), FloatBuffer.wrap(blob.values()));
   }
 

@@ -14,7 +14,6 @@ import cortado.kernels.Device;
 import cortado.kernels.Memory;
 import cortado.kernels.Operands;
 import cortado.kernels.Resources;
-import cortado.kernels.Shape;
 import cortado.kernels.TestDevices;
 import cortado.kernels.cuda.StandIn;
 import cortado.runtime.Rig;
@@ -22,9 +21,6 @@ import cortado.runtime.graph.Step;
 import cortado.runtime.solver.Learner;
 import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.Blob;
-import cortado.runtime.spec.Weights;
-import cortado.runtime.spec.schema.Caffe.Phase;
-import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -62,9 +58,7 @@ class OptimisationTest {
       assertThat(fused.gradients()).containsExactly(separate.gradients(), within(2e-5f));
       assertThat(fused.weights()).containsExactly(separate.weights(), within(2e-5f));
       assertThat(imagePasses(fused.steps(fused::gradients)))
-          .doesNotContain("Unary", "UnaryGradient", "Binary")
-          .filteredOn("BatchNorm"::equals)
-          .isEmpty();
+          .doesNotContain("Unary", "UnaryGradient", "Binary", "BatchNorm");
       assertThat(imagePasses(separate.steps(separate::gradients))).contains("Unary", "Binary");
     }
   }
@@ -97,7 +91,7 @@ class OptimisationTest {
                 steps.add(step);
                 kernel.run();
               });
-          net.load("x", part.shape(), FloatBuffer.wrap(part.values()));
+          Rig.load(net, "x", part);
           net.forward(0, 0, Exchange.ALONE);
           assertThat(net.output(plain.wiring.last()).values())
               .containsExactly(
@@ -130,12 +124,7 @@ class OptimisationTest {
       assertThatThrownBy(
               () -> {
                 for (int step = 0; step < 9; step++) {
-                  learner
-                      .net()
-                      .load(
-                          "label",
-                          Shape.of(4),
-                          FloatBuffer.wrap(new float[] {0, 1, 2, step == 6 ? 7 : 1}));
+                  Rig.load(learner.net(), "label", Rig.vector(0, 1, 2, step == 6 ? 7 : 1));
                   learner.learn(step, Exchange.ALONE);
                 }
                 learner.finishStep(Exchange.ALONE);
@@ -180,10 +169,7 @@ class OptimisationTest {
           Exchange.alone(
               report -> IntStream.range(0, report.length).forEach(i -> reports.add(report[i])));
       for (int batch = 0; batch < 7; batch++) {
-        learner
-            .net()
-            .load(
-                "x", Shape.of(4, 3, 6, 6), FloatBuffer.wrap(gaussian(batch, 4, 3, 6, 6).values()));
+        Rig.load(learner.net(), "x", gaussian(batch, 4, 3, 6, 6));
         learner.learn(batch, exchange);
       }
       learner.finishStep(exchange);
@@ -192,12 +178,8 @@ class OptimisationTest {
   }
 
   private static Learner learner(Device device, SolverSettings settings) {
-    var blueprint = new Blueprint(Rig.wiring(NET, Phase.TRAIN), Goal.training(List.of()));
-    Learner learner =
-        Learner.open(
-            blueprint, settings, blueprint.parameters().initial(Weights.NONE, 1), device, 2);
-    INPUTS.forEach(
-        (name, blob) -> learner.net().load(name, blob.shape(), FloatBuffer.wrap(blob.values())));
+    Learner learner = Rig.learner(device, NET, settings);
+    INPUTS.forEach((name, blob) -> Rig.load(learner.net(), name, blob));
     return learner;
   }
 

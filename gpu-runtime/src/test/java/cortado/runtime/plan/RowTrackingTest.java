@@ -3,6 +3,7 @@ package cortado.runtime.plan;
 import static cortado.runtime.Rig.dense;
 import static cortado.runtime.Rig.input;
 import static cortado.runtime.Rig.layer;
+import static cortado.runtime.Rig.trainPhase;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -132,7 +133,7 @@ class RowTrackingTest {
             + dense("flat", "y", 2)
             + layer("SoftmaxWithLoss", "y label", "loss", "");
     assertRows(net, 0);
-    Blueprint blueprint = training(net);
+    Blueprint blueprint = trainPhase(net);
     assertThatCode(blueprint::requireSplittableBatch).doesNotThrowAnyException();
     assertThat(blueprint.withRows("label", 9)).isEqualTo(Shape.of(9, 1));
     assertThat(blueprint.withRows("words", 9)).isEqualTo(Shape.of(5, 9));
@@ -157,7 +158,7 @@ class RowTrackingTest {
             + layer("Scale", "out mask", "y", "scale_param { axis: 0 }")
             + layer("SoftmaxWithLoss", "y label", "loss", "softmax_param { axis: 2 }");
     assertRows(net, 1);
-    Blueprint blueprint = training(net);
+    Blueprint blueprint = trainPhase(net);
     assertThatCode(blueprint::requireSplittableBatch).doesNotThrowAnyException();
     assertThat(blueprint.inputs().keySet())
         .filteredOn(name -> blueprint.rowAxis(name) == 1)
@@ -169,7 +170,7 @@ class RowTrackingTest {
   void labelsStaySequencesWhereTheNetMergesStepsAndRows() {
     String merge = "flatten_param { axis: 0 end_axis: 1 }";
     Blueprint blueprint =
-        training(
+        trainPhase(
             LSTM
                 + input("label", 5, 4)
                 + layer("Flatten", "h", "y", merge)
@@ -197,7 +198,7 @@ class RowTrackingTest {
   @Test
   void aPenaltyOnAParameterNeedsTheWholeBatch() {
     assertNeedsWholeBatch(
-        training(
+        trainPhase(
             layer("Parameter", "", "p", "parameter_param { shape { dim: 3 } }")
                 + layer(
                     "Reduction",
@@ -210,7 +211,7 @@ class RowTrackingTest {
   @Test
   void aLossThatTakesSequencesForClassesNeedsTheWholeBatch() {
     assertNeedsWholeBatch(
-        training(LSTM + input("label", 5) + layer("HingeLoss", "h label", "loss", "")), "loss");
+        trainPhase(LSTM + input("label", 5) + layer("HingeLoss", "h label", "loss", "")), "loss");
   }
 
   @ParameterizedTest
@@ -281,9 +282,5 @@ class RowTrackingTest {
   private static Blueprint inference(String net, String output) {
     Wiring wiring = Rig.wiring(net, Phase.TEST);
     return new Blueprint(wiring, Goal.inference(List.of(wiring.blobs().get(output))));
-  }
-
-  private static Blueprint training(String net) {
-    return new Blueprint(Rig.wiring(net, Phase.TRAIN), Goal.training(List.of()));
   }
 }

@@ -6,15 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import cortado.kernels.Device;
-import cortado.kernels.Shape;
 import cortado.kernels.TestDevices;
-import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Exchange;
-import cortado.runtime.plan.Goal;
-import cortado.runtime.spec.Weights;
-import cortado.runtime.spec.schema.Caffe.Phase;
-import java.nio.FloatBuffer;
-import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -91,13 +84,10 @@ class SolverTest {
   }
 
   private static float weightAfter(String name, SolverSettings settings, float... gradients) {
-    var blueprint = new Blueprint(wiring(NET, Phase.TRAIN), Goal.training(List.of()));
     try (Device device = TestDevices.open(name);
-        Learner learner =
-            Learner.open(
-                blueprint, settings, blueprint.parameters().initial(Weights.NONE, 0), device, 1)) {
+        Learner learner = learner(device, NET, settings)) {
       for (float x : gradients) {
-        learner.net().load("x", Shape.of(1, 1), FloatBuffer.wrap(new float[] {x}));
+        load(learner.net(), "x", blob(i -> x, 1, 1));
         learner.learn(0, Exchange.ALONE);
       }
       learner.finishStep(Exchange.ALONE);
