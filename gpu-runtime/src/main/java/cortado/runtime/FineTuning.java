@@ -3,6 +3,7 @@ package cortado.runtime;
 import cortado.kernels.Shape;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Edge;
+import cortado.runtime.plan.Goal;
 import cortado.runtime.plan.Node;
 import cortado.runtime.plan.Wiring;
 import cortado.runtime.spec.BadInputException;
@@ -58,7 +59,7 @@ public final class FineTuning {
         Node head = head(wiring, loss.bottoms().get(0), fresh);
         // A convolution has an output for each target channel; a dense layer, for each value.
         boolean convolves = head.type().equals("Convolution");
-        int axis = convolves ? 1 : Math.max(head.options().getInnerProductParam().getAxis(), 1);
+        int axis = convolves ? 1 : Math.max(denseAxis(wiring, head), 1);
         int targets =
             shape.count(
                 Math.min(axis, shape.rank()), convolves ? Math.min(2, shape.rank()) : shape.rank());
@@ -170,6 +171,17 @@ public final class FineTuning {
     }
     passed.add(node.name());
     return node;
+  }
+
+  /** A negative axis counts from the end of the bottom, which the layers before it decide. */
+  private static int denseAxis(Wiring wiring, Node dense) {
+    int axis = dense.options().getInnerProductParam().getAxis();
+    if (axis >= 0) {
+      return axis;
+    }
+    Wiring body = wiring.with(wiring.nodes().subList(0, dense.index()));
+    Edge bottom = dense.bottoms().get(0);
+    return axis + new Blueprint(body, Goal.inference(List.of(bottom))).shape(bottom).rank();
   }
 
   /** A deployed net has no fillers, so the head gets one. */
