@@ -8,9 +8,7 @@ import cortado.runtime.plan.Wiring;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.schema.Caffe.AccuracyParameter;
-import cortado.runtime.spec.schema.Caffe.BlobShape;
 import cortado.runtime.spec.schema.Caffe.HuberLossParameter;
-import cortado.runtime.spec.schema.Caffe.InputParameter;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import cortado.runtime.spec.schema.Caffe.Phase;
 import cortado.runtime.spec.schema.Caffe.SoftmaxParameter;
@@ -110,19 +108,16 @@ public final class PredictorNet {
     int outputs = scoresPerRow(alone);
     boolean oneClass = target instanceof Target.OneClass;
     boolean logits = target instanceof Target.Tags || (oneClass && outputs == 1);
-    int axis = IntStream.range(1, shape.rank()).filter(i -> shape.dim(i) > 1).findFirst().orElse(0);
+    int axis =
+        IntStream.range(0, shape.rank())
+            .filter(i -> i != alone.rowAxis(scores) && shape.dim(i) > 1)
+            .findFirst()
+            .orElse(0);
     found.requireLossesFor(target, wiring, logits);
 
     Edge label = label(wiring, alone.inputs().keySet());
     if (label == null) {
-      BlobShape.Builder declared =
-          BlobShape.newBuilder().addDim(alone.inputs().values().iterator().next().dim(0));
-      wiring =
-          wiring.plus(
-              layer("Input", "cortado/label")
-                  .setInputParam(
-                      InputParameter.newBuilder()
-                          .addShape(oneClass ? declared : declared.addDim(outputs))));
+      wiring = wiring.plus(labelInput(alone));
       label = wiring.last();
     }
     if (wiring.nodes().stream().noneMatch(node -> node.isLoss() && node.lossWeight(0) != 0)) {
@@ -207,6 +202,24 @@ public final class PredictorNet {
         .filter(node -> node.isLoss() && node.lossWeight(0) != 0)
         .forEach(node -> ignored.add(node.ignoredLabel()));
     return ignored.size() == 1 ? ignored.iterator().next() : null;
+  }
+
+  /** Returns an input with each row's class, or with a target for each of its scores. */
+  private LayerParameter.Builder labelInput(Blueprint scoring) {
+    String first = scoring.inputs().keySet().iterator().next();
+    Edge scores = scoring.goal().outputs().get(0);
+    Shape shape;
+    if (target instanceof Target.OneClass) {
+      shape = Shape.of(scoring.rows(first));
+    } else if (scoring.rowAxis(first) == 1 && scoring.rowAxis(scores) == 1) {
+      // The targets of sequences lie step after step, as their scores do.
+      shape = scoring.shape(scores);
+    } else {
+      shape = Shape.of(scoring.rows(first), scoresPerRow(scoring));
+    }
+    LayerParameter.Builder input = layer("Input", "cortado/label");
+    IntStream.of(shape.dims()).forEach(input.getInputParamBuilder().addShapeBuilder()::addDim);
+    return input;
   }
 
   private LayerParameter.Builder loss(boolean logits, int axis) {
