@@ -189,11 +189,11 @@ public final class Net implements AutoCloseable {
       return;
     }
     if (log == null) {
-      log = new ReportLog(blueprint.report(), device, backend, resources);
+      log = new ReportLog(blueprint.report().size(), device, backend, resources);
     }
     current = null;
     Program program = program(blueprint.goal(), Map.of(), key);
-    log.record(step, exchange, program.step(takeGathers(), log, after));
+    log.record(step, program.report, exchange, program.step(takeGathers(), log, after));
   }
 
   /** Waits for the reports of all queued steps. */

@@ -19,7 +19,6 @@ final class ReportLog {
   private static final int MAX_ROWS = 128;
   private static final long PERIOD_NANOS = 50_000_000;
 
-  private final Report layout;
   private final Backend backend;
   private final Tensor rows;
   private final Tensor cursor;
@@ -27,12 +26,12 @@ final class ReportLog {
   private int allowed = 1;
   private long firstNanos;
 
-  ReportLog(Report layout, Device device, Backend backend, Resources owner) {
-    this.layout = layout;
+  /** Each report has {@code size} floats. */
+  ReportLog(int size, Device device, Backend backend, Resources owner) {
     this.backend = backend;
     rows =
-        Transfers.allocate(device, owner, "reports", Math.multiplyExact(MAX_ROWS, layout.size()))
-            .reshape(Shape.of(MAX_ROWS, layout.size()));
+        Transfers.allocate(device, owner, "reports", Math.multiplyExact(MAX_ROWS, size))
+            .reshape(Shape.of(MAX_ROWS, size));
     cursor = Transfers.zeros(device, backend, owner, "report count", 1);
   }
 
@@ -42,12 +41,12 @@ final class ReportLog {
   }
 
   /** Queues a step that ends in {@link #append}, and reads the log if it is time to. */
-  void record(long step, Exchange exchange, Kernel work) {
+  void record(long step, Report layout, Exchange exchange, Kernel work) {
     if (entries.isEmpty()) {
       firstNanos = System.nanoTime();
     }
     work.run();
-    entries.add(new Entry(step, exchange));
+    entries.add(new Entry(step, layout, exchange));
     if (entries.size() >= allowed || System.nanoTime() - firstNanos > PERIOD_NANOS) {
       drain();
     }
@@ -65,10 +64,12 @@ final class ReportLog {
     long fitting = PERIOD_NANOS * due.size() / Math.max(System.nanoTime() - firstNanos, 1);
     allowed = (int) Math.max(1, Math.min(fitting, MAX_ROWS));
     for (int i = 0; i < due.size(); i++) {
-      float[] report = Arrays.copyOfRange(values, i * layout.size(), (i + 1) * layout.size());
-      layout.deliver(report, due.get(i).step, due.get(i).exchange);
+      Entry entry = due.get(i);
+      float[] report = Arrays.copyOfRange(values, i * rows.dim(1), (i + 1) * rows.dim(1));
+      entry.layout.deliver(report, entry.step, entry.exchange);
     }
   }
 
-  private record Entry(long step, Exchange exchange) {}
+  /** The layout is the step's own, because the limit of an index may be its number of rows. */
+  private record Entry(long step, Report layout, Exchange exchange) {}
 }

@@ -134,6 +134,26 @@ class OptimisationTest {
   }
 
   @Test
+  void aLateFaultNamesTheLimitOfItsOwnBatch() {
+    String net =
+        input("x", 4, 2)
+            + input("index", 4)
+            + dense("x", "hidden", 2)
+            + layer("BatchReindex", "hidden index", "y", "loss_weight: 1");
+    try (Device device = TestDevices.open("portable");
+        Learner learner = Rig.learner(device, net, SolverSettings.sgd(0.01, 0.9))) {
+      Rig.load(learner.net(), "x", gaussian(1, 2, 2));
+      Rig.load(learner.net(), "index", Rig.vector(0, 3));
+      assertThatThrownBy(
+              () -> {
+                learner.learn(0, Exchange.ALONE);
+                learner.finishStep(Exchange.ALONE);
+              })
+          .hasMessageEndingWith("the index 3 at step 0; expected a whole number from 0 to 1");
+    }
+  }
+
+  @Test
   void aLoneWorkersStepIsOneGraphAndNoWait() {
     StandIn.Counts counts = StandIn.counts();
     try (Device device = TestDevices.open("cuda");
