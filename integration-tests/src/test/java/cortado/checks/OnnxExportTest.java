@@ -171,6 +171,21 @@ class OnnxExportTest {
         .hasMessageContaining("invalid dimensions");
   }
 
+  /** Only a net that is scored one row at a time gets this far. */
+  @Test
+  void normalisingByTheBatchIsRefused() {
+    TrainedNet net =
+        random(
+            """
+            input: 'x' input_shape { dim: [1, 6] }
+            layer { name: 'r' type: 'Reshape' bottom: 'x' top: 'r' reshape_param { shape { dim: [3, 2] } } }
+            layer { name: 'y' type: 'BatchNorm' bottom: 'r' top: 'y' batch_norm_param { use_global_stats: false } }
+            """);
+    assertThatThrownBy(() -> export(ModelParts.of(net)))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContaining("BatchNorm that uses the batch's statistics (\"y\")");
+  }
+
   @Test
   void allThatCannotBeExpressedIsListedAtOnce() {
     TrainedNet net =

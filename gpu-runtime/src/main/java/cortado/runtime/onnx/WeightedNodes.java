@@ -35,7 +35,7 @@ final class WeightedNodes {
 
   static String batchNorm(Top t) {
     BatchNormParameter p = t.options().getBatchNormParam();
-
+    t.require(!p.hasUseGlobalStats() || p.getUseGlobalStats(), "that uses the batch's statistics");
     GraphDraft g = t.graph();
     float weight = t.weights().get(2).values()[0];
     IntFunction<Blob> average =
