@@ -64,6 +64,8 @@ class OnnxOperatorsTest {
           20 | s: Shape x start=3; z: ConstantOfShape s; y: Add x z
           20 | n: ints 7; d: ints 2; a: CastLike n x; b: CastLike d x; q: Div a b; m: Mul x q; y: Div m b
           20 | k: random; e: Constant value_float=8.0; m: Mul k e; n: ints 2; i: CastLike m n; q: Div i n; f: Cast q to=1; y: Add x f
+          20 | k: random; b: Cast k to=9; f: Cast b to=1; y: Mul x f
+          20 | i: ArgMax x axis=1; n: ints 2; y: Pow i n
           20 | a: Abs x; i: Cast a to=1; y: Softmax i axis=2
           9  | a: Clip x min=-0.5; b: Dropout a ratio=0.3; m: ReduceMean b axes=2,3; y: Softmax m
           9  | m: ReduceMean x axes=1,2,3 keepdims=0; y: Unsqueeze m axes=1,
@@ -91,6 +93,9 @@ class OnnxOperatorsTest {
           20 | y: Relu x slope=0.1 | its attribute slope is not supported
           20 | n: ints 2; y: CastLike x n | it casts computed values to integers
           20 | i: ArgMax x axis=1; n: ints 2; d: CastLike n i; y: Div i d | it divides integers
+          20 | i: ArgMax x axis=1; n: ints 2; y: Div n i | it divides integers
+          20 | i: ArgMax x axis=1; a: ints 2 3; y: ReduceMean i a | it averages integers
+          20 | i: ArgMax x axis=1; e: Constant value_float=0.5; y: Pow i e | it raises integers to the power 0.5
           20 | y: Relu z | it reads "z"
           20 | s: ints 40000 40000; k: ConstantOfShape s; y: Add x k | over a third of the Java heap
           11 | y: Softmax x | it runs over several axes

@@ -29,18 +29,23 @@ final class Arithmetic {
   }
 
   static Term quotient(Call c) {
-    if (!(c.term(1) instanceof Constant divisor)) {
-      return product(c, c.term(0), power(c, c.flow(1), -1));
-    }
-    if (c.term(0) instanceof Constant dividend) {
+    if (c.term(0) instanceof Constant dividend && c.term(1) instanceof Constant divisor) {
       return folded(
           c, dividend, divisor, (a, b) -> divisor.whole() ? (double) (long) (a / b) : a / b);
     }
-    Call.require(!divisor.whole(), "it divides integers; expected floats");
-    return product(c, c.term(0), divisor.map(value -> 1 / value));
+    Call.require(!c.term(1).whole(), "it divides integers; expected floats");
+    return product(
+        c,
+        c.term(0),
+        c.term(1) instanceof Constant constant
+            ? constant.map(value -> 1 / value)
+            : power(c, c.flow(1), -1));
   }
 
   static Flow power(Call c, Flow x, float exponent) {
+    Call.require(
+        !x.whole() || (exponent >= 0 && exponent % 1 == 0),
+        "it raises integers to the power " + exponent + "; expected floats");
     return c.layer("Power", l -> l.getPowerParamBuilder().setPower(exponent), x);
   }
 

@@ -126,7 +126,11 @@ final class Operators {
 
   /** The reader lets a flow be cast to integers only for an embedding, which checks its indices. */
   private static Term cast(Call c) {
-    return cast(c, ElementType.ofNumbers(c.integer("to", 0)).isWhole());
+    ElementType type = ElementType.ofNumbers(c.integer("to", 0));
+    Term result = cast(c, type.isWhole());
+    return type == ElementType.BOOL
+        ? Constant.of(result.shape(), true, i -> c.constant(0).at(i) == 0 ? 0 : 1)
+        : result;
   }
 
   private static Term castLike(Call c) {

@@ -143,8 +143,10 @@ final class Windowed {
     Call.require(
         !axes.isEmpty() && Collections.min(axes) == first && first > 0,
         "it reduces the axes " + axes + " of " + x + "; expected the last axes of a row");
+    boolean mean = operation == ReductionParameter.ReductionOp.MEAN;
+    Call.require(!mean || !c.flow(0).whole(), "it averages integers; expected floats");
     Flow y =
-        operation == ReductionParameter.ReductionOp.MEAN && x.rank() == 4 && first == 2
+        mean && x.rank() == 4 && first == 2
             ? global(c, false)
             : c.layer(
                 "Reduction",
