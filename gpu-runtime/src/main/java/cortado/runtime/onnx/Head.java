@@ -5,6 +5,7 @@ import cortado.runtime.plan.Edge;
 import cortado.runtime.spec.BadInputException;
 import java.util.List;
 import java.util.Map;
+import java.util.function.DoubleUnaryOperator;
 
 /** The outputs of an exported graph: those that the model's {@code transform} gives. */
 public record Head(Kind kind, List<Double> thresholds) {
@@ -77,7 +78,7 @@ public record Head(Kind kind, List<Double> thresholds) {
   }
 
   private String eachThreshold(
-      GraphDraft g, Shape shape, java.util.function.DoubleUnaryOperator function) {
+      GraphDraft g, Shape shape, DoubleUnaryOperator function) {
     if (thresholds.size() != shape.dim(1)) {
       throw new BadInputException(
           "thresholds has %d values; expected one for each of the %d classes"

@@ -43,25 +43,17 @@ final class Operators {
     both("Sub", c -> Arithmetic.sum(c, c.term(0), Arithmetic.negated(c, c.term(1))));
     both("Unsqueeze", Reshaping::unsqueeze);
 
-    Map.of(
-            "Abs",
-            "AbsVal",
-            "Exp",
-            "Exp",
-            "Log",
-            "Log",
-            "Relu",
-            "ReLU",
-            "Sigmoid",
-            "Sigmoid",
-            "Softplus",
-            "BNLL",
-            "Tanh",
-            "TanH")
-        .forEach((operator, type) -> AS_LAYERS.put(operator, c -> c.layer(type, c.flow(0))));
+    plain("Abs", "AbsVal");
+    plain("Exp", "Exp");
+    plain("Log", "Log");
+    plain("Relu", "ReLU");
+    plain("Sigmoid", "Sigmoid");
+    plain("Softplus", "BNLL");
+    plain("Tanh", "TanH");
+
     AS_LAYERS.put("ArgMax", Operators::argMax);
-    AS_LAYERS.put("AveragePool", c -> Windowed.pool(c, false));
-    AS_LAYERS.put("BatchNormalization", Learned::batchNorm);
+    AS_LAYERS.put("AveragePool", c -> WindowLayers.pool(c, false));
+    AS_LAYERS.put("BatchNormalization", WeightedLayers::batchNorm);
     AS_LAYERS.put(
         "Clip",
         c ->
@@ -75,16 +67,16 @@ final class Operators {
         c ->
             c.layer(
                 "Concat", l -> l.getConcatParamBuilder().setAxis(c.integer("axis", 1)), c.flows()));
-    AS_LAYERS.put("Conv", c -> Windowed.convolution(c, false));
-    AS_LAYERS.put("ConvTranspose", c -> Windowed.convolution(c, true));
+    AS_LAYERS.put("Conv", c -> WindowLayers.convolution(c, false));
+    AS_LAYERS.put("ConvTranspose", c -> WindowLayers.convolution(c, true));
     AS_LAYERS.put("Dropout", Operators::dropout);
     AS_LAYERS.put(
         "Elu",
         c -> c.layer("ELU", l -> l.getEluParamBuilder().setAlpha(c.number("alpha", 1)), c.flow(0)));
-    AS_LAYERS.put("Gather", Learned::embedding);
-    AS_LAYERS.put("Gemm", Learned::gemm);
-    AS_LAYERS.put("GlobalAveragePool", c -> Windowed.global(c, false));
-    AS_LAYERS.put("GlobalMaxPool", c -> Windowed.global(c, true));
+    AS_LAYERS.put("Gather", WeightedLayers::embedding);
+    AS_LAYERS.put("Gemm", WeightedLayers::gemm);
+    AS_LAYERS.put("GlobalAveragePool", c -> WindowLayers.global(c, false));
+    AS_LAYERS.put("GlobalMaxPool", c -> WindowLayers.global(c, true));
     AS_LAYERS.put(
         "HardSigmoid", c -> hardSigmoid(c, c.number("alpha", 0.2f), c.number("beta", 0.5f)));
     AS_LAYERS.put("HardSwish", c -> Arithmetic.product(c, c.flow(0), hardSigmoid(c, 1 / 6f, 0.5f)));
@@ -96,14 +88,14 @@ final class Operators {
                 l -> l.getReluParamBuilder().setNegativeSlope(c.number("alpha", 0.01f)),
                 c.flow(0)));
     AS_LAYERS.put("LogSoftmax", c -> c.layer("Log", softmax(c)));
-    AS_LAYERS.put("LRN", Windowed::lrn);
-    AS_LAYERS.put("MatMul", Learned::matMul);
-    AS_LAYERS.put("MaxPool", c -> Windowed.pool(c, true));
+    AS_LAYERS.put("LRN", WindowLayers::lrn);
+    AS_LAYERS.put("MatMul", WeightedLayers::matMul);
+    AS_LAYERS.put("MaxPool", c -> WindowLayers.pool(c, true));
     AS_LAYERS.put(
         "Pow", c -> Arithmetic.power(c, c.flow(0), c.constant(1).reshaped(Shape.SCALAR).at(0)));
-    AS_LAYERS.put("PRelu", Learned::prelu);
-    AS_LAYERS.put("ReduceMean", c -> Windowed.reduction(c, ReductionParameter.ReductionOp.MEAN));
-    AS_LAYERS.put("ReduceSum", c -> Windowed.reduction(c, ReductionParameter.ReductionOp.SUM));
+    AS_LAYERS.put("PRelu", WeightedLayers::prelu);
+    AS_LAYERS.put("ReduceMean", c -> WindowLayers.reduction(c, ReductionParameter.ReductionOp.MEAN));
+    AS_LAYERS.put("ReduceSum", c -> WindowLayers.reduction(c, ReductionParameter.ReductionOp.SUM));
     AS_LAYERS.put("Softmax", Operators::softmax);
     AS_LAYERS.put("Sqrt", c -> Arithmetic.power(c, c.flow(0), 0.5f));
   }
@@ -113,6 +105,11 @@ final class Operators {
   private static void both(String name, Operator operator) {
     ON_CONSTANTS.put(name, operator);
     AS_LAYERS.put(name, operator);
+  }
+
+  /** For an operator that is a layer with its default options. */
+  private static void plain(String name, String type) {
+    AS_LAYERS.put(name, c -> c.layer(type, c.flow(0)));
   }
 
   /** PyTorch stores equal weights once, and gives the others their names in this way. */

@@ -3,6 +3,7 @@ package cortado.runtime.onnx;
 import cortado.kernels.Shape;
 import cortado.runtime.spec.Blob;
 import java.util.Optional;
+import java.util.function.DoubleUnaryOperator;
 import java.util.function.IntToDoubleFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -69,7 +70,7 @@ sealed interface Term {
       return new Constant(new Blob(shape, blob.values()), whole, name);
     }
 
-    Constant map(java.util.function.DoubleUnaryOperator function) {
+    Constant map(DoubleUnaryOperator function) {
       return of(shape(), whole, i -> function.applyAsDouble(at(i))).named(name);
     }
 

@@ -5,9 +5,9 @@ import cortado.runtime.onnx.Term.Constant;
 import cortado.runtime.onnx.Term.Flow;
 import java.util.List;
 
-/** The operators with weights, apart from convolutions. */
-final class Learned {
-  private Learned() {}
+/** Imports the operators with weights, apart from convolutions. */
+final class WeightedLayers {
+  private WeightedLayers() {}
 
   static Flow gemm(Call c) {
     Call.require(

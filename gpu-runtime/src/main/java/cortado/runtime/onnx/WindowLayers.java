@@ -15,9 +15,9 @@ import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** The operators that work on windows of an image: convolution, pooling, LRN and reductions. */
-final class Windowed {
-  private Windowed() {}
+/** Imports the operators on windows of an image: convolution, pooling, LRN and reductions. */
+final class WindowLayers {
+  private WindowLayers() {}
 
   static Flow convolution(Call c, boolean transposed) {
     Constant filters = c.constant(1);
