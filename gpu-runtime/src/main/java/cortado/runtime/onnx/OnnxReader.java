@@ -3,7 +3,7 @@ package cortado.runtime.onnx;
 import com.google.protobuf.InvalidProtocolBufferException;
 import cortado.kernels.Shape;
 import cortado.runtime.spec.BadInputException;
-import cortado.runtime.spec.NetFiles;
+import cortado.runtime.spec.RowShapes;
 import cortado.runtime.spec.Storage;
 import cortado.runtime.spec.TrainedNet;
 import cortado.runtime.spec.UserFiles;
@@ -152,7 +152,7 @@ public final class OnnxReader {
     boolean whole = ElementType.ofNumbers(input.getType().getTensor().getElementType()).isWhole();
     long[] dims = extents(input).toArray();
     Shape rows = Shape.checked(dims.length > 0 ? Math.max(dims[0], 1) : 1);
-    Shape row = NetFiles.rowShape(input.getName(), rowShapes);
+    Shape row = RowShapes.of(input.getName(), rowShapes);
     boolean fixed = dims.length > 0 && Arrays.stream(dims).skip(1).allMatch(dim -> dim > 0);
     if (fixed && (row == null || !resize)) {
       row = Shape.checked(Arrays.copyOfRange(dims, 1, dims.length));

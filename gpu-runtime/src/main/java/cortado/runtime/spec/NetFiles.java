@@ -3,11 +3,9 @@ package cortado.runtime.spec;
 import cortado.kernels.Shape;
 import cortado.runtime.spec.schema.Caffe.BlobProto;
 import cortado.runtime.spec.schema.Caffe.LayerParameter;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
+import java.util.Optional;
 
 /**
  * Makes a net self-contained: it takes in the files that it names, and the shapes of its databases.
@@ -24,23 +22,8 @@ public final class NetFiles {
    */
   public static NetSpec complete(
       NetSpec spec, Storage storage, List<String> rowShapes, String meanFile) {
-    Map<String, Shape> rows = parseShapes(spec.inputNames(), rowShapes);
-    List<NetSpec.Located> inputs =
-        spec.layers().stream().filter(layer -> InputLayers.isInput(layer.layer())).toList();
-    List<NetSpec.Located> data =
-        inputs.stream().filter(layer -> InputLayers.isData(layer.layer())).toList();
-    List<NetSpec.Located> centred =
-        meanFile.isEmpty()
-            ? List.of()
-            : !data.isEmpty()
-                ? data
-                : inputs.stream()
-                    .filter(
-                        layer ->
-                            layer.layer().getTopList().stream()
-                                .findFirst()
-                                .equals(inputs.get(0).layer().getTopList().stream().findFirst()))
-                    .toList();
+    Map<String, Shape> rows = RowShapes.parse(spec.inputNames(), rowShapes);
+    List<NetSpec.Located> centred = meanFile.isEmpty() ? List.of() : takingTheMean(spec);
     return spec.map(
             layer ->
                 centred.contains(layer)
@@ -52,6 +35,21 @@ public final class NetFiles {
   /** Whether the layer's blobs, if any, are a file's contents and not weights. */
   static boolean holdsAFile(LayerParameter layer) {
     return InputLayers.isInput(layer) || layer.getType().equals("InfogainLoss");
+  }
+
+  /** Returns the data layers, or else the layers that give the first input, in any phase. */
+  private static List<NetSpec.Located> takingTheMean(NetSpec spec) {
+    List<NetSpec.Located> inputs =
+        spec.layers().stream().filter(layer -> InputLayers.isInput(layer.layer())).toList();
+    List<NetSpec.Located> data =
+        inputs.stream().filter(layer -> InputLayers.isData(layer.layer())).toList();
+    return data.isEmpty()
+        ? inputs.stream().filter(layer -> firstTop(layer).equals(firstTop(inputs.get(0)))).toList()
+        : data;
+  }
+
+  private static Optional<String> firstTop(NetSpec.Located located) {
+    return located.layer().getTopList().stream().findFirst();
   }
 
   private static NetSpec.Located withNamedFile(
@@ -85,42 +83,5 @@ public final class NetFiles {
   private static NetSpec.Located holding(NetSpec.Located located, Storage storage, String file) {
     BlobProto blob = Caffemodel.parseBlob(file, storage.read(file));
     return located.edited(edit -> edit.clearBlobs().addBlobs(blob));
-  }
-
-  /** Returns the shape that the entries give one input, if any. */
-  public static @Nullable Shape rowShape(String input, List<String> entries) {
-    List<String> own = entries.stream().filter(entry -> inputOf(entry).equals(input)).toList();
-    return parseShapes(List.of(input), own).get(input);
-  }
-
-  private static String inputOf(String entry) {
-    return entry.substring(0, Math.max(entry.lastIndexOf('='), 0)).strip();
-  }
-
-  /** Reads entries such as {@code data=1,28,28}, each of which has to name one of the inputs. */
-  private static Map<String, Shape> parseShapes(List<String> inputs, List<String> entries) {
-    Map<String, Shape> rows = new HashMap<>();
-    for (String entry : entries) {
-      String name = inputOf(entry);
-      String dims = entry.substring(entry.lastIndexOf('=') + 1).strip();
-      if (!inputs.contains(name)
-          || !dims.matches("(0*[1-9]\\d{0,9}( *[,x] *0*[1-9]\\d{0,9}){0,30})?")) {
-        throw new BadInputException(
-            "the input shape \"%s\" is not understood; expected one of the inputs %s, then = and extents above 0, as in data=1,28,28"
-                .formatted(entry, inputs));
-      }
-      try {
-        rows.put(
-            name,
-            Shape.checked(
-                Stream.of(dims.split("[ ,x]+"))
-                    .filter(dim -> !dim.isEmpty())
-                    .mapToLong(Long::parseLong)
-                    .toArray()));
-      } catch (IllegalArgumentException e) {
-        throw new BadInputException("the input shape \"" + entry + "\": " + e.getMessage(), e);
-      }
-    }
-    return rows;
   }
 }
