@@ -103,8 +103,8 @@ final class GraphDraft {
 
   /** {@code role} follows the layer's name, as in {@code conv1.weight}. */
   String floats(String role, Blob blob) {
-    UserFiles.requireReadable(
-        "the ONNX tensor " + scope + "." + role, false, (long) Float.BYTES * blob.values().length);
+    UserFiles.requireWithinLimit(
+        "the ONNX tensor " + scope + "." + role, (long) Float.BYTES * blob.values().length);
     ByteBuffer raw =
         ByteBuffer.allocate(Float.BYTES * blob.values().length).order(ByteOrder.LITTLE_ENDIAN);
     raw.asFloatBuffer().put(blob.values());

@@ -68,9 +68,8 @@ public final class OnnxWriter {
     OnnxGraph graph =
         new OnnxWriter(scoring, setting)
             .graph(scoring.parameters().initial(net.weights(), 0), net.spec().name());
-    UserFiles.requireReadable(
+    UserFiles.requireWithinLimit(
         "the ONNX model",
-        false,
         graph.getInitializerList().stream().mapToLong(OnnxTensor::getSerializedSize).sum());
     OnnxModel.Builder model =
         OnnxModel.newBuilder()

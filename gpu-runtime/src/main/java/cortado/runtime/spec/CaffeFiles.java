@@ -1,11 +1,10 @@
 package cortado.runtime.spec;
 
 import cortado.runtime.spec.schema.Caffe.BlobProto;
+import cortado.runtime.spec.schema.Caffe.LayerParameter;
 import java.io.File;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 
 /** Lays a self-contained net out in the files that Caffe reads. */
@@ -25,36 +24,31 @@ public final class CaffeFiles {
               + "\"; expected a name that ends in .prototxt or .caffemodel");
     }
     Map<String, byte[]> files = new LinkedHashMap<>();
-    List<BlobProto> means = new ArrayList<>();
-    NetSpec plain =
-        net.spec()
-            .map(
-                located ->
-                    located.edited(
-                        layer -> {
-                          if (InputLayers.isData(located.layer()) && layer.getBlobsCount() > 0) {
-                            if (!means.contains(layer.getBlobs(0))) {
-                              means.add(layer.getBlobs(0));
-                            }
-                            String file =
-                                stem
-                                    + ".mean"
-                                    + (means.indexOf(layer.getBlobs(0)) + 1)
-                                    + ".binaryproto";
-                            files.put(file, layer.getBlobs(0).toByteArray());
-                            layer
-                                .clearBlobs()
-                                .getTransformParamBuilder()
-                                .clearMeanValue()
-                                .setMeanFile(new File(file).getName());
-                          } else if (!NetFiles.holdsAFile(located.layer())) {
-                            layer.clearBlobs();
-                          }
-                        }));
+    Map<BlobProto, String> means = new LinkedHashMap<>();
+    NetSpec plain = net.spec().map(layer -> withoutBlobs(layer, stem, means));
+    means.forEach((mean, file) -> files.put(file, mean.toByteArray()));
     files.put(stem + ".prototxt", plain.text().getBytes(StandardCharsets.UTF_8));
     if (!net.weights().layers().isEmpty()) {
       files.put(stem + ".caffemodel", Caffemodel.encode(net.spec(), net.weights()));
     }
     return files;
+  }
+
+  /**
+   * A data layer names its mean's file instead, which {@code means} collects. Another layer that
+   * holds a file keeps it.
+   */
+  private static NetSpec.Located withoutBlobs(
+      NetSpec.Located located, String stem, Map<BlobProto, String> means) {
+    LayerParameter layer = located.layer();
+    if (InputLayers.isData(layer) && layer.getBlobsCount() > 0) {
+      String next = stem + ".mean" + (means.size() + 1) + ".binaryproto";
+      String name = new File(means.computeIfAbsent(layer.getBlobs(0), unused -> next)).getName();
+      return located.edited(
+          edit -> edit.clearBlobs().getTransformParamBuilder().clearMeanValue().setMeanFile(name));
+    }
+    return NetFiles.holdsAFile(layer)
+        ? located
+        : located.edited(LayerParameter.Builder::clearBlobs);
   }
 }

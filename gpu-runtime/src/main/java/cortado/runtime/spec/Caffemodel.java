@@ -50,12 +50,11 @@ public final class Caffemodel {
   }
 
   /** Writes the weights of the net's layers, each layer once. */
-  public static byte[] encode(NetSpec spec, Weights weights) {
+  static byte[] encode(NetSpec spec, Weights weights) {
     NetParameter.Builder net = NetParameter.newBuilder().setName(spec.name());
     Map<String, List<Blob>> left = new HashMap<>(weights.layers());
-    UserFiles.requireReadable(
+    UserFiles.requireWithinLimit(
         "the caffemodel",
-        false,
         Float.BYTES
             * weights.tensors().values().stream().mapToLong(blob -> blob.values().length).sum());
     for (NetSpec.Located located : spec.layers()) {

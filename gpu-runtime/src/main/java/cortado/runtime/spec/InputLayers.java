@@ -120,11 +120,8 @@ public final class InputLayers {
     // The mean has the shape of the images.
     return layer.getBlobsList().stream()
         .findFirst()
-        .map(mean -> Caffemodel.blob(mean).shape())
-        .map(
-            mean ->
-                Shape.checked(rows(layer))
-                    .concat(mean.axes(Math.max(mean.rank() - 3, 0), mean.rank())));
+        .map(Caffemodel::blob)
+        .map(mean -> Shape.checked(rows(layer)).concat(Preprocessing.imageOf(mean)));
   }
 
   private static long rows(LayerParameter layer) {

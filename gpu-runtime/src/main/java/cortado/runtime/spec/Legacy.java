@@ -12,37 +12,12 @@ import cortado.runtime.spec.schema.Caffe.ParamSpec;
 import cortado.runtime.spec.schema.Caffe.TransformationParameter;
 import cortado.runtime.spec.schema.Caffe.V1LayerParameter;
 import java.util.Locale;
-import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Brings the older forms of a net's file up to date. */
 final class Legacy {
   private static final int INPUT_RANK = 4;
-
-  /** The old types whose new name is not simply their words in camel case. */
-  private static final Map<String, String> IRREGULAR =
-      Map.of(
-          "ABSVAL",
-          "AbsVal",
-          "ARGMAX",
-          "ArgMax",
-          "BNLL",
-          "BNLL",
-          "HDF5_DATA",
-          "HDF5Data",
-          "HDF5_OUTPUT",
-          "HDF5Output",
-          "LRN",
-          "LRN",
-          "MVN",
-          "MVN",
-          "RELU",
-          "ReLU",
-          "SOFTMAX_LOSS",
-          "SoftmaxWithLoss",
-          "TANH",
-          "TanH");
 
   private Legacy() {}
 
@@ -80,7 +55,7 @@ final class Legacy {
               + ": \"layer\" inside \"layers\" is Caffe's first format, V0; expected V1 or later,"
               + " as Caffe's upgrade_net_proto_text writes");
     }
-    LayerParameter.Builder layer = LayerParameter.newBuilder().setType(type(old.getType().name()));
+    LayerParameter.Builder layer = LayerParameter.newBuilder().setType(type(old.getType()));
     copy(old.toBuilder().clearType().clearParam().build(), layer);
     int parameters =
         IntStream.of(
@@ -148,11 +123,21 @@ final class Legacy {
             });
   }
 
-  private static String type(String old) {
-    return IRREGULAR.getOrDefault(
-        old,
-        Stream.of(old.split("_"))
-            .map(word -> word.charAt(0) + word.substring(1).toLowerCase(Locale.ROOT))
-            .collect(joining()));
+  /** Most new names are the old one's words in camel case. */
+  private static String type(V1LayerParameter.LayerType old) {
+    return switch (old) {
+      case BNLL, LRN, MVN -> old.name();
+      case ABSVAL -> "AbsVal";
+      case ARGMAX -> "ArgMax";
+      case HDF5_DATA -> "HDF5Data";
+      case HDF5_OUTPUT -> "HDF5Output";
+      case RELU -> "ReLU";
+      case SOFTMAX_LOSS -> "SoftmaxWithLoss";
+      case TANH -> "TanH";
+      default ->
+          Stream.of(old.name().split("_"))
+              .map(word -> word.charAt(0) + word.substring(1).toLowerCase(Locale.ROOT))
+              .collect(joining());
+    };
   }
 }

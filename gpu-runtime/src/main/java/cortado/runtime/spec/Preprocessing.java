@@ -112,6 +112,11 @@ public final class Preprocessing {
     }
   }
 
+  /** Returns a mean file's last three axes. Caffe writes one more before them. */
+  static Shape imageOf(Blob mean) {
+    return mean.shape().axes(Math.max(mean.shape().rank() - 3, 0), mean.shape().rank());
+  }
+
   private float[] centre(float[] values, Shape whole) {
     float[] centre = new float[image.count()];
     int top = (whole.dim(1) - image.dim(1)) / 2;
@@ -128,7 +133,7 @@ public final class Preprocessing {
   private float[] means(NetSpec.Located located, int channels) {
     if (located.layer().getBlobsCount() > 0) {
       Blob mean = Caffemodel.blob(located.layer().getBlobs(0));
-      Shape whole = mean.shape().axes(Math.max(mean.shape().rank() - 3, 0), mean.shape().rank());
+      Shape whole = imageOf(mean);
       // A deployed net takes crops of the images that its mean was made from.
       if (!InputLayers.isData(located.layer())
           && stored.rank() == 3

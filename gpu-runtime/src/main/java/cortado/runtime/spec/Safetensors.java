@@ -71,7 +71,7 @@ public final class Safetensors {
     byte[] text = header.toString().getBytes(StandardCharsets.UTF_8);
     int padding = -text.length & 7;
     long size = Long.BYTES + text.length + padding + end;
-    UserFiles.requireReadable("the safetensors file", false, size);
+    UserFiles.requireWithinLimit("the safetensors file", size);
     ByteBuffer file = ByteBuffer.allocate((int) size).order(ByteOrder.LITTLE_ENDIAN);
     file.putLong((long) text.length + padding)
         .put(text)

@@ -5,7 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 
-/** Reads a local file that a user named. */
+/** The files that a user names: reading a local one, the limit on their size, and damage. */
 public final class UserFiles {
   private static final long MAX_BYTES = Integer.MAX_VALUE - 8;
 
@@ -27,6 +27,11 @@ public final class UserFiles {
     if (folder) {
       throw new BadInputException(name + " is a folder; expected a file");
     }
+    requireWithinLimit(name, bytes);
+  }
+
+  /** Refuses a size that one array cannot hold. */
+  public static void requireWithinLimit(String name, long bytes) {
     if (bytes > MAX_BYTES) {
       throw new BadInputException(name + " has " + bytes + " bytes; the limit is 2 GiB");
     }

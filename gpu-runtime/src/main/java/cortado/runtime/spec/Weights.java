@@ -12,7 +12,7 @@ public record Weights(String source, Map<String, List<Blob>> layers) implements 
   public static final Weights NONE = new Weights("no weights", Map.of());
 
   /** Reads tensors named {@code <layer>/<index>}. */
-  public static Weights fromTensors(String source, Map<String, Blob> tensors) {
+  static Weights fromTensors(String source, Map<String, Blob> tensors) {
     Map<String, List<Blob>> layers = new LinkedHashMap<>();
     for (String name : tensors.keySet()) {
       if (name.endsWith("/0")) {
