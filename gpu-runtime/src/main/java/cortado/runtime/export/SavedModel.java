@@ -13,16 +13,12 @@ import cortado.runtime.spec.TrainedNet;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.UUID;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 
 /** Reads and writes, without Spark, the local folder of a saved model. */
 public final class SavedModel {
@@ -33,30 +29,12 @@ public final class SavedModel {
   /** The folder may also be that of a pipeline or a tuned model that has the model. */
   public static ModelParts read(Path folder) {
     try {
-      List<Path> stages = stages(folder, new HashSet<>());
-      List<Path> models = stages.stream().filter(SavedModel::isModel).toList();
-      if (models.isEmpty()) {
-        try (Stream<Path> walk = Files.walk(folder.toRealPath(), 2)) {
-          models = walk.filter(SavedModel::isModel).sorted().toList();
-        }
-        stages = models;
-      }
-      if (models.size() != 1) {
-        throw new BadInputException(
-            "%s holds %d of Cortado's models %s; expected a prototxt, an ONNX model, or a folder with one saved model"
-                .formatted(folder, models.size(), models));
-      }
-      Path model = models.get(0);
-      List<String> notes = new ArrayList<>();
-      for (Path stage : stages) {
-        if (!stage.equals(model)) {
-          notes.add(note(metadata(stage)));
-        }
-      }
+      SavedPipeline pipeline = SavedPipeline.read(folder);
+      Path model = pipeline.model();
       var files = new ModelFolder(Storage.LOCAL, model.toString());
       TrainedNet net = files.net();
       Optional<byte[]> columns = files.columns();
-      JsonNode metadata = metadata(model);
+      JsonNode metadata = SavedPipeline.metadata(model);
       String stage = metadata.path("class").asText();
       ObjectNode params = metadata.withObject("/paramMap");
       if (stage.equals(ModelParts.CLASSIFIER)) {
@@ -67,7 +45,7 @@ public final class SavedModel {
           stage,
           params,
           columns.isPresent() ? JSON.readTree(columns.get()) : MissingNode.getInstance(),
-          notes);
+          pipeline.notes());
     } catch (IOException | UncheckedIOException e) {
       throw new BadInputException(folder + ": cannot be read: " + e, e);
     }
@@ -110,69 +88,7 @@ public final class SavedModel {
             });
   }
 
-  /** Returns the stages that transform, in their order. Links may lead in a circle. */
-  private static List<Path> stages(Path folder, Set<Path> seen) throws IOException {
-    if (!Files.isDirectory(folder) || !seen.add(folder.toRealPath())) {
-      return List.of();
-    }
-    if (Files.isDirectory(folder.resolve("bestModel"))) {
-      return stages(folder.resolve("bestModel"), seen);
-    }
-    if (!Files.isDirectory(folder.resolve("stages"))) {
-      return List.of(folder);
-    }
-    List<Path> stages = new ArrayList<>();
-    try (Stream<Path> each = Files.list(folder.resolve("stages"))) {
-      for (Path stage : each.sorted().toList()) {
-        stages.addAll(stages(stage, seen));
-      }
-    }
-    return stages;
-  }
-
-  private static boolean isModel(Path folder) {
-    return Files.exists(folder.resolve(ModelFolder.FORMAT));
-  }
-
-  private static JsonNode metadata(Path stage) throws IOException {
-    try (Stream<Path> files = Files.list(stage.resolve("metadata"))) {
-      String part =
-          files
-              .filter(file -> file.toFile().getName().startsWith("part-"))
-              .findFirst()
-              .orElse(stage.resolve("metadata/part-00000"))
-              .toString();
-      return ModelFolder.json(part, Storage.LOCAL.read(part), "class");
-    }
-  }
-
   private static byte[] bytes(JsonNode json) {
     return json.toString().getBytes(StandardCharsets.UTF_8);
-  }
-
-  /**
-   * The features that {@code cortado train} makes of a table are spelled out, since the user never
-   * chose their order.
-   */
-  private static String note(JsonNode stage) {
-    String note =
-        "The pipeline's "
-            + stage.path("class").asText().replaceFirst(".*\\.", "")
-            + " is left out.";
-    JsonNode rules = stage.path("paramMap").path("featureRules");
-    List<String> features = new ArrayList<>();
-    for (JsonNode number : rules.path("numbers")) {
-      features.add(number.path("name") + " (" + number.path("fill") + " if empty)");
-      if (number.path("flagged").asBoolean()) {
-        features.add("1 if that was empty and else 0");
-      }
-    }
-    rules.path("vectors").forEach(name -> features.add("all of " + name));
-    List<String> categories = ModelParts.list(rules.path("categories"), JsonNode::toString);
-    return note
-        + (features.isEmpty() ? "" : " It makes the features: " + String.join(", ", features) + ".")
-        + (categories.isEmpty()
-            ? ""
-            : " It makes the categories of " + String.join(", ", categories) + ", in lower case.");
   }
 }
