@@ -16,7 +16,6 @@ import cortado.runtime.spec.Weights;
 import cortado.runtime.spec.schema.Caffe.Phase;
 import java.io.File;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -59,23 +58,24 @@ final class ConvertCommand extends Subcommand {
     if (weights != null) {
       given = given.plus(NetSources.weights(Storage.LOCAL, weights.toString(), net.rowShapes));
     }
+    // A net that is miswired in either phase is refused, whatever the format.
     for (Phase phase : Phase.values()) {
       Wiring.of(spec, phase);
     }
-    List<String> notes = new ArrayList<>();
+    List<String> notes;
     if (OnnxReader.isOnnx(out)) {
-      notes.addAll(written(Export.toOnnx(model.with(spec, given), out)));
+      notes = written(Export.toOnnx(model.with(spec, given), out));
     } else if (out.endsWith(".prototxt") || out.endsWith(".caffemodel")) {
       boolean netAlone = out.endsWith(".prototxt") && given.layers().isEmpty();
-      notes.addAll(
-          written(Export.toCaffe(model.with(spec, netAlone ? given : fitted(spec, given)), out)));
+      notes =
+          written(Export.toCaffe(model.with(spec, netAlone ? given : fitted(spec, given)), out));
     } else if (new File(out).getName().matches(".+\\.(pb|h5|pt|pth|safetensors|txt|json)")) {
       throw new BadInputException(
           "--out is \""
               + out
               + "\"; expected a name that ends in .onnx, .prototxt or .caffemodel, or a folder");
     } else {
-      notes.addAll(SavedModel.write(model.with(spec, fitted(spec, given)), out));
+      notes = SavedModel.write(model.with(spec, fitted(spec, given)), out);
       out().println(out);
     }
     notes.forEach(err()::println);

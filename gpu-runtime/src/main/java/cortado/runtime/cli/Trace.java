@@ -1,7 +1,5 @@
 package cortado.runtime.cli;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.kernels.Backend;
@@ -87,8 +85,8 @@ public final class Trace {
   /** Returns the tensors that the case's {@code expected.safetensors} is compared with. */
   public static Map<String, Blob> of(Path folder, Device device) {
     var trace = new Trace(folder);
-    if (trace.settings.has("steps")) {
-      trace.steps(device, trace.settings.path("steps").asInt());
+    if (trace.solverFile != null) {
+      trace.steps(device, trace.solverFile.settings(), trace.settings.path("steps").asInt());
     } else {
       trace.pass(device, trace.settings.path("backward").asBoolean());
     }
@@ -133,10 +131,8 @@ public final class Trace {
     }
   }
 
-  private void steps(Device device, int steps) {
+  private void steps(Device device, SolverSettings solver, int steps) {
     Blueprint blueprint = blueprint(Goal.Gradients.PARAMETERS, List.of());
-    SolverFile file = requireNonNull(solverFile, "a case with steps has a solver");
-    SolverSettings solver = file.settings();
     try (Learner learner =
         Learner.open(blueprint, solver, initial(blueprint.parameters()), device, THREADS)) {
       load(learner.net());

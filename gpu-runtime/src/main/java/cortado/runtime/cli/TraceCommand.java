@@ -2,10 +2,8 @@ package cortado.runtime.cli;
 
 import cortado.kernels.Device;
 import cortado.runtime.ExecutorRuntime;
-import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.Safetensors;
-import java.io.IOException;
-import java.nio.file.Files;
+import cortado.runtime.spec.Storage;
 import java.nio.file.Path;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -39,14 +37,9 @@ final class TraceCommand extends Subcommand {
     int status = 0;
     try (Device opened = device.open()) {
       for (Path folder : cases) {
-        Path result =
-            outDir.resolve(folder.toAbsolutePath().normalize().getFileName() + ".safetensors");
+        byte[] tensors;
         try {
-          byte[] bytes = Safetensors.encode(Trace.of(folder, opened));
-          Files.createDirectories(outDir);
-          Files.write(result, bytes);
-        } catch (IOException e) {
-          throw new BadInputException("cannot write " + result + ": " + e, e);
+          tensors = Safetensors.encode(Trace.of(folder, opened));
         } catch (RuntimeException e) {
           boolean expected = ExecutorRuntime.isForUsers(e);
           err().println("cortado: " + folder + ": " + e.getMessage());
@@ -54,7 +47,10 @@ final class TraceCommand extends Subcommand {
             e.printStackTrace(err());
           }
           status = Math.max(status, expected ? Cli.USER_ERROR : 1);
+          continue;
         }
+        String name = folder.toAbsolutePath().normalize().getFileName() + ".safetensors";
+        Storage.LOCAL.write(outDir.resolve(name).toString(), tensors);
       }
     }
     return status;
