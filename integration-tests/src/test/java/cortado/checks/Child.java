@@ -13,6 +13,9 @@ import java.util.stream.Stream;
 
 /** A finished child process. */
 record Child(int status, String out, String err) {
+  /** The launcher of the JVM that runs the tests. */
+  static final String JAVA = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+
   private static final Duration LIMIT = Duration.ofMinutes(3);
 
   /**

@@ -12,7 +12,6 @@ import cortado.runtime.cli.Trace;
 import cortado.runtime.spec.Blob;
 import cortado.runtime.spec.Safetensors;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -23,20 +22,17 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Runs the cases in {@code conformance/cases} on every backend. */
 class ConformanceTest {
-  static final Path CASES = TestDevices.ROOT.resolve("integration-tests/conformance/cases");
-
-  static Stream<Arguments> cases() throws IOException {
-    try (Stream<Path> folders = Files.list(CASES)) {
-      List<String> names = folders.map(folder -> folder.getFileName().toString()).sorted().toList();
-      return TestDevices.names().stream()
-          .flatMap(device -> names.stream().map(name -> Arguments.of(device, name)));
-    }
+  static Stream<Arguments> cases() {
+    List<String> names =
+        Fixtures.cases().stream().map(folder -> folder.getFileName().toString()).toList();
+    return TestDevices.names().stream()
+        .flatMap(device -> names.stream().map(name -> Arguments.of(device, name)));
   }
 
   @ParameterizedTest(name = "{1} on {0}")
   @MethodSource("cases")
   void givesCaffesNumbers(String device, String name) throws IOException {
-    check(device, CASES.resolve(name));
+    check(device, Fixtures.CASES.resolve(name));
   }
 
   /** With an allocation for each buffer, the stand-in sees an overrun of any of them. */
@@ -45,7 +41,7 @@ class ConformanceTest {
   void givesThemWithoutBufferReuse(String device, String name) throws IOException {
     System.setProperty("cortado.reuseBuffers", "false");
     try {
-      check(device, CASES.resolve(name));
+      check(device, Fixtures.CASES.resolve(name));
     } finally {
       System.clearProperty("cortado.reuseBuffers");
     }

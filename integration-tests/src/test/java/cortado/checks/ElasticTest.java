@@ -34,12 +34,7 @@ class ElasticTest {
   /** A fit is first begun where sync is possible. */
   @BeforeAll
   static void start() throws IOException {
-    try (SparkSession local =
-        SparkSession.builder()
-            .master("local[2]")
-            .config("spark.ui.enabled", false)
-            .config("spark.driver.host", "127.0.0.1")
-            .getOrCreate()) {
+    try (SparkSession local = LocalSpark.start()) {
       assertThatThrownBy(() -> endless().fit(Fits.images(local, 30))).hasMessage("enough");
     }
     spark =

@@ -7,6 +7,7 @@ import cortado.kernels.TestDevices;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -22,8 +23,7 @@ class GpuCheckTest {
                 .status()
             == 0,
         "xz or Python's numpy is missing; .ci/install provides them");
-    org.junit.jupiter.api.Assumptions.assumeTrue(
-        standIn, "on a GPU the check also times; run it by hand");
+    Assumptions.assumeTrue(standIn, "on a GPU the check also times; run it by hand");
     Path archive = folder.resolve("check.tar.xz");
     Child.run(Map.of(), "integration-tests/gpu-check/pack", archive).success();
     assertThat(Files.size(archive)).isLessThan(50 << 20);
@@ -32,11 +32,9 @@ class GpuCheckTest {
     Path report = folder.resolve("report.md");
     Child.run(Map.of("JAVA_HOME", "/nowhere"), folder.resolve("cortado-gpu-check/run"), report)
         .success();
-    int cases =
-        TestDevices.ROOT.resolve("integration-tests/conformance/cases").toFile().list().length;
     assertThat(report)
         .content()
-        .contains(cases + " passed, 0 failed", "passed: loss", "no timings")
+        .contains(Fixtures.cases().size() + " passed, 0 failed", "passed: loss", "no timings")
         .endsWith("All checks passed on the stand-in.\n");
 
     assertThat(

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import cortado.runtime.spec.NetSpec;
 import java.io.File;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -38,7 +37,7 @@ class LauncherTest {
     Child child =
         Child.run(
             Child.withoutCuda(),
-            java(),
+            Child.JAVA,
             "-Dlog4j2.configurationFile=classpath:cortado/ml/cli/log4j2.properties",
             "-cp",
             path,
@@ -60,7 +59,7 @@ class LauncherTest {
   @Test
   void theExampleRunsOnTheClassPathThatTheLauncherPrints() throws Exception {
     List<String> command =
-        new ArrayList<>(List.of(java(), "-Dspark.ui.enabled=false", "-cp", classpath()));
+        new ArrayList<>(List.of(Child.JAVA, "-Dspark.ui.enabled=false", "-cp", classpath()));
     command.addAll(
         List.of(Child.cortado("classpath", "--jvm-options").success().strip().split(" ", -1)));
     command.add("examples/src/main/java/cortado/examples/Rings.java");
@@ -82,9 +81,5 @@ class LauncherTest {
 
   private static String classpath() throws Exception {
     return Child.cortado("classpath").success().strip();
-  }
-
-  private static String java() {
-    return Path.of(System.getProperty("java.home"), "bin", "java").toString();
   }
 }

@@ -2,7 +2,6 @@ package cortado.checks;
 
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import cortado.kernels.TestDevices;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Goal;
 import cortado.runtime.plan.Wiring;
@@ -14,7 +13,6 @@ import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Safetensors;
 import cortado.runtime.spec.Storage;
 import cortado.runtime.spec.schema.Caffe.Phase;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,7 +22,6 @@ import java.util.List;
 import java.util.SplittableRandom;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -53,16 +50,8 @@ class MutationTest {
           "4294967295",
           "99999999999");
 
-  static List<Path> cases() {
-    return Stream.of(
-            TestDevices.ROOT.resolve("integration-tests/conformance/cases").toFile().listFiles())
-        .map(File::toPath)
-        .sorted()
-        .toList();
-  }
-
   @ParameterizedTest
-  @MethodSource("cases")
+  @MethodSource("cortado.checks.Fixtures#cases")
   @Timeout(60)
   void onlyNamedErrorsComeOut(Path folder, @TempDir Path scratch) throws IOException {
     var random = new SplittableRandom(folder.getFileName().toString().hashCode());

@@ -89,7 +89,7 @@ class OnnxExportTest {
         "vdsr"
       })
   void aPublicModel(String name) {
-    Path model = PublicFilesTest.PUBLIC.resolve("models/" + name);
+    Path model = Fixtures.PUBLIC.resolve("models/" + name);
     Assumptions.assumeTrue(Files.isDirectory(model), model + " is absent");
     Map<String, Blob> inputs = Safetensors.read(model.resolve("inputs.safetensors"));
     agreeAndComeBack(name, read(model, inputs), inputs);
@@ -103,7 +103,7 @@ class OnnxExportTest {
   void everyLayerIsExportedOrRefusedByName() {
     Set<String> exported = new TreeSet<>();
 
-    for (Path model : MutationTest.cases()) {
+    for (Path model : Fixtures.cases()) {
       if (model.getFileName().toString().matches("solver-.*|.*(loss|accuracy).*")) {
         continue;
       }

@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Damaged, incomplete and oversize ONNX files. */
 class OnnxFilesTest {
-  private static final Path SMALL = OnnxImportTest.FILES.resolve("small");
+  private static final Path SMALL = Fixtures.ONNX.resolve("small");
 
   @TempDir Path folder;
 
@@ -49,7 +49,7 @@ class OnnxFilesTest {
         List.of(
             "version 1\noid sha256:4d7a\nsize 12345\n".getBytes(StandardCharsets.UTF_8),
             "PK\3\4 a checkpoint of PyTorch's".getBytes(StandardCharsets.UTF_8),
-            Files.readAllBytes(ConformanceTest.CASES.resolve("net-residual/weights.caffemodel")))) {
+            Files.readAllBytes(Fixtures.CASES.resolve("net-residual/weights.caffemodel")))) {
       assertThatThrownBy(() -> read(bytes)).hasMessageContaining("is not an ONNX model");
     }
   }

@@ -2,8 +2,6 @@ package cortado.checks;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import cortado.kernels.TestDevices;
-import cortado.runtime.cli.Cli;
 import cortado.runtime.onnx.OnnxReader;
 import cortado.runtime.spec.Blob;
 import cortado.runtime.spec.Safetensors;
@@ -29,7 +27,6 @@ import org.junit.jupiter.params.provider.ValueSource;
  * the files.
  */
 class OnnxImportTest {
-  static final Path FILES = TestDevices.ROOT.resolve("integration-tests/onnx");
   private static final List<String> EXPORTS =
       List.of("dynamo", "dynamo-unfolded", "script", "script-unfolded");
 
@@ -48,9 +45,9 @@ class OnnxImportTest {
   @MethodSource("files")
   void givesPyTorchsOutputsAtAnotherBatchSize(String net, String export) {
     Assumptions.assumeTrue(
-        net.startsWith("small") || Files.isDirectory(FILES.resolve(net)),
+        net.startsWith("small") || Files.isDirectory(Fixtures.ONNX.resolve(net)),
         "make.py has not made " + net);
-    Map<String, Blob> rows = Safetensors.read(FILES.resolve(net + "/rows.safetensors"));
+    Map<String, Blob> rows = Safetensors.read(Fixtures.ONNX.resolve(net + "/rows.safetensors"));
     double difference =
         Engines.assertAgree(
             Engines.cortado("cpu", read(net, export), rows), Map.of("output", rows.get("output")));
@@ -91,64 +88,22 @@ class OnnxImportTest {
 
   @Test
   void theCommandsTakeAnOnnxFile(@TempDir Path folder) throws IOException {
-    String file = FILES.resolve("small/resnet/dynamo.onnx").toString();
-    assertThat(
-            PublicFilesTest.run("describe", "--json", "--net", file)
-                .path("blobs")
-                .path("layer2.0.conv2")
-                .toString())
+    String file = Fixtures.ONNX.resolve("small/resnet/dynamo.onnx").toString();
+    assertThat(Commands.describe(file).path("blobs").path("layer2.0.conv2").toString())
         .isEqualTo("[2,8,3,3]");
-    assertThat(
-            PublicFilesTest.run(
-                    "time",
-                    "--json",
-                    "--net",
-                    file,
-                    "--mode",
-                    "infer",
-                    "--batch",
-                    "7",
-                    "--device",
-                    "cpu",
-                    "--seconds",
-                    "0.001")
-                .path("batch")
-                .asInt())
-        .isEqualTo(7);
-    for (String[] arguments :
-        List.of(
-            new String[] {"--net", file, "--out", folder + "/a.prototxt"},
-            new String[] {
-              "--net",
-              folder + "/a.prototxt",
-              "--weights",
-              folder + "/a.caffemodel",
-              "--out",
-              folder + "/saved"
-            },
-            new String[] {"--net", folder + "/saved", "--out", folder + "/b.ONNX"},
-            new String[] {
-              "--net",
-              folder + "/a.prototxt",
-              "--weights",
-              folder + "/b.ONNX",
-              "--out",
-              folder + "/c.onnx"
-            })) {
-      assertThat(
-              Cli.commandLine()
-                  .execute(
-                      Stream.concat(Stream.of("convert"), Stream.of(arguments))
-                          .toArray(String[]::new)))
-          .isZero();
-    }
-    Map<String, Blob> rows = Safetensors.read(FILES.resolve("small/resnet/rows.safetensors"));
+    assertThat(Commands.timeInference(file, 7).path("batch").asInt()).isEqualTo(7);
+    String prototxt = folder + "/a.prototxt";
+    Commands.convert(file, prototxt);
+    Commands.convert(prototxt, folder + "/saved", "--weights", folder + "/a.caffemodel");
+    Commands.convert(folder + "/saved", folder + "/b.ONNX");
+    Commands.convert(prototxt, folder + "/c.onnx", "--weights", folder + "/b.ONNX");
+    Map<String, Blob> rows = Safetensors.read(Fixtures.ONNX.resolve("small/resnet/rows.safetensors"));
     Engines.assertAgree(
         Engines.onnxRuntime(folder.resolve("c.onnx"), rows), Map.of("output", rows.get("output")));
   }
 
   private static TrainedNet read(String net, String export) {
     return OnnxReader.read(
-        Storage.LOCAL, FILES.resolve(net + "/" + export + ".onnx").toString(), List.of());
+        Storage.LOCAL, Fixtures.ONNX.resolve(net + "/" + export + ".onnx").toString(), List.of());
   }
 }

@@ -1,5 +1,6 @@
 package cortado.checks;
 
+import static cortado.checks.Commands.convert;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -14,15 +15,12 @@ import cortado.ml.NeuralNetClassifier;
 import cortado.ml.NeuralNetModel;
 import cortado.ml.NeuralNetRegressor;
 import cortado.ml.cli.FashionMnistFrames;
-import cortado.runtime.cli.Cli;
 import cortado.runtime.spec.Blob;
 import cortado.runtime.spec.Safetensors;
 import cortado.runtime.spec.schema.Caffe.BlobProto;
 import java.awt.image.BufferedImage;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -252,7 +250,7 @@ class OnnxStagesTest {
 
   @Test
   void anImportedNetScoresFreezesAndTakesANewHead() {
-    Path files = OnnxImportTest.FILES.resolve("small/resnet");
+    Path files = Fixtures.ONNX.resolve("small/resnet");
     Map<String, Blob> rows = Safetensors.read(files.resolve("rows.safetensors"));
     Dataset<Row> data = numbers(rows.get("input"));
     var estimator =
@@ -284,7 +282,7 @@ class OnnxStagesTest {
   @Tag("slow")
   @Timeout(900)
   void aNetFromPyTorchFineTunesAsWellAsItDoesThere() throws IOException {
-    Path files = OnnxImportTest.FILES.resolve("fashion");
+    Path files = Fixtures.ONNX.resolve("fashion");
     FashionMnistFrames all = FashionMnistFrames.load(spark);
     UnaryOperator<Dataset<Row>> otherClasses =
         rows -> rows.filter("label >= 5").selectExpr("features", "label - 5 as label");
@@ -331,17 +329,6 @@ class OnnxStagesTest {
     convert(place + "/saved", place + "/b.onnx");
     assertThat(place.resolve("b.onnx")).hasSameBinaryContentAs(file);
     return file;
-  }
-
-  /** Returns the notes. */
-  private static String convert(String from, String to) {
-    var notes = new StringWriter();
-    int status =
-        Cli.commandLine()
-            .setErr(new PrintWriter(notes))
-            .execute("convert", "--net", from, "--out", to);
-    assertThat(status).as(notes.toString()).isZero();
-    return notes.toString();
   }
 
   private static Map<String, Blob> columns(Dataset<Row> scored, String... names) {

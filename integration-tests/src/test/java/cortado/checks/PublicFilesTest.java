@@ -7,11 +7,8 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.kernels.TestDevices;
 import cortado.ml.NeuralNet;
 import cortado.ml.NeuralNetModel;
-import cortado.runtime.cli.Cli;
 import cortado.runtime.spec.schema.Caffe.BlobProto;
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -35,17 +32,13 @@ import org.junit.jupiter.params.provider.MethodSource;
  * README.
  */
 class PublicFilesTest {
-  static final Path PUBLIC =
-      Path.of(
-          System.getProperty(
-              "cortado.public", TestDevices.ROOT.resolveSibling("shared/public").toString()));
-  private static final Path NETS = PUBLIC.resolve("prototxt");
+  private static final Path NETS = Fixtures.PUBLIC.resolve("prototxt");
 
   private static SparkSession spark;
 
   @BeforeAll
   static void start() {
-    Assumptions.assumeTrue(Files.isDirectory(PUBLIC), PUBLIC + " is absent");
+    Assumptions.assumeTrue(Files.isDirectory(Fixtures.PUBLIC), Fixtures.PUBLIC + " is absent");
     spark = LocalSpark.start();
   }
 
@@ -60,7 +53,7 @@ class PublicFilesTest {
     return TestDevices.names().stream()
         .flatMap(
             device ->
-                Stream.of(PUBLIC.resolve("models").toFile().list())
+                Stream.of(Fixtures.PUBLIC.resolve("models").toFile().list())
                     .sorted()
                     .map(name -> Arguments.of(device, name)));
   }
@@ -68,7 +61,7 @@ class PublicFilesTest {
   @ParameterizedTest(name = "{1} on {0}")
   @MethodSource("models")
   void aTrainedModelGivesCaffesNumbers(String device, String name) throws IOException {
-    ConformanceTest.check(device, PUBLIC.resolve("models").resolve(name));
+    ConformanceTest.check(device, Fixtures.PUBLIC.resolve("models").resolve(name));
   }
 
   static Stream<Arguments> deployNets() throws IOException {
@@ -80,23 +73,10 @@ class PublicFilesTest {
   @ParameterizedTest(name = "{0}")
   @MethodSource("deployNets")
   void aDeployNetHasCaffesShapesAndRunsForward(String name, JsonNode expected) throws IOException {
-    JsonNode described = run("describe", "--json", "--net", NETS.resolve(name).toString());
+    JsonNode described = Commands.describe(NETS.resolve(name).toString());
     assertThat(described.get("blobs")).isEqualTo(expected.get("blobs"));
     assertThat(described.get("parameters")).isEqualTo(expected.get("parameters"));
-    JsonNode timed =
-        run(
-            "time",
-            "--json",
-            "--net",
-            NETS.resolve(name).toString(),
-            "--mode",
-            "infer",
-            "--device",
-            "cpu",
-            "--batch",
-            "1",
-            "--seconds",
-            "0.001");
+    JsonNode timed = Commands.timeInference(NETS.resolve(name).toString(), 1);
     assertThat(timed.get("layers").size()).isGreaterThan(5);
   }
 
@@ -176,11 +156,5 @@ class PublicFilesTest {
             model.setOutputBlobs().setOutputCols().transform(data.select("pixels")).collectAsList())
         .as("the default outputs")
         .hasSize(4);
-  }
-
-  static JsonNode run(String... arguments) throws IOException {
-    var out = new StringWriter();
-    assertThat(Cli.commandLine().setOut(new PrintWriter(out)).execute(arguments)).isZero();
-    return new ObjectMapper().readTree(out.toString());
   }
 }

@@ -247,7 +247,7 @@ class RecoveryTest {
     Child killed =
         Child.run(
             Map.of(),
-            Path.of(System.getProperty("java.home"), "bin", "java"),
+            Child.JAVA,
             "@.mvn/spark.options",
             "-XX:TieredStopAtLevel=1",
             "-Dcortado.root=" + TestDevices.ROOT,

@@ -1,0 +1,26 @@
+package cortado.checks;
+
+import cortado.kernels.TestDevices;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Where the files are that several tests read. */
+final class Fixtures {
+  static final Path CASES = TestDevices.ROOT.resolve("integration-tests/conformance/cases");
+  static final Path ONNX = TestDevices.ROOT.resolve("integration-tests/onnx");
+
+  /** Published nets and models, which may be absent. */
+  static final Path PUBLIC =
+      Path.of(
+          System.getProperty(
+              "cortado.public", TestDevices.ROOT.resolveSibling("shared/public").toString()));
+
+  private Fixtures() {}
+
+  /** Returns the folder of each conformance case, in order. */
+  static List<Path> cases() {
+    return Stream.of(CASES.toFile().listFiles()).map(File::toPath).sorted().toList();
+  }
+}
