@@ -36,7 +36,6 @@ import org.apache.spark.sql.types.StructType;
 
 /** The measurements of docs/cluster.md, on executors of one core. bench/cluster starts it. */
 final class ClusterBenchmark {
-  private static final int HEAP_MIB = 1024;
   private static final int SETTLING_STEPS = 10;
   private static final int TIMED_STEPS = 30;
 
@@ -47,8 +46,8 @@ final class ClusterBenchmark {
 
   public static void main(String[] arguments) {
     // With all of the heap resident from the start, whatever else is resident is native.
-    Map<String, Object> settings =
-        new HashMap<>(Map.of("spark.executor.extraJavaOptions", "-Xms1g -XX:+AlwaysPreTouch"));
+    String jvm = "-Xms" + LocalCluster.HEAP_MIB + "m -XX:+AlwaysPreTouch";
+    Map<String, Object> settings = new HashMap<>(Map.of("spark.executor.extraJavaOptions", jvm));
     Stream.of(arguments).skip(1).forEach(on -> settings.put(on, true));
     SparkSession spark = LocalCluster.start(2, 1, settings);
     try {
@@ -110,9 +109,8 @@ final class ClusterBenchmark {
             .setNetFile(
                 System.getProperty("cortado.root")
                     + "/integration-tests/bench/nets/resnet20.prototxt")
-            .setBatchSize(128)
-            .setEpochs(1);
-    // The compilers of three JVMs would take their time from two executors, but not from one.
+            .setBatchSize(128);
+    // A warm-up, or the compilers of three JVMs would slow two executors down, but not one.
     classifier.setEpochs(2).fit(data);
     classifier.setEpochs(1);
     for (int pair = 0; pair < 5; pair++) {
@@ -206,7 +204,7 @@ final class ClusterBenchmark {
                 .sum();
         print(
             "  step %d: live heap %d MiB, native %d MiB",
-            step, memory.getHeapMemoryUsage().getUsed() >> 20, (residentKib >> 10) - HEAP_MIB);
+            step, memory.getHeapMemoryUsage().getUsed() >> 20, (residentKib >> 10) - LocalCluster.HEAP_MIB);
       }
     } catch (IOException | AttachNotSupportedException e) {
       throw new IllegalStateException("cannot measure an executor", e);

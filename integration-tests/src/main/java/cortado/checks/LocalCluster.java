@@ -12,10 +12,13 @@ import org.apache.spark.sql.SparkSession;
 
 /** Spark's {@code local-cluster}: executors in JVMs of their own, on this host's loopback. */
 final class LocalCluster {
+  /** Each executor's heap. */
+  static final int HEAP_MIB = 1024;
+
   private LocalCluster() {}
 
   /**
-   * Starts executors with 1 GiB of heap, which get Cortado as an application's jars. It needs a
+   * Starts executors that get Cortado as an application's jars. It needs a
    * packaged checkout in {@code cortado.root}, and fills the folder that SPARK_HOME names.
    */
   static SparkSession start(int executors, int cores, Map<String, Object> settings) {
@@ -37,7 +40,7 @@ final class LocalCluster {
     ours.add(lists.resolve("cortado-stages.jar").toString());
     ours.add(root.resolve("integration-tests/target/cortado-checks.jar").toString());
     return SparkSession.builder()
-        .master("local-cluster[%d,%d,1024]".formatted(executors, cores))
+        .master("local-cluster[%d,%d,%d]".formatted(executors, cores, HEAP_MIB))
         .config("spark.jars", String.join(",", ours))
         .config("spark.ui.enabled", false)
         .config("spark.driver.host", "127.0.0.1")

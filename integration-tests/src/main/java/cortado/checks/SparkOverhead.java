@@ -30,7 +30,7 @@ final class SparkOverhead {
 
   private SparkOverhead() {}
 
-  /** Takes the number of threads, and a device other than {@code cpu}. */
+  /** Takes the number of threads, and then the device unless that is {@code cpu}. */
   public static void main(String[] arguments) {
     Path net =
         Path.of(System.getProperty("cortado.root"), "integration-tests/bench/nets/lenet.prototxt");
@@ -48,7 +48,7 @@ final class SparkOverhead {
             Stopwatch.open(Stopwatch.blueprint(NetSpec.read(net), false, BATCH), device, threads)) {
       Dataset<Row> rows = cachedRows(spark, threads);
       int steps = ROWS / BATCH;
-      long[] secondEpoch = new long[2];
+      long[] epochEnds = new long[2];
       NeuralNetClassifier classifier =
           new NeuralNetClassifier()
               .setNetFile(net.toString())
@@ -60,7 +60,7 @@ final class SparkOverhead {
               .setProgressListener(
                   progress -> {
                     if (progress.step() % steps == 0) {
-                      secondEpoch[progress.epoch() - 1] = System.nanoTime();
+                      epochEnds[progress.epoch() - 1] = System.nanoTime();
                     }
                   });
       NeuralNetClassificationModel model = classifier.fit(rows);
@@ -69,7 +69,7 @@ final class SparkOverhead {
           () -> training.window(steps),
           () -> {
             classifier.fit(rows);
-            return (secondEpoch[1] - secondEpoch[0]) / 1e9;
+            return (epochEnds[1] - epochEnds[0]) / 1e9;
           });
       Dataset<Row> more = rows.union(rows).union(rows).union(rows).coalesce(threads);
       compare(

@@ -33,7 +33,7 @@ import java.util.stream.IntStream;
  * Two threads feed Arrow batches to one runtime and add up their gradients. The weights must come
  * out as those of one thread on the portable backend, and no memory may be left.
  */
-public final class TwoThreadFit {
+final class TwoThreadFit {
   private static final int ROWS = 24;
   private static final int STEPS = 30;
   private static final double TOLERANCE = 1e-4;

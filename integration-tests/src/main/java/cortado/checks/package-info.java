@@ -1,2 +1,5 @@
-/** Checks that travel to other hosts without Spark or a test framework. */
+/**
+ * What has to be in a jar, without a test framework: the benchmarks, the GPU check's fit, and the
+ * code that the cluster tests run on executors.
+ */
 package cortado.checks;
