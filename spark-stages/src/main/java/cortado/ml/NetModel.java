@@ -21,11 +21,11 @@ public sealed interface NetModel<M extends NetModel<M>>
 
   /** Whether {@link #summary} is there. A loaded or pretrained model has none. */
   default boolean hasSummary() {
-    return contents().hasSummary();
+    return held().hasSummary();
   }
 
   default TrainingSummary summary() {
-    return contents().summary();
+    return held().summary();
   }
 
   /**
@@ -34,12 +34,12 @@ public sealed interface NetModel<M extends NetModel<M>>
    * computed.
    */
   default long invalidRows() {
-    return contents().invalidRows();
+    return held().scoring().invalidRows();
   }
 
   /** Returns a copy of each parameter's values, in Caffe's order, under {@code <layer>/<index>}. */
   default Map<String, float[]> weights() {
-    return contents().weights();
+    return held().weights();
   }
 
   /**
@@ -47,7 +47,7 @@ public sealed interface NetModel<M extends NetModel<M>>
    * it. None may exist yet. What Caffe cannot say is logged as a warning.
    */
   default void saveCaffe(String prototxt) {
-    contents().export(this, model -> Export.toCaffe(model, prototxt));
+    held().export(this, model -> Export.toCaffe(model, prototxt));
   }
 
   /**
@@ -55,21 +55,21 @@ public sealed interface NetModel<M extends NetModel<M>>
    * what {@code transform} does, preprocessing included, from decoded and resized images.
    */
   default void saveOnnx(String path) {
-    contents().export(this, model -> Export.toOnnx(model, path));
+    held().export(this, model -> Export.toOnnx(model, path));
   }
 
   @Override
   default MLWriter write() {
-    return Persistence.writer(this, contents());
+    return Persistence.writer(this, held());
   }
 
   /** An interface cannot ask for a method that is not public. */
-  private Scoring contents() {
+  private Contents held() {
     if (this instanceof NeuralNetClassificationModel classifier) {
-      return classifier.scoring();
+      return classifier.contents();
     }
     return this instanceof NeuralNetRegressionModel regressor
-        ? regressor.scoring()
-        : ((NeuralNetModel) this).scoring();
+        ? regressor.contents()
+        : ((NeuralNetModel) this).contents();
   }
 }

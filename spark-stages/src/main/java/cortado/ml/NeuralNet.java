@@ -34,7 +34,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
 
   private final String uid;
   private transient @Nullable Consumer<TrainingProgress> listener;
-  private @Nullable Scoring initial;
+  private @Nullable Contents initial;
 
   public NeuralNet() {
     this(Identifiable.randomUID("neuralNet"));
@@ -65,7 +65,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
 
   /** As {@link NeuralNetClassifier#setInitialModel}. */
   public NeuralNet setInitialModel(NeuralNetModel value) {
-    initial = value.scoring();
+    initial = value.contents();
     return Stages.readingAs(value, this);
   }
 
@@ -77,7 +77,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
 
   /** Returns the model that the net and {@code weightsFile} make as they are, without a fit. */
   public NeuralNetModel pretrained() {
-    NeuralNetModel model = model(Scoring.pretrained(this, initial));
+    NeuralNetModel model = model(Contents.pretrained(this, initial));
     model.requireWeights();
     return model;
   }
@@ -113,7 +113,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
     PlannedFit.Outcome outcome =
         new PlannedFit(this, setup, plan)
             .run(Split.of(this, setup.seed(), data, columns), listener);
-    return model(new Scoring(outcome.net(), Encoding.NONE, outcome.summary()));
+    return model(new Contents(outcome.net(), Encoding.NONE, outcome.summary()));
   }
 
   /** With {@code newHead}, the sizes in the new columns' metadata are not known until the fit. */
@@ -141,7 +141,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
     return copy;
   }
 
-  private NeuralNetModel model(Scoring scoring) {
-    return copyValues(new NeuralNetModel(uid, scoring).setParent(this), ParamMap.empty());
+  private NeuralNetModel model(Contents contents) {
+    return copyValues(new NeuralNetModel(uid, contents).setParent(this), ParamMap.empty());
   }
 }

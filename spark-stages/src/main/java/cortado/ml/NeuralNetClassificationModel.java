@@ -27,26 +27,26 @@ public final class NeuralNetClassificationModel
   private static final long serialVersionUID = 1;
 
   private final String uid;
-  private @Nullable Scoring scoring;
+  private @Nullable Contents contents;
 
   /** For Spark's reader only; use {@link #load}. */
   public NeuralNetClassificationModel(String uid) {
     this(uid, null);
   }
 
-  NeuralNetClassificationModel(String uid, @Nullable Scoring scoring) {
-    this(Stages.announce(uid), scoring);
+  NeuralNetClassificationModel(String uid, @Nullable Contents contents) {
+    this(Stages.announce(uid), contents);
   }
 
-  private NeuralNetClassificationModel(Stages.Pending pending, @Nullable Scoring scoring) {
+  private NeuralNetClassificationModel(Stages.Pending pending, @Nullable Contents contents) {
     uid = pending.uid();
-    this.scoring = scoring;
+    this.contents = contents;
     Defaults.applyTo(this);
   }
 
   public static MLReader<NeuralNetClassificationModel> read() {
     return Persistence.reader(
-        NeuralNetClassificationModel.class, (model, scoring) -> model.scoring = scoring);
+        NeuralNetClassificationModel.class, (model, contents) -> model.contents = contents);
   }
 
   public static NeuralNetClassificationModel load(String path) {
@@ -95,7 +95,7 @@ public final class NeuralNetClassificationModel
   @Override
   public StructType transformSchema(StructType schema) {
     Readers.requireInputs(this, schema);
-    return columns().addedTo(schema, decision(), scoring().encoding().labels());
+    return columns().addedTo(schema, decision(), contents().encoding().labels());
   }
 
   @Override
@@ -105,7 +105,7 @@ public final class NeuralNetClassificationModel
         .transform(
             data,
             (rows, scores) ->
-                columns().addedTo(rows, scores, decision(), scoring().encoding().labels()));
+                columns().addedTo(rows, scores, decision(), contents().encoding().labels()));
   }
 
   /** Predicts one row's class, on this JVM. */
@@ -131,7 +131,7 @@ public final class NeuralNetClassificationModel
 
   @Override
   public NeuralNetClassificationModel copy(ParamMap extra) {
-    return copyValues(new NeuralNetClassificationModel(uid, scoring), extra).setParent(parent());
+    return copyValues(new NeuralNetClassificationModel(uid, contents), extra).setParent(parent());
   }
 
   /**
@@ -152,19 +152,19 @@ public final class NeuralNetClassificationModel
   }
 
   private Decision decision(List<Double> thresholds) {
-    return new Decision(predictor().outputs(), scoring().encoding().vectorLabel(), thresholds);
+    return new Decision(predictor().outputs(), contents().encoding().vectorLabel(), thresholds);
   }
 
   void requireWeights() {
     predictor().task();
   }
 
-  Scoring scoring() {
-    return Scoring.present(scoring);
+  Contents contents() {
+    return Contents.present(contents);
   }
 
   private PredictorScoring predictor() {
     return new PredictorScoring(
-        this, scoring(), scoring().encoding().vectorLabel() ? Target.TAGS : Target.CLASS);
+        this, contents(), contents().encoding().vectorLabel() ? Target.TAGS : Target.CLASS);
   }
 }

@@ -30,7 +30,7 @@ public final class NeuralNetClassifier
 
   private final String uid;
   private transient @Nullable Consumer<TrainingProgress> listener;
-  private @Nullable Scoring initial;
+  private @Nullable Contents initial;
 
   public NeuralNetClassifier() {
     this(Identifiable.randomUID("neuralNetClassifier"));
@@ -79,7 +79,7 @@ public final class NeuralNetClassifier
    * here. It is not a Param, but copies keep it and it is saved.
    */
   public NeuralNetClassifier setInitialModel(NeuralNetClassificationModel value) {
-    initial = value.scoring();
+    initial = value.contents();
     return Stages.readingAs(value, this);
   }
 
@@ -111,7 +111,7 @@ public final class NeuralNetClassifier
 
   /** Returns the model that the net and {@code weightsFile} make as they are, without a fit. */
   public NeuralNetClassificationModel pretrained() {
-    NeuralNetClassificationModel model = model(Scoring.pretrained(this, initial));
+    NeuralNetClassificationModel model = model(Contents.pretrained(this, initial));
     model.requireWeights();
     return model;
   }
@@ -127,14 +127,14 @@ public final class NeuralNetClassifier
     transformSchema(data.schema());
     NeuralNetClassifier tuned = copy(ParamMap.empty());
     Target target = Labels.areVectors(data.schema(), getLabelCol()) ? Target.TAGS : Target.CLASS;
-    Scoring fitted =
+    Contents fitted =
         new PredictorFit(tuned, data, target, initial)
             .run(Stages.thresholds(this), getClassWeight().equals("balanced"), listener);
     return tuned.model(fitted).setParent(this);
   }
 
-  private NeuralNetClassificationModel model(Scoring scoring) {
+  private NeuralNetClassificationModel model(Contents contents) {
     return copyValues(
-        new NeuralNetClassificationModel(uid, scoring).setParent(this), ParamMap.empty());
+        new NeuralNetClassificationModel(uid, contents).setParent(this), ParamMap.empty());
   }
 }

@@ -20,21 +20,21 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   private static final long serialVersionUID = 1;
 
   private final String uid;
-  private @Nullable Scoring scoring;
+  private @Nullable Contents contents;
 
   /** For Spark's reader only; use {@link #load}. */
   public NeuralNetModel(String uid) {
     this(uid, null);
   }
 
-  NeuralNetModel(String uid, @Nullable Scoring scoring) {
+  NeuralNetModel(String uid, @Nullable Contents contents) {
     this.uid = uid;
-    this.scoring = scoring;
+    this.contents = contents;
     Mapping.setDefaults(this);
   }
 
   public static MLReader<NeuralNetModel> read() {
-    return Persistence.reader(NeuralNetModel.class, (model, scoring) -> model.scoring = scoring);
+    return Persistence.reader(NeuralNetModel.class, (model, contents) -> model.contents = contents);
   }
 
   public static NeuralNetModel load(String path) {
@@ -73,7 +73,8 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
     transformSchema(data.schema());
     var mapping = new Mapping(this);
     ScoringTask task = task();
-    return scoring()
+    return contents()
+        .scoring()
         .transform(
             data,
             task,
@@ -85,7 +86,7 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
 
   @Override
   public NeuralNetModel copy(ParamMap extra) {
-    return copyValues(new NeuralNetModel(uid, scoring), extra).setParent(parent());
+    return copyValues(new NeuralNetModel(uid, contents), extra).setParent(parent());
   }
 
   void requireWeights() {
@@ -93,14 +94,15 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   }
 
   private ScoringTask task() {
-    return scoring()
+    return contents()
+        .scoring()
         .task(
             this,
             List.of(List.of(getOutputBlobs()), List.of(getInputBlobs())),
             new Mapping(this)::scoring);
   }
 
-  Scoring scoring() {
-    return Scoring.present(scoring);
+  Contents contents() {
+    return Contents.present(contents);
   }
 }

@@ -28,26 +28,26 @@ public final class NeuralNetRegressionModel
   private static final long serialVersionUID = 1;
 
   private final String uid;
-  private @Nullable Scoring scoring;
+  private @Nullable Contents contents;
 
   /** For Spark's reader only; use {@link #load}. */
   public NeuralNetRegressionModel(String uid) {
     this(uid, null);
   }
 
-  NeuralNetRegressionModel(String uid, @Nullable Scoring scoring) {
-    this(Stages.announce(uid), scoring);
+  NeuralNetRegressionModel(String uid, @Nullable Contents contents) {
+    this(Stages.announce(uid), contents);
   }
 
-  private NeuralNetRegressionModel(Stages.Pending pending, @Nullable Scoring scoring) {
+  private NeuralNetRegressionModel(Stages.Pending pending, @Nullable Contents contents) {
     uid = pending.uid();
-    this.scoring = scoring;
+    this.contents = contents;
     Defaults.applyTo(this);
   }
 
   public static MLReader<NeuralNetRegressionModel> read() {
     return Persistence.reader(
-        NeuralNetRegressionModel.class, (model, scoring) -> model.scoring = scoring);
+        NeuralNetRegressionModel.class, (model, contents) -> model.contents = contents);
   }
 
   public static NeuralNetRegressionModel load(String path) {
@@ -133,19 +133,19 @@ public final class NeuralNetRegressionModel
 
   @Override
   public NeuralNetRegressionModel copy(ParamMap extra) {
-    return copyValues(new NeuralNetRegressionModel(uid, scoring), extra).setParent(parent());
+    return copyValues(new NeuralNetRegressionModel(uid, contents), extra).setParent(parent());
   }
 
   void requireWeights() {
     predictor().task();
   }
 
-  Scoring scoring() {
-    return Scoring.present(scoring);
+  Contents contents() {
+    return Contents.present(contents);
   }
 
   private boolean givesVectors() {
-    return scoring().encoding().vectorLabel() || numTargets() > 1;
+    return contents().encoding().vectorLabel() || numTargets() > 1;
   }
 
   private List<StructField> prediction() {
@@ -165,6 +165,6 @@ public final class NeuralNetRegressionModel
   }
 
   private PredictorScoring predictor() {
-    return new PredictorScoring(this, scoring(), new Target.Numbers(0));
+    return new PredictorScoring(this, contents(), new Target.Numbers(0));
   }
 }

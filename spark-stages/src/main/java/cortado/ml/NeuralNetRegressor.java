@@ -33,7 +33,7 @@ public final class NeuralNetRegressor
 
   private final String uid;
   private transient @Nullable Consumer<TrainingProgress> listener;
-  private @Nullable Scoring initial;
+  private @Nullable Contents initial;
 
   public NeuralNetRegressor() {
     this(Identifiable.randomUID("neuralNetRegressor"));
@@ -77,7 +77,7 @@ public final class NeuralNetRegressor
 
   /** As {@link NeuralNetClassifier#setInitialModel}. */
   public NeuralNetRegressor setInitialModel(NeuralNetRegressionModel value) {
-    initial = value.scoring();
+    initial = value.contents();
     return Stages.readingAs(value, this);
   }
 
@@ -111,7 +111,7 @@ public final class NeuralNetRegressor
 
   /** Returns the model that the net and {@code weightsFile} make as they are, without a fit. */
   public NeuralNetRegressionModel pretrained() {
-    NeuralNetRegressionModel model = model(Scoring.pretrained(this, initial));
+    NeuralNetRegressionModel model = model(Contents.pretrained(this, initial));
     model.requireWeights();
     return model;
   }
@@ -132,7 +132,7 @@ public final class NeuralNetRegressor
         .setParent(this);
   }
 
-  private NeuralNetRegressionModel model(Scoring scoring) {
-    return copyValues(new NeuralNetRegressionModel(uid, scoring).setParent(this), ParamMap.empty());
+  private NeuralNetRegressionModel model(Contents contents) {
+    return copyValues(new NeuralNetRegressionModel(uid, contents).setParent(this), ParamMap.empty());
   }
 }

@@ -27,16 +27,16 @@ final class Persistence {
    * Reads a stage's Params as Spark does, and hands it the rest: a model's own, or an initial
    * model's.
    */
-  static <S> MLReader<S> reader(Class<S> type, BiConsumer<S, Scoring> install) {
+  static <S> MLReader<S> reader(Class<S> type, BiConsumer<S, Contents> install) {
     return new DefaultParamsReader<>() {
       @Override
       public S load(String path) {
         Storage storage = HadoopStorage.of(sc());
-        Scoring scoring = null;
+        Contents contents = null;
         if (NetModel.class.isAssignableFrom(type) || storage.exists(path + "/data")) {
           var folder = new ModelFolder(storage, path);
-          scoring =
-              new Scoring(
+          contents =
+              new Contents(
                   folder.net(), folder.columns().map(Encoding::parse).orElse(Encoding.NONE), null);
         }
         Object stage;
@@ -51,11 +51,11 @@ final class Persistence {
               "%s holds a %s; expected a %s. Load it with its own class"
                   .formatted(path, stage.getClass().getSimpleName(), type.getSimpleName()));
         }
-        if (scoring != null) {
-          install.accept(type.cast(stage), scoring);
+        if (contents != null) {
+          install.accept(type.cast(stage), contents);
           if (stage instanceof NeuralNetClassificationModel model) {
             SavedModel.formerScores(
-                    scoring.net().spec(), () -> metadata(sc().hadoopConfiguration(), path))
+                    contents.net().spec(), () -> metadata(sc().hadoopConfiguration(), path))
                 .ifPresent(blob -> model.set(model.outputBlob(), blob));
           }
         }
@@ -79,14 +79,14 @@ final class Persistence {
     }
   }
 
-  static MLWriter writer(NeuralNetParams stage, @Nullable Scoring scoring) {
+  static MLWriter writer(NeuralNetParams stage, @Nullable Contents contents) {
     return new DefaultParamsWriter(stage) {
       @Override
       public void saveImpl(String path) {
         super.saveImpl(path);
-        if (scoring != null) {
+        if (contents != null) {
           ModelFolder.write(
-              HadoopStorage.of(sc()), path, scoring.net(), scoring.encoding().toJson());
+              HadoopStorage.of(sc()), path, contents.net(), contents.encoding().toJson());
         }
       }
     };

@@ -33,7 +33,7 @@ final class PredictorFit {
   private final NeuralNetPredictorParams stage;
   private final Dataset<?> data;
   private final Target target;
-  private final @Nullable Scoring initial;
+  private final @Nullable Contents initial;
   private final Setup setup;
   private final Split rows;
   private final StructType schema;
@@ -41,7 +41,7 @@ final class PredictorFit {
 
   /** {@code stage} is a copy of the estimator, whose defaults may change to suit the data. */
   PredictorFit(
-      NeuralNetPredictorParams stage, Dataset<?> data, Target target, @Nullable Scoring initial) {
+      NeuralNetPredictorParams stage, Dataset<?> data, Target target, @Nullable Contents initial) {
     this.stage = stage;
     this.data = data;
     this.target = target;
@@ -65,7 +65,7 @@ final class PredictorFit {
    * @param thresholds a classifier's, or none
    * @param balanced whether to give each class the same weight
    */
-  Scoring run(
+  Contents run(
       List<Double> thresholds, boolean balanced, @Nullable Consumer<TrainingProgress> listener) {
     boolean own = setup.hasNet();
     if (own && stage.isSet(stage.hiddenLayers())) {
@@ -95,10 +95,10 @@ final class PredictorFit {
             predictor.scoring(),
             new FitPlan.Labelling(stage.getLabelCol(), training, classWeights, measure));
     PlannedFit.Outcome outcome = new PlannedFit(stage, setup, plan).run(rows, listener);
-    var fitted = new PredictorScoring(stage, new Scoring(outcome.net(), encoding, null), target);
+    var fitted = new PredictorScoring(stage, new Contents(outcome.net(), encoding, null), target);
     Dataset<?> measured = Objects.requireNonNullElse(rows.validation(), rows.training());
     outcome.summary().evaluateBy(() -> fitted.evaluate(measured, thresholds));
-    return new Scoring(outcome.net(), encoding, outcome.summary());
+    return new Contents(outcome.net(), encoding, outcome.summary());
   }
 
   static Measure measure(Target target, PredictorNet.Supervised net, List<Double> thresholds) {

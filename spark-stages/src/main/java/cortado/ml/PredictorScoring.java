@@ -23,9 +23,9 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.StructType;
 
 /** What the classification and regression models do alike with their Params and their contents. */
-record PredictorScoring(NeuralNetPredictorParams model, Scoring scoring, Target target) {
+record PredictorScoring(NeuralNetPredictorParams model, Contents contents, Target target) {
   ScoringTask task() {
-    return scoring.task(model, model.getOutputBlob(), spec -> net(spec).scoring());
+    return contents.scoring().task(model, model.getOutputBlob(), spec -> net(spec).scoring());
   }
 
   int outputs() {
@@ -34,7 +34,7 @@ record PredictorScoring(NeuralNetPredictorParams model, Scoring scoring, Target 
 
   /** The categorical columns are not counted. */
   int numFeatures() {
-    List<String> categories = scoring.encoding().inputs();
+    List<String> categories = contents.encoding().inputs();
     return task().fields().stream()
         .filter(field -> !categories.contains(field.name()))
         .mapToInt(Field::width)
@@ -43,7 +43,7 @@ record PredictorScoring(NeuralNetPredictorParams model, Scoring scoring, Target 
 
   /** Adds columns that are computed from one that holds each row's scores, or null. */
   Dataset<Row> transform(Dataset<?> data, BiFunction<Dataset<?>, Column, Dataset<Row>> adding) {
-    return scoring.transform(
+    return contents.scoring().transform(
         data,
         task(),
         readers(data.schema()),
@@ -52,7 +52,7 @@ record PredictorScoring(NeuralNetPredictorParams model, Scoring scoring, Target 
   }
 
   double[] scores(Vector features) {
-    if (!scoring.encoding().categories().isEmpty()) {
+    if (!contents.encoding().categories().isEmpty()) {
       throw new BadInputException(
           "this model also reads the columns "
               + Arrays.toString(model.getCategoricalCols())
@@ -69,29 +69,29 @@ record PredictorScoring(NeuralNetPredictorParams model, Scoring scoring, Target 
   /** Rows are weighted if the data has the model's {@code weightCol}. */
   Evaluation evaluate(Dataset<?> data, List<Double> thresholds) {
     StructType schema = data.schema();
-    PredictorNet.Supervised net = net(scoring.net().spec()).training();
+    PredictorNet.Supervised net = net(contents.net().spec()).training();
     Measure measure = PredictorFit.measure(target, net, thresholds);
     String weight = ColumnReader.exists(schema, model.getWeightCol()) ? model.getWeightCol() : "";
     double[] sums =
         Measuring.sums(
             data,
-            scoring.outputs(data, task(), readers(schema), model).getItem(0),
+            contents.scoring().outputs(data, task(), readers(schema), model).getItem(0),
             ColumnReader.of(schema, model.getLabelCol(), net.labelField(), net.classes()),
             ColumnReader.ofWeights(schema, weight, new Field(FitEdits.WEIGHT, 1), "", Map.of()),
             measure,
             !model.getHandleInvalid().equals("error"));
-    return new Evaluation(measure, sums, scoring.encoding().labels());
+    return new Evaluation(measure, sums, contents.encoding().labels());
   }
 
   private List<ColumnReader> readers(StructType schema) {
     var readers = new Readers(model, schema);
     ScoringTask task = task();
     return task.fields().stream()
-        .map(field -> readers.ofPredictor(model, scoring.encoding(), task.blueprint(), field))
+        .map(field -> readers.ofPredictor(model, contents.encoding(), task.blueprint(), field))
         .toList();
   }
 
   private PredictorNet net(NetSpec spec) {
-    return new PredictorNet(spec, model.getOutputBlob(), target, scoring.encoding().inputs());
+    return new PredictorNet(spec, model.getOutputBlob(), target, contents.encoding().inputs());
   }
 }

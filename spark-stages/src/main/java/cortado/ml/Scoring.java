@@ -1,51 +1,33 @@
 package cortado.ml;
 
-import static java.util.Objects.requireNonNull;
-
 import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.HadoopStorage;
 import cortado.ml.internals.Internals;
 import cortado.ml.internals.Packed;
 import cortado.ml.internals.ScoreFunction;
 import cortado.runtime.ScoringTask;
-import cortado.runtime.export.Export;
-import cortado.runtime.export.ModelParts;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.TrainedNet;
 import java.io.Serializable;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.UUID;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
-import org.apache.spark.ml.param.Param;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.functions;
 import org.apache.spark.util.LongAccumulator;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/**
- * What every model holds: its net and weights, and their scoring task, which is planned and
- * broadcast once.
- */
+/** Scores frames with a net, whose task is planned and broadcast once. */
 final class Scoring implements Serializable {
   private static final long serialVersionUID = 1;
-  private static final Logger LOG = LoggerFactory.getLogger(Scoring.class);
 
   private final TrainedNet net;
-  private final Encoding encoding;
-  private final @Nullable TrainingSummary summary;
   private transient @Nullable Object taskKey;
   private transient @Nullable ScoringTask task;
   private transient @Nullable SparkContext context;
@@ -53,67 +35,12 @@ final class Scoring implements Serializable {
   private transient @Nullable LongAccumulator invalidRows;
   private transient @Nullable Broadcast<Packed> broadcast;
 
-  Scoring(TrainedNet net, Encoding encoding, @Nullable TrainingSummary summary) {
+  Scoring(TrainedNet net) {
     this.net = net;
-    this.encoding = encoding;
-    this.summary = summary;
-  }
-
-  /** Returns what an estimator's files or initial model make without a fit. */
-  static Scoring pretrained(NeuralNetParams estimator, @Nullable Scoring initial) {
-    return new Scoring(
-        new Setup(estimator, HadoopStorage.active(), initial).net(),
-        initial == null ? Encoding.NONE : initial.encoding,
-        null);
-  }
-
-  static Scoring present(@Nullable Scoring scoring) {
-    return requireNonNull(scoring, "this model was neither fitted nor loaded");
-  }
-
-  TrainedNet net() {
-    return net;
-  }
-
-  Encoding encoding() {
-    return encoding;
   }
 
   synchronized long invalidRows() {
     return invalidRows == null ? 0 : invalidRows.sum();
-  }
-
-  boolean hasSummary() {
-    return summary != null;
-  }
-
-  TrainingSummary summary() {
-    if (summary == null) {
-      throw new IllegalStateException("a loaded or pretrained model has no training summary");
-    }
-    return summary;
-  }
-
-  Map<String, float[]> weights() {
-    Map<String, float[]> values = new LinkedHashMap<>();
-    net.weights().tensors().forEach((name, blob) -> values.put(name, blob.values().clone()));
-    return values;
-  }
-
-  /** Writes the files of another format, and logs what they leave out. */
-  void export(NeuralNetParams model, Function<ModelParts, Export> format) {
-    Map<String, String> params = new HashMap<>();
-    Stream.of(model.params())
-        .filter(model::isSet)
-        .forEach(param -> params.put(param.name(), json(model, param)));
-    Export export =
-        format.apply(ModelParts.of(net, model.getClass().getName(), params, encoding.toJson()));
-    export.write(HadoopStorage.active(), false);
-    export.notes().forEach(LOG::warn);
-  }
-
-  private static <T> String json(NeuralNetParams model, Param<T> param) {
-    return param.jsonEncode(model.getOrDefault(param));
   }
 
   /** {@code wanted} is whatever decides the blueprint. */

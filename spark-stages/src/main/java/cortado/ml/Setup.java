@@ -29,9 +29,9 @@ final class Setup {
   private final NeuralNetParams stage;
   private final Storage storage;
   private final @Nullable SolverFile file;
-  private final @Nullable Scoring initial;
+  private final @Nullable Contents initial;
 
-  Setup(NeuralNetParams stage, Storage storage, @Nullable Scoring initial) {
+  Setup(NeuralNetParams stage, Storage storage, @Nullable Contents initial) {
     this.initial = initial;
     this.stage = stage;
     this.storage = storage;

@@ -1,0 +1,93 @@
+package cortado.ml;
+
+import static java.util.Objects.requireNonNull;
+
+import cortado.ml.internals.HadoopStorage;
+import cortado.runtime.export.Export;
+import cortado.runtime.export.ModelParts;
+import cortado.runtime.spec.TrainedNet;
+import java.io.Serializable;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.spark.ml.param.Param;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What a model holds besides its Params, and shares with its copies. */
+final class Contents implements Serializable {
+  private static final long serialVersionUID = 1;
+  private static final Logger LOG = LoggerFactory.getLogger(Contents.class);
+
+  private final TrainedNet net;
+  private final Encoding encoding;
+  private final @Nullable TrainingSummary summary;
+  private final Scoring scoring;
+
+  Contents(TrainedNet net, Encoding encoding, @Nullable TrainingSummary summary) {
+    this.net = net;
+    this.encoding = encoding;
+    this.summary = summary;
+    scoring = new Scoring(net);
+  }
+
+  /** Returns what an estimator's files or initial model make without a fit. */
+  static Contents pretrained(NeuralNetParams estimator, @Nullable Contents initial) {
+    return new Contents(
+        new Setup(estimator, HadoopStorage.active(), initial).net(),
+        initial == null ? Encoding.NONE : initial.encoding,
+        null);
+  }
+
+  static Contents present(@Nullable Contents contents) {
+    return requireNonNull(contents, "this model was neither fitted nor loaded");
+  }
+
+  TrainedNet net() {
+    return net;
+  }
+
+  Encoding encoding() {
+    return encoding;
+  }
+
+  Scoring scoring() {
+    return scoring;
+  }
+
+  boolean hasSummary() {
+    return summary != null;
+  }
+
+  TrainingSummary summary() {
+    if (summary == null) {
+      throw new IllegalStateException("a loaded or pretrained model has no training summary");
+    }
+    return summary;
+  }
+
+  Map<String, float[]> weights() {
+    Map<String, float[]> values = new LinkedHashMap<>();
+    net.weights().tensors().forEach((name, blob) -> values.put(name, blob.values().clone()));
+    return values;
+  }
+
+  /** Writes the files of another format, and logs what they leave out. */
+  void export(NeuralNetParams model, Function<ModelParts, Export> format) {
+    Map<String, String> params = new HashMap<>();
+    Stream.of(model.params())
+        .filter(model::isSet)
+        .forEach(param -> params.put(param.name(), json(model, param)));
+    Export export =
+        format.apply(ModelParts.of(net, model.getClass().getName(), params, encoding.toJson()));
+    export.write(HadoopStorage.active(), false);
+    export.notes().forEach(LOG::warn);
+  }
+
+  private static <T> String json(NeuralNetParams model, Param<T> param) {
+    return param.jsonEncode(model.getOrDefault(param));
+  }
+}
