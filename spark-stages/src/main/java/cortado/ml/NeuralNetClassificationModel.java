@@ -35,10 +35,10 @@ public final class NeuralNetClassificationModel
   }
 
   NeuralNetClassificationModel(String uid, @Nullable Contents contents) {
-    this(Stages.announce(uid), contents);
+    this(PendingUid.announce(uid), contents);
   }
 
-  private NeuralNetClassificationModel(Stages.Pending pending, @Nullable Contents contents) {
+  private NeuralNetClassificationModel(PendingUid pending, @Nullable Contents contents) {
     uid = pending.uid();
     this.contents = contents;
     Defaults.applyTo(this);
@@ -55,7 +55,7 @@ public final class NeuralNetClassificationModel
 
   @Override
   public String uid() {
-    return Stages.uid(uid);
+    return PendingUid.ifUnset(uid);
   }
 
   @Override

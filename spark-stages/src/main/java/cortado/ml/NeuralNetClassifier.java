@@ -37,10 +37,10 @@ public final class NeuralNetClassifier
   }
 
   public NeuralNetClassifier(String uid) {
-    this(Stages.announce(uid));
+    this(PendingUid.announce(uid));
   }
 
-  private NeuralNetClassifier(Stages.Pending pending) {
+  private NeuralNetClassifier(PendingUid pending) {
     uid = pending.uid();
     Defaults.applyTo(this);
   }
@@ -61,7 +61,7 @@ public final class NeuralNetClassifier
 
   @Override
   public String uid() {
-    return Stages.uid(uid);
+    return PendingUid.ifUnset(uid);
   }
 
   @Override

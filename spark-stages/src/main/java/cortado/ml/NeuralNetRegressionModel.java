@@ -36,10 +36,10 @@ public final class NeuralNetRegressionModel
   }
 
   NeuralNetRegressionModel(String uid, @Nullable Contents contents) {
-    this(Stages.announce(uid), contents);
+    this(PendingUid.announce(uid), contents);
   }
 
-  private NeuralNetRegressionModel(Stages.Pending pending, @Nullable Contents contents) {
+  private NeuralNetRegressionModel(PendingUid pending, @Nullable Contents contents) {
     uid = pending.uid();
     this.contents = contents;
     Defaults.applyTo(this);
@@ -56,7 +56,7 @@ public final class NeuralNetRegressionModel
 
   @Override
   public String uid() {
-    return Stages.uid(uid);
+    return PendingUid.ifUnset(uid);
   }
 
   @Override

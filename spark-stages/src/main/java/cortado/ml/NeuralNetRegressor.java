@@ -40,10 +40,10 @@ public final class NeuralNetRegressor
   }
 
   public NeuralNetRegressor(String uid) {
-    this(Stages.announce(uid));
+    this(PendingUid.announce(uid));
   }
 
-  private NeuralNetRegressor(Stages.Pending pending) {
+  private NeuralNetRegressor(PendingUid pending) {
     uid = pending.uid();
     Defaults.applyTo(this);
   }
@@ -64,7 +64,7 @@ public final class NeuralNetRegressor
 
   @Override
   public String uid() {
-    return Stages.uid(uid);
+    return PendingUid.ifUnset(uid);
   }
 
   public NeuralNetRegressor setLoss(String value) {
