@@ -57,6 +57,12 @@ final class Defaults {
     stage.setDefault(stage.patience(), 0);
     stage.setDefault(stage.validationTol(), 0.0);
     stage.setDefault(stage.tensorBoardDir(), "");
+    if (stage instanceof NeuralNetMappingParams mapping) {
+      stage.setDefault(mapping.inputBlobs(), new String[0]);
+      stage.setDefault(mapping.inputCols(), new String[0]);
+      stage.setDefault(mapping.outputBlobs(), new String[0]);
+      stage.setDefault(mapping.outputCols(), new String[0]);
+    }
     if (stage instanceof NeuralNetPredictorParams predictor) {
       stage.setDefault(predictor.outputBlob(), "");
       stage.setDefault(predictor.categoricalCols(), new String[0]);

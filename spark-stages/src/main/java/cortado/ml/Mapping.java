@@ -16,7 +16,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.spark.ml.attribute.AttributeGroup;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.param.StringArrayParam;
@@ -25,12 +24,6 @@ import org.apache.spark.sql.types.StructType;
 
 /** Applies a stage's {@link NeuralNetMappingParams} to a net and a schema. */
 record Mapping(NeuralNetMappingParams stage) {
-  static void setDefaults(NeuralNetMappingParams stage) {
-    Defaults.applyTo(stage);
-    Stream.of(stage.inputBlobs(), stage.inputCols(), stage.outputBlobs(), stage.outputCols())
-        .forEach(param -> stage.setDefault(param, new String[0]));
-  }
-
   /** Returns each blob's column, in order. Without columns, each has its blob's name. */
   static Map<String, String> pairs(
       NeuralNetMappingParams stage, StringArrayParam blobs, StringArrayParam columns) {

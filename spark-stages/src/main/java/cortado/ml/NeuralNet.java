@@ -42,7 +42,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
 
   public NeuralNet(String uid) {
     this.uid = uid;
-    Mapping.setDefaults(this);
+    Defaults.applyTo(this);
   }
 
   public static MLReader<NeuralNet> read() {

@@ -30,7 +30,7 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   NeuralNetModel(String uid, @Nullable Contents contents) {
     this.uid = uid;
     this.contents = contents;
-    Mapping.setDefaults(this);
+    Defaults.applyTo(this);
   }
 
   public static MLReader<NeuralNetModel> read() {
