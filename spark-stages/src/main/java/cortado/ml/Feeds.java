@@ -62,9 +62,7 @@ record Feeds(NeuralNetParams stage, StructType schema, FitPlan plan) {
       readers.add(
           ColumnReader.of(
               schema, labelling.column(), labelling.net().labelField(), labelling.net().classes()));
-      readers.add(
-          ColumnReader.ofWeights(
-              schema, stage.getWeightCol(), new Field("weight", 1), "", Map.of()));
+      readers.add(ColumnReader.ofWeights(schema, stage.getWeightCol()));
     }
     var validation =
         new Validation(

@@ -23,8 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What a label column says about its classes. */
 final class Labels {
-  static final int MAX_CLASSES = 1 << 24;
-
   private Labels() {}
 
   /**
@@ -50,10 +48,10 @@ final class Labels {
             .selectExpr("cast(max(label) as double)")
             .first();
     double label = largest.isNullAt(0) ? 0 : largest.getDouble(0);
-    if (label >= MAX_CLASSES) {
+    if (label >= ColumnReader.MAX_LABELS) {
       throw new BadInputException(
           "column \"%s\" has the label %s; expected less than %d"
-              .formatted(name, BadInputException.number(label), MAX_CLASSES));
+              .formatted(name, BadInputException.number(label), ColumnReader.MAX_LABELS));
     }
     return Math.max((int) label + 1, 2);
   }

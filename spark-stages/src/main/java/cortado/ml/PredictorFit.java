@@ -163,7 +163,7 @@ final class PredictorFit {
                 ? null
                 : target instanceof Target.Tags
                     ? new Intake.Classes(2, false, null)
-                    : new Intake.Classes(Labels.MAX_CLASSES, true, null));
+                    : new Intake.Classes(ColumnReader.MAX_LABELS, true, null));
     int classes = 0;
     if (target instanceof Target.OneClass) {
       // A rare class may have no rows but those that are validated on.

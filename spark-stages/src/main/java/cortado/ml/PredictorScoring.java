@@ -6,7 +6,6 @@ import cortado.ml.internals.ScoreFunction;
 import cortado.ml.metrics.Decision;
 import cortado.ml.metrics.Measure;
 import cortado.runtime.Field;
-import cortado.runtime.FitEdits;
 import cortado.runtime.PredictorNet;
 import cortado.runtime.ScoringTask;
 import cortado.runtime.Target;
@@ -14,7 +13,6 @@ import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.NetSpec;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.function.BiFunction;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Column;
@@ -77,7 +75,7 @@ record PredictorScoring(NeuralNetPredictorParams model, Contents contents, Targe
             data,
             contents.scoring().outputs(data, task(), readers(schema), model).getItem(0),
             ColumnReader.of(schema, model.getLabelCol(), net.labelField(), net.classes()),
-            ColumnReader.ofWeights(schema, weight, new Field(FitEdits.WEIGHT, 1), "", Map.of()),
+            ColumnReader.ofWeights(schema, weight),
             measure,
             !model.getHandleInvalid().equals("error"));
     return new Evaluation(measure, sums, contents.encoding().labels());

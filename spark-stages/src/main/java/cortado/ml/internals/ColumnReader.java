@@ -25,6 +25,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks one column's values and writes them as floats, straight from Spark's binary rows. */
 public abstract class ColumnReader implements Serializable {
+  /** Labels are read as floats, which hold every whole number up to here. */
+  public static final int MAX_LABELS = 1 << 24;
+
   private static final long serialVersionUID = 1;
 
   private final String name;
@@ -52,6 +55,11 @@ public abstract class ColumnReader implements Serializable {
   public static ColumnReader ofCategories(
       StructType schema, String column, Field field, List<String> vocabulary) {
     return new CategoryReader(requireCategories(schema, column), field, vocabulary);
+  }
+
+  /** Reads a row's weight, which is 1 if {@code column} is empty. */
+  public static ColumnReader ofWeights(StructType schema, String column) {
+    return ofWeights(schema, column, new Field("weight", 1), "", Map.of());
   }
 
   /**

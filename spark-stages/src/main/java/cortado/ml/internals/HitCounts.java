@@ -1,5 +1,7 @@
 package cortado.ml.internals;
 
+import static cortado.ml.internals.ColumnReader.MAX_LABELS;
+
 import cortado.ml.metrics.Decision;
 import cortado.ml.metrics.Measure;
 import cortado.runtime.Field;
@@ -18,10 +20,8 @@ import org.jspecify.annotations.Nullable;
 /** Counts each label's rows, and those of them that a classifier gets right, in one pass. */
 public final class HitCounts implements Serializable {
   private static final long serialVersionUID = 1;
-  private static final int MAX_LABELS = 1 << 24;
 
   private final StructType schema;
-
   private final int topK;
   private final String label;
   private final @Nullable Integer ignored;
@@ -36,12 +36,11 @@ public final class HitCounts implements Serializable {
       @Nullable Integer ignored,
       String weight) {
     this.schema = schema;
-
     this.topK = topK;
     this.label = label;
     this.ignored = ignored;
     probe = new NumberReader(schema.apply(given), new Field(given, 1), null);
-    this.weight = ColumnReader.ofWeights(schema, weight, new Field("weight", 1), "", Map.of());
+    this.weight = ColumnReader.ofWeights(schema, weight);
   }
 
   /**

@@ -14,6 +14,8 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.VectorUDT;
 import org.apache.spark.resource.ResourceProfile;
 import org.apache.spark.resource.ResourceProfileBuilder;
 import org.apache.spark.resource.TaskResourceRequests;
@@ -31,6 +33,8 @@ import scala.jdk.javaapi.FutureConverters;
 
 /** What Spark knows about the session and the cluster but has no public method for. */
 public final class Internals {
+  static final VectorUDT VECTOR = (VectorUDT) SQLDataTypes.VectorType();
+
   private Internals() {}
 
   /** Returns the session's context, unless the session is a client of Spark Connect. */
@@ -51,6 +55,11 @@ public final class Internals {
    */
   static JavaRDD<InternalRow> rows(Dataset<?> data) {
     return classic(data).withActive(() -> data.queryExecution().toRdd()).toJavaRDD();
+  }
+
+  /** Returns all values of a Vector in one of those rows. */
+  static double[] vector(InternalRow row, int ordinal) {
+    return VECTOR.deserialize(row.getStruct(ordinal, VECTOR.sqlType().size())).toArray();
   }
 
   /** Returns how many tasks the registered executors can run at once, busy or not. */

@@ -3,8 +3,6 @@ package cortado.ml.internals;
 import cortado.ml.metrics.Measure;
 import cortado.runtime.spec.BadInputException;
 import java.nio.FloatBuffer;
-import org.apache.spark.ml.linalg.SQLDataTypes;
-import org.apache.spark.ml.linalg.VectorUDT;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 
@@ -25,8 +23,6 @@ public final class Measuring {
       ColumnReader weight,
       Measure measure,
       boolean skip) {
-    var type = (VectorUDT) SQLDataTypes.VectorType();
-    int fields = type.sqlType().size();
     return Internals.rows(data.select(scores, label.column(), weight.column()))
         .treeAggregate(
             new double[measure.size()],
@@ -45,8 +41,7 @@ public final class Measuring {
                 }
                 throw e;
               }
-              measure.add(
-                  sums, type.deserialize(row.getStruct(0, fields)).toArray(), labels, each.get(0));
+              measure.add(sums, Internals.vector(row, 0), labels, each.get(0));
               return sums;
             },
             Measure::plus);

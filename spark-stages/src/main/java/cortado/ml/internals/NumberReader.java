@@ -6,7 +6,6 @@ import cortado.runtime.spec.BadInputException;
 import java.nio.FloatBuffer;
 import java.util.stream.IntStream;
 import org.apache.spark.ml.linalg.SQLDataTypes;
-import org.apache.spark.ml.linalg.VectorUDT;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.util.ArrayData;
@@ -69,10 +68,7 @@ final class NumberReader extends ColumnReader {
   /** Returns a row's values unchecked, however many there are. */
   double[] doubles(InternalRow row, int ordinal) {
     return switch (form) {
-      case VECTOR ->
-          ((VectorUDT) SQLDataTypes.VectorType())
-              .deserialize(row.getStruct(ordinal, VECTOR_FIELDS))
-              .toArray();
+      case VECTOR -> Internals.vector(row, ordinal);
       case FLOATS ->
           IntStream.range(0, widthOf(row, ordinal))
               .mapToDouble(row.getArray(ordinal)::getFloat)

@@ -1,5 +1,7 @@
 package cortado.ml.internals;
 
+import static cortado.ml.internals.Internals.VECTOR;
+
 import cortado.runtime.Batch;
 import cortado.runtime.ExecutorRuntime;
 import cortado.runtime.Placement;
@@ -15,9 +17,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.apache.spark.TaskContext;
 import org.apache.spark.broadcast.Broadcast;
-import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vector;
-import org.apache.spark.ml.linalg.VectorUDT;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -39,7 +39,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
   private static final long serialVersionUID = 1;
-  private static final VectorUDT VECTOR = (VectorUDT) SQLDataTypes.VectorType();
 
   /** Spark wraps a Java UDF in a closure of its own, so the rule finds the function by its name. */
   private static final Map<String, WeakReference<ScoreFunction>> BY_NAME =

@@ -54,7 +54,7 @@ public final class Survey implements Serializable {
     /** The weight, the label, and any features. */
     private List<ColumnReader> readers(Widths widths) {
       List<ColumnReader> readers = new ArrayList<>();
-      readers.add(ColumnReader.ofWeights(schema, weight, new Field("weight", 1), "", Map.of()));
+      readers.add(ColumnReader.ofWeights(schema, weight));
       readers.add(ColumnReader.of(schema, label, new Field("label", widths.label), classes));
       if (!features.isEmpty()) {
         readers.add(
