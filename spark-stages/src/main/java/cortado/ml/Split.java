@@ -26,7 +26,6 @@ record Split(Dataset<?> training, @Nullable Dataset<?> validation) {
 
   /** {@code columns} are the ones that the fit reads, besides the weight. */
   static Split of(FitParams stage, long seed, Dataset<?> data, List<String> columns) {
-    var unused = Internals.context(data);
     if (data.isStreaming()) {
       throw new BadInputException("the DataFrame is a stream; expected a batch of rows to fit on");
     }

@@ -88,7 +88,6 @@ public final class Survey implements Serializable {
                 Comparator.<Map.Entry<Long, Survey>>comparingLong(entry -> entry.getValue().rows)
                     .thenComparingLong(Map.Entry::getKey))
             .map(Map.Entry::getValue)
-            .filter(survey -> survey.rows > 0)
             .orElseThrow(
                 () ->
                     new BadInputException(

@@ -27,8 +27,11 @@ final class Profile implements Serializable {
   long dates;
 
   long words;
-  long lookAlikes;
   boolean whole = true;
+
+  /** The cells that are not numbers here, but {@link Cells#looksNumeric look like them}. */
+  private long lookAlikes;
+
   private double sum;
   private final TreeSet<String> someWords = new TreeSet<>();
   private final Set<String> someNumbers = new HashSet<>();
