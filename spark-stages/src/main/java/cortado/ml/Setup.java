@@ -101,22 +101,21 @@ final class Setup {
   }
 
   private TrainedNet namedNet() {
-    boolean text = stage.isSet(stage.net());
-    boolean path = stage.isSet(stage.netFile());
-    if (text != path) {
-      return text
-          ? TrainedNet.of(NetSpec.parse("net", stage.getNet()))
-          : NetSources.net(storage, stage.getNetFile(), List.of(stage.getInputShapes()));
+    if (stage.isSet(stage.net())) {
+      if (stage.isSet(stage.netFile())) {
+        throw new BadInputException("both net and netFile are set; expected one of them");
+      }
+      return TrainedNet.of(NetSpec.parse("net", stage.getNet()));
     }
-    if (!text && initial != null) {
+    if (stage.isSet(stage.netFile())) {
+      return NetSources.net(storage, stage.getNetFile(), List.of(stage.getInputShapes()));
+    }
+    if (initial != null) {
       return initial.net();
     }
-    if (text || file == null) {
+    if (file == null) {
       throw new BadInputException(
-          text
-              ? "both net and netFile are set; expected one of them"
-              : "neither net nor netFile is set; expected one of them, or a solverFile that names a"
-                  + " net");
+          "neither net nor netFile is set; expected one of them, or a solverFile that names a net");
     }
     return TrainedNet.of(file.net());
   }

@@ -54,16 +54,12 @@ public final class TrainingSummary implements Serializable {
     List<Standing.Result> history = result.standing().history();
     bestEpoch = history.isEmpty() ? losses.length : history.get(result.standing().best()).epoch();
     for (Standing.Result epoch : history) {
-      epoch
-          .metrics()
-          .forEach(
-              (name, value) ->
-                  validation
-                          .computeIfAbsent(
-                              name,
-                              unused -> Arrays.stream(losses).map(loss -> Double.NaN).toArray())[
-                          epoch.epoch() - 1] =
-                      value);
+      for (Map.Entry<String, Double> metric : epoch.metrics().entrySet()) {
+        double[] values =
+            validation.computeIfAbsent(
+                metric.getKey(), unused -> Arrays.stream(losses).map(loss -> Double.NaN).toArray());
+        values[epoch.epoch() - 1] = metric.getValue();
+      }
     }
   }
 
