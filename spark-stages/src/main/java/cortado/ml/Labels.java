@@ -31,15 +31,16 @@ final class Labels {
    */
   static int classCount(Dataset<?> data, String name, @Nullable Integer ignored) {
     StructField field = ColumnReader.requireValues(data.schema(), name);
-    Column labels = Internals.column(field.name());
     OptionalInt declared = declaredCount(data.schema(), name);
     if (declared.isPresent()) {
       return declared.getAsInt();
     }
+    Column labels = Internals.column(field.name());
+    if (field.dataType().equals(SQLDataTypes.VectorType())) {
+      labels = functions.when(labels.isNotNull(), vector_to_array(labels, "float64"));
+    }
     if (areVectors(data.schema(), name)) {
-      labels =
-          functions.explode(
-              field.dataType() instanceof ArrayType ? labels : vector_to_array(labels, "float64"));
+      labels = functions.explode(labels);
     }
     // Bad labels are named when the rows are read.
     Row largest =

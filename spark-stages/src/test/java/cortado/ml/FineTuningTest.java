@@ -10,8 +10,12 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.ml.attribute.NominalAttribute;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.types.StructType;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -72,6 +76,24 @@ class FineTuningTest {
                 .fit(frame(9).selectExpr("features", "if(label = 2, 255, label) as label"))
                 .numClasses())
         .isEqualTo(2);
+  }
+
+  @Test
+  void aNullAmongVectorLabelsFollowsHandleInvalid() {
+    Dataset<Row> data =
+        frame(
+            List.of(
+                RowFactory.create(Vectors.zeros(Fixtures.PIXELS), Vectors.dense(new double[] {4})),
+                RowFactory.create(Vectors.zeros(Fixtures.PIXELS), null)),
+            new StructType()
+                .add("image", SQLDataTypes.VectorType())
+                .add("class", SQLDataTypes.VectorType()));
+    NeuralNet estimator = new NeuralNet().setNet(NET).setDevice("cpu").setNewHead(true).setEpochs(1);
+    assertThatThrownBy(() -> estimator.fit(data))
+        .hasMessageStartingWith("column \"class\" has a null");
+    NeuralNetModel model = estimator.setHandleInvalid("skip").fit(data);
+    assertThat(model.summary().skippedRows()).isEqualTo(1);
+    assertThat(model.weights().get("scores/1")).hasSize(5);
   }
 
   @Test
