@@ -14,6 +14,7 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 
@@ -58,7 +59,8 @@ public record LabelRules(boolean amounts, List<String> classes, String type)
       }
       return new LabelRules(amounts, List.of(), "");
     }
-    var cells = new Cells(locale);
+    // The text of a typed number has a decimal point in every locale.
+    var cells = new Cells(label.dataType() instanceof NumericType ? "" : locale);
     Profile profile = Profile.of(data, List.of(label), cells).get(0);
     if (profile.filled() == 0) {
       throw new BadInputException(

@@ -156,6 +156,14 @@ class RulesTest {
   }
 
   @Test
+  void aLocaleDoesNotApplyToLabelsThatAreNumbersAlready() {
+    Dataset<Row> rows = column("0.5d, 1d, 1.125d");
+    assertThat(
+            LabelRules.infer(rows, rows.schema().apply(0), false, false, "de-DE", false, notes::add))
+        .isEqualTo(new LabelRules(false, List.of("0.5", "1", "1.125"), "double"));
+  }
+
+  @Test
   void bothStagesKeepSparksContract(@TempDir Path folder) throws IOException {
     var rules = new LabelRules(false, List.of("1", "2"), "bigint");
     Dataset<Row> rows = column("1, 2").selectExpr("x", "x - 1d as " + LabelDecoder.CLASS);
