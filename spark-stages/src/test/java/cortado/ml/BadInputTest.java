@@ -1,14 +1,13 @@
 package cortado.ml;
 
 import static cortado.ml.Fixtures.*;
+import static cortado.ml.Fixtures.settledBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import cortado.runtime.ExecutorRuntime;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -195,10 +194,5 @@ class BadInputTest {
             progress -> counts.add(Thread.currentThread() == caller ? frame(9).count() : -1))
         .fit(frame(40));
     assertThat(counts).containsExactly(9L, 9L, 9L);
-  }
-
-  private static long settledBytes() {
-    ExecutorRuntime.shared().freeModelsIdleFor(Duration.ZERO);
-    return ExecutorRuntime.shared().bytesInUse();
   }
 }

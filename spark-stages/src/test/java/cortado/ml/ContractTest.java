@@ -3,6 +3,7 @@ package cortado.ml;
 import static cortado.ml.Fixtures.SPARK;
 import static cortado.ml.Fixtures.column;
 import static cortado.ml.Fixtures.frame;
+import static cortado.ml.Fixtures.plan;
 import static cortado.ml.Fixtures.settings;
 import static cortado.ml.Tables.quickClassifier;
 import static cortado.ml.Tables.quickRegressor;
@@ -217,7 +218,7 @@ class ContractTest {
             .withColumnRenamed(stage.output, "first")
             .drop("prediction");
     Dataset<Row> chained = stage.model.transform(first).select("id", "first", stage.output);
-    assertThat(chained.queryExecution().executedPlan().toString()).contains("Score cortado_score");
+    assertThat(plan(chained)).contains("Score cortado_score");
     assertThat(
             column(
                 chained

@@ -1,6 +1,7 @@
 package cortado.ml;
 
 import static cortado.ml.Fixtures.*;
+import static cortado.ml.Fixtures.sparseRows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -12,12 +13,10 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import org.apache.spark.ml.functions;
-import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -96,18 +95,11 @@ class FitTest {
   @ValueSource(ints = {1, 2})
   void theWeightsDependOnTheRowsAndTheSeedAlone(int workers) {
     NeuralNetClassifier estimator = classifier().setNumWorkers(workers);
-    List<Row> rows = rows(50);
-    float[] expected = flat(estimator.fit(frame(rows, SCHEMA)).weights());
-    List<Row> sparse =
-        rows.stream()
-            .map(
-                row ->
-                    RowFactory.create(row.get(0), row.<DenseVector>getAs(1).toSparse(), row.get(2)))
-            .toList();
-    Dataset<Row> dense = frame(rows, SCHEMA);
+    Dataset<Row> dense = frame(50);
+    float[] expected = flat(estimator.fit(dense).weights());
     for (Dataset<Row> same :
         List.of(
-            frame(sparse, SCHEMA).repartition(7),
+            frame(sparseRows(50), SCHEMA).repartition(7),
             dense.filter("id >= 20").union(dense.filter("id < 20")).coalesce(1),
             dense.withColumn(
                 "features", functions.vector_to_array(dense.col("features"), "float32")),

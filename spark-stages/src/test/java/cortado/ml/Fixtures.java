@@ -1,6 +1,8 @@
 package cortado.ml;
 
+import cortado.runtime.ExecutorRuntime;
 import java.nio.FloatBuffer;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -11,6 +13,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.Params;
 import org.apache.spark.sql.Dataset;
@@ -18,11 +21,13 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
+import org.junit.jupiter.api.extension.BeforeAllCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** One local session for all tests, and a small problem: which third of a 6x6 image is brighter. */
 public final class Fixtures {
   public static final int PIXELS = 36;
-  public static final String BODY =
+  static final String BODY =
       """
       layer { name: "in" type: "Input" top: "image" top: "class"
         input_param { shape { dim: [1, 1, 6, 6] } shape { dim: 1 } } }
@@ -52,6 +57,14 @@ public final class Fixtures {
 
   private Fixtures() {}
 
+  /** Starts the session for tests that load or build a model before they have made any rows. */
+  static final class Session implements BeforeAllCallback {
+    @Override
+    public void beforeAll(ExtensionContext context) {
+      SparkSession.setActiveSession(SPARK);
+    }
+  }
+
   /** The rows are sorted by class. */
   public static List<Row> rows(int count) {
     var random = new SplittableRandom(count);
@@ -68,6 +81,13 @@ public final class Fixtures {
                           : (float) (random.nextGaussian() / 3 + (i / 12 == label ? 1 : 0)));
               return RowFactory.create(id, Vectors.dense(pixels), (double) label);
             })
+        .toList();
+  }
+
+  /** Returns those rows with sparse features. */
+  static List<Row> sparseRows(int count) {
+    return rows(count).stream()
+        .map(row -> RowFactory.create(row.get(0), row.<Vector>getAs(1).toSparse(), row.get(2)))
         .toList();
   }
 
@@ -121,6 +141,16 @@ public final class Fixtures {
     return job.jobIds().get(0);
   }
 
+  static String plan(Dataset<Row> data) {
+    return data.queryExecution().executedPlan().toString();
+  }
+
+  /** Returns the bytes that the runtime holds once it has freed all idle models. */
+  static long settledBytes() {
+    ExecutorRuntime.shared().freeModelsIdleFor(Duration.ZERO);
+    return ExecutorRuntime.shared().bytesInUse();
+  }
+
   /** Returns each defined Param's name, whether it is set, and its value. */
   static List<String> settings(Params stage) {
     return Stream.of(stage.params())
@@ -133,7 +163,7 @@ public final class Fixtures {
         .toList();
   }
 
-  public static double accuracy(Dataset<Row> predictions) {
+  static double accuracy(Dataset<Row> predictions) {
     return predictions.selectExpr("avg(cast(prediction = label as double))").first().getDouble(0);
   }
 }

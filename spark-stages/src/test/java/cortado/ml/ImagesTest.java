@@ -26,21 +26,15 @@ import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.StructType;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
+@ExtendWith(Fixtures.Session.class)
 class ImagesTest {
   private static final Path IMAGES = Path.of("src/test/resources/images");
   private static final StructType BYTES = new StructType().add("id", "int").add("image", "binary");
-
-  /** {@code pretrained} needs a session, also before a test has made rows. */
-  @BeforeAll
-  static void start() {
-    SparkSession.setActiveSession(Fixtures.SPARK);
-  }
 
   /** make.py has written the files, and what Pillow makes of them. */
   @Test

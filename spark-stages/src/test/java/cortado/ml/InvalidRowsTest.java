@@ -4,6 +4,7 @@ import static cortado.ml.Fixtures.SPARK;
 import static cortado.ml.Fixtures.column;
 import static cortado.ml.Fixtures.flat;
 import static cortado.ml.Fixtures.frame;
+import static cortado.ml.Fixtures.plan;
 import static cortado.ml.Tables.quickClassifier;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -51,7 +52,7 @@ class InvalidRowsTest {
     List<Double> clean = column(model.transform(Tables.table(0, 7)), "prediction");
     Dataset<Row> skipped = model.setHandleInvalid("skip").transform(frame(rows, Tables.SCHEMA));
     assertThat(skipped.schema()).isEqualTo(model.transformSchema(Tables.SCHEMA));
-    assertThat(skipped.queryExecution().executedPlan().toString())
+    assertThat(plan(skipped))
         .containsOnlyOnce("cortado_score");
     assertThat(skipped.collectAsList()).hasSize(7);
     assertThat(model.invalidRows()).isEqualTo(3);

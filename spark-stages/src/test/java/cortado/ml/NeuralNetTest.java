@@ -1,6 +1,7 @@
 package cortado.ml;
 
 import static cortado.ml.Fixtures.*;
+import static cortado.ml.Fixtures.plan;
 import static org.apache.spark.ml.functions.vector_to_array;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -36,7 +37,7 @@ class NeuralNetTest {
         .containsExactly("id", "features", "label", "copy");
     Dataset<Row> both =
         model.setOutput("code", "embedding").setOutput("copy", "again").transform(frame(3));
-    assertThat(both.queryExecution().executedPlan().toString())
+    assertThat(plan(both))
         .containsOnlyOnce("Score cortado_score");
     assertThat(
             List.of(

@@ -22,20 +22,14 @@ import org.apache.spark.ml.feature.StandardScaler;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.functions;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
+@ExtendWith(Fixtures.Session.class)
 class PersistenceTest {
   @TempDir Path folder;
-
-  /** Loading needs a session, also in a test that makes no rows. */
-  @BeforeAll
-  static void start() {
-    SparkSession.setActiveSession(SPARK);
-  }
 
   @Test
   void aPipelineIsSavedAndLoadedBeforeAndAfterFitting() throws IOException {

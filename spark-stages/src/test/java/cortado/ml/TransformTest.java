@@ -1,13 +1,13 @@
 package cortado.ml;
 
 import static cortado.ml.Fixtures.*;
+import static cortado.ml.Fixtures.plan;
+import static cortado.ml.Fixtures.settledBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
-import cortado.runtime.ExecutorRuntime;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.ml.attribute.Attribute;
@@ -204,16 +204,10 @@ class TransformTest {
   @Test
   void aLimitLeavesNoMemoryBehind() {
     model.transform(file).limit(1).collectAsList();
-    ExecutorRuntime.shared().freeModelsIdleFor(Duration.ZERO);
-    long before = ExecutorRuntime.shared().bytesInUse();
+    long before = settledBytes();
     for (int i = 0; i < 5; i++) {
       assertThat(model.transform(file).limit(1).collectAsList()).hasSize(1);
     }
-    ExecutorRuntime.shared().freeModelsIdleFor(Duration.ZERO);
-    assertThat(ExecutorRuntime.shared().bytesInUse()).isEqualTo(before);
-  }
-
-  private static String plan(Dataset<Row> data) {
-    return data.queryExecution().executedPlan().toString();
+    assertThat(settledBytes()).isEqualTo(before);
   }
 }

@@ -20,7 +20,6 @@ import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.functions;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -156,12 +155,8 @@ class ValidationTest {
         .containsExactly(new double[] {50, 50}, within(2.0));
     assertThat(summary.rowsSeen() + summary.evaluation().rows()).isEqualTo(400);
 
-    List<Row> sparse =
-        Fixtures.rows(30).stream()
-            .map(row -> RowFactory.create(row.get(0), row.<Vector>getAs(1).toSparse(), row.get(2)))
-            .toList();
     NeuralNetClassifier estimator = quickClassifier().setValidationFraction(0.3);
-    assertThat(flat(estimator.fit(frame(sparse, Fixtures.SCHEMA)).weights()))
+    assertThat(flat(estimator.fit(frame(Fixtures.sparseRows(30), Fixtures.SCHEMA)).weights()))
         .containsExactly(flat(estimator.fit(frame(30)).weights()));
   }
 
