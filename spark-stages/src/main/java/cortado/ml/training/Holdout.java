@@ -34,9 +34,7 @@ final class Holdout implements AutoCloseable {
         validation.task().blueprint().takesOneRow()
             ? 1
             : Math.min(assignment.schedule().largestShare(), BATCH_ROWS);
-    try (Batch batch = runtime.batch(validation.fields(), batchRows)) {
-      shard = Deck.spool(rows, count, batch);
-    }
+    shard = Spooler.spool(rows, count, validation.fields(), batchRows);
   }
 
   /** Returns this worker's sums for the flat weights that {@code state} begins with. */

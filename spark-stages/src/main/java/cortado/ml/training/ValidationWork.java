@@ -1,7 +1,5 @@
 package cortado.ml.training;
 
-import cortado.runtime.Batch;
-import cortado.runtime.ExecutorRuntime;
 import java.util.Iterator;
 import java.util.function.Supplier;
 import org.apache.spark.broadcast.Broadcast;
@@ -15,15 +13,7 @@ record ValidationWork(Assignment assignment, Broadcast<float[]> weights, Broadca
         .value()
         .lend(
             index,
-            () -> deck(index, rows),
+            () -> new Deck(assignment, index, rows.get()),
             deck -> deck.holdout().measure(weights.value(), assignment.hardware().placement()));
-  }
-
-  private Deck deck(int index, Supplier<Iterator<byte[]>> rows) {
-    try (Batch batch =
-        ExecutorRuntime.shared()
-            .batch(assignment.task().fields(), assignment.schedule().largestShare())) {
-      return new Deck(assignment, index, rows.get(), batch);
-    }
   }
 }

@@ -50,7 +50,7 @@ final class Worker implements AutoCloseable {
 
   Deck spool(Supplier<Iterator<byte[]>> rows) {
     long start = System.nanoTime();
-    var deck = new Deck(assignment, index, rows.get(), batch);
+    var deck = new Deck(assignment, index, rows.get());
     feed += System.nanoTime() - start;
     return deck;
   }
