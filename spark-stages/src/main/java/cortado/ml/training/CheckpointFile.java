@@ -6,12 +6,9 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.runtime.spec.BadInputException;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
-import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.List;
 import java.util.Map;
 import java.util.zip.Deflater;
@@ -31,7 +28,6 @@ final class CheckpointFile {
   private static final String VALIDATION = "validation.json";
   private static final String BEST = "best.f32";
   private static final int MAX_HEADER_BYTES = 1 << 28;
-  private static final int CHUNK_FLOATS = 1 << 14;
   private static final ObjectMapper JSON =
       new ObjectMapper().enable(DeserializationFeature.FAIL_ON_MISSING_CREATOR_PROPERTIES);
 
@@ -85,13 +81,7 @@ final class CheckpointFile {
   private static void writeFloats(ZipOutputStream zip, String name, float[] values)
       throws IOException {
     zip.putNextEntry(new ZipEntry(name));
-    ByteBuffer chunk =
-        ByteBuffer.allocate(Float.BYTES * CHUNK_FLOATS).order(ByteOrder.LITTLE_ENDIAN);
-    for (int at = 0, count; at < values.length; at += count) {
-      count = Math.min(values.length - at, CHUNK_FLOATS);
-      chunk.asFloatBuffer().put(values, at, count);
-      zip.write(chunk.array(), 0, count * Float.BYTES);
-    }
+    Floats.write(values, zip);
   }
 
   static Header readHeader(String name, InputStream in) throws IOException {
@@ -123,16 +113,7 @@ final class CheckpointFile {
 
   private static float[] readFloats(ZipInputStream zip, String name, int size) throws IOException {
     enter(zip, name);
-    float[] values = new float[size];
-    ByteBuffer chunk =
-        ByteBuffer.allocate(Float.BYTES * CHUNK_FLOATS).order(ByteOrder.LITTLE_ENDIAN);
-    for (int at = 0, count; at < size; at += count) {
-      count = Math.min(size - at, CHUNK_FLOATS);
-      if (zip.readNBytes(chunk.array(), 0, count * Float.BYTES) < count * Float.BYTES) {
-        throw new EOFException("its state has fewer than " + size + " floats");
-      }
-      chunk.asFloatBuffer().get(values, at, count);
-    }
+    float[] values = Floats.read(zip, size);
     // Reading up to the entry's end is also what checks its CRC.
     if (zip.read() >= 0) {
       throw new IOException("its state has more than " + size + " floats");

@@ -90,7 +90,7 @@ public record Fit(
     identity.put("gradientPrecision", teamwork.gradientPrecision());
     identity.put("the number of rows", String.valueOf(census.rows()));
     identity.put("the checksum of the rows", Long.toHexString(census.checksum()));
-    identity.put("the checksum of the first weights", Long.toHexString(Snapshot.checksum(weights)));
+    identity.put("the checksum of the first weights", Long.toHexString(Floats.checksum(weights)));
     if (held != null) {
       identity.put(VALIDATION_KEY, held.validation.metric());
       identity.put("patience", String.valueOf(held.validation.patience()));

@@ -2,11 +2,8 @@ package cortado.ml.training;
 
 import cortado.runtime.TrainingTask;
 import cortado.runtime.spec.BadInputException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.List;
-import java.util.zip.CRC32C;
 
 /**
  * All that a fit needs to go on from the end of a step. Nothing changes it.
@@ -44,16 +41,5 @@ record Snapshot(
           "the weights and the solver's state take %d bytes; the limit is %d: half of the driver's heap, and at most 8 GiB"
               .formatted(bytes, limit));
     }
-  }
-
-  static long checksum(float[] values) {
-    var sum = new CRC32C();
-    ByteBuffer chunk = ByteBuffer.allocate(1 << 14).order(ByteOrder.LITTLE_ENDIAN);
-    for (int at = 0, count; at < values.length; at += count) {
-      count = Math.min(values.length - at, chunk.capacity() / Float.BYTES);
-      chunk.asFloatBuffer().put(values, at, count);
-      sum.update(chunk.array(), 0, count * Float.BYTES);
-    }
-    return sum.getValue();
   }
 }
