@@ -66,8 +66,11 @@ final class Aggregator {
     for (Link link : links) {
       link.receive(kind, total, 0, count, !link.equals(first));
     }
-    for (int i = 0; i < links.size() && links.size() > 1; i++) {
-      links.get(i).send(kind, total, 0, count);
+    // A lone worker has the total already, and waits for no answer.
+    if (links.size() > 1) {
+      for (Link link : links) {
+        link.send(kind, total, 0, count);
+      }
     }
   }
 

@@ -36,7 +36,6 @@ final class CheckpointFolder implements Checkpoints {
   private static final Pattern NAME =
       Pattern.compile("fit-([0-9a-f]{16})-(\\d{1,18})(-done)?\\.zip");
   private static final int DIFFERENCES_SHOWN = 5;
-
   private static final int POLL_MILLIS = 250;
 
   private record Entry(Path path, String fit, long batches, boolean done) {}
@@ -162,7 +161,6 @@ final class CheckpointFolder implements Checkpoints {
 
   /** Keeps the checkpoint before this one too, in case this one is damaged later. */
   private void write(Snapshot snapshot, boolean last) throws IOException {
-
     String prefix = "fit-" + id + "-";
     Path partial = new Path(folder, prefix + UUID.randomUUID() + ".partial");
     Path whole = new Path(folder, prefix + snapshot.batches() + (last ? "-done.zip" : ".zip"));

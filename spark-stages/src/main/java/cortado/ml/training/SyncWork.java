@@ -19,16 +19,14 @@ import org.slf4j.LoggerFactory;
 record SyncWork(Assignment assignment, Ticket ticket, long from) implements WorkerRdd.Work {
   private static final Logger LOG = LoggerFactory.getLogger(SyncWork.class);
 
-  /** How a task ended. Trouble is a result, since Spark would retry a lone task that failed. */
-  record Ending(Kind kind, String text) implements Serializable {
-    enum Kind {
-      FINISHED,
-      DROPPED,
-      FAULT
-    }
-
+  /**
+   * How a task ended. Trouble is a result, since Spark would retry a lone task that failed.
+   *
+   * @param text the trouble, or else where the worker trained; empty if the driver hung up on it
+   */
+  record Ending(boolean troubled, String text) implements Serializable {
     void requireNoTrouble() {
-      if (kind == Kind.FAULT) {
+      if (troubled) {
         throw new Job.Failure(text, null);
       }
     }
@@ -37,10 +35,10 @@ record SyncWork(Assignment assignment, Ticket ticket, long from) implements Work
   @Override
   public Ending run(int index, Supplier<Iterator<byte[]>> rows) {
     try (var uplink = new Uplink(ticket, index, assignment.teamwork().halvesGradients())) {
-      return new Ending(Ending.Kind.FINISHED, train(index, rows, uplink));
+      return new Ending(/* troubled= */ false, train(index, rows, uplink));
     } catch (Uplink.Dropped e) {
       LOG.info("Worker {} stops: {}", index, e.getMessage());
-      return new Ending(Ending.Kind.DROPPED, "");
+      return new Ending(/* troubled= */ false, "");
     } catch (RuntimeException | LinkageError e) {
       if (e instanceof TaskKilledException || ExecutorRuntime.isForUsers(e)) {
         throw e;
@@ -48,7 +46,7 @@ record SyncWork(Assignment assignment, Ticket ticket, long from) implements Work
       LOG.error("Worker {} failed", index, e);
       // Spark runs a lone task again, and that attempt finds the port closed.
       return new Ending(
-          Ending.Kind.FAULT,
+          /* troubled= */ true,
           TaskContext.get().attemptNumber() > 0 && e instanceof UncheckedIOException
               ? "the worker was lost; Spark's failed task says why"
               : "worker " + index + " failed: " + e);

@@ -18,9 +18,8 @@ public record Teamwork(
     int maxRestarts,
     int workerTimeoutSeconds)
     implements Serializable {
-  static final String SYNC = "sync";
   static final String ROUNDS = "rounds";
-  public static final List<String> AGGREGATIONS = List.of(SYNC, ROUNDS);
+  public static final List<String> AGGREGATIONS = List.of("sync", ROUNDS);
   public static final List<String> PRECISIONS = List.of("float32", "bf16");
 
   boolean halvesGradients() {
