@@ -57,8 +57,8 @@ final class CheckpointFolder implements Checkpoints {
     try {
       folder = new Path(tenant.folder());
       // A second file with a checksum could not be renamed in the same instant.
-      files = HadoopStorage.withoutChecksums(folder.getFileSystem(hadoop));
-    } catch (IOException | IllegalArgumentException e) {
+      files = HadoopStorage.withoutChecksums(HadoopStorage.fileSystem(folder, hadoop));
+    } catch (IllegalArgumentException e) {
       throw unusable(tenant.folder(), e);
     }
     id = DigestUtils.sha256Hex(new TreeMap<>(identity).toString()).substring(0, 16);

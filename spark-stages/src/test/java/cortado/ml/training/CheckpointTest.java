@@ -36,6 +36,7 @@ import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 import org.apache.commons.io.FileUtils;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
 import org.apache.spark.ml.tuning.CrossValidator;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
@@ -380,6 +381,18 @@ class CheckpointTest {
       assertThatThrownBy(() -> estimator().setCheckpointDir(name).fit(frame(9)))
           .isInstanceOf(IllegalArgumentException.class)
           .hasMessageStartingWith("checkpointDir \"" + name + "\" cannot be used");
+    }
+  }
+
+  @Test
+  void aFolderWhoseConnectorIsMissingIsRefused() {
+    var hadoop = new Configuration();
+    hadoop.set("fs.cloud.impl", "no.such.Connector");
+    try (var tenant = new Tenant("cloud:///fits")) {
+      assertThatThrownBy(() -> new CheckpointFolder(tenant, hadoop, Map.of(), note -> {}))
+          .isInstanceOf(IllegalArgumentException.class)
+          .hasMessageStartingWith("checkpointDir \"cloud:///fits\" cannot be used")
+          .hasMessageContaining("no.such.Connector");
     }
   }
 
