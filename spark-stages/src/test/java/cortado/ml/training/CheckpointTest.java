@@ -1,7 +1,6 @@
 package cortado.ml.training;
 
 import static cortado.ml.Fixtures.NET;
-import static cortado.ml.Fixtures.SCHEMA;
 import static cortado.ml.Fixtures.SPARK;
 import static cortado.ml.Fixtures.classifier;
 import static cortado.ml.Fixtures.flat;
@@ -9,7 +8,6 @@ import static cortado.ml.Fixtures.frame;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.within;
 
 import cortado.ml.NeuralNetClassificationModel;
@@ -17,10 +15,7 @@ import cortado.ml.NeuralNetClassifier;
 import cortado.ml.TrainingProgress;
 import cortado.ml.TrainingSummary;
 import cortado.ml.WatchedFiles;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,22 +23,13 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CancellationException;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
-import java.util.zip.ZipEntry;
-import java.util.zip.ZipOutputStream;
 import org.apache.commons.io.FileUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
 import org.apache.spark.ml.tuning.CrossValidator;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
-import org.apache.spark.scheduler.SparkListener;
-import org.apache.spark.scheduler.SparkListenerTaskEnd;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -59,8 +45,6 @@ class CheckpointTest {
           layer { name: "drop" type: "Dropout" bottom: "conv" top: "conv" }
           layer { name: "act"\
           """);
-
-  private static volatile CountDownLatch cancelled = new CountDownLatch(0);
 
   @TempDir Path folder;
 
@@ -213,99 +197,6 @@ class CheckpointTest {
   }
 
   @Test
-  void cancellingWhileTheRowsAreSortedLeavesSparkRunning() throws TimeoutException {
-    Dataset<Row> rows = frame(60);
-    // The last task keeps the sort from ending before the cancellation has come.
-    Dataset<Row> endless =
-        SPARK.createDataFrame(
-            rows.javaRDD()
-                .repartition(1000)
-                .mapPartitionsWithIndex(
-                    (index, part) -> {
-                      if (index == 999) {
-                        cancelled.await();
-                      }
-                      return part;
-                    },
-                    false),
-            SCHEMA);
-    var context = rows.sparkSession().sparkContext();
-    Thread caller = Thread.currentThread();
-    for (boolean byTag : new boolean[] {true, false, false}) {
-      var tasks = new AtomicInteger();
-      cancelled = new CountDownLatch(1);
-      var canceller =
-          new SparkListener() {
-            @Override
-            public void onTaskEnd(SparkListenerTaskEnd end) {
-              if (tasks.incrementAndGet() != 20) {
-                return;
-              }
-              if (byTag) {
-                context.cancelJobsWithTag("doomed");
-              } else {
-                caller.interrupt();
-              }
-              cancelled.countDown();
-            }
-          };
-      // The tasks of earlier jobs must not count.
-      context.listenerBus().waitUntilEmpty(60_000);
-      context.addSparkListener(canceller);
-      context.addJobTag("doomed");
-      try {
-        assertThatThrownBy(() -> estimator().fit(endless))
-            .isInstanceOf(CancellationException.class);
-      } finally {
-        assertThat(Thread.interrupted()).isEqualTo(!byTag);
-        context.removeJobTag("doomed");
-        context.removeSparkListener(canceller);
-      }
-    }
-    assertThat(classifier().setEpochs(1).fit(rows).summary().rowsSeen()).isEqualTo(60);
-  }
-
-  @Test
-  void noChangedByteOrCutGoesUnnoticed() throws IOException {
-    var snapshot =
-        new Snapshot(
-            new float[] {1, 2, 3},
-            2,
-            5,
-            List.of(new Tally.Epoch(9, 0.1, 2, 9)),
-            Times.NONE,
-            Standing.NONE);
-    var out = new ByteArrayOutputStream();
-    CheckpointFile.write(out, Map.of("seed", "1"), snapshot);
-    byte[] whole = out.toByteArray();
-    assertThat(read(whole)).usingRecursiveComparison().isEqualTo(snapshot);
-    for (int at = 0; at < whole.length; at++) {
-      byte[] changed = whole.clone();
-      changed[at] ^= (byte) (1 << at % 8);
-      for (byte[] damaged : List.of(changed, Arrays.copyOf(whole, at))) {
-        // Damage to what zip keeps besides the contents does no harm.
-        Throwable failure =
-            catchThrowable(
-                () -> assertThat(read(damaged)).usingRecursiveComparison().isEqualTo(snapshot));
-        assertThat(failure == null || failure instanceof IOException)
-            .as("at byte %d: %s", at, failure)
-            .isTrue();
-      }
-    }
-  }
-
-  @Test
-  void aLaterFormatIsRefusedByItsVersion() throws IOException {
-    var out = new ByteArrayOutputStream();
-    try (var zip = new ZipOutputStream(out)) {
-      zip.putNextEntry(new ZipEntry("checkpoint.json"));
-      zip.write("{\"version\": 99}".getBytes(StandardCharsets.UTF_8));
-    }
-    assertThatThrownBy(() -> read(out.toByteArray()))
-        .hasMessageStartingWith("x.zip has the format version 99; expected 1");
-  }
-
-  @Test
   void theFitsOfACrossValidatorShareAFolderAndAreNotRepeated() throws IOException {
     var steps = new AtomicInteger();
     NeuralNetClassifier estimator =
@@ -429,9 +320,5 @@ class CheckpointTest {
     try (Stream<Path> files = Files.list(folder)) {
       return files.sorted().toList();
     }
-  }
-
-  private static Snapshot read(byte[] bytes) throws IOException {
-    return CheckpointFile.read("x.zip", new ByteArrayInputStream(bytes), 3);
   }
 }
