@@ -1,6 +1,5 @@
 package cortado.ml.cli;
 
-import cortado.ml.internals.HadoopStorage;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.net.URI;
@@ -36,7 +35,7 @@ final class DataFiles {
 
   DataFiles(SparkSession session, List<Path> roots) throws IOException {
     for (Path root : roots) {
-      list(HadoopStorage.fileSystem(root, session.sparkContext().hadoopConfiguration()), root);
+      list(UserPaths.fileSystem(session, root), root);
     }
   }
 

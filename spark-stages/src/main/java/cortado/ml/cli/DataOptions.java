@@ -1,7 +1,6 @@
 package cortado.ml.cli;
 
 import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.HadoopStorage;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.text.DecimalFormatSymbols;
@@ -99,8 +98,8 @@ final class DataOptions {
 
   /** Returns what {@code --data} names: itself, or the matches of its glob. */
   List<Path> roots(SparkSession session) throws IOException {
-    Path path = Destination.path("--data", data);
-    FileSystem files = HadoopStorage.fileSystem(path, session.sparkContext().hadoopConfiguration());
+    Path path = UserPaths.parse("--data", data);
+    FileSystem files = UserPaths.fileSystem(session, path);
     FileStatus[] found =
         files.exists(path) ? new FileStatus[] {files.getFileStatus(path)} : files.globStatus(path);
     if (found == null || found.length == 0) {

@@ -1,7 +1,6 @@
 package cortado.ml.cli;
 
 import cortado.ml.NeuralNetClassifier;
-import cortado.ml.internals.HadoopStorage;
 import cortado.runtime.ExecutorRuntime;
 import cortado.runtime.Placement;
 import cortado.runtime.cli.DeviceOption;
@@ -76,9 +75,8 @@ final class DemoCommand extends Subcommand {
     Path scratch = Files.createTempDirectory("cortado-demo-");
     try (SparkSession session = spark.session("Cortado demo")) {
       String folder = out == null ? scratch.resolve("pipeline").toString() : out;
-      var path = Destination.path("--out", folder);
-      if (HadoopStorage.fileSystem(path, session.sparkContext().hadoopConfiguration())
-          .exists(path)) {
+      var path = UserPaths.parse("--out", folder);
+      if (UserPaths.fileSystem(session, path).exists(path)) {
         throw new BadInputException("--out " + folder + " already exists; expected a new folder");
       }
       String place =

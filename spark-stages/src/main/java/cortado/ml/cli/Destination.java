@@ -36,7 +36,7 @@ final class Destination implements AutoCloseable {
   Destination(Configuration configuration, String out, boolean overwrite, List<Path> used)
       throws IOException {
     this.overwrite = overwrite;
-    Path path = path("--out", out);
+    Path path = UserPaths.parse("--out", out);
     // A checksum file beside a CSV would make Spark refuse it once it has been edited.
     files = HadoopStorage.withoutChecksums(HadoopStorage.fileSystem(path, configuration));
     target = files.makeQualified(path);
@@ -51,14 +51,6 @@ final class Destination implements AutoCloseable {
       }
     } catch (IOException e) {
       throw new BadInputException("--out " + out + " cannot be written: " + e.getMessage(), e);
-    }
-  }
-
-  static Path path(String flag, String name) {
-    try {
-      return new Path(name);
-    } catch (IllegalArgumentException e) {
-      throw new BadInputException(flag + " \"" + name + "\" is not a path: " + e.getMessage(), e);
     }
   }
 

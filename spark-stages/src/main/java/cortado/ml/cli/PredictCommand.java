@@ -64,7 +64,7 @@ final class PredictCommand extends SparkCommand {
               + "\"; expected a name that ends in .csv, .tsv or .json, or a folder for Parquet");
     }
     List<Path> inputs = new ArrayList<>(data.roots(session));
-    inputs.add(Destination.path("--model", model.folder));
+    inputs.add(UserPaths.parse("--model", model.folder));
     try (var destination =
         new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, inputs)) {
       SavedPipeline pipeline = model.load(session);

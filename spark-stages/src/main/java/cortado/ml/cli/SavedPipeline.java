@@ -3,7 +3,6 @@ package cortado.ml.cli;
 import cortado.ml.NetModel;
 import cortado.ml.NeuralNetPredictorParams;
 import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.HadoopStorage;
 import cortado.ml.tables.TableEncoder;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
@@ -26,9 +25,8 @@ import org.apache.spark.sql.types.StructField;
  */
 record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
   static SavedPipeline load(SparkSession session, String flag, String folder) throws IOException {
-    var metadata = new Path(Destination.path(flag, folder), "metadata");
-    if (!HadoopStorage.fileSystem(metadata, session.sparkContext().hadoopConfiguration())
-        .exists(metadata)) {
+    var metadata = new Path(UserPaths.parse(flag, folder), "metadata");
+    if (!UserPaths.fileSystem(session, metadata).exists(metadata)) {
       throw new BadInputException(
           flag + " " + folder + " is not a saved model; expected a folder such as train writes");
     }

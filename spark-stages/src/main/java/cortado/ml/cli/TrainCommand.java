@@ -94,7 +94,7 @@ final class TrainCommand extends SparkCommand {
     List<Path> used = new ArrayList<>(data.roots(session));
     Stream.concat(Stream.of(net, solver, weights), Settings.paths(settings))
         .filter(name -> !name.isEmpty())
-        .forEach(name -> used.add(Destination.path("the file", name)));
+        .forEach(name -> used.add(UserPaths.parse("the file", name)));
     try (var destination =
         new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, used)) {
       SavedPipeline initial = initial(session);
@@ -145,7 +145,7 @@ final class TrainCommand extends SparkCommand {
       return null;
     }
     var path = new Path(weights);
-    var files = HadoopStorage.fileSystem(path, session.sparkContext().hadoopConfiguration());
+    var files = UserPaths.fileSystem(session, path);
     return files.exists(path) && files.getFileStatus(path).isDirectory()
         ? SavedPipeline.load(session, "--weights", weights)
         : null;
