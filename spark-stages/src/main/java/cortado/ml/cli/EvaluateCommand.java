@@ -54,7 +54,7 @@ final class EvaluateCommand extends SparkCommand {
               + model.folder
               + " has no label to be measured against; expected a classifier or a regressor");
     }
-    Dataset<Row> rows = pipeline.read(session, this, err()::println);
+    Dataset<Row> rows = pipeline.read(session, data, device.name(), err()::println);
     Optional<TableEncoder> encoder = pipeline.stage(TableEncoder.class);
     if (encoder.isPresent()) {
       TableEncoder table = encoder.get();
@@ -62,14 +62,11 @@ final class EvaluateCommand extends SparkCommand {
           data.column(
               rows, "--label", label == null ? table.getOrDefault(table.labelCol()) : label);
       table.set(table.labelCol(), labels.name());
-      Thousands.requireClearTargets(rows, table, data);
-      requireLabels(table.transform(rows), labels, table.getOrDefault(table.labelRules()));
-      names.put(TableEncoder.LABEL, labels.name());
-      names.put(TableEncoder.WEIGHT, table.getOrDefault(table.weightCol()));
+      encodeLabelled(rows, table, labels);
     } else if (label != null) {
       predictor.set(predictor.labelCol(), label);
     }
-    Dataset<Row> encoded = pipeline.transform(rows, false);
+    Dataset<Row> encoded = pipeline.prepare(rows);
     Evaluation evaluation =
         predictor instanceof NeuralNetClassificationModel classifier
             ? classifier.evaluate(encoded)

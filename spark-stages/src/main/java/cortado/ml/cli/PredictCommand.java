@@ -50,8 +50,8 @@ final class PredictCommand extends SparkCommand {
     try (var destination =
         new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, inputs)) {
       SavedPipeline pipeline = model.load(session);
-      Dataset<Row> rows = pipeline.read(session, this, err()::println);
-      Dataset<Row> scored = pipeline.transform(rows, true);
+      Dataset<Row> rows = pipeline.read(session, data, device.name(), err()::println);
+      Dataset<Row> scored = pipeline.transform(rows);
       Set<String> given = Set.of(rows.columns());
       // Images stay in their files, and text is no place for them.
       List<String> images =

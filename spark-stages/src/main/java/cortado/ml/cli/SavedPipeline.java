@@ -63,10 +63,9 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
   }
 
   /** Reads the command's rows, and sets the stages up for them. */
-  Dataset<Row> read(SparkSession session, SparkCommand command, Consumer<String> say)
+  Dataset<Row> read(SparkSession session, DataOptions data, String device, Consumer<String> say)
       throws IOException {
-    DataOptions data = command.data;
-    model.setDevice(command.device.name()).setHandleInvalid(data.handleInvalid);
+    model.setDevice(device).setHandleInvalid(data.handleInvalid);
     Optional<TableEncoder> encoder = stage(TableEncoder.class);
     int width =
         model instanceof PredictionModel<?, ?> predictor
@@ -112,18 +111,25 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
 
   private boolean accepts(Dataset<Row> rows) {
     try {
-      transform(rows, true);
+      transform(rows);
       return true;
     } catch (BadInputException missing) {
       return false;
     }
   }
 
-  /** Applies the stages: all of them, or those before the model. */
-  Dataset<Row> transform(Dataset<Row> rows, boolean all) {
+  Dataset<Row> transform(Dataset<Row> rows) {
+    return apply(stages, rows);
+  }
+
+  /** Applies only the stages before the model. */
+  Dataset<Row> prepare(Dataset<Row> rows) {
+    return apply(stages.subList(0, stages.indexOf((Transformer) model)), rows);
+  }
+
+  private static Dataset<Row> apply(List<Transformer> stages, Dataset<Row> rows) {
     Dataset<Row> result = rows;
-    for (Transformer stage :
-        all ? stages : stages.subList(0, stages.indexOf((Transformer) model))) {
+    for (Transformer stage : stages) {
       try {
         result = stage.transform(result);
       } catch (BadInputException e) {

@@ -32,13 +32,14 @@ abstract class SparkCommand extends Subcommand {
   @Mixin SparkOption spark = new SparkOption();
 
   /** The user's name for each column that the pipeline adds, for messages. */
-  final Map<String, String> names = new HashMap<>();
+  private final Map<String, String> names = new HashMap<>();
 
   abstract void run(SparkSession session) throws IOException;
 
   /** A session that the caller has started stays open. */
   @Override
   public final Integer call() throws IOException {
+    // Each refuses a bad value of its flag, which need not wait for Spark to start.
     var unused = List.of(device.name(), data.isLenient(), data.locale());
     boolean own = SparkSession.getDefaultSession().isEmpty();
     SparkSession session = own ? spark.session("Cortado") : SparkSession.active().newSession();
@@ -75,13 +76,22 @@ abstract class SparkCommand extends Subcommand {
         text.lines().limit(3).collect(joining(" ")).replaceAll("\\p{Cntrl}", " "), 400);
   }
 
+  /** Encodes rows that have labels, and refuses labels and weights that cannot be read. */
+  final Dataset<Row> encodeLabelled(Dataset<Row> rows, TableEncoder encoder, StructField label) {
+    Thousands.requireClearTargets(rows, encoder, data);
+    Dataset<Row> encoded = encoder.transform(rows);
+    names.put(TableEncoder.LABEL, label.name());
+    names.put(TableEncoder.WEIGHT, encoder.getOrDefault(encoder.weightCol()));
+    if (!data.isLenient()) {
+      requireLabels(encoded, label, encoder.getOrDefault(encoder.labelRules()));
+    }
+    return encoded;
+  }
+
   /** Refuses a row whose label the encoder has made null. */
-  final void requireLabels(Dataset<Row> encoded, StructField label, LabelRules rules) {
+  private static void requireLabels(Dataset<Row> encoded, StructField label, LabelRules rules) {
     Column given = Internals.column(label.name()).cast(DataTypes.StringType);
-    for (Row row :
-        data.isLenient()
-            ? List.<Row>of()
-            : encoded.filter(TableEncoder.LABEL + " is null").select(given).takeAsList(1)) {
+    for (Row row : encoded.filter(TableEncoder.LABEL + " is null").select(given).takeAsList(1)) {
       throw new BadInputException(
           "column \"%s\" has %s; expected %s. --handle-invalid skip leaves such rows out"
               .formatted(

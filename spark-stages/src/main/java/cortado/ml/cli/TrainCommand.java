@@ -112,9 +112,7 @@ final class TrainCommand extends SparkCommand {
       TableEncoder encoder = encoder(session, rows, labels, initial);
       LabelRules rules = encoder.getOrDefault(encoder.labelRules());
       Thousands.requireClearFeatures(rows, encoder, data);
-      Thousands.requireClearTargets(rows, encoder, data);
-      Dataset<Row> encoded = encoder.transform(rows);
-      requireLabels(encoded, labels, rules);
+      Dataset<Row> encoded = encodeLabelled(rows, encoder, labels);
       describe(encoder.getOrDefault(encoder.featureRules()), labels.name(), rules);
 
       boolean decoded = !rules.type().isEmpty();
@@ -200,8 +198,6 @@ final class TrainCommand extends SparkCommand {
             .map(table -> table.getOrDefault(table.labelRules()))
             .orElseGet(
                 () -> columns.labelRules(data, rows, labels, ownNet && !newHead, err()::println)));
-    names.put(TableEncoder.LABEL, labels.name());
-    names.put(TableEncoder.WEIGHT, columns.weight);
     return encoder;
   }
 
@@ -226,7 +222,6 @@ final class TrainCommand extends SparkCommand {
       if (start != null) {
         classifier.setInitialModel(as(NeuralNetClassificationModel.class, start));
       }
-
       return configured(classifier, encoder, start == null).fit(rows);
     }
   }
@@ -234,15 +229,15 @@ final class TrainCommand extends SparkCommand {
   private <M> M as(Class<M> type, NetModel<?> model) {
     if (!type.isInstance(model)) {
       throw new BadInputException(
-          "--weights %s holds a %s; expected a %s for this task, or a caffemodel"
+          "--weights %s holds a %s; expected a %s for this task, a caffemodel or an ONNX model"
               .formatted(weights, model.getClass().getSimpleName(), type.getSimpleName()));
     }
     return type.cast(model);
   }
 
   private <E extends NeuralNetSetters<E> & NeuralNetPredictorSetters<E>> E configured(
-      E stage, TableEncoder encoder, boolean caffemodel) {
-    stage.setWeightsFile(caffemodel ? weights : "");
+      E stage, TableEncoder encoder, boolean weightsAreAFile) {
+    stage.setWeightsFile(weightsAreAFile ? weights : "");
     stage.set(stage.featuresCol(), encoder.featuresCol()).set(stage.labelCol(), TableEncoder.LABEL);
     stage
         .setCategoricalCols(encoder.categoricalCols())
