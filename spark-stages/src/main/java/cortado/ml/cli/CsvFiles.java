@@ -32,6 +32,7 @@ final class CsvFiles {
   private final String source;
   private final Map<String, String> options;
 
+  /** Adds the defaults to {@code options}. {@code source} names the files in a message. */
   CsvFiles(String source, List<String> files, Map<String, String> options) {
     this.source = source;
     this.options = options;

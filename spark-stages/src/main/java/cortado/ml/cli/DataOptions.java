@@ -62,7 +62,7 @@ final class DataOptions {
   }
 
   /** Returns the reader's options, whose names have no letter case. */
-  Map<String, String> options() {
+  private Map<String, String> options() {
     Map<String, String> options = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     options.putAll(given);
     return options;
@@ -70,8 +70,7 @@ final class DataOptions {
 
   String locale() {
     String tag = options().getOrDefault("locale", "");
-    if (!tag.isEmpty()
-        && !LocaleUtils.isAvailableLocale(Locale.forLanguageTag(tag.replace('_', '-')))) {
+    if (!tag.isEmpty() && !LocaleUtils.isAvailableLocale(localeOf(tag))) {
       throw new BadInputException(
           "--option locale is \"" + tag + "\"; expected a language tag, such as de-DE or en-US");
     }
@@ -79,8 +78,11 @@ final class DataOptions {
   }
 
   char decimalSeparator() {
-    return DecimalFormatSymbols.getInstance(Locale.forLanguageTag(locale().replace('_', '-')))
-        .getDecimalSeparator();
+    return DecimalFormatSymbols.getInstance(localeOf(locale())).getDecimalSeparator();
+  }
+
+  private static Locale localeOf(String tag) {
+    return Locale.forLanguageTag(tag.replace('_', '-'));
   }
 
   /** Returns what the options say stands between the cells of a CSV. */

@@ -102,11 +102,7 @@ south;y;0,3;lots
     Files.writeString(out, "earlier");
     Run.of(command).isRefused("column \"in.come\" has \"lots\"", "--option 'nullValue=lots'");
     assertThat(out).hasContent("earlier");
-    assertThat(
-            Run.of(
-                    Stream.concat(Stream.of(command), Stream.of("--handle-invalid", "keep"))
-                        .toArray())
-                .success())
+    assertThat(Run.with(command, "--handle-invalid", "keep").success())
         .contains("1 invalid rows have no prediction");
     List<String> lines = Files.readAllLines(out);
     assertThat(lines.get(0))
@@ -345,7 +341,7 @@ south;y;0,3;lots
     Object[] train = {
       "train", "--data", root, "--out", saved, "--epochs", 10, "--set", "imageResize=8"
     };
-    Run.of(Stream.concat(Stream.of(train), Stream.of("--set", "validationFraction=0.5")).toArray())
+    Run.with(train, "--set", "validationFraction=0.5")
         .isRefused(
             "1 of 10 files are left out",
             "Thumbs.db",
@@ -354,9 +350,7 @@ south;y;0,3;lots
             "--handle-invalid skip");
     Files.createFile(root.resolve("red 100%/empty.png"));
     Run.of(train).isRefused("empty.png is empty", "--handle-invalid skip");
-    assertThat(
-            Run.of(Stream.concat(Stream.of(train), Stream.of("--handle-invalid", "skip")).toArray())
-                .success())
+    assertThat(Run.with(train, "--handle-invalid", "skip").success())
         .contains("blue, red 100%", "Skipped 2 invalid", "accuracy 1.0000 on 8 rows");
     Run.of(
             "predict",

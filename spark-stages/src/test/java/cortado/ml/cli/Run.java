@@ -25,6 +25,11 @@ record Run(int status, String out, String err) {
     return new Run(status, out.toString(), err.toString());
   }
 
+  /** Runs a command with more arguments at its end. */
+  static Run with(Object[] command, Object... more) {
+    return of(Stream.concat(Stream.of(command), Stream.of(more)).toArray());
+  }
+
   String success() {
     assertThat(status).as(err).isZero();
     return out;
