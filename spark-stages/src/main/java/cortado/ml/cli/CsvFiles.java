@@ -150,9 +150,8 @@ final class CsvFiles {
   }
 
   private void refuse(List<String> header, Row row) {
-    IntStream.range(0, row.size())
-        .filter(i -> !row.isNullAt(i))
-        .forEach(i -> requireDecoded(row.getString(i)));
+    // The column of a partition such as year=2024 is not text.
+    IntStream.range(0, row.size()).forEach(i -> requireDecoded(String.valueOf(row.get(i))));
     if (header.size() == 1) {
       throw title(header, false);
     }

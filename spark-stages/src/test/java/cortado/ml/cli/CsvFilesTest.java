@@ -153,7 +153,7 @@ class CsvFilesTest {
 
   @Test
   void aPartitionedFolderAddsItsColumns() throws IOException {
-    Path part = Files.createDirectories(folder.resolve("town=Bonn")).resolve("a.csv");
+    Path part = Files.createDirectories(folder.resolve("year=2024/town=Bonn")).resolve("a.csv");
     Files.writeString(part, "size,label\n1.5,yes\n,\n");
     assertThat(read(folder, List.of())).containsExactly("[[1.5],bonn,1.0]");
     Files.writeString(part, "size,label\n1.5,yes\n2,no,more\n");
