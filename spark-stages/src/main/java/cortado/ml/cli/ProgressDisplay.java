@@ -1,11 +1,11 @@
 package cortado.ml.cli;
 
 import cortado.ml.TrainingProgress;
+import java.time.Duration;
 import java.util.Locale;
 import java.util.function.Consumer;
 import me.tongfei.progressbar.ProgressBar;
 import me.tongfei.progressbar.ProgressBarBuilder;
-import me.tongfei.progressbar.ProgressBarStyle;
 import me.tongfei.progressbar.ProgressState;
 import org.jspecify.annotations.Nullable;
 
@@ -20,12 +20,10 @@ final class ProgressDisplay implements Consumer<TrainingProgress>, AutoCloseable
   @Override
   public void accept(TrainingProgress progress) {
     if (bar == null) {
-      ProgressBarBuilder builder =
+      bar =
           new ProgressBarBuilder()
               .setInitialMax(progress.totalSteps())
-              .setStyle(ProgressBarStyle.ASCII);
-      bar =
-          builder
+              .startsFrom(progress.step(), Duration.ZERO)
               .setUpdateIntervalMillis(UPDATE_MILLIS)
               .setRenderer(ProgressDisplay::render)
               .build();
@@ -52,16 +50,21 @@ final class ProgressDisplay implements Consumer<TrainingProgress>, AutoCloseable
         rate);
   }
 
+  /** A resumed fit has spent the time only on the steps after {@code first}. */
+  static long secondsLeft(Duration spent, long first, long step, long last) {
+    return step == first ? 0 : Math.round(spent.toMillis() / 1e3 * (double) (last - step) / (double) (step - first));
+  }
+
   /** The library's own line needs more than 80 columns, and cuts the figures off first. */
   private static String render(ProgressState state, int columns) {
-    double done = state.getNormalizedProgress();
     long left =
-        done == 0 ? 0 : Math.round(state.getElapsedAfterStart().toSeconds() * (1 - done) / done);
+        secondsLeft(
+            state.getElapsedAfterStart(), state.getStart(), state.getCurrent(), state.getMax());
     String figures =
         String.format(
             Locale.ROOT, " %s %d:%02d left", state.getExtraMessage(), left / 60, left % 60);
     int width = Math.max(Math.min(columns - figures.length() - 2, 40), 5);
-    int filled = (int) (done * width);
+    int filled = (int) (state.getNormalizedProgress() * width);
     return "[" + "=".repeat(filled) + " ".repeat(width - filled) + "]" + figures;
   }
 

@@ -3,6 +3,7 @@ package cortado.ml.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import cortado.ml.TrainingProgress;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
 class ProgressDisplayTest {
@@ -12,5 +13,11 @@ class ProgressDisplayTest {
         .isEqualTo("epoch 2 loss 0.250 accuracy 0.500 40 samples/s");
     assertThat(ProgressDisplay.figures(new TrainingProgress(2, 5, 9, 80, 0.25, Double.NaN), 40))
         .isEqualTo("epoch 2 loss 0.250 40 samples/s");
+  }
+
+  @Test
+  void theTimeLeftOfAResumedFitFollowsItsOwnPace() {
+    assertThat(ProgressDisplay.secondsLeft(Duration.ofSeconds(10), 900, 910, 1000)).isEqualTo(90);
+    assertThat(ProgressDisplay.secondsLeft(Duration.ofSeconds(1), 900, 900, 1000)).isZero();
   }
 }
