@@ -12,19 +12,16 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import large_nets
 import peer_torch
 import torch
+from peer_torch import Lap, timed
 from torch.utils.flop_counter import FlopCounterMode
 
 HERE = Path(__file__).resolve().parent
-
-# Takes a number of steps, and returns their seconds.
-Lap = Callable[[int], float]
 
 
 @dataclass(frozen=True)
@@ -73,18 +70,6 @@ class Cortado:
         if not line:
             raise SystemExit("Cortado's JVM has stopped")
         return line
-
-
-def timed(step: Callable[[], object], cuda: bool) -> Lap:
-    def lap(steps: int) -> float:
-        start = time.perf_counter()
-        for _ in range(steps):
-            step()
-        if cuda:
-            torch.cuda.synchronize()
-        return time.perf_counter() - start
-
-    return lap
 
 
 def peers(case: Case, device: str) -> dict[str, Lap]:

@@ -59,7 +59,7 @@ def export(model: nn.Module, x: Tensor, file: Path, options: dict[str, Any]) -> 
     """Writes the file, and refuses one on which ONNX Runtime disagrees with PyTorch."""
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(model, (x,), file, input_names=["input"], verbose=False, **options)
-    # The nodes' notes are stack traces and the like: most of a small file, with the paths of this machine.
+    # The nodes' notes are stack traces and the like: most of a small file, with local paths in them.
     proto = onnx.load(file, load_external_data=False)
     for node in proto.graph.node:
         node.ClearField("metadata_props")
