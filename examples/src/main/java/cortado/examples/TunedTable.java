@@ -31,8 +31,7 @@ public final class TunedTable {
   }
 
   static double run(SparkSession spark) {
-    // Loans go wrong if the debt is too large a part of the income, by a limit that each region
-    // has.
+    // A loan goes wrong if the debt's share of the income is above its region's limit.
     Dataset<Row> loans =
         spark
             .range(0, 1200, 1, 2)

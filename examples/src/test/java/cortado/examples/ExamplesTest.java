@@ -21,6 +21,7 @@ import java.util.jar.JarOutputStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
+import java.util.zip.ZipEntry;
 import javax.imageio.ImageIO;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.SparkSession;
@@ -139,7 +140,7 @@ class ExamplesTest {
     Path jar = folder.resolve("job.jar");
     String entry = "cortado/examples/SubmittedJob.class";
     try (var out = new JarOutputStream(Files.newOutputStream(jar))) {
-      out.putNextEntry(new java.util.zip.ZipEntry(entry));
+      out.putNextEntry(new ZipEntry(entry));
       Files.copy(Path.of("target/classes", entry), out);
     }
     String libraries =
