@@ -82,6 +82,14 @@ class AgreementTest {
                 .toList());
   }
 
+  @Test
+  void onlyTheSameInfinityAgreesWithOne() {
+    var tolerance = new Tolerance(1);
+    assertThat(tolerance.accepts(Float.POSITIVE_INFINITY, Float.POSITIVE_INFINITY)).isTrue();
+    assertThat(tolerance.accepts(Float.NEGATIVE_INFINITY, Float.POSITIVE_INFINITY)).isFalse();
+    assertThat(tolerance.accepts(0, Float.POSITIVE_INFINITY)).isFalse();
+  }
+
   private static Kernel inShares(Loop loop) {
     return () -> {
       // In this order, a share that strays to either side spoils one that is already done.

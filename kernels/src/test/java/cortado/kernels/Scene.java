@@ -13,7 +13,6 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.function.DoubleSupplier;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 
 /** A few operations with their data, described once and run on any device between guard values. */
 public final class Scene {
@@ -90,16 +89,6 @@ public final class Scene {
     return tensor;
   }
 
-  /** Returns the root mean square of a buffer's finite values, without its guards. */
-  double typicalSize(float[] data) {
-    return Math.sqrt(
-        IntStream.range(GUARD, data.length - GUARD)
-            .mapToDouble(i -> (double) data[i] * data[i])
-            .filter(Double::isFinite)
-            .average()
-            .orElse(0));
-  }
-
   public Map<Buffer, float[]> run(Device device, int threads, Backend.Engine engine) {
     return run(device, threads, backend -> op -> backend.prepare(op, engine));
   }
@@ -144,15 +133,10 @@ public final class Scene {
     got.forEach((buffer, values) -> assertClose(what, buffer, values, expected.get(buffer)));
   }
 
-  /**
-   * The error of a sum follows the size of its terms, for which the buffer's mean square stands.
-   */
   private void assertClose(String what, Buffer buffer, float[] got, float[] want) {
-    double scale = typicalSize(want);
+    Tolerance tolerance = Tolerance.of(want, GUARD, want.length - GUARD);
     for (int i = 0; i < want.length; i++) {
-      if (got[i] != want[i]
-          && !(Math.abs(got[i] - want[i])
-              <= 2e-5 * Math.max(scale, 1) + 1e-4 * Math.abs(want[i]))) {
+      if (!tolerance.accepts(got[i], want[i])) {
         var users =
             ops.stream()
                 .filter(

@@ -11,11 +11,11 @@ import cortado.kernels.Resources;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.kernels.TestDevices;
+import cortado.kernels.Tolerance;
 import java.nio.FloatBuffer;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** A device and a backend, with seeded tensors that are freed along with them. */
@@ -93,16 +93,10 @@ final class Bench implements AutoCloseable {
   }
 
   private static void assertClose(float[] got, float[] want) {
-    double meanSquare =
-        IntStream.range(0, want.length)
-            .mapToDouble(i -> (double) want[i] * want[i])
-            .filter(Double::isFinite)
-            .average()
-            .orElse(0);
+    Tolerance tolerance = Tolerance.of(want, 0, want.length);
     for (int i = 0; i < want.length; i++) {
-      double allowed = 2e-5 * Math.max(Math.sqrt(meanSquare), 1) + 1e-4 * Math.abs(want[i]);
-      boolean close = Float.isFinite(want[i]) && Math.abs(got[i] - want[i]) <= allowed;
-      if (!close && Float.compare(got[i], want[i]) != 0) {
+      boolean bothNan = Float.isNaN(got[i]) && Float.isNaN(want[i]);
+      if (!bothNan && !tolerance.accepts(got[i], want[i])) {
         throw new AssertionError("element %s is %s, expected %s".formatted(i, got[i], want[i]));
       }
     }
