@@ -107,10 +107,7 @@ public final class Scene {
       Map<Buffer, float[]> second = pass(backend, kernels);
       assertThat(device.bytesInUse()).as("running allocates nothing").isEqualTo(bytes);
       Set<Buffer> written = new HashSet<>();
-      for (Op op : ops) {
-        Operands.of(op).outputs().forEach(t -> written.add(t.buffer()));
-        Operands.of(op).updated().forEach(t -> written.add(t.buffer()));
-      }
+      ops.forEach(op -> Operands.of(op).written().forEach(t -> written.add(t.buffer())));
       initial.forEach(
           (buffer, before) -> {
             float[] after = first.get(buffer);

@@ -85,7 +85,7 @@ final class Plans {
   }
 
   /** An author finds the rest of a finished operation through {@link Finishing#of}. */
-  private static Op first(Op op) {
+  static Op first(Op op) {
     return op instanceof Op.Finished finished ? finished.first() : op;
   }
 

@@ -16,7 +16,7 @@ import java.nio.FloatBuffer;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Function;
-import java.util.stream.Stream;
+import org.junit.jupiter.api.Named;
 
 /** A device and a backend, with seeded tensors that are freed along with them. */
 final class Bench implements AutoCloseable {
@@ -40,6 +40,11 @@ final class Bench implements AutoCloseable {
   static Gpu gpu(int number) {
     TestDevices.requireUsable("cuda");
     return (Gpu) CudaDevice.open(number);
+  }
+
+  /** Names an operation that can be set up on any bench. */
+  static Named<Function<Bench, Op>> use(String name, Function<Bench, Op> use) {
+    return Named.of(name, use);
   }
 
   Tensor output(int... dims) {
@@ -75,8 +80,7 @@ final class Bench implements AutoCloseable {
   /** Runs an operation and returns the whole of each buffer that it writes to. */
   List<float[]> results(Op op, Backend.Engine engine) {
     prepare(op, engine).run();
-    Operands operands = Operands.of(op);
-    return Stream.concat(operands.outputs().stream(), operands.updated().stream())
+    return Operands.of(op).written().stream()
         .map(t -> read(Tensor.of(t.buffer(), 0, Shape.of(t.buffer().size()))))
         .toList();
   }

@@ -6,6 +6,7 @@ import static cortado.kernels.UnaryFunction.Kind.AFFINE;
 import static cortado.kernels.UnaryFunction.Kind.RELU;
 import static cortado.kernels.UnaryFunction.Kind.SIGMOID;
 import static cortado.kernels.UnaryFunction.Kind.TANH;
+import static cortado.kernels.cuda.Bench.use;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import cortado.kernels.Backend;
@@ -137,10 +138,6 @@ class CudnnTest {
     }
     assertThat(standIn.standInLiveDescriptors()).isEqualTo(descriptors);
     return standIn.standInComputations() - before;
-  }
-
-  static Named<Function<Bench, Op>> use(String name, Function<Bench, Op> use) {
-    return Named.of(name, use);
   }
 
   private static Op convolution(Bench b) {

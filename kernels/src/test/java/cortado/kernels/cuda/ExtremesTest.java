@@ -1,6 +1,6 @@
 package cortado.kernels.cuda;
 
-import static cortado.kernels.cuda.CudnnTest.use;
+import static cortado.kernels.cuda.Bench.use;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import cortado.kernels.Backend;

@@ -118,8 +118,7 @@ class WaysTest {
       for (Function<Bench, Op> use : uses) {
         try (Bench bench = new Bench(gpu)) {
           Op op = use.apply(bench);
-          for (Way way :
-              ConvolutionCalls.ways(op instanceof Op.Finished f ? f.first() : op, precision)) {
+          for (Way way : ConvolutionCalls.ways(Plans.first(op), precision)) {
             double error = error(bench, use, op, prepare(bench.backend, op, precision, way.name()));
             assertThat(error).as("%s by %s", op, way.name()).isLessThan(most);
             worst = Math.max(worst, error);
