@@ -47,6 +47,11 @@ public record Loop(int count, Body body) {
     return LOOPS.get(op);
   }
 
+  /** Handles all the pieces on the calling thread. */
+  public void run() {
+    body.run(0, count);
+  }
+
   /** Returns a loop that handles its pieces one by one. */
   static Loop each(int count, IntConsumer piece) {
     return new Loop(

@@ -63,8 +63,7 @@ public final class PortableDevice implements Device {
                   .map(part -> prepare(part, engine))
                   .toList());
         }
-        Loop loop = Loop.of(op);
-        return () -> loop.body().run(0, loop.count());
+        return Loop.of(op)::run;
       }
 
       @Override

@@ -3,7 +3,6 @@ package cortado.kernels.portable;
 import cortado.kernels.Op;
 import java.nio.FloatBuffer;
 import java.util.OptionalInt;
-import java.util.stream.Stream;
 
 /** Operations on the rows of matrices. */
 final class RowLoops {
@@ -43,12 +42,14 @@ final class RowLoops {
   }
 
   static Loop scatter(Op.ScatterRows op) {
+    Loop clear = StridedLoops.fill(new Op.Fill(0, op.y()));
+    Loop add = add(new Op.AddRows(op.x(), op.indices(), op.y()));
     return Loop.each(
         1,
-        whole ->
-            Stream.of(new Op.Fill(0, op.y()), new Op.AddRows(op.x(), op.indices(), op.y()))
-                .map(Loop::of)
-                .forEach(loop -> loop.body().run(0, loop.count())));
+        whole -> {
+          clear.run();
+          add.run();
+        });
   }
 
   /** The pieces are bands of columns, because several rows may add to one. */
