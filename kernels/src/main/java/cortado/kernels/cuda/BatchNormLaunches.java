@@ -48,7 +48,7 @@ final class BatchNormLaunches {
 
   static void gradient(Plan plan, Op.BatchNormGradient op) {
     Tensor x = op.x();
-    var sums = new Sums(plan, x, Finishing.NONE.isAlignedWith(x, op.mean(), op.dy(), op.dx()));
+    var sums = new Sums(plan, x, GpuMemory.areAligned(x, op.mean(), op.dy(), op.dx()));
     Scratch.Area factors = plan.scratchFloats(4L * x.dim(1));
     plan.launch(
         "batchNormGradientSums",

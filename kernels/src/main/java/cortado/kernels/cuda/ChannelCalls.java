@@ -112,7 +112,7 @@ final class ChannelCalls {
   /** cuDNN normalises by the biased variance but reports the unbiased one, n / (n - 1) times it. */
   static void batchNorm(Plan plan, Op.BatchNorm op) {
     int count = op.x().dim(1);
-    double positions = batchPositions(op.x(), op.epsilon());
+    requireBatch(op.x(), op.epsilon());
     var shape = channels(plan, op.x());
     var vector = Descriptors.tensor(plan, Shape.of(1, count, 1, 1));
     Pointer x = plan.pointer(op.x());
@@ -145,6 +145,7 @@ final class ChannelCalls {
                 op.epsilon(),
                 unsaved,
                 unsaved));
+    double positions = op.x().dim(0) * (double) op.x().dim(2);
     UnaryFunction biased = UnaryFunction.Kind.AFFINE.of((float) ((positions - 1) / positions));
     plan.include(new Op.Unary(biased, op.variance(), op.variance()));
     Finishing.of(plan).launch(plan, null, null, op.y());
@@ -153,7 +154,7 @@ final class ChannelCalls {
   /** What cuDNN calls the saved inverse variance is {@code 1 / sqrt(variance + epsilon)}. */
   static void batchNormGradient(Plan plan, Op.BatchNormGradient op) {
     int count = op.x().dim(1);
-    batchPositions(op.x(), op.epsilon());
+    requireBatch(op.x(), op.epsilon());
     var shape = channels(plan, op.x());
     var vector = Descriptors.tensor(plan, Shape.of(1, count, 1, 1));
     Pointer x = plan.pointer(op.x());
@@ -189,11 +190,10 @@ final class ChannelCalls {
                 scratch.pointer(inverse)));
   }
 
-  /** Returns the number of positions. Of a single one, the unbiased variance is 0 / 0. */
-  private static int batchPositions(Tensor x, float epsilon) {
-    int positions = x.dim(0) * x.dim(2);
-    Way.require(positions > 1 && epsilon >= 0, "several positions and no negative epsilon");
-    return positions;
+  /** Of a single position, the unbiased variance is 0 / 0. */
+  private static void requireBatch(Tensor x, float epsilon) {
+    Way.require(
+        x.dim(0) * x.dim(2) > 1 && epsilon >= 0, "several positions and no negative epsilon");
   }
 
   /** The documentation does not say what a window wider than all the channels does. */

@@ -65,6 +65,8 @@ final class ConvolutionPasses {
     List<Tensor> tensors = List.of(problem.x, problem.w, problem.y);
     boolean last = tensors.stream().allMatch(t -> t.is(Layout.CHANNELS_LAST));
     Way.require(last || tensors.stream().allMatch(t -> t.is(Layout.ROW_MAJOR)), "one layout");
+    // The fastest kernels read sixteen bytes at a time, and cuDNN picks them by the shapes alone.
+    Way.require(GpuMemory.areAligned(problem.x, problem.w, problem.y), "aligned tensors");
     layout = last ? Layout.CHANNELS_LAST : Layout.ROW_MAJOR;
     halves = precision == Precision.BF16;
     // cuDNN has more algorithms for two dimensions than for three.
@@ -218,8 +220,6 @@ final class ConvolutionPasses {
   private void requireRoom() {
     long limit = Math.min(MAX_WORKSPACE, plan.backend().device().totalBytes() / MEMORY_SHARE);
     Way.require(plan.scratchBytes() <= limit, "too large a workspace");
-    // The fastest kernels read sixteen bytes at a time, and cuDNN picks them by the shapes alone.
-    Way.require(Finishing.NONE.isAlignedWith(problem.x, problem.w, problem.y), "aligned tensors");
   }
 
   private Shape shape(Tensor t) {

@@ -3,7 +3,6 @@ package cortado.kernels.cuda;
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Launches the kernels of {@code finish.cu}, for what a plan's operation wants after its first. */
@@ -18,8 +17,7 @@ record Finishing(@Nullable Tensor addend, boolean rectifies, @Nullable Tensor ga
 
   /** Whether these tensors, and the finishing ones, all start on a multiple of four floats. */
   boolean isAlignedWith(@Nullable Tensor... others) {
-    return Stream.concat(Stream.of(addend, gate), Stream.of(others))
-        .allMatch(tensor -> tensor == null || tensor.offset() % 4 == 0);
+    return GpuMemory.areAligned(addend, gate) && GpuMemory.areAligned(others);
   }
 
   /** Finishes y in place, or from a product in bfloat16. A bias lies along its axis 1. */
@@ -47,7 +45,7 @@ record Finishing(@Nullable Tensor addend, boolean rectifies, @Nullable Tensor ga
   /** Returns a dense tensor's values in bfloat16. */
   static Scratch.Area narrowed(Plan plan, Tensor x) {
     Scratch.Area halves = plan.scratch((long) Short.BYTES * x.count());
-    boolean packed = x.count() % 4 == 0 && NONE.isAlignedWith(x);
+    boolean packed = x.count() % 4 == 0 && GpuMemory.areAligned(x);
     plan.launch("narrow", x.count() / (packed ? 4 : 1), x.count(), packed, x, halves);
     return halves;
   }

@@ -7,8 +7,10 @@ import cortado.kernels.DeviceException;
 import cortado.kernels.Ledger;
 import cortado.kernels.Memory;
 import cortado.kernels.Tensor;
+import java.util.Arrays;
 import jcuda.driver.CUdeviceptr;
 import jcuda.driver.CUresult;
+import org.jspecify.annotations.Nullable;
 
 /** One allocation of the driver's, so that a memory checker sees where each buffer ends. */
 final class GpuMemory implements Memory {
@@ -50,6 +52,11 @@ final class GpuMemory implements Memory {
       return memory.address + (long) Float.BYTES * tensor.offset();
     }
     throw new IllegalArgumentException(tensor + " is in another device's memory");
+  }
+
+  /** Whether each tensor that is given starts on a multiple of four floats, as a vector must. */
+  static boolean areAligned(@Nullable Tensor... tensors) {
+    return Arrays.stream(tensors).allMatch(tensor -> tensor == null || tensor.offset() % 4 == 0);
   }
 
   long address() {

@@ -69,7 +69,7 @@ final class Plan implements Kernel {
 
   /** Adds our own kernels for an operation that is a step of this one. */
   void include(Op part) {
-    Plans.OWN.get(part).accept(this);
+    Plans.own(part).accept(this);
   }
 
   /** Adds a kernel with work for so many threads. {@link Launch} says what arguments can be. */

@@ -13,7 +13,7 @@ import java.util.function.Consumer;
 /** Says who writes the plan for each operation. */
 final class Plans {
   /** Every operation. These plans hold nothing that needs closing. */
-  static final OpTable<Consumer<Plan>> OWN =
+  private static final OpTable<Consumer<Plan>> OWN =
       new OpTable<Consumer<Plan>>()
           .on(Op.Fill.class, by(StridedLaunches::fill))
           .on(Op.Copy.class, by(StridedLaunches::copy))

@@ -73,7 +73,7 @@ record Product(Operand a, Operand b, Axis rows, int columnStride, @Nullable Tens
     IntStream fields() {
       boolean alongDepth = depth.low.offset == 1 || outer.low.offset != 1;
       boolean packed =
-          tensor.offset() % 4 == 0
+          GpuMemory.areAligned(tensor)
               && (alongDepth
                   ? depth.isPacked() && outer.isAligned()
                   : outer.isPacked() && depth.isAligned());

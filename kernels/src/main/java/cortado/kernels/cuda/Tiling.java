@@ -28,8 +28,10 @@ record Tiling(int rows, int columns, int blocks) {
           new Tiling(64, 16, 1),
           new Tiling(32, 32, 1));
 
-  /** About one, two and four for each multiprocessor of a large GPU. */
+  /** No cutting, and about one, two and four blocks for each multiprocessor of a large GPU. */
   private static final List<Integer> BLOCKS = List.of(1, 128, 256, 512);
+
+  private static final int UNTIMED_BLOCKS = 256;
 
   /** Every kernel's slices divide this. */
   private static final int PART_DEPTH = 64;
@@ -71,7 +73,7 @@ record Tiling(int rows, int columns, int blocks) {
             TILES,
             Comparator.comparingDouble(
                 t -> (double) t.area(products.get(0)) * (1 + 16.0 / t.rows + 16.0 / t.columns)));
-    new Tiling(tile.rows, tile.columns, BLOCKS.get(2)).launch(plan, op);
+    new Tiling(tile.rows, tile.columns, UNTIMED_BLOCKS).launch(plan, op);
     return true;
   }
 
