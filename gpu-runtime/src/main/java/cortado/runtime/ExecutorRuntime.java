@@ -122,7 +122,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   public BatchFeed feed(
       Trainer trainer, Shard shard, int capacity, LongFunction<int[]> rowsOf, long end) {
     var resources = new Resources();
-    List<Field> fields = Intake.fields(trainer.blueprint());
+    List<Field> fields = Inputs.fields(trainer.blueprint());
     return resources.orClose(
         () -> new BatchFeed(resources, trainer, shard, () -> batch(fields, capacity), rowsOf, end));
   }

@@ -60,7 +60,7 @@ public final class PredictorNet {
    * @param outputs the number of scores in a row
    */
   public record Supervised(
-      Blueprint blueprint, String label, Intake.@Nullable Classes classes, int outputs) {
+      Blueprint blueprint, String label, Inputs.@Nullable Classes classes, int outputs) {
     /** Returns the label as it compares with the scores. */
     public Field labelField() {
       return new Field(label, classes != null && classes.whole() ? 1 : outputs);
@@ -133,10 +133,10 @@ public final class PredictorNet {
                   .formatted(label.name(), labelShape));
     }
     Integer ignored = ignoredLabel(wiring);
-    Intake.Classes classes =
+    Inputs.Classes classes =
         target instanceof Target.Numbers
             ? null
-            : new Intake.Classes(logits ? 2 : outputs, oneClass, ignored);
+            : new Inputs.Classes(logits ? 2 : outputs, oneClass, ignored);
     Goal goal = new Goal(List.of(scores), List.of(), true, Goal.Gradients.NONE, List.of());
     if (phase == Phase.TRAIN) {
       if (classes != null) {

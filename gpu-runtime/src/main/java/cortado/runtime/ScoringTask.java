@@ -23,7 +23,7 @@ public record ScoringTask(UUID id, Blueprint blueprint, List<Field> fields, Weig
     blueprint.requireRowByRowOutputs();
     blueprint.requireAnyBatchSize();
     blueprint.parameters().requireComplete(weights);
-    return new ScoringTask(UUID.randomUUID(), blueprint, Intake.fields(blueprint), weights);
+    return new ScoringTask(UUID.randomUUID(), blueprint, Inputs.fields(blueprint), weights);
   }
 
   /**

@@ -23,7 +23,7 @@ public record TrainingTask(Blueprint blueprint, SolverSettings solver, long seed
   private static final int LONGEST_SETTING = 400;
 
   public List<Field> fields() {
-    return Intake.fields(blueprint);
+    return Inputs.fields(blueprint);
   }
 
   /** Returns the number of floats in a {@link Trainer#state}. */

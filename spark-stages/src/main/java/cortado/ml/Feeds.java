@@ -5,7 +5,7 @@ import cortado.ml.training.Fit;
 import cortado.ml.training.Validation;
 import cortado.runtime.Field;
 import cortado.runtime.FitEdits;
-import cortado.runtime.Intake;
+import cortado.runtime.Inputs;
 import cortado.runtime.ValidationTask;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.spec.BadInputException;
@@ -25,8 +25,8 @@ record Feeds(NeuralNetParams stage, StructType schema, FitPlan plan) {
     }
     // An image is read with pixels to spare around its crop. Numbers have none.
     Map<String, Integer> margins = new HashMap<>();
-    for (Field field : Intake.fields(plain)) {
-      if (Intake.hasPixels(plain, field.name())) {
+    for (Field field : Inputs.fields(plain)) {
+      if (Inputs.hasPixels(plain, field.name())) {
         margins.put(
             field.name(),
             plan.training().reader().apply(plain, field).readsImages() ? stage.getRandomCrop() : 0);
@@ -84,7 +84,7 @@ record Feeds(NeuralNetParams stage, StructType schema, FitPlan plan) {
   /** {@code edited} is the phase's blueprint with what this class has added. */
   List<ColumnReader> readers(FitPlan.Phase phase, Blueprint edited) {
     FitPlan.Labelling labelling = plan.labelling();
-    return Intake.fields(edited).stream()
+    return Inputs.fields(edited).stream()
         .map(
             field ->
                 field.name().equals(FitEdits.WEIGHT)

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import cortado.ml.internals.ColumnReader;
 import cortado.runtime.Blueprints;
 import cortado.runtime.Field;
-import cortado.runtime.Intake;
+import cortado.runtime.Inputs;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Edge;
 import cortado.runtime.spec.BadInputException;
@@ -63,7 +63,7 @@ record Mapping(NeuralNetMappingParams stage) {
   }
 
   List<ColumnReader> readers(StructType schema, Blueprint blueprint) {
-    return Intake.fields(blueprint).stream()
+    return Inputs.fields(blueprint).stream()
         .map(field -> reader(schema, blueprint, field))
         .toList();
   }

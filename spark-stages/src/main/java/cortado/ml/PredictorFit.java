@@ -11,7 +11,7 @@ import cortado.ml.metrics.Measure;
 import cortado.ml.metrics.NumberMeasure;
 import cortado.ml.metrics.TagMeasure;
 import cortado.runtime.FineTuning;
-import cortado.runtime.Intake;
+import cortado.runtime.Inputs;
 import cortado.runtime.Perceptron;
 import cortado.runtime.PredictorNet;
 import cortado.runtime.Target;
@@ -102,7 +102,7 @@ final class PredictorFit {
   }
 
   static Measure measure(Target target, PredictorNet.Supervised net, List<Double> thresholds) {
-    Intake.Classes classes = net.classes();
+    Inputs.Classes classes = net.classes();
     if (classes == null) {
       return new NumberMeasure(net.outputs());
     }
@@ -162,8 +162,8 @@ final class PredictorFit {
             target instanceof Target.Numbers
                 ? null
                 : target instanceof Target.Tags
-                    ? new Intake.Classes(2, false, null)
-                    : new Intake.Classes(ColumnReader.MAX_LABELS, true, null));
+                    ? new Inputs.Classes(2, false, null)
+                    : new Inputs.Classes(ColumnReader.MAX_LABELS, true, null));
     int classes = 0;
     if (target instanceof Target.OneClass) {
       // A rare class may have no rows but those that are validated on.
@@ -181,7 +181,7 @@ final class PredictorFit {
   }
 
   /** Each class that occurs gets an equal share of the total weight. */
-  private Map<Integer, Double> classWeights(Intake.@Nullable Classes classes) {
+  private Map<Integer, Double> classWeights(Inputs.@Nullable Classes classes) {
     if (classes == null || !classes.whole()) {
       throw new BadInputException(
           "classWeight is balanced, but a row has several labels; expected one class in each row");
@@ -195,7 +195,7 @@ final class PredictorFit {
     return totals;
   }
 
-  private Survey survey(String features, Intake.@Nullable Classes classes) {
+  private Survey survey(String features, Inputs.@Nullable Classes classes) {
     survey =
         Survey.of(
             rows.training(),

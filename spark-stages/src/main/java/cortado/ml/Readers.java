@@ -3,7 +3,7 @@ package cortado.ml;
 import cortado.ml.images.ImageRecipe;
 import cortado.ml.internals.ColumnReader;
 import cortado.runtime.Field;
-import cortado.runtime.Intake;
+import cortado.runtime.Inputs;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Node;
 import cortado.runtime.spec.BadInputException;
@@ -21,10 +21,10 @@ record Readers(InputParams stage, StructType schema) {
   ColumnReader of(Blueprint blueprint, Field field, String column) {
     StructField found = ColumnReader.find(schema, column);
     if (!ColumnReader.holdsImages(found)) {
-      return ColumnReader.of(schema, column, field, Intake.classes(blueprint, field.name()));
+      return ColumnReader.of(schema, column, field, Inputs.classes(blueprint, field.name()));
     }
     // Caffe's data layers get BGR pixels from 0 to 255, and their transforms are written for those.
-    Intake.ImageInput input = Intake.image(blueprint, field.name());
+    Inputs.ImageInput input = Inputs.image(blueprint, field.name());
     boolean caffe = input.transformed();
     // An export has the scaling as a layer, in place of the Params.
     Optional<String> order =

@@ -11,7 +11,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.ml.images.ImageRecipe;
 import cortado.ml.images.Picture;
-import cortado.runtime.Intake;
+import cortado.runtime.Inputs;
 import java.io.IOException;
 import java.nio.FloatBuffer;
 import java.nio.file.Files;
@@ -44,7 +44,7 @@ class ImagesTest {
       int channels = one.path("channels").asInt();
       FloatBuffer row = FloatBuffer.allocate(channels * 20);
       new ImageRecipe(
-              new Intake.ImageInput(channels, 4, 5, 0, false),
+              new Inputs.ImageInput(channels, 4, 5, 0, false),
               one.path("short").asInt(),
               false,
               1,

@@ -1,6 +1,6 @@
 package cortado.ml.images;
 
-import cortado.runtime.Intake;
+import cortado.runtime.Inputs;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.PixelScaling;
 import java.io.Serializable;
@@ -16,7 +16,7 @@ import java.util.List;
  * @param means one for all channels, or one for each in the input's order; so are the deviations
  */
 public record ImageRecipe(
-    Intake.ImageInput input,
+    Inputs.ImageInput input,
     int shortSide,
     boolean bgr,
     double scale,

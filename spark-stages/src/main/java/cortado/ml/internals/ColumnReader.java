@@ -2,7 +2,7 @@ package cortado.ml.internals;
 
 import cortado.ml.images.ImageRecipe;
 import cortado.runtime.Field;
-import cortado.runtime.Intake;
+import cortado.runtime.Inputs;
 import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.nio.FloatBuffer;
@@ -42,7 +42,7 @@ public abstract class ColumnReader implements Serializable {
    * Reads a Vector, an array of numbers or a single number. With {@code classes}, they are labels.
    */
   public static ColumnReader of(
-      StructType schema, String column, Field field, Intake.@Nullable Classes classes) {
+      StructType schema, String column, Field field, Inputs.@Nullable Classes classes) {
     return new NumberReader(find(schema, column), field, classes);
   }
 

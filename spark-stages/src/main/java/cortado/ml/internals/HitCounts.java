@@ -5,7 +5,7 @@ import static cortado.ml.internals.ColumnReader.MAX_LABELS;
 import cortado.ml.metrics.Decision;
 import cortado.ml.metrics.Measure;
 import cortado.runtime.Field;
-import cortado.runtime.Intake;
+import cortado.runtime.Inputs;
 import java.io.Serializable;
 import java.nio.FloatBuffer;
 import java.util.Iterator;
@@ -94,7 +94,7 @@ public final class HitCounts implements Serializable {
 
   private ColumnReader labels(int count) {
     return ColumnReader.of(
-        schema, label, new Field("label", 1), new Intake.Classes(count, true, ignored));
+        schema, label, new Field("label", 1), new Inputs.Classes(count, true, ignored));
   }
 
   private static Map<Integer, double[]> plus(

@@ -1,7 +1,7 @@
 package cortado.ml.internals;
 
 import cortado.runtime.Field;
-import cortado.runtime.Intake;
+import cortado.runtime.Inputs;
 import cortado.runtime.spec.BadInputException;
 import java.nio.FloatBuffer;
 import java.util.stream.IntStream;
@@ -35,9 +35,9 @@ final class NumberReader extends ColumnReader {
   }
 
   private final Form form;
-  private final Intake.@Nullable Classes classes;
+  private final Inputs.@Nullable Classes classes;
 
-  NumberReader(StructField column, Field field, Intake.@Nullable Classes classes) {
+  NumberReader(StructField column, Field field, Inputs.@Nullable Classes classes) {
     super(column.name(), field);
     form = form(column);
     this.classes = classes;
@@ -186,7 +186,7 @@ final class NumberReader extends ColumnReader {
     return values + (values == 1 ? " value" : " values");
   }
 
-  private static String labelRange(Intake.Classes classes) {
+  private static String labelRange(Inputs.Classes classes) {
     return (classes.whole() ? "a whole number" : "a number")
         + " from 0 to "
         + (classes.count() - 1)

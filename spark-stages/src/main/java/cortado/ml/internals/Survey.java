@@ -1,7 +1,7 @@
 package cortado.ml.internals;
 
 import cortado.runtime.Field;
-import cortado.runtime.Intake;
+import cortado.runtime.Inputs;
 import cortado.runtime.Perceptron;
 import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
@@ -49,7 +49,7 @@ public final class Survey implements Serializable {
       String features,
       String label,
       String weight,
-      Intake.@Nullable Classes classes)
+      Inputs.@Nullable Classes classes)
       implements Serializable {
     /** The weight, the label, and any features. */
     private List<ColumnReader> readers(Widths widths) {
