@@ -1,6 +1,6 @@
 package cortado.ml;
 
-import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Columns;
 import cortado.ml.internals.HitCounts;
 import java.util.List;
 import java.util.Map;
@@ -195,14 +195,14 @@ public final class AccuracyEvaluator extends Evaluator implements DefaultParamsW
   private Map<Integer, double[]> count(Dataset<?> data) {
     StructType schema = data.schema();
     // A prediction has been through the model's thresholds, which scores have not.
-    boolean decided = getTopK() == 1 && ColumnReader.exists(schema, getPredictionCol());
+    boolean decided = getTopK() == 1 && Columns.exists(schema, getPredictionCol());
     return HitCounts.of(
         data,
         decided
-            ? ColumnReader.requireNumber(schema, getPredictionCol()).name()
-            : ColumnReader.requireValues(schema, getRawPredictionCol()).name(),
+            ? Columns.requireNumber(schema, getPredictionCol()).name()
+            : Columns.requireValues(schema, getRawPredictionCol()).name(),
         decided ? 0 : getTopK(),
-        ColumnReader.requireNumber(schema, getLabelCol()).name(),
+        Columns.requireNumber(schema, getLabelCol()).name(),
         isSet(ignoreLabel()) ? getIgnoreLabel() : null,
         getWeightCol());
   }

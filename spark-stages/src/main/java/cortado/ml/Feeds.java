@@ -1,6 +1,7 @@
 package cortado.ml;
 
 import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Columns;
 import cortado.ml.training.Fit;
 import cortado.ml.training.Validation;
 import cortado.runtime.Field;
@@ -94,7 +95,7 @@ record Feeds(NeuralNetParams stage, StructType schema, FitPlan plan) {
                         field,
                         labelling == null
                             ? ""
-                            : ColumnReader.find(schema, labelling.column()).name(),
+                            : Columns.find(schema, labelling.column()).name(),
                         classWeights())
                     : phase.reader().apply(edited, field))
         .toList();

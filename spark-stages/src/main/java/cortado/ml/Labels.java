@@ -3,7 +3,7 @@ package cortado.ml;
 import static org.apache.spark.ml.functions.vector_to_array;
 
 import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.Internals;
+import cortado.ml.internals.Columns;
 import cortado.runtime.spec.BadInputException;
 import java.util.List;
 import java.util.OptionalInt;
@@ -30,12 +30,12 @@ final class Labels {
    * largest label.
    */
   static int classCount(Dataset<?> data, String name, @Nullable Integer ignored) {
-    StructField field = ColumnReader.requireValues(data.schema(), name);
+    StructField field = Columns.requireValues(data.schema(), name);
     OptionalInt declared = declaredCount(data.schema(), name);
     if (declared.isPresent()) {
       return declared.getAsInt();
     }
-    Column labels = Internals.column(field.name());
+    Column labels = Columns.named(field.name());
     if (field.dataType().equals(SQLDataTypes.VectorType())) {
       labels = functions.when(labels.isNotNull(), vector_to_array(labels, "float64"));
     }
@@ -59,12 +59,12 @@ final class Labels {
 
   /** Whether the column holds Vectors or arrays, and not one number in each row. */
   static boolean areVectors(StructType schema, String name) {
-    DataType type = ColumnReader.find(schema, name).dataType();
+    DataType type = Columns.find(schema, name).dataType();
     boolean vectors = type instanceof ArrayType || type.equals(SQLDataTypes.VectorType());
     var unused =
         vectors
-            ? ColumnReader.requireValues(schema, name)
-            : ColumnReader.requireNumber(schema, name);
+            ? Columns.requireValues(schema, name)
+            : Columns.requireNumber(schema, name);
     return vectors;
   }
 
@@ -88,6 +88,6 @@ final class Labels {
   private static @Nullable Attribute attribute(StructType schema, String name) {
     return areVectors(schema, name)
         ? null
-        : Attribute.fromStructField(ColumnReader.find(schema, name));
+        : Attribute.fromStructField(Columns.find(schema, name));
   }
 }

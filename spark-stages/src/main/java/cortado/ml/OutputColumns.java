@@ -1,6 +1,6 @@
 package cortado.ml;
 
-import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Columns;
 import cortado.ml.metrics.Decision;
 import cortado.runtime.spec.BadInputException;
 import java.util.List;
@@ -27,7 +27,7 @@ final class OutputColumns {
   static StructType adding(StructType schema, List<StructField> columns) {
     StructType result = schema;
     for (StructField column : columns) {
-      if (ColumnReader.exists(result, column.name())) {
+      if (Columns.exists(result, column.name())) {
         throw new BadInputException(
             "column \""
                 + column.name()

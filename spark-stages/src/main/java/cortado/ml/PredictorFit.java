@@ -1,6 +1,7 @@
 package cortado.ml;
 
 import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Columns;
 import cortado.ml.internals.HadoopStorage;
 import cortado.ml.internals.Internals;
 import cortado.ml.internals.Survey;
@@ -155,7 +156,7 @@ final class PredictorFit {
   private TrainedNet defaultNet(Encoding encoding) {
     String features = stage.getFeaturesCol();
     boolean images =
-        !features.isEmpty() && ColumnReader.holdsImages(ColumnReader.find(schema, features));
+        !features.isEmpty() && Columns.holdsImages(Columns.find(schema, features));
     Survey found =
         survey(
             images ? "" : features,
@@ -199,7 +200,7 @@ final class PredictorFit {
     survey =
         Survey.of(
             rows.training(),
-            new Survey.Columns(
+            new Survey.Subject(
                 schema, features, stage.getLabelCol(), stage.getWeightCol(), classes));
     return survey;
   }

@@ -1,6 +1,7 @@
 package cortado.ml;
 
 import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Columns;
 import cortado.ml.internals.Measuring;
 import cortado.ml.internals.ScoreFunction;
 import cortado.ml.metrics.Decision;
@@ -69,7 +70,7 @@ record PredictorScoring(NeuralNetPredictorParams model, Contents contents, Targe
     StructType schema = data.schema();
     PredictorNet.Supervised net = net(contents.net().spec()).training();
     Measure measure = PredictorFit.measure(target, net, thresholds);
-    String weight = ColumnReader.exists(schema, model.getWeightCol()) ? model.getWeightCol() : "";
+    String weight = Columns.exists(schema, model.getWeightCol()) ? model.getWeightCol() : "";
     double[] sums =
         Measuring.sums(
             data,

@@ -2,6 +2,7 @@ package cortado.ml;
 
 import cortado.ml.images.ImageRecipe;
 import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Columns;
 import cortado.runtime.Field;
 import cortado.runtime.Inputs;
 import cortado.runtime.plan.Blueprint;
@@ -19,8 +20,8 @@ import org.apache.spark.sql.types.StructType;
 record Readers(InputParams stage, StructType schema) {
   /** Reads numbers or images. */
   ColumnReader of(Blueprint blueprint, Field field, String column) {
-    StructField found = ColumnReader.find(schema, column);
-    if (!ColumnReader.holdsImages(found)) {
+    StructField found = Columns.find(schema, column);
+    if (!Columns.holdsImages(found)) {
       return ColumnReader.of(schema, column, field, Inputs.classes(blueprint, field.name()));
     }
     // Caffe's data layers get BGR pixels from 0 to 255, and their transforms are written for those.
@@ -75,9 +76,9 @@ record Readers(InputParams stage, StructType schema) {
    */
   static void requireInputs(NeuralNetPredictorParams predictor, StructType schema) {
     Stream.of(predictor.getCategoricalCols())
-        .forEach(column -> ColumnReader.requireCategories(schema, column));
+        .forEach(column -> Columns.requireCategories(schema, column));
     if (!predictor.getFeaturesCol().isEmpty() || predictor.getCategoricalCols().length == 0) {
-      ColumnReader.requireValuesOrImages(schema, predictor.getFeaturesCol());
+      Columns.requireValuesOrImages(schema, predictor.getFeaturesCol());
     }
   }
 }

@@ -2,8 +2,7 @@ package cortado.ml;
 
 import static org.apache.spark.ml.functions.vector_to_array;
 
-import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.Internals;
+import cortado.ml.internals.Columns;
 import cortado.runtime.spec.BadInputException;
 import java.util.List;
 import java.util.stream.Stream;
@@ -32,8 +31,8 @@ record Split(Dataset<?> training, @Nullable Dataset<?> validation) {
     requireColumns(stage, data.schema());
     if (!stage.getValidationIndicatorCol().isEmpty()) {
       Column held =
-          Internals.column(
-                  ColumnReader.find(data.schema(), stage.getValidationIndicatorCol()).name())
+          Columns.named(
+                  Columns.find(data.schema(), stage.getValidationIndicatorCol()).name())
               .eqNullSafe(true);
       return new Split(data.filter(functions.not(held)), data.filter(held));
     }
@@ -43,7 +42,7 @@ record Split(Dataset<?> training, @Nullable Dataset<?> validation) {
     List<StructField> fields =
         Stream.concat(columns.stream(), Stream.of(stage.getWeightCol()))
             .filter(name -> !name.isEmpty())
-            .map(name -> ColumnReader.find(data.schema(), name))
+            .map(name -> Columns.find(data.schema(), name))
             .distinct()
             .toList();
     Column hash =
@@ -56,7 +55,7 @@ record Split(Dataset<?> training, @Nullable Dataset<?> validation) {
     // makes no difference. Images are not, since the shuffle would move their bytes and part them
     // from the file names that errors give.
     Column copy =
-        fields.stream().anyMatch(ColumnReader::holdsImages)
+        fields.stream().anyMatch(Columns::holdsImages)
             ? functions.lit(1)
             : functions.row_number().over(Window.partitionBy(key).orderBy(key));
     Dataset<Row> drawn =
@@ -72,7 +71,7 @@ record Split(Dataset<?> training, @Nullable Dataset<?> validation) {
   /** Refuses settings that clash, and columns that are missing or of the wrong type. */
   static void requireColumns(FitParams stage, StructType schema) {
     if (!stage.getWeightCol().isEmpty()) {
-      ColumnReader.requireNumber(schema, stage.getWeightCol());
+      Columns.requireNumber(schema, stage.getWeightCol());
     }
     String indicator = stage.getValidationIndicatorCol();
     if (indicator.isEmpty()) {
@@ -87,7 +86,7 @@ record Split(Dataset<?> training, @Nullable Dataset<?> validation) {
       throw new BadInputException(
           "both validationIndicatorCol and validationFraction are set; expected one of them");
     }
-    DataType type = ColumnReader.find(schema, indicator).dataType();
+    DataType type = Columns.find(schema, indicator).dataType();
     if (!type.equals(DataTypes.BooleanType)) {
       throw new BadInputException(
           "column \"%s\" has type %s; expected booleans in validationIndicatorCol"
@@ -97,11 +96,11 @@ record Split(Dataset<?> training, @Nullable Dataset<?> validation) {
 
   /** Returns a value in a form that depends on neither sparseness nor an image's path. */
   private static Column content(StructField field) {
-    Column value = Internals.column(field.name());
+    Column value = Columns.named(field.name());
     if (field.dataType().equals(SQLDataTypes.VectorType())) {
       return functions.when(value.isNotNull(), vector_to_array(value, "float32"));
     }
-    return ColumnReader.holdsImages(field) && field.dataType() instanceof StructType
+    return Columns.holdsImages(field) && field.dataType() instanceof StructType
         ? value.getField("data")
         : value;
   }

@@ -2,7 +2,7 @@ package cortado.ml.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import cortado.ml.internals.Internals;
+import cortado.ml.internals.Columns;
 import cortado.runtime.spec.BadInputException;
 import java.text.Normalizer;
 import java.util.List;
@@ -72,7 +72,7 @@ final class CsvFiles {
     Dataset<Row> rows =
         lines.filter(
             functions
-                .coalesce(header.stream().map(Internals::column).toArray(Column[]::new))
+                .coalesce(header.stream().map(Columns::named).toArray(Column[]::new))
                 .isNotNull());
     List<Row> first = rows.takeAsList(1);
     if (!first.isEmpty()) {

@@ -1,6 +1,6 @@
 package cortado.ml.cli;
 
-import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Columns;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.text.DecimalFormatSymbols;
@@ -160,7 +160,7 @@ final class DataOptions {
   /** Finds a column that a flag names, in any letter case. */
   StructField column(Dataset<Row> rows, String flag, String name) {
     try {
-      return ColumnReader.find(rows.schema(), name);
+      return Columns.find(rows.schema(), name);
     } catch (BadInputException e) {
       List<String> names = List.of(rows.columns());
       boolean headless = names.stream().anyMatch(column -> column.matches("-?\\d*[.,]\\d+"));

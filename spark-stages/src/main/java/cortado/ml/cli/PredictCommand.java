@@ -1,6 +1,6 @@
 package cortado.ml.cli;
 
-import cortado.ml.internals.Internals;
+import cortado.ml.internals.Columns;
 import cortado.ml.tables.TableEncoder;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
@@ -69,7 +69,7 @@ final class PredictCommand extends SparkCommand {
       if (format == Format.PARQUET) {
         scored
             .select(
-                kept.stream().map(field -> Internals.column(field.name())).toArray(Column[]::new))
+                kept.stream().map(field -> Columns.named(field.name())).toArray(Column[]::new))
             .write()
             .parquet(destination.draft());
         destination.commit();

@@ -2,7 +2,7 @@ package cortado.ml.cli;
 
 import cortado.ml.NetModel;
 import cortado.ml.NeuralNetPredictorParams;
-import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Columns;
 import cortado.ml.tables.TableEncoder;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
@@ -55,7 +55,7 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
 
   /** Returns a name for a new column that the rows do not have. */
   static String free(String name, Dataset<Row> rows) {
-    return ColumnReader.exists(rows.schema(), name) ? free(name + "_", rows) : name;
+    return Columns.exists(rows.schema(), name) ? free(name + "_", rows) : name;
   }
 
   <T> Optional<T> stage(Class<T> type) {
@@ -103,7 +103,7 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
   /** Returns the columns that the stages read as images: those that they cannot do without. */
   List<String> imageColumns(Dataset<Row> rows) {
     return Stream.of(rows.schema().fields())
-        .filter(ColumnReader::holdsImages)
+        .filter(Columns::holdsImages)
         .map(StructField::name)
         .filter(name -> !accepts(rows.drop(name)))
         .toList();

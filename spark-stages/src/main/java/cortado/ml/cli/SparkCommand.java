@@ -2,7 +2,7 @@ package cortado.ml.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import cortado.ml.internals.Internals;
+import cortado.ml.internals.Columns;
 import cortado.ml.tables.LabelRules;
 import cortado.ml.tables.TableEncoder;
 import cortado.runtime.ExecutorRuntime;
@@ -90,7 +90,7 @@ abstract class SparkCommand extends Subcommand {
 
   /** Refuses a row whose label the encoder has made null. */
   private static void requireLabels(Dataset<Row> encoded, StructField label, LabelRules rules) {
-    Column given = Internals.column(label.name()).cast(DataTypes.StringType);
+    Column given = Columns.named(label.name()).cast(DataTypes.StringType);
     for (Row row : encoded.filter(TableEncoder.LABEL + " is null").select(given).takeAsList(1)) {
       throw new BadInputException(
           "column \"%s\" has %s; expected %s. --handle-invalid skip leaves such rows out"

@@ -4,8 +4,7 @@ import static org.apache.spark.ml.functions.vector_to_array;
 
 import cortado.ml.NetModel;
 import cortado.ml.NeuralNetClassificationModel;
-import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.Internals;
+import cortado.ml.internals.Columns;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -55,7 +54,7 @@ record TextOutput(Format format, String separator, char decimalSeparator) {
   private Dataset<Row> cells(Dataset<Row> scored, List<StructField> fields, NetModel<?> net) {
     List<Column> columns = new ArrayList<>();
     for (StructField field : fields) {
-      Column value = Internals.column(field.name());
+      Column value = Columns.named(field.name());
       if (field.dataType().equals(SQLDataTypes.VectorType())) {
         value = functions.when(value.isNotNull(), vector_to_array(value, "float64"));
       }
@@ -81,7 +80,7 @@ record TextOutput(Format format, String separator, char decimalSeparator) {
   /** Returns each class's name, or none if they cannot all be the names of columns. */
   private static List<String> classes(Dataset<Row> scored, NeuralNetClassificationModel model) {
     StructField prediction =
-        ColumnReader.find(
+        Columns.find(
             scored.schema(),
             model.getPredictionCol().isEmpty()
                 ? model.getProbabilityCol()

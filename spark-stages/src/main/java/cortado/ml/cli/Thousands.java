@@ -1,7 +1,6 @@
 package cortado.ml.cli;
 
-import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.Internals;
+import cortado.ml.internals.Columns;
 import cortado.ml.tables.FeatureRules;
 import cortado.ml.tables.TableEncoder;
 import cortado.runtime.spec.BadInputException;
@@ -56,8 +55,8 @@ final class Thousands {
     }
     List<String> names =
         columns
-            .filter(name -> ColumnReader.exists(rows.schema(), name))
-            .map(name -> ColumnReader.find(rows.schema(), name))
+            .filter(name -> Columns.exists(rows.schema(), name))
+            .map(name -> Columns.find(rows.schema(), name))
             .filter(field -> field.dataType().equals(DataTypes.StringType))
             .map(StructField::name)
             .toList();
@@ -69,7 +68,7 @@ final class Thousands {
     List<Row> found =
         rows.select(
                 functions.posexplode(
-                    functions.array(names.stream().map(Internals::column).toArray(Column[]::new))))
+                    functions.array(names.stream().map(Columns::named).toArray(Column[]::new))))
             .filter(cell.rlike("^[+-]?\\d*\\.\\d+([eE][+-]?\\d+)?$"))
             .groupBy("pos")
             .agg(functions.min(functions.when(ambiguous, cell)), functions.bool_and(ambiguous))

@@ -26,7 +26,7 @@ final class CategoryReader extends ColumnReader {
   /** 7 and 7.0 are one category, so that a column may change its type after the fit. */
   @Override
   Column column() {
-    Column value = Internals.column(name());
+    Column value = Columns.named(name());
     Column whole = value.try_cast(DataTypes.LongType);
     Column text = value.cast(DataTypes.StringType);
     return numeric

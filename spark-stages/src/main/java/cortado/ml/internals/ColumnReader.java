@@ -6,19 +6,12 @@ import cortado.runtime.Inputs;
 import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.nio.FloatBuffer;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.ml.image.ImageSchema;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.types.NumericType;
-import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -43,10 +36,10 @@ public abstract class ColumnReader implements Serializable {
    */
   public static ColumnReader of(
       StructType schema, String column, Field field, Inputs.@Nullable Classes classes) {
-    return new NumberReader(find(schema, column), field, classes);
+    return new NumberReader(Columns.find(schema, column), field, classes);
   }
 
-  /** Reads a column for which {@link #holdsImages} is true. */
+  /** Reads a column for which {@link Columns#holdsImages} is true. */
   public static ColumnReader ofImages(StructField column, Field field, ImageRecipe recipe) {
     return new ImageReader(column, field, recipe);
   }
@@ -54,7 +47,7 @@ public abstract class ColumnReader implements Serializable {
   /** Reads a value's place in a sorted vocabulary, counted from 1, or 0 for a null or any other. */
   public static ColumnReader ofCategories(
       StructType schema, String column, Field field, List<String> vocabulary) {
-    return new CategoryReader(requireCategories(schema, column), field, vocabulary);
+    return new CategoryReader(Columns.requireCategories(schema, column), field, vocabulary);
   }
 
   /** Reads a row's weight, which is 1 if {@code column} is empty. */
@@ -75,72 +68,7 @@ public abstract class ColumnReader implements Serializable {
       String label,
       Map<Integer, Double> classWeights) {
     return new WeightReader(
-        column.isEmpty() ? "" : requireNumber(schema, column).name(), field, label, classWeights);
-  }
-
-  /** Whether the column has Spark's image schema, or bytes, which are taken for image files. */
-  public static boolean holdsImages(StructField column) {
-    return column.dataType().equals(DataTypes.BinaryType)
-        || DataType.equalsIgnoreNullability(column.dataType(), ImageSchema.columnSchema());
-  }
-
-  public static StructField requireValues(StructType schema, String column) {
-    StructField found = find(schema, column);
-    NumberReader.require(found);
-    return found;
-  }
-
-  public static StructField requireValuesOrImages(StructType schema, String column) {
-    StructField found = find(schema, column);
-    return holdsImages(found) ? found : requireValues(schema, column);
-  }
-
-  public static StructField requireNumber(StructType schema, String column) {
-    StructField found = find(schema, column);
-    if (!(found.dataType() instanceof NumericType)) {
-      throw new BadInputException(
-          "column \"%s\" has type %s; expected a number (StringIndexer turns names into numbers)"
-              .formatted(column, found.dataType().simpleString()));
-    }
-    return found;
-  }
-
-  public static StructField requireCategories(StructType schema, String column) {
-    StructField found = find(schema, column);
-    DataType type = found.dataType();
-    if (!(type instanceof NumericType
-        || type instanceof StringType
-        || type.equals(DataTypes.BooleanType)
-        || type.equals(DataTypes.DateType))) {
-      throw new BadInputException(
-          "column \"%s\" has type %s; expected strings, numbers, booleans or dates in categoricalCols"
-              .formatted(column, type.simpleString()));
-    }
-    return found;
-  }
-
-  /** Whether {@link #find} would find the column. */
-  public static boolean exists(StructType schema, String column) {
-    return Stream.of(schema.fieldNames()).anyMatch(column::equalsIgnoreCase);
-  }
-
-  /** Spark ignores letter case unless that is ambiguous. */
-  public static StructField find(StructType schema, String column) {
-    return Stream.of(schema.fields())
-        .filter(field -> field.name().equals(column))
-        .findFirst()
-        .or(
-            () ->
-                Stream.of(schema.fields())
-                    .filter(field -> field.name().equalsIgnoreCase(column))
-                    .findFirst())
-        .orElseThrow(
-            () ->
-                new BadInputException(
-                    "there is no column \""
-                        + column
-                        + "\"; expected one of "
-                        + Arrays.toString(schema.fieldNames())));
+        column.isEmpty() ? "" : Columns.requireNumber(schema, column).name(), field, label, classWeights);
   }
 
   /** Returns the rows of the readers' columns, in the form that {@link #read} expects. */

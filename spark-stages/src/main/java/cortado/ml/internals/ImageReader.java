@@ -34,7 +34,7 @@ final class ImageReader extends ColumnReader {
 
   @Override
   Column column() {
-    return Internals.column(name());
+    return Columns.named(name());
   }
 
   @Override

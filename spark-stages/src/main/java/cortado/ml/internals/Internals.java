@@ -20,11 +20,9 @@ import org.apache.spark.resource.ResourceProfile;
 import org.apache.spark.resource.ResourceProfileBuilder;
 import org.apache.spark.resource.TaskResourceRequests;
 import org.apache.spark.scheduler.ExecutorCacheTaskLocation;
-import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.classic.SparkSession;
-import org.apache.spark.sql.functions;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.util.Utils;
 import scala.collection.immutable.Seq;
@@ -176,11 +174,6 @@ public final class Internals {
         Thread.currentThread().interrupt();
       }
     }
-  }
-
-  /** Refers to a top-level column, whatever characters its name has. */
-  public static Column column(String name) {
-    return functions.col("`" + name.replace("`", "``") + "`");
   }
 
   static <T> Seq<T> seq(List<? extends T> items) {

@@ -80,7 +80,7 @@ final class NumberReader extends ColumnReader {
 
   @Override
   Column column() {
-    Column column = Internals.column(name());
+    Column column = Columns.named(name());
     return switch (form) {
       case VECTOR, FLOATS -> column;
       case DOUBLES -> column.cast(DataTypes.createArrayType(DataTypes.DoubleType));

@@ -44,7 +44,7 @@ public final class Survey implements Serializable {
    * @param weight empty if every row weighs 1
    * @param classes the range of the labels, unless they are any numbers
    */
-  public record Columns(
+  public record Subject(
       StructType schema,
       String features,
       String label,
@@ -77,7 +77,7 @@ public final class Survey implements Serializable {
   }
 
   /** Refuses data without one valid row of some weight. */
-  public static Survey of(Dataset<?> data, Columns columns) {
+  public static Survey of(Dataset<?> data, Subject columns) {
     Pass pass =
         ColumnReader.rows(data, columns.readers(new Widths(1, 1)))
             .mapPartitions(rows -> List.of(new Pass(columns, rows)).iterator())
@@ -157,7 +157,7 @@ public final class Survey implements Serializable {
     final HashMap<Long, Survey> surveys = new HashMap<>();
     @Nullable String problem;
 
-    Pass(Columns columns, Iterator<InternalRow> rows) {
+    Pass(Subject columns, Iterator<InternalRow> rows) {
       List<ColumnReader> probes = columns.readers(new Widths(1, 1));
       boolean ofClass = columns.classes != null && columns.classes.whole();
       Widths current = null;

@@ -29,10 +29,10 @@ final class WeightReader extends ColumnReader {
   @Override
   Column column() {
     return functions.array(
-        name().isEmpty() ? functions.lit(1.0) : Internals.column(name()).cast(DataTypes.DoubleType),
+        name().isEmpty() ? functions.lit(1.0) : Columns.named(name()).cast(DataTypes.DoubleType),
         classWeights.isEmpty()
             ? functions.lit(0.0)
-            : Internals.column(label).cast(DataTypes.DoubleType));
+            : Columns.named(label).cast(DataTypes.DoubleType));
   }
 
   @Override

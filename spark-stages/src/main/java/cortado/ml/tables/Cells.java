@@ -1,6 +1,6 @@
 package cortado.ml.tables;
 
-import cortado.ml.internals.Internals;
+import cortado.ml.internals.Columns;
 import java.io.Serializable;
 import java.text.DecimalFormatSymbols;
 import java.text.Normalizer;
@@ -83,7 +83,7 @@ final class Cells implements Serializable {
    * neither numbers nor Vectors becomes text.
    */
   static Column of(StructField field) {
-    Column column = Internals.column(field.name());
+    Column column = Columns.named(field.name());
     if (field.dataType().equals(DataTypes.LongType)
         || (field.dataType() instanceof DecimalType decimal && decimal.scale() == 0)) {
       return column;

@@ -1,7 +1,6 @@
 package cortado.ml.tables;
 
-import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.Internals;
+import cortado.ml.internals.Columns;
 import cortado.runtime.spec.BadInputException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -72,7 +71,7 @@ public record FeatureRules(
         all.stream()
             .filter(
                 field ->
-                    ColumnReader.holdsImages(field)
+                    Columns.holdsImages(field)
                         || (Cells.isSeveral(field.dataType())
                             && (all.size() == 1
                                 || (!wishes.chosen
@@ -179,7 +178,7 @@ public record FeatureRules(
     Column texts =
         functions.array(
             names.stream()
-                .map(name -> Internals.column(name).cast(DataTypes.StringType))
+                .map(name -> Columns.named(name).cast(DataTypes.StringType))
                 .toArray(Column[]::new));
     return data
         .select(functions.posexplode(texts))

@@ -1,6 +1,6 @@
 package cortado.ml.tables;
 
-import cortado.ml.internals.ColumnReader;
+import cortado.ml.internals.Columns;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
@@ -51,7 +51,7 @@ public final class LabelDecoder extends Transformer implements DefaultParamsWrit
 
   @Override
   public StructType transformSchema(StructType schema) {
-    ColumnReader.find(schema, CLASS);
+    Columns.find(schema, CLASS);
     TableEncoder.requireFree(schema, getOrDefault(predictionCol()));
     return schema.add(getOrDefault(predictionCol()), getOrDefault(labelRules()).type());
   }

@@ -1,7 +1,6 @@
 package cortado.ml.tables;
 
-import cortado.ml.internals.ColumnReader;
-import cortado.ml.internals.Internals;
+import cortado.ml.internals.Columns;
 import cortado.runtime.spec.BadInputException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -144,16 +143,16 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
     FeatureRules rules = getOrDefault(featureRules());
     StructType schema = data.schema();
     var cells = new Cells(getOrDefault(locale()), hasDecimalComma());
-    Function<String, Column> cell = name -> Cells.of(ColumnReader.find(schema, name));
+    Function<String, Column> cell = name -> Cells.of(Columns.find(schema, name));
     List<Column> columns = new ArrayList<>(List.of(functions.col("*")));
     if (featuresCol().equals(FEATURES)) {
       Stream<Column> vectors =
           rules.vectors().stream()
-              .map(name -> ColumnReader.requireValues(schema, name))
+              .map(name -> Columns.requireValues(schema, name))
               .map(
                   field ->
                       field.dataType() instanceof ArrayType
-                          ? Internals.column(field.name()).cast("array<double>")
+                          ? Columns.named(field.name()).cast("array<double>")
                           : Cells.of(field));
       Column row =
           functions.struct(
@@ -190,7 +189,7 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
   }
 
   static void requireFree(StructType schema, String name) {
-    if (ColumnReader.exists(schema, name)) {
+    if (Columns.exists(schema, name)) {
       throw new BadInputException(
           "column \"" + name + "\" already exists; expected that name to be free for an output");
     }
@@ -198,8 +197,8 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
 
   private Optional<StructField> present(StructType schema, Param<String> param) {
     String name = getOrDefault(param);
-    return ColumnReader.exists(schema, name)
-        ? Optional.of(ColumnReader.find(schema, name))
+    return Columns.exists(schema, name)
+        ? Optional.of(Columns.find(schema, name))
         : Optional.empty();
   }
 
