@@ -11,6 +11,8 @@
 
   <properties>
     <dnnl.platform>linux-x86_64</dnnl.platform>
+    <!-- src/test/stand-in/build names it too. -->
+    <jcuda.version>12.6.0</jcuda.version>
   </properties>
 
   <dependencies>
@@ -49,7 +51,7 @@
     <dependency>
       <groupId>org.jcuda</groupId>
       <artifactId>jcuda</artifactId>
-      <version>12.6.0</version>
+      <version>${jcuda.version}</version>
       <exclusions>
         <exclusion>
           <groupId>*</groupId>
@@ -57,7 +59,7 @@
         </exclusion>
       </exclusions>
     </dependency>
-    <!-- These classes load the 12.6.0 natives, which drive cuDNN 9. -->
+    <!-- These classes load the natives below, which drive cuDNN 9. -->
     <dependency>
       <groupId>org.jcuda</groupId>
       <artifactId>jcudnn</artifactId>
@@ -72,14 +74,14 @@
     <dependency>
       <groupId>org.jcuda</groupId>
       <artifactId>jcuda-natives</artifactId>
-      <version>12.6.0</version>
+      <version>${jcuda.version}</version>
       <classifier>linux-x86_64</classifier>
       <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>org.jcuda</groupId>
       <artifactId>jcudnn-natives</artifactId>
-      <version>12.6.0</version>
+      <version>${jcuda.version}</version>
       <classifier>linux-x86_64</classifier>
       <scope>runtime</scope>
     </dependency>

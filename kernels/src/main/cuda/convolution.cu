@@ -1,4 +1,4 @@
-// Direct convolution, for what cuDNN does not take. Weights are [K, C / groups, D, H, W].
+// Direct convolution, for what the tiles do not take. Weights are [K, C / groups, D, H, W].
 #include "shapes.cuh"
 #include "teams.cuh"
 

@@ -1,4 +1,4 @@
-// What goes before and after a product on cuDNN.
+// What goes before and after a product on cuDNN or a direct convolution.
 #include "grid.cuh"
 #include "packs.cuh"
 #include "shapes.cuh"

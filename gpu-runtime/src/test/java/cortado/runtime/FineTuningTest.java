@@ -19,7 +19,10 @@ class FineTuningTest {
         input("x", 4, 5, 6)
             + input("label", 4, 5, 3)
             + layer(
-                "InnerProduct", "x", "y", "inner_product_param { num_output: 9 axis: " + axis + " }")
+                "InnerProduct",
+                "x",
+                "y",
+                "inner_product_param { num_output: 9 axis: " + axis + " }")
             + layer("EuclideanLoss", "y label", "loss", "");
     TrainedNet renewed =
         FineTuning.withNewHeads(

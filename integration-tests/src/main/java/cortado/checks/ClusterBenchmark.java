@@ -204,7 +204,9 @@ final class ClusterBenchmark {
                 .sum();
         print(
             "  step %d: live heap %d MiB, native %d MiB",
-            step, memory.getHeapMemoryUsage().getUsed() >> 20, (residentKib >> 10) - LocalCluster.HEAP_MIB);
+            step,
+            memory.getHeapMemoryUsage().getUsed() >> 20,
+            (residentKib >> 10) - LocalCluster.HEAP_MIB);
       }
     } catch (IOException | AttachNotSupportedException e) {
       throw new IllegalStateException("cannot measure an executor", e);

@@ -18,8 +18,8 @@ final class LocalCluster {
   private LocalCluster() {}
 
   /**
-   * Starts executors that get Cortado as an application's jars. It needs a
-   * packaged checkout in {@code cortado.root}, and fills the folder that SPARK_HOME names.
+   * Starts executors that get Cortado as an application's jars. It needs a packaged checkout in
+   * {@code cortado.root}, and fills the folder that SPARK_HOME names.
    */
   static SparkSession start(int executors, int cores, Map<String, Object> settings) {
     Path root = Path.of(System.getProperty("cortado.root"));

@@ -97,7 +97,8 @@ class OnnxImportTest {
     Commands.convert(prototxt, folder + "/saved", "--weights", folder + "/a.caffemodel");
     Commands.convert(folder + "/saved", folder + "/b.ONNX");
     Commands.convert(prototxt, folder + "/c.onnx", "--weights", folder + "/b.ONNX");
-    Map<String, Blob> rows = Safetensors.read(Fixtures.ONNX.resolve("small/resnet/rows.safetensors"));
+    Map<String, Blob> rows =
+        Safetensors.read(Fixtures.ONNX.resolve("small/resnet/rows.safetensors"));
     Engines.assertAgree(
         Engines.onnxRuntime(folder.resolve("c.onnx"), rows), Map.of("output", rows.get("output")));
   }

@@ -7,6 +7,7 @@ import java.lang.annotation.Target;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,7 +51,8 @@ public sealed interface Op {
 
   /**
    * An operation and then, on its first output: {@code y += addend}; {@code y = max(y, 0)} if it
-   * rectifies; and {@code y = 0} wherever {@code gate} is not above 0. Both are laid out like y.
+   * rectifies; and a finite y becomes 0 wherever {@code gate} is not above 0. Both are laid out
+   * like y.
    */
   record Finished(
       Finishable first, @Nullable Tensor addend, boolean rectifies, @Nullable Tensor gate)
@@ -61,6 +63,11 @@ public sealed interface Op {
 
     public Tensor result() {
       return Operands.of(first).outputs().get(0);
+    }
+
+    /** Returns the separate operations that give the same result. */
+    public List<Op> parts() {
+      return Stream.concat(Stream.of(first), rest().stream()).toList();
     }
 
     /** Returns the operations that a backend can run after {@link #first} for the same result. */
@@ -140,9 +147,14 @@ public sealed interface Op {
    * below 2^24 in {@code key}, on {@code salt} and on its row-major index, and is the same on every
    * backend.
    */
-  record Random(Tensor key, int salt, @Out Tensor y) implements Op {}
+  record Random(Tensor key, int salt, @Out Tensor y) implements Op {
+    /** Returns a view without memory, in which each element's offset is its row-major index. */
+    public Tensor indices() {
+      return Tensor.of(new Buffer("row-major index"), 0, y.shape());
+    }
+  }
 
-  // Rows. x and y are matrices.
+  // Rows. An operation with both x and y takes them as matrices.
 
   /**
    * Lists the indices of the nonzero values of {@code x} in order, then zeros, as far as they fit.
@@ -311,7 +323,7 @@ public sealed interface Op {
   // Solvers, on vectors. Below, g is gradient + decay * weights, and r is rate[0] * rateFactor.
 
   /**
-   * What every solver's update takes. The rate is in device memory because it changes each step.
+   * The settings that every update has. The rate is a tensor instead, since it changes each step.
    */
   record Descent(float rateFactor, float decay) {}
 

@@ -51,9 +51,7 @@ class AgreementTest {
                     op ->
                         op instanceof Op.Finished f
                             ? Kernel.inTurn(
-                                Stream.concat(Stream.of(f.first()), f.rest().stream())
-                                    .map(part -> inShares(Loop.of(part)))
-                                    .toList())
+                                f.parts().stream().map(part -> inShares(Loop.of(part))).toList())
                             : inShares(Loop.of(op)))
             .forEach(
                 (buffer, got) ->

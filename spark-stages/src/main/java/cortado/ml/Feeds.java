@@ -93,9 +93,7 @@ record Feeds(NeuralNetParams stage, StructType schema, FitPlan plan) {
                         schema,
                         stage.getWeightCol(),
                         field,
-                        labelling == null
-                            ? ""
-                            : Columns.find(schema, labelling.column()).name(),
+                        labelling == null ? "" : Columns.find(schema, labelling.column()).name(),
                         classWeights())
                     : phase.reader().apply(edited, field))
         .toList();

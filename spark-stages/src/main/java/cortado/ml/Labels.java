@@ -62,9 +62,7 @@ final class Labels {
     DataType type = Columns.find(schema, name).dataType();
     boolean vectors = type instanceof ArrayType || type.equals(SQLDataTypes.VectorType());
     var unused =
-        vectors
-            ? Columns.requireValues(schema, name)
-            : Columns.requireNumber(schema, name);
+        vectors ? Columns.requireValues(schema, name) : Columns.requireNumber(schema, name);
     return vectors;
   }
 
@@ -86,8 +84,6 @@ final class Labels {
   }
 
   private static @Nullable Attribute attribute(StructType schema, String name) {
-    return areVectors(schema, name)
-        ? null
-        : Attribute.fromStructField(Columns.find(schema, name));
+    return areVectors(schema, name) ? null : Attribute.fromStructField(Columns.find(schema, name));
   }
 }

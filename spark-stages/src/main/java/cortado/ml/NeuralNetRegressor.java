@@ -133,6 +133,7 @@ public final class NeuralNetRegressor
   }
 
   private NeuralNetRegressionModel model(Contents contents) {
-    return copyValues(new NeuralNetRegressionModel(uid, contents).setParent(this), ParamMap.empty());
+    return copyValues(
+        new NeuralNetRegressionModel(uid, contents).setParent(this), ParamMap.empty());
   }
 }

@@ -155,8 +155,7 @@ final class PredictorFit {
 
   private TrainedNet defaultNet(Encoding encoding) {
     String features = stage.getFeaturesCol();
-    boolean images =
-        !features.isEmpty() && Columns.holdsImages(Columns.find(schema, features));
+    boolean images = !features.isEmpty() && Columns.holdsImages(Columns.find(schema, features));
     Survey found =
         survey(
             images ? "" : features,

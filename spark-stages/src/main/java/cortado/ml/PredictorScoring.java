@@ -42,12 +42,14 @@ record PredictorScoring(NeuralNetPredictorParams model, Contents contents, Targe
 
   /** Adds columns that are computed from one that holds each row's scores, or null. */
   Dataset<Row> transform(Dataset<?> data, BiFunction<Dataset<?>, Column, Dataset<Row>> adding) {
-    return contents.scoring().transform(
-        data,
-        task(),
-        readers(data.schema()),
-        model,
-        (rows, outputs) -> adding.apply(rows, outputs.getItem(0)));
+    return contents
+        .scoring()
+        .transform(
+            data,
+            task(),
+            readers(data.schema()),
+            model,
+            (rows, outputs) -> adding.apply(rows, outputs.getItem(0)));
   }
 
   double[] scores(Vector features) {

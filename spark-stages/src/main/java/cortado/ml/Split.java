@@ -31,8 +31,7 @@ record Split(Dataset<?> training, @Nullable Dataset<?> validation) {
     requireColumns(stage, data.schema());
     if (!stage.getValidationIndicatorCol().isEmpty()) {
       Column held =
-          Columns.named(
-                  Columns.find(data.schema(), stage.getValidationIndicatorCol()).name())
+          Columns.named(Columns.find(data.schema(), stage.getValidationIndicatorCol()).name())
               .eqNullSafe(true);
       return new Split(data.filter(functions.not(held)), data.filter(held));
     }

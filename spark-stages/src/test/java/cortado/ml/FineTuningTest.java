@@ -88,7 +88,8 @@ class FineTuningTest {
             new StructType()
                 .add("image", SQLDataTypes.VectorType())
                 .add("class", SQLDataTypes.VectorType()));
-    NeuralNet estimator = new NeuralNet().setNet(NET).setDevice("cpu").setNewHead(true).setEpochs(1);
+    NeuralNet estimator =
+        new NeuralNet().setNet(NET).setDevice("cpu").setNewHead(true).setEpochs(1);
     assertThatThrownBy(() -> estimator.fit(data))
         .hasMessageStartingWith("column \"class\" has a null");
     NeuralNetModel model = estimator.setHandleInvalid("skip").fit(data);

@@ -52,8 +52,7 @@ class InvalidRowsTest {
     List<Double> clean = column(model.transform(Tables.table(0, 7)), "prediction");
     Dataset<Row> skipped = model.setHandleInvalid("skip").transform(frame(rows, Tables.SCHEMA));
     assertThat(skipped.schema()).isEqualTo(model.transformSchema(Tables.SCHEMA));
-    assertThat(plan(skipped))
-        .containsOnlyOnce("cortado_score");
+    assertThat(plan(skipped)).containsOnlyOnce("cortado_score");
     assertThat(skipped.collectAsList()).hasSize(7);
     assertThat(model.invalidRows()).isEqualTo(3);
     assertThat(skipped.count()).isEqualTo(7);

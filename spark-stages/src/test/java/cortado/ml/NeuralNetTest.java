@@ -37,8 +37,7 @@ class NeuralNetTest {
         .containsExactly("id", "features", "label", "copy");
     Dataset<Row> both =
         model.setOutput("code", "embedding").setOutput("copy", "again").transform(frame(3));
-    assertThat(plan(both))
-        .containsOnlyOnce("Score cortado_score");
+    assertThat(plan(both)).containsOnlyOnce("Score cortado_score");
     assertThat(
             List.of(
                 both.first().<Vector>getAs("embedding").size(),

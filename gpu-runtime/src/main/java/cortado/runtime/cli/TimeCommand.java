@@ -72,7 +72,7 @@ final class TimeCommand extends Subcommand {
     int rows =
         blueprint.inputs().entrySet().stream()
             .filter(input -> input.getValue().rank() > 0)
-            .mapToInt(input -> input.getValue().dim(blueprint.rowAxis(input.getKey())))
+            .mapToInt(input -> blueprint.rows(input.getKey()))
             .findFirst()
             .orElse(1);
     ObjectNode result = new ObjectMapper().createObjectNode();

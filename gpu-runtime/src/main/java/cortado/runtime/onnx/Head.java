@@ -77,8 +77,7 @@ public record Head(Kind kind, List<Double> thresholds) {
     return new Result(value, ElementType.FLOAT, shape);
   }
 
-  private String eachThreshold(
-      GraphDraft g, Shape shape, DoubleUnaryOperator function) {
+  private String eachThreshold(GraphDraft g, Shape shape, DoubleUnaryOperator function) {
     if (thresholds.size() != shape.dim(1)) {
       throw new BadInputException(
           "thresholds has %d values; expected one for each of the %d classes"

@@ -94,7 +94,8 @@ final class Operators {
     AS_LAYERS.put(
         "Pow", c -> Arithmetic.power(c, c.flow(0), c.constant(1).reshaped(Shape.SCALAR).at(0)));
     AS_LAYERS.put("PRelu", WeightedLayers::prelu);
-    AS_LAYERS.put("ReduceMean", c -> WindowLayers.reduction(c, ReductionParameter.ReductionOp.MEAN));
+    AS_LAYERS.put(
+        "ReduceMean", c -> WindowLayers.reduction(c, ReductionParameter.ReductionOp.MEAN));
     AS_LAYERS.put("ReduceSum", c -> WindowLayers.reduction(c, ReductionParameter.ReductionOp.SUM));
     AS_LAYERS.put("Softmax", Operators::softmax);
     AS_LAYERS.put("Sqrt", c -> Arithmetic.power(c, c.flow(0), 0.5f));

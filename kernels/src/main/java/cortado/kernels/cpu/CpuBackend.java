@@ -68,17 +68,11 @@ final class CpuBackend implements HostBackend {
       }
     }
     if (op instanceof Op.Finished whole) {
-      return requireNonNull(
-          Recipe.write(
-              this,
-              recipe -> {
-                recipe.include(whole.first());
-                whole.rest().forEach(recipe::include);
-              }));
+      return requireNonNull(Recipe.write(this, recipe -> whole.parts().forEach(recipe::include)));
     }
     Loop tuned = TUNED.find(op);
     Loop loop = tuned == null ? Loop.of(op) : tuned;
-    return elements < MIN_THREADED ? () -> loop.body().run(0, loop.count()) : () -> team.run(loop);
+    return elements < MIN_THREADED ? loop::run : () -> team.run(loop);
   }
 
   dnnl_engine engine() {

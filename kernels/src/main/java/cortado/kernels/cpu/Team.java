@@ -60,7 +60,7 @@ final class Team {
   /** Deals the loop's pieces evenly among the threads, and returns when all are done. */
   void run(Loop work) {
     if (size == 1 || work.count() == 1 || PARALLEL == null) {
-      work.body().run(0, work.count());
+      work.run();
       return;
     }
     loop = work;

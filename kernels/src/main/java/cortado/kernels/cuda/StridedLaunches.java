@@ -2,7 +2,6 @@ package cortado.kernels.cuda;
 
 import static cortado.kernels.cuda.Structs.walk;
 
-import cortado.kernels.Buffer;
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 import cortado.kernels.UnaryFunction;
@@ -48,7 +47,7 @@ final class StridedLaunches {
   }
 
   static void random(Plan plan, Op.Random op) {
-    int[] walk = walk(op.y(), Tensor.of(new Buffer("row-major index"), 0, op.y().shape()));
+    int[] walk = walk(op.y(), op.indices());
     plan.launch("randomUniform", quads(op.y()), walk, op.salt(), op.key(), op.y());
   }
 

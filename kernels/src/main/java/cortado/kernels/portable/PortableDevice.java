@@ -9,7 +9,6 @@ import cortado.kernels.Ledger;
 import cortado.kernels.Memory;
 import cortado.kernels.Op;
 import java.nio.FloatBuffer;
-import java.util.stream.Stream;
 
 /** Computes on the Java heap, on the calling thread. */
 public final class PortableDevice implements Device {
@@ -59,9 +58,7 @@ public final class PortableDevice implements Device {
       public Kernel prepare(Op op, Engine engine) {
         if (op instanceof Op.Finished finished) {
           return Kernel.inTurn(
-              Stream.concat(Stream.of(finished.first()), finished.rest().stream())
-                  .map(part -> prepare(part, engine))
-                  .toList());
+              finished.parts().stream().map(part -> prepare(part, engine)).toList());
         }
         return Loop.of(op)::run;
       }

@@ -1,6 +1,5 @@
 package cortado.kernels.portable;
 
-import cortado.kernels.Buffer;
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 import cortado.kernels.Walk;
@@ -52,7 +51,7 @@ final class StridedLoops {
   }
 
   static Loop random(Op.Random op) {
-    Walk walk = Walk.over(op.y(), Tensor.of(new Buffer("row-major index"), 0, op.y().shape()));
+    Walk walk = Walk.over(op.y(), op.indices());
     FloatBuffer key = HostMemory.of(op.key());
     FloatBuffer y = HostMemory.of(op.y());
     return Loop.each(

@@ -1,6 +1,7 @@
 package cortado.ml.cli;
 
 import cortado.ml.internals.Columns;
+import cortado.ml.tables.TableEncoder;
 import cortado.runtime.spec.BadInputException;
 import java.io.IOException;
 import java.text.DecimalFormatSymbols;
@@ -70,7 +71,7 @@ final class DataOptions {
 
   String locale() {
     String tag = options().getOrDefault("locale", "");
-    if (!tag.isEmpty() && !LocaleUtils.isAvailableLocale(localeOf(tag))) {
+    if (!tag.isEmpty() && !LocaleUtils.isAvailableLocale(TableEncoder.localeOf(tag))) {
       throw new BadInputException(
           "--option locale is \"" + tag + "\"; expected a language tag, such as de-DE or en-US");
     }
@@ -78,11 +79,7 @@ final class DataOptions {
   }
 
   char decimalSeparator() {
-    return DecimalFormatSymbols.getInstance(localeOf(locale())).getDecimalSeparator();
-  }
-
-  private static Locale localeOf(String tag) {
-    return Locale.forLanguageTag(tag.replace('_', '-'));
+    return DecimalFormatSymbols.getInstance(TableEncoder.localeOf(locale())).getDecimalSeparator();
   }
 
   /** Returns what the options say stands between the cells of a CSV. */

@@ -68,8 +68,7 @@ final class PredictCommand extends SparkCommand {
               .toList();
       if (format == Format.PARQUET) {
         scored
-            .select(
-                kept.stream().map(field -> Columns.named(field.name())).toArray(Column[]::new))
+            .select(kept.stream().map(field -> Columns.named(field.name())).toArray(Column[]::new))
             .write()
             .parquet(destination.draft());
         destination.commit();

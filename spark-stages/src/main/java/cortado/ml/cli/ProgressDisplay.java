@@ -52,7 +52,9 @@ final class ProgressDisplay implements Consumer<TrainingProgress>, AutoCloseable
 
   /** A resumed fit has spent the time only on the steps after {@code first}. */
   static long secondsLeft(Duration spent, long first, long step, long last) {
-    return step == first ? 0 : Math.round(spent.toMillis() / 1e3 * (double) (last - step) / (double) (step - first));
+    return step == first
+        ? 0
+        : Math.round(spent.toMillis() / 1e3 * (double) (last - step) / (double) (step - first));
   }
 
   /** The library's own line needs more than 80 columns, and cuts the figures off first. */

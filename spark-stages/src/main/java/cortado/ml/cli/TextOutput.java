@@ -34,7 +34,8 @@ record TextOutput(Format format, String separator, char decimalSeparator) {
   private static final int MAX_SPREAD_CLASSES = 100;
 
   /** Each task writes a part, and the header is a part of its own. */
-  void write(Dataset<Row> scored, List<StructField> fields, NetModel<?> net, Destination destination)
+  void write(
+      Dataset<Row> scored, List<StructField> fields, NetModel<?> net, Destination destination)
       throws IOException {
     Dataset<Row> table = cells(scored, fields, net);
     String body = destination.draft() + "/body";

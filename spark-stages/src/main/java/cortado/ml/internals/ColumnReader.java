@@ -68,7 +68,10 @@ public abstract class ColumnReader implements Serializable {
       String label,
       Map<Integer, Double> classWeights) {
     return new WeightReader(
-        column.isEmpty() ? "" : Columns.requireNumber(schema, column).name(), field, label, classWeights);
+        column.isEmpty() ? "" : Columns.requireNumber(schema, column).name(),
+        field,
+        label,
+        classWeights);
   }
 
   /** Returns the rows of the readers' columns, in the form that {@link #read} expects. */

@@ -8,7 +8,6 @@ import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -64,7 +63,7 @@ final class Cells implements Serializable {
 
   /** Where decimal commas are expected, 1.200 is not a number without a locale. */
   Cells(String locale, boolean decimalComma) {
-    var symbols = DecimalFormatSymbols.getInstance(Locale.forLanguageTag(locale.replace('_', '-')));
+    var symbols = DecimalFormatSymbols.getInstance(TableEncoder.localeOf(locale));
     point = symbols.getDecimalSeparator();
     char group = symbols.getGroupingSeparator();
     String separator =

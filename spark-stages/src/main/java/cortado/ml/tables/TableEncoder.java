@@ -54,6 +54,11 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
 
   private final String uid;
 
+  /** Reads a tag such as de-DE or de_DE. */
+  public static Locale localeOf(String tag) {
+    return Locale.forLanguageTag(tag.replace('_', '-'));
+  }
+
   public TableEncoder() {
     this(Identifiable.randomUID("tableEncoder"));
   }

@@ -33,7 +33,8 @@ final class Deck implements AutoCloseable {
             ? null
             : new Holdout(assignment, rows, schedule.shareBelow(assignment.heldRows(), worker));
     try {
-      shard = Spooler.spool(rows, order.length, assignment.task().fields(), schedule.largestShare());
+      shard =
+          Spooler.spool(rows, order.length, assignment.task().fields(), schedule.largestShare());
     } catch (RuntimeException e) {
       if (holdout != null) {
         holdout.close();

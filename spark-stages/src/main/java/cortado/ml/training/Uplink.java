@@ -146,7 +146,8 @@ final class Uplink implements Exchange, AutoCloseable {
     var adopts = new AtomicBoolean();
     talk(
         () -> {
-          link.send(Link.Kind.SNAPSHOT, done, Floats.checksum(state), spent.feed(), spent.compute());
+          link.send(
+              Link.Kind.SNAPSHOT, done, Floats.checksum(state), spent.feed(), spent.compute());
           if (worker == 0) {
             link.send(Link.Kind.STATE, state, 0, state.length);
           }

@@ -14,9 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
-import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -125,22 +123,6 @@ class CsvFilesTest {
     Path file = Files.writeString(folder.resolve("a.csv"), CLEAN);
     assertThatThrownBy(() -> read(file, List.of("locale=de-DE")))
         .hasStackTraceContaining("column \"size\" has \"1.5\"");
-  }
-
-  @Test
-  void labelsAreNumbersOnlyIfNothingIsLostByThat() {
-    Map.of(
-            "'10', '+2', '2.0'", new LabelRules(false, List.of("2", "10"), "bigint"),
-            "'007', '7', '7'", new LabelRules(false, List.of("007", "7"), "string"),
-            "'1.5', '2', '2'", new LabelRules(true, List.of(), ""))
-        .forEach(
-            (cells, rules) -> {
-              Dataset<Row> rows = SPARK.sql("select explode(array(" + cells + ")) as label");
-              assertThat(
-                      LabelRules.infer(
-                          rows, rows.schema().apply(0), null, false, "", false, note -> {}))
-                  .isEqualTo(rules);
-            });
   }
 
   @Test

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.spark.ml.Transformer;
@@ -49,6 +50,22 @@ class RulesTest {
     assertThatThrownBy(() -> features("'1.5', '2', '7', 'NA', 'NA', '?', '?'"))
         .hasMessageContainingAll("among numbers", "If [?, NA] stand for empty cells");
     assertThat(features("'1', '2', 'A', 'A', 'B'").categories()).containsExactly("x");
+  }
+
+  @Test
+  void labelsAreNumbersOnlyIfNothingIsLostByThat() {
+    Map.of(
+            "'10', '+2', '2.0'", new LabelRules(false, List.of("2", "10"), "bigint"),
+            "'007', '7', '7'", new LabelRules(false, List.of("007", "7"), "string"),
+            "'1.5', '2', '2'", new LabelRules(true, List.of(), ""))
+        .forEach(
+            (cells, rules) -> {
+              Dataset<Row> rows = SPARK.sql("select explode(array(" + cells + ")) as label");
+              assertThat(
+                      LabelRules.infer(
+                          rows, rows.schema().apply(0), null, false, "", false, note -> {}))
+                  .isEqualTo(rules);
+            });
   }
 
   @Test
@@ -159,7 +176,8 @@ class RulesTest {
   void aLocaleDoesNotApplyToLabelsThatAreNumbersAlready() {
     Dataset<Row> rows = column("0.5d, 1d, 1.125d");
     assertThat(
-            LabelRules.infer(rows, rows.schema().apply(0), false, false, "de-DE", false, notes::add))
+            LabelRules.infer(
+                rows, rows.schema().apply(0), false, false, "de-DE", false, notes::add))
         .isEqualTo(new LabelRules(false, List.of("0.5", "1", "1.125"), "double"));
   }
 
