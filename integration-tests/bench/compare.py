@@ -90,6 +90,15 @@ def peers(case: Case, device: str) -> dict[str, Lap]:
     return laps
 
 
+def wait_until_idle() -> None:
+    """The last contestant's threads spin on, into the next lap: LLVM's OpenMP in PyTorch for 0.2 s."""
+    while True:
+        used = time.process_time()
+        time.sleep(0.03)  # This outlasts the spinning in Cortado's process.
+        if time.process_time() - used < 0.003:
+            return
+
+
 def race(laps: dict[str, Lap], rounds: int, seconds: float) -> dict[str, list[float]]:
     """Returns the seconds of a step in each round, after a warm-up that also sizes the laps."""
     steps = {}
@@ -101,7 +110,7 @@ def race(laps: dict[str, Lap], rounds: int, seconds: float) -> dict[str, list[fl
         steps[name] = max(1, round(count * seconds / spent))
     times: dict[str, list[float]] = {name: [] for name in laps}
     for _, (name, lap) in itertools.product(range(rounds), laps.items()):
-        time.sleep(0.03)  # The last contestant's threads stop spinning.
+        wait_until_idle()
         times[name].append(lap(steps[name]) / steps[name])
     return times
 
