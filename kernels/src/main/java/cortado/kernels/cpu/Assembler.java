@@ -45,6 +45,8 @@ final class Assembler {
 
   /** How far some pointers go in each turn of a loop. */
   record Move(Map<Pointer, Long> floats) {
+    static final Move NONE = new Move(Map.of());
+
     static Move of(Pointer pointer, long floats) {
       return new Move(Map.of(pointer, floats));
     }
@@ -182,6 +184,22 @@ final class Assembler {
     jumpUnlessZero(start);
   }
 
+  /** Likewise, with another body for the piece of one number. */
+  void eachPiece(Runnable body, int number, Runnable instead) {
+    eachPiece(
+        () -> {
+          code.general(0x81, 7, FIRST); // cmp
+          code.word(number);
+          Runnable usual = jumpAhead(0x0F, 0x85); // jne
+          instead.run();
+          Runnable done = jumpAhead(0xE9); // jmp
+          usual.run();
+          body.run();
+          done.run();
+          advance(FIRST, 1);
+        });
+  }
+
   /** Runs the body so many times, and leaves the pointers where they were. */
   void repeat(int times, Move move, Runnable body) {
     if (times == 1) {
@@ -242,6 +260,12 @@ final class Assembler {
 
   void store(Address to, Vector from) {
     onVectors(MAP_0F | 0x11, from, vector(0), to); // vmovups
+  }
+
+  /** Spoils the first vector. */
+  void copy(Address to, Address from) {
+    load(vector(0), from);
+    store(to, vector(0));
   }
 
   void broadcast(Vector to, Address from) {
@@ -347,6 +371,14 @@ final class Assembler {
   private void jumpUnlessZero(int target) {
     code.bytes(0x0F, 0x85);
     code.word(target - code.size() - Integer.BYTES);
+  }
+
+  /** Returns what makes the jump land at the next instruction. */
+  private Runnable jumpAhead(int... opcode) {
+    code.bytes(opcode);
+    code.word(0);
+    int from = code.size();
+    return () -> code.replaceWord(from - Integer.BYTES, code.size() - from);
   }
 
   private void onStack(int opcode, int field, int offset) {

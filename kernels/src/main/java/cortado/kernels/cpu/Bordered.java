@@ -1,7 +1,5 @@
 package cortado.kernels.cpu;
 
-import static cortado.kernels.cpu.Assembler.vector;
-
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.Assembler.Move;
 import cortado.kernels.cpu.Assembler.Pointer;
@@ -35,10 +33,7 @@ record Bordered(Tensor images, int down, int across) {
                   row.each(
                       code,
                       Move.of(image, row.lanes()).and(copy, row.lanes()),
-                      v -> {
-                        code.load(vector(0), image.at(row.offset(v)));
-                        code.store(copy.at(corner + row.offset(v)), vector(0));
-                      }));
+                      v -> code.copy(copy.at(corner + row.offset(v)), image.at(row.offset(v)))));
           body.accept(copy);
         });
   }

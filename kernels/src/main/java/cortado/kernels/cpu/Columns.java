@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -62,7 +63,12 @@ record Columns(int count, Width width, long spacing) {
     eachPanel(code, 1, 1, panel -> move, panel -> body.accept(panel.first));
   }
 
-  /** Likewise for each of some {@link #panels}. */
+  /** Writes the body for each vector of a short row, without a loop. */
+  void unrolled(Assembler code, IntConsumer body) {
+    code.using(width, () -> IntStream.range(0, vectors()).forEach(body));
+  }
+
+  /** As {@link #each}, for each of some {@link #panels}. */
   void eachPanel(
       Assembler code,
       int size,

@@ -1,134 +1,175 @@
 package cortado.kernels.cpu;
 
-import static cortado.kernels.cpu.Assembler.Arithmetic.MIX_HIGH;
-import static cortado.kernels.cpu.Assembler.Arithmetic.MIX_LOW;
-import static cortado.kernels.cpu.Assembler.vector;
 import static cortado.kernels.cpu.Recipe.require;
 
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.Assembler.Move;
 import cortado.kernels.cpu.Assembler.Pointer;
+import cortado.kernels.cpu.Multiplication.Errand;
 import cortado.kernels.cpu.Multiplication.Level;
 import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.LongFunction;
 
 /**
  * Matrix products in generated code, for a left operand that stays in the cache, as a batch does. A
- * piece is two vectors of columns of b, which are first copied into one run of memory.
+ * piece is two vectors of columns of b, which are first copied into one run of memory, and it is
+ * taken a band of rows at a time.
  */
 final class DenseRoutines {
-  /** The side of the squares in which b is transposed. */
-  private static final int SIDE = Width.NARROW.lanes;
-
-  private static final int MIN_ROWS = 12;
+  private static final int BAND = 12;
   private static final int MAX_LEFT_FLOATS = 1 << 18;
 
-  private DenseRoutines() {}
+  /** A product with fewer operations is not worth dealing to the threads by rows, as oneDNN can. */
+  private static final long SMALL_FLOPS = 1 << 21;
 
-  static void matMul(Recipe recipe, Op.MatMul op, Op.Finished whole) {
-    int columns = op.y().dim(1);
-    require(op.a().count() <= MAX_LEFT_FLOATS && op.a().dim(0) >= MIN_ROWS);
-    int width = 2 * Width.of(columns / recipe.threads() / 2).lanes;
-    require(columns >= width * recipe.threads() && op.a().dim(1) >= SIDE);
-    panels(recipe, op, whole, width, 0, columns / width);
-    if (columns % width != 0) {
-      panels(recipe, op, whole, width, columns - width, 1);
-    }
+  private final Recipe recipe;
+  private final Tensor a;
+  private final Tensor b;
+  private final int rows;
+  private final int depth;
+  private final Columns panel;
+  private final int pieces;
+  private final int shares;
+
+  private DenseRoutines(Recipe recipe, Op.MatMul op) {
+    this.recipe = recipe;
+    a = op.a();
+    b = op.b();
+    rows = a.dim(0);
+    depth = a.dim(1);
+    int columns = b.dim(1);
+    require(a.count() <= MAX_LEFT_FLOATS && rows >= BAND && depth >= Packing.SIDE);
+    shares = recipe.shares(Width.NARROW.vectors(columns) / 2, op.flops() / 100);
+    Width width = Width.of(columns / shares / 2);
+    panel = Columns.dense(Math.min(2 * width.lanes, columns), width);
+    pieces = (columns + panel.count() - 1) / panel.count();
+    require(columns >= 2 * width.lanes * recipe.threads() || op.flops() < SMALL_FLOPS);
   }
 
-  private static void panels(
-      Recipe recipe, Op.MatMul op, Op.Finished whole, int width, int first, int count) {
-    Tensor a = op.a();
-    Tensor b = op.b().slice(1, first, count * width);
-    long floats = (long) a.dim(1) * width;
-    int shares = recipe.shares(count, op.flops() / 100);
+  static void matMul(Recipe recipe, Op.MatMul op, Op.Finished whole) {
+    var dense = new DenseRoutines(recipe, op);
+    int columns = dense.panel.count();
+    dense.write(code -> Output.finishing(code, whole, op.bias(), columns, columns));
+  }
+
+  private void write(Function<Assembler, Output> output) {
+    long floats = (long) depth * panel.count();
     boolean fixed = b.buffer().constants() != null;
     Place packed =
-        !fixed
-            ? recipe.scratch(floats, shares)
-            : recipe.prepared(
-                b,
-                List.of("in panels", width),
-                floats * count,
-                (into, place) ->
-                    into.generate(
-                        count,
-                        1,
-                        code ->
-                            code.eachPiece(packing(code, b, width, code.pointer(place, floats)))));
-    Columns panel = Columns.dense(width, Width.of(width / 2));
+        fixed
+            ? recipe.prepared(b, List.of("in panels", panel), floats * pieces, this::packAll)
+            : recipe.scratch(floats, shares);
     recipe.generate(
-        count,
+        pieces,
         shares,
         code -> {
+          Pointer left = a.stride(1) == 1 ? code.pointer(Place.of(a)) : inBands(code);
           Pointer right = code.pointer(packed, fixed ? floats : 0);
-          Runnable pack = fixed ? () -> {} : packing(code, b, width, right);
-          var product =
-              new Multiplication(
-                  code,
-                  code.pointer(Place.of(a)),
-                  right,
-                  panel,
-                  List.of(new Level(a.dim(1), a.stride(1), width)),
-                  Output.finishing(code, whole, op.bias(), first, width, width),
-                  panel,
-                  op.y().dim(1));
-          code.eachPiece(
-              () -> {
-                pack.run();
-                product.write(a.dim(0), a.stride(0));
+          Pointer ahead =
+              fixed
+                  ? code.pointer(packed, floats)
+                  : code.pointer(Place.of(b), across(panel.count()));
+          Output y = output.apply(code);
+          eachPiece(
+              code,
+              back -> y.across(back).and(ahead, fixed ? 0 : across(back)),
+              columns -> {
+                if (!fixed) {
+                  Packing.write(code, b, ahead, columns.count(), right);
+                }
+                bands(code, left, right, ahead, fixed, columns, y);
               });
         });
   }
 
-  /** Returns the code that copies the current piece of b to [depth, width]. */
-  private static Runnable packing(Assembler code, Tensor b, int width, Pointer to) {
-    Pointer from = code.pointer(Place.of(b), (long) width * b.stride(1));
-    if (b.stride(1) == 1) {
-      return () ->
-          code.repeat(
-              b.dim(0),
-              Move.of(from, b.stride(0)).and(to, width),
-              () -> {
-                for (int at = 0; at < width; at += SIDE) {
-                  code.load(vector(0), from.at(at));
-                  code.store(to.at(at), vector(0));
-                }
-              });
+  private void packAll(Recipe once, Place place) {
+    once.generate(
+        pieces,
+        1,
+        code -> {
+          Pointer from = code.pointer(Place.of(b), across(panel.count()));
+          Pointer to = code.pointer(place, (long) depth * panel.count());
+          eachPiece(
+              code,
+              back -> Move.of(from, across(back)),
+              columns -> Packing.write(code, b, from, columns.count(), to));
+        });
+  }
+
+  /** The last piece has the columns that remain, and moves back if they do not fill a vector. */
+  private void eachPiece(Assembler code, LongFunction<Move> sideways, Consumer<Columns> body) {
+    int rest = b.dim(1) % panel.count();
+    if (rest == 0) {
+      code.eachPiece(() -> body.accept(panel));
+      return;
     }
-    Columns depth = Columns.dense(b.dim(0), Width.NARROW);
-    return () ->
-        depth.each(
-            code,
-            Move.of(from, SIDE).and(to, (long) SIDE * width),
-            v -> {
-              for (int column = 0; column < width; column += SIDE) {
-                for (int i = 0; i < SIDE; i++) {
-                  code.load(
-                      vector(i), from.at((long) (column + i) * b.stride(1) + depth.offset(v)));
-                }
-                transpose(code);
-                for (int i = 0; i < SIDE; i++) {
-                  code.store(to.at((depth.offset(v) + i) * width + column), vector(SIDE + i));
-                }
-              }
-            });
+    Columns last = Columns.dense(Math.max(rest, panel.lanes()), panel.width());
+    code.eachPiece(
+        () -> body.accept(panel),
+        pieces - 1,
+        () -> code.moved(sideways.apply(rest - last.count()), () -> body.accept(last)));
   }
 
   /**
-   * From the first eight vectors to the last eight: single floats change places, then pairs, then
-   * halves.
+   * Gives each thread a transposed a as [band, depth, row], since a band would otherwise touch a
+   * new page at every other step. The last band is the last rows, whether or not they are new.
    */
-  private static void transpose(Assembler code) {
-    for (int i = 0; i < SIDE; i++) {
-      code.compute(vector(SIDE + i), i % 2 == 0 ? MIX_LOW : MIX_HIGH, vector(i & 6), vector(i | 1));
+  private Pointer inBands(Assembler code) {
+    Tensor byDepth = a.permute(1, 0);
+    Pointer from = code.pointer(Place.of(a));
+    Pointer to = code.pointer(recipe.scratch((long) (rows + BAND) * depth, shares));
+    Runnable band = () -> Packing.write(code, byDepth, from, BAND, to);
+    code.repeat(rows / BAND, Move.of(from, BAND).and(to, (long) BAND * depth), band);
+    if (rows % BAND != 0) {
+      code.moved(Move.of(from, rows - BAND).and(to, (long) rows / BAND * BAND * depth), band);
     }
-    for (int i = 0; i < SIDE; i++) {
-      int first = SIDE + (i & 4) + (i >> 1 & 1);
-      code.pairs(vector(i), i % 2 == 1, vector(first), vector(first + 2));
+    return to;
+  }
+
+  /** Meanwhile it fetches the next band of y or the next piece of b, whichever matrix is larger. */
+  private void bands(
+      Assembler code,
+      Pointer left,
+      Pointer right,
+      Pointer ahead,
+      boolean fixed,
+      Columns columns,
+      Output y) {
+    boolean banded = a.stride(1) != 1;
+    long yRow = b.dim(1);
+    int whole = rows / BAND;
+    int rest = rows % BAND;
+    Move next = y.down(BAND * yRow).and(left, (long) BAND * depth);
+    Errand errand;
+    if (rows > depth) {
+      errand = new Errand(BAND, y.down(yRow), () -> y.prefetch(BAND * yRow, columns.count()));
+    } else {
+      // A packed or transposed piece is one run of memory, which counts as rows all the same.
+      boolean inRows = !fixed && b.stride(1) == 1;
+      long step = inRows ? b.stride(0) : panel.count();
+      long piece = inRows ? panel.count() : (long) depth * panel.count();
+      int times = (depth + whole - 1) / whole;
+      errand =
+          new Errand(times, Move.of(ahead, step), () -> code.prefetch(ahead, piece, panel.count()));
+      next = next.and(ahead, times * step);
     }
-    for (int i = 0; i < SIDE; i++) {
-      code.halves(vector(SIDE + i), i >= 4, vector(i & 3), vector(i | 4));
+    var level = new Level(depth, banded ? BAND : 1, columns.count());
+    var product = new Multiplication(code, left, right, columns, List.of(level), y, columns, yRow);
+    long rowStride = banded ? 1 : depth;
+    Errand chosen = errand;
+    code.repeat(whole, next, () -> product.write(BAND, row -> row * rowStride, chosen));
+    if (rest > 0) {
+      long skipped = banded ? BAND - rest : 0;
+      code.moved(
+          y.down((rows - rest) * yRow).and(left, (long) (rows - rest) * depth + skipped),
+          () -> product.write(rest, rowStride));
     }
+  }
+
+  private long across(long columns) {
+    return columns * b.stride(1);
   }
 }

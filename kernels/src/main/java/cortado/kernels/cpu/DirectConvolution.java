@@ -7,6 +7,7 @@ import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.Assembler.Move;
 import cortado.kernels.cpu.Assembler.Pointer;
+import cortado.kernels.cpu.Multiplication.Errand;
 import cortado.kernels.cpu.Multiplication.Level;
 import java.util.List;
 
@@ -171,7 +172,10 @@ final class DirectConvolution {
                                   total,
                                   sums.slots(),
                                   sums.rowStride())
-                              .write(sums.rows(), tap -> tap / c.run * rowStride + tap % c.run)));
+                              .write(
+                                  sums.rows(),
+                                  tap -> tap / c.run * rowStride + tap % c.run,
+                                  Errand.NONE)));
         });
     Place plain = recipe.scratch(op.dw().count());
     sums.addUp(recipe, plain);

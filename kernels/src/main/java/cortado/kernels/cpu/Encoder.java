@@ -4,6 +4,8 @@ import cortado.kernels.cpu.Assembler.Address;
 import cortado.kernels.cpu.Assembler.Source;
 import cortado.kernels.cpu.Assembler.Vector;
 import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.stream.IntStream;
 
 /** The bytes of x86-64 instructions, as in volume 2 of Intel's Software Developer's Manual. */
@@ -36,7 +38,13 @@ final class Encoder {
     }
   }
 
-  private final ByteArrayOutputStream code = new ByteArrayOutputStream();
+  private static final class Written extends ByteArrayOutputStream {
+    ByteBuffer view() {
+      return ByteBuffer.wrap(buf).order(ByteOrder.LITTLE_ENDIAN);
+    }
+  }
+
+  private final Written code = new Written();
 
   int size() {
     return code.size();
@@ -92,6 +100,10 @@ final class Encoder {
 
   void word(int value) {
     bytes(value, value >> 8, value >> 16, value >> 24);
+  }
+
+  void replaceWord(int at, int value) {
+    code.view().putInt(at, value);
   }
 
   /** Writes the lowest byte of each value. */

@@ -11,6 +11,7 @@ import cortado.kernels.cpu.Columns.Panel;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.IntConsumer;
+import java.util.function.IntFunction;
 import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
 
@@ -34,6 +35,14 @@ record Multiplication(
   /** A loop, and how far each of its turns moves in a and in b. */
   record Level(int count, long aStep, long bStep) {}
 
+  /**
+   * Something to do so many times in the course of the first tile, such as a prefetch, of which a
+   * burst would stall the products. It may not touch a, b or any vector.
+   */
+  record Errand(int times, Move move, Runnable body) {
+    static final Errand NONE = new Errand(0, Move.NONE, () -> {});
+  }
+
   /** For rows of a that are evenly spaced. */
   void write(int rows, long rowStride) {
     eachPanel(
@@ -44,14 +53,14 @@ record Multiplication(
           code.repeat(
               whole,
               y.down(height * yRowStride).and(a, height * rowStride),
-              () -> tile(panel, 0, height, row -> row * rowStride));
-          tiles(panel, whole * height, rows, row -> row * rowStride);
+              () -> tile(panel, 0, height, row -> row * rowStride, Errand.NONE));
+          tiles(panel, whole * height, rows, row -> row * rowStride, Errand.NONE);
         });
   }
 
   /** For a few rows of a, at any offsets. */
-  void write(int rows, IntToLongFunction offsets) {
-    eachPanel(panel -> tiles(panel, 0, rows, offsets));
+  void write(int rows, IntToLongFunction offsets, Errand errand) {
+    eachPanel(panel -> tiles(panel, 0, rows, offsets, errand));
   }
 
   private void eachPanel(Consumer<Panel> body) {
@@ -64,18 +73,23 @@ record Multiplication(
   }
 
   /** Cuts rows into tiles of nearly equal height. */
-  private void tiles(Panel panel, int from, int to, IntToLongFunction offsets) {
+  private void tiles(Panel panel, int from, int to, IntToLongFunction offsets, Errand errand) {
     int height = sums() / panel.size();
     int count = (to - from + height - 1) / height;
     for (int i = 0; i < count; i++) {
-      tile(panel, from + (to - from) * i / count, from + (to - from) * (i + 1) / count, offsets);
+      tile(
+          panel,
+          from + (to - from) * i / count,
+          from + (to - from) * (i + 1) / count,
+          offsets,
+          i == 0 ? errand : Errand.NONE);
     }
   }
 
-  private void tile(Panel panel, int from, int to, IntToLongFunction offsets) {
+  private void tile(Panel panel, int from, int to, IntToLongFunction offsets, Errand errand) {
     int width = panel.size();
     IntStream.range(0, (to - from) * width).forEach(sum -> code.zero(vector(sum)));
-    loops(0, turn -> step(panel, from, to, offsets, turn));
+    loops(0, errand, turn -> step(panel, from, to, offsets, turn));
     for (int sum = 0; sum < (to - from) * width; sum++) {
       y.store(
           vector(sum),
@@ -85,19 +99,32 @@ record Multiplication(
     }
   }
 
-  private void loops(int index, IntConsumer step) {
+  private void loops(int index, Errand errand, IntConsumer step) {
     Level level = depth.get(index);
     if (index + 1 < depth.size()) {
       code.repeat(
-          level.count, Move.of(a, level.aStep).and(b, level.bStep), () -> loops(index + 1, step));
+          level.count,
+          Move.of(a, level.aStep).and(b, level.bStep),
+          () -> loops(index + 1, errand, step));
       return;
     }
     int unrolled = level.count <= 4 * UNROLLED ? level.count : UNROLLED;
     int turns = level.count / unrolled;
+    IntFunction<Move> after =
+        count -> Move.of(a, count * unrolled * level.aStep).and(b, count * unrolled * level.bStep);
+    IntConsumer run =
+        count ->
+            code.repeat(count, after.apply(1), () -> IntStream.range(0, unrolled).forEach(step));
+    int between = errand.times == 0 ? 0 : turns / errand.times;
     code.repeat(
-        turns,
-        Move.of(a, unrolled * level.aStep).and(b, unrolled * level.bStep),
-        () -> IntStream.range(0, unrolled).forEach(step));
+        errand.times,
+        errand.move.and(after.apply(between)),
+        () -> {
+          errand.body.run();
+          run.accept(between);
+        });
+    code.moved(
+        after.apply(between * errand.times), () -> run.accept(turns - between * errand.times));
     IntStream.range(turns * unrolled, level.count).forEach(step);
   }
 

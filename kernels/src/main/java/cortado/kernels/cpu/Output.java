@@ -30,22 +30,17 @@ record Output(
 
   /** For pieces that are whole rows of an operation's result. */
   static Output finishing(Assembler code, Op.Finished op, @Nullable Tensor bias, long perPiece) {
-    return finishing(code, op, bias, 0, perPiece, 0);
+    return finishing(code, op, bias, perPiece, 0);
   }
 
-  /** For pieces that start at a column, and that move the bias along if they are columns. */
+  /** For pieces that move the bias along if they are columns. */
   static Output finishing(
-      Assembler code,
-      Op.Finished op,
-      @Nullable Tensor bias,
-      int column,
-      long perPiece,
-      long biasPerPiece) {
-    Function<Tensor, Pointer> point = t -> code.pointer(Place.of(t).plus(column), perPiece);
+      Assembler code, Op.Finished op, @Nullable Tensor bias, long perPiece, long biasPerPiece) {
+    Function<Tensor, Pointer> point = t -> code.pointer(Place.of(t), perPiece);
     return new Output(
         code,
         point.apply(op.result()),
-        bias == null ? null : code.pointer(Place.of(bias).plus(column), biasPerPiece),
+        bias == null ? null : code.pointer(Place.of(bias), biasPerPiece),
         op.addend() == null ? null : point.apply(op.addend()),
         op.rectifies(),
         op.gate() == null ? null : point.apply(op.gate()));
@@ -60,6 +55,11 @@ record Output(
 
   Move across(long floats) {
     return bias == null ? down(floats) : down(floats).and(bias, floats);
+  }
+
+  /** Asks for part of a row, of y and of all that is laid out like it. */
+  void prefetch(long from, long floats) {
+    down(0).floats().keySet().forEach(pointer -> code.prefetch(pointer, from, floats));
   }
 
   /** Spoils both vectors. */

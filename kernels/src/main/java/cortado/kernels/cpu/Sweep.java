@@ -8,7 +8,6 @@ import cortado.kernels.cpu.Assembler.Move;
 import cortado.kernels.cpu.Assembler.Pointer;
 import cortado.kernels.cpu.Assembler.Vector;
 import cortado.kernels.cpu.Columns.Panel;
-import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
@@ -39,7 +38,7 @@ final class Sweep {
   private final Assembler code;
   private final Columns columns;
   private final int rows;
-  private Move down = new Move(Map.of());
+  private Move down = Move.NONE;
   private Move across = down;
 
   Sweep(Assembler code, int channels, int rowsPerPiece) {

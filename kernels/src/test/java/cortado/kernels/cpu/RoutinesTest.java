@@ -82,7 +82,17 @@ class RoutinesTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"12, 8, 16, 1", "37, 131, 77, 2", "25, 17, 40, 2", "64, 200, 500, 3"})
+  @CsvSource({
+    "12, 8, 16, 1",
+    "37, 131, 77, 2",
+    "25, 17, 40, 2",
+    "64, 200, 500, 3",
+    "128, 256, 10, 2",
+    "13, 40, 8, 3",
+    "47, 9, 33, 1",
+    "150, 70, 99, 2",
+    "23, 300, 131, 3"
+  })
   void products(int rows, int depth, int columns, int threads) {
     for (Tensor a : List.of(s.input(rows, depth), s.input(depth, rows).permute(1, 0))) {
       for (Tensor b : List.of(s.input(depth, columns), s.input(columns, depth).permute(1, 0))) {

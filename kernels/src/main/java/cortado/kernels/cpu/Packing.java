@@ -1,0 +1,65 @@
+package cortado.kernels.cpu;
+
+import static cortado.kernels.cpu.Assembler.Arithmetic.MIX_HIGH;
+import static cortado.kernels.cpu.Assembler.Arithmetic.MIX_LOW;
+import static cortado.kernels.cpu.Assembler.vector;
+
+import cortado.kernels.Tensor;
+import cortado.kernels.cpu.Assembler.Move;
+import cortado.kernels.cpu.Assembler.Pointer;
+
+/** Writes the code that copies some columns of a matrix into one run of memory, row by row. */
+final class Packing {
+  /** The side of the squares in which a matrix is transposed, so it needs as many rows. */
+  static final int SIDE = Width.NARROW.lanes;
+
+  private Packing() {}
+
+  /** The matrix gives only its height and strides. {@code from} points at the first column. */
+  static void write(Assembler code, Tensor matrix, Pointer from, int columns, Pointer to) {
+    if (matrix.stride(1) == 1) {
+      Columns row = Columns.dense(columns);
+      code.repeat(
+          matrix.dim(0),
+          Move.of(from, matrix.stride(0)).and(to, columns),
+          () -> row.unrolled(code, v -> code.copy(to.at(row.offset(v)), from.at(row.offset(v)))));
+      return;
+    }
+    Columns down = Columns.dense(matrix.dim(0), Width.NARROW);
+    Columns across = Columns.dense(columns, Width.NARROW);
+    down.each(
+        code,
+        Move.of(from, SIDE).and(to, (long) SIDE * columns),
+        u ->
+            across.unrolled(
+                code,
+                v -> {
+                  long row = down.offset(u);
+                  long column = across.offset(v);
+                  for (int i = 0; i < SIDE; i++) {
+                    code.load(vector(i), from.at((column + i) * matrix.stride(1) + row));
+                  }
+                  transpose(code);
+                  for (int i = 0; i < SIDE; i++) {
+                    code.store(to.at((row + i) * columns + column), vector(SIDE + i));
+                  }
+                }));
+  }
+
+  /**
+   * From the first eight vectors to the last eight: single floats change places, then pairs, then
+   * halves.
+   */
+  private static void transpose(Assembler code) {
+    for (int i = 0; i < SIDE; i++) {
+      code.compute(vector(SIDE + i), i % 2 == 0 ? MIX_LOW : MIX_HIGH, vector(i & 6), vector(i | 1));
+    }
+    for (int i = 0; i < SIDE; i++) {
+      int first = SIDE + (i & 4) + (i >> 1 & 1);
+      code.pairs(vector(i), i % 2 == 1, vector(first), vector(first + 2));
+    }
+    for (int i = 0; i < SIDE; i++) {
+      code.halves(vector(SIDE + i), i >= 4, vector(i & 3), vector(i | 4));
+    }
+  }
+}
