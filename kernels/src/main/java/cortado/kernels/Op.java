@@ -177,6 +177,7 @@ public sealed interface Op {
 
   /**
    * {@code y = a b + bias}. Each of a and b is row-major or the transpose of a row-major matrix.
+   * Here and in {@link Convolution}, a zero on the left may hide a right value that is not finite.
    */
   record MatMul(Tensor a, Tensor b, @Nullable Tensor bias, @Out Tensor y) implements Finishable {
     @Override

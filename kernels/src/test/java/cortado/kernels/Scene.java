@@ -23,6 +23,7 @@ public final class Scene {
   public final List<Op> ops = new ArrayList<>();
   private final Map<Buffer, float[]> initial = new LinkedHashMap<>();
   private final Set<Buffer> opaque = new HashSet<>();
+  private final Set<Buffer> fixed = new HashSet<>();
 
   public Scene(long seed) {
     random = new SplittableRandom(seed);
@@ -69,6 +70,18 @@ public final class Scene {
     return values(random::nextGaussian, dims);
   }
 
+  /** A share of the values is 0, as after a rectifier. */
+  public Tensor sparse(double zeros, Shape shape, Layout layout) {
+    return tensor(shape, layout, () -> random.nextDouble() < zeros ? 0 : random.nextGaussian());
+  }
+
+  /** An input that a backend may prepare once, as it does a trained model's weights. */
+  public Tensor constant(int... dims) {
+    Tensor tensor = input(dims);
+    fixed.add(tensor.buffer());
+    return tensor;
+  }
+
   /** Full of ties and exact zeros. */
   public Tensor coarse(Shape shape, Layout layout) {
     return tensor(shape, layout, () -> between(-2, 2));
@@ -101,6 +114,9 @@ public final class Scene {
       initial.forEach(
           (buffer, data) ->
               buffer.bind(resources.add(device.allocate(buffer.name(), data.length))));
+      upload(backend);
+      Constants derived = resources.add(new Constants(device));
+      fixed.forEach(buffer -> buffer.bindConstant(buffer.memory(), derived));
       List<Kernel> kernels = ops.stream().map(preparer.apply(backend)).map(resources::add).toList();
       long bytes = device.bytesInUse();
       Map<Buffer, float[]> first = pass(backend, kernels);
@@ -145,10 +161,14 @@ public final class Scene {
     }
   }
 
-  private Map<Buffer, float[]> pass(Backend backend, List<Kernel> kernels) {
+  private void upload(Backend backend) {
     initial.forEach(
         (buffer, data) ->
             backend.upload(FloatBuffer.wrap(data), Tensor.of(buffer, 0, Shape.of(data.length))));
+  }
+
+  private Map<Buffer, float[]> pass(Backend backend, List<Kernel> kernels) {
+    upload(backend);
     kernels.forEach(Kernel::run);
     Map<Buffer, float[]> result = new LinkedHashMap<>();
     initial.forEach(

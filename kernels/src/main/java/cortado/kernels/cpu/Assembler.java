@@ -16,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 
 /**
@@ -60,6 +61,12 @@ final class Assembler {
       both.putAll(other.floats);
       return new Move(both);
     }
+
+    Move times(long turns) {
+      Map<Pointer, Long> all = new LinkedHashMap<>(floats);
+      all.replaceAll((pointer, step) -> step * turns);
+      return new Move(all);
+    }
   }
 
   /** {@code to = a op b}, or for the fused ones {@code to = to op a b}. */
@@ -92,6 +99,8 @@ final class Assembler {
   private static final int RBP = 5;
   private static final int FIRST = 6;
   private static final int SCRATCH = 7;
+  private static final int BITS = SHARE;
+  private static final int MARKED = SCRATCH;
   private static final List<Integer> POINTERS = List.of(3, 8, 9, 10, 11, 12, 13, 14, 15);
   private static final List<Integer> CALLEE_SAVED = List.of(RBP, 3, 12, 13, 14, 15);
 
@@ -223,6 +232,45 @@ final class Assembler {
     move(move, 1);
     body.run();
     move(move, -1);
+  }
+
+  // Masks of 64 bits. They take the registers that pointers are made from, so make those first.
+
+  /** Stores a bit for each of 8 to 64 floats, which is set unless that float is 0. */
+  void markNonzero(Address mask, Pointer values, int count) {
+    Columns row = Columns.dense(count, Width.NARROW);
+    code.general(0x33, BITS, BITS); // xor
+    row.unrolled(
+        this,
+        v -> {
+          zero(vector(0));
+          onVectors(MAP_0F | 0xC2, vector(0), vector(0), values.at(row.offset(v))); // vcmpneqps
+          code.bytes(4);
+          code.narrow(MAP_0F | 0x50, RAX, 0, vector(0)); // vmovmskps
+          code.general(0xC1, 4, RAX); // shl
+          code.bytes((int) row.offset(v));
+          code.general(0x0B, BITS, RAX); // or
+        });
+    code.general(0x89, BITS, mask); // mov
+  }
+
+  /** Runs the body for each set bit, from the lowest, with the value and the row of that number. */
+  void eachMarked(
+      Address mask, Pointer values, Pointer rows, long stride, BiConsumer<Address, Pointer> body) {
+    code.general(0x8B, BITS, mask); // mov
+    code.general(0x85, BITS, BITS); // test
+    Runnable none = jumpAhead(0x0F, 0x84); // jz
+    int start = code.size();
+    code.bytes(0xF3, 0x48, 0x0F, 0xBC, 0xC1); // tzcnt rax, bits
+    code.addFloats(MARKED, values.register, RAX);
+    code.general(0x69, RAX, RAX); // imul
+    code.word(distance(Float.BYTES * stride));
+    code.general(0x03, RAX, rows.register); // add
+    body.accept(new Address(MARKED, 0), new Pointer(RAX));
+    code.general(0x8D, RAX, new Address(BITS, -1)); // lea
+    code.general(0x23, BITS, RAX); // and
+    jumpUnlessZero(start);
+    none.run();
   }
 
   // Vectors.

@@ -3,18 +3,10 @@ package cortado.kernels.cpu;
 import static cortado.kernels.cpu.Recipe.require;
 import static cortado.kernels.cpu.Recipe.with;
 import static org.bytedeco.dnnl.global.dnnl.*;
-import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_DIFF_SCALE;
-import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_DIFF_SHIFT;
-import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_SCALE;
-import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_SHIFT;
-import static org.bytedeco.dnnl.global.dnnl.dnnl_backward;
-import static org.bytedeco.dnnl.global.dnnl.dnnl_use_scale;
-import static org.bytedeco.dnnl.global.dnnl.dnnl_use_shift;
 
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
-import java.util.stream.IntStream;
 import org.bytedeco.dnnl.*;
 
 /** LRN, batch normalisation, PReLU and softmax on oneDNN. */
@@ -211,8 +203,7 @@ final class ChannelRecipes {
     if (t.dim(2) > 1) {
       return recipe.dense(Layout.ROW_MAJOR, t.dim(0), t.dim(1), t.dim(2), 1);
     }
-    int images =
-        IntStream.rangeClosed(1, MAX_IMAGES).filter(n -> t.dim(0) % n == 0).max().orElseThrow();
+    int images = Planar.divisor(t.dim(0), MAX_IMAGES);
     return recipe.dense(Layout.CHANNELS_LAST, images, t.dim(1), t.dim(0) / images, 1);
   }
 }

@@ -1,5 +1,6 @@
 package cortado.kernels.cpu;
 
+import static java.util.Collections.emptyIterator;
 import static java.util.Objects.requireNonNull;
 import static org.bytedeco.dnnl.global.dnnl.dnnl_stream_create;
 import static org.bytedeco.dnnl.global.dnnl.dnnl_stream_default_flags;
@@ -13,7 +14,7 @@ import cortado.kernels.Operands;
 import cortado.kernels.Tensor;
 import cortado.kernels.portable.HostBackend;
 import cortado.kernels.portable.Loop;
-import java.util.List;
+import java.util.Iterator;
 import java.util.function.Consumer;
 import org.bytedeco.dnnl.dnnl_engine;
 import org.bytedeco.dnnl.dnnl_stream;
@@ -60,11 +61,15 @@ final class CpuBackend implements HostBackend {
   public Kernel prepare(Op op, Engine choice) {
     int elements = Operands.of(op).all().stream().mapToInt(Tensor::count).max().orElseThrow();
     // A pooling and its gradient have the same tensors, so they fall on the same side of the limit.
-    for (Consumer<Recipe> steps :
-        elements < MIN_NATIVE ? List.<Consumer<Recipe>>of() : Recipes.of(op)) {
-      Recipe recipe = Recipe.write(this, steps);
+    return prepare(
+        op, elements, elements < MIN_NATIVE ? emptyIterator() : Recipes.of(op).iterator());
+  }
+
+  private Kernel prepare(Op op, int elements, Iterator<Consumer<Recipe>> authors) {
+    while (authors.hasNext()) {
+      Recipe recipe = Recipe.write(this, authors.next());
       if (recipe != null) {
-        return recipe;
+        return recipe.orElse(() -> prepare(op, elements, authors));
       }
     }
     if (op instanceof Op.Finished whole) {

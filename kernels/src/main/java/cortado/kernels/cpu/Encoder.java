@@ -65,6 +65,18 @@ final class Encoder {
     operand(field, register);
   }
 
+  /** An instruction on a 64-bit register and memory. */
+  void general(int opcode, int register, Address address) {
+    bytes(0x48 | (high(register) << 2) | high(address.base()), opcode);
+    operand(register, address, 1);
+  }
+
+  /** Sets a register to the address that lies as many floats past a base as an index says. */
+  void addFloats(int to, int base, int index) {
+    bytes(0x48 | (high(to) << 2) | (high(index) << 1) | high(base), 0x8D); // lea
+    bytes(0x44 | (low(to) << 3), 0x80 | (low(index) << 3) | low(base), 0);
+  }
+
   /** An instruction on 32 bits of memory, with more of its opcode in {@code field}. */
   void onMemory(int opcode, int field, Address address) {
     if (high(address.base()) != 0) {

@@ -111,7 +111,7 @@ record Multiplication(
     int unrolled = level.count <= 4 * UNROLLED ? level.count : UNROLLED;
     int turns = level.count / unrolled;
     IntFunction<Move> after =
-        count -> Move.of(a, count * unrolled * level.aStep).and(b, count * unrolled * level.bStep);
+        count -> Move.of(a, level.aStep).and(b, level.bStep).times((long) count * unrolled);
     IntConsumer run =
         count ->
             code.repeat(count, after.apply(1), () -> IntStream.range(0, unrolled).forEach(step));

@@ -17,11 +17,17 @@ final class Packing {
 
   /** The matrix gives only its height and strides. {@code from} points at the first column. */
   static void write(Assembler code, Tensor matrix, Pointer from, int columns, Pointer to) {
+    write(code, matrix, from, columns, to, columns);
+  }
+
+  /** Likewise, with the copy's rows a stride apart. */
+  static void write(
+      Assembler code, Tensor matrix, Pointer from, int columns, Pointer to, long stride) {
     if (matrix.stride(1) == 1) {
       Columns row = Columns.dense(columns);
       code.repeat(
           matrix.dim(0),
-          Move.of(from, matrix.stride(0)).and(to, columns),
+          Move.of(from, matrix.stride(0)).and(to, stride),
           () -> row.unrolled(code, v -> code.copy(to.at(row.offset(v)), from.at(row.offset(v)))));
       return;
     }
@@ -29,7 +35,7 @@ final class Packing {
     Columns across = Columns.dense(columns, Width.NARROW);
     down.each(
         code,
-        Move.of(from, SIDE).and(to, (long) SIDE * columns),
+        Move.of(from, SIDE).and(to, SIDE * stride),
         u ->
             across.unrolled(
                 code,
@@ -41,7 +47,7 @@ final class Packing {
                   }
                   transpose(code);
                   for (int i = 0; i < SIDE; i++) {
-                    code.store(to.at((row + i) * columns + column), vector(SIDE + i));
+                    code.store(to.at((row + i) * stride + column), vector(SIDE + i));
                   }
                 }));
   }

@@ -2,10 +2,6 @@ package cortado.kernels.cpu;
 
 import static java.util.Objects.requireNonNull;
 import static org.bytedeco.dnnl.global.dnnl.*;
-import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_FROM;
-import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_TO;
-import static org.bytedeco.dnnl.global.dnnl.DNNL_ARG_WEIGHTS;
-import static org.bytedeco.dnnl.global.dnnl.dnnl_memory_desc_get_blob;
 
 import com.sun.jna.Native;
 import cortado.kernels.Backend;
@@ -23,7 +19,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.function.ToIntFunction;
 import org.bytedeco.dnnl.*;
 import org.bytedeco.javacpp.Pointer;
@@ -53,6 +51,8 @@ final class Recipe implements Kernel {
   private final List<Temporary> temporaries = new ArrayList<>();
   private long scratchBytes;
   private long scratchAddress;
+  private @Nullable BooleanSupplier condition;
+  private @Nullable Kernel otherwise;
 
   private Recipe(CpuBackend backend) {
     this.backend = backend;
@@ -80,6 +80,19 @@ final class Recipe implements Kernel {
     if (!condition) {
       throw new Declined();
     }
+  }
+
+  /** Says that the recipe is the fastest only in runs before which a condition holds. */
+  void onlyWhen(BooleanSupplier holds) {
+    condition = holds;
+  }
+
+  /** Takes a kernel for the other runs, if there can be any. */
+  Recipe orElse(Supplier<Kernel> next) {
+    if (condition != null) {
+      otherwise = handles.orClose(() -> handles.add(next.get()));
+    }
+    return this;
   }
 
   static void check(int status) {
@@ -320,7 +333,10 @@ final class Recipe implements Kernel {
 
   @Override
   public void run() {
-
+    if (otherwise != null && !requireNonNull(condition).getAsBoolean()) {
+      otherwise.run();
+      return;
+    }
     if (scratchAddress != backend.scratch().address()) {
       scratchAddress = backend.scratch().address();
       for (Temporary temporary : temporaries) {

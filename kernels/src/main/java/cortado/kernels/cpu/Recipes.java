@@ -33,6 +33,8 @@ final class Recipes {
           .finishing(Op.Convolution.class, DirectConvolution::forward)
           .finishing(Op.ConvolutionDataGradient.class, DirectConvolution::dataGradient)
           .plain(Op.ConvolutionWeightGradient.class, DirectConvolution::weightGradient)
+          .finishing(Op.Convolution.class, SparseProducts::convolution)
+          .finishing(Op.MatMul.class, SparseProducts::matMul)
           .finishing(Op.MatMul.class, DenseRoutines::matMul)
           .finishing(Op.BatchNorm.class, ChannelRoutines::batchNorm)
           .plain(Op.BatchNormGradient.class, ChannelRoutines::batchNormGradient)

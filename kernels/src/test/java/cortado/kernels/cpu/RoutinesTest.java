@@ -7,18 +7,24 @@ import static org.assertj.core.api.Assertions.assertThat;
 import cortado.kernels.Backend;
 import cortado.kernels.Buffer;
 import cortado.kernels.Device;
+import cortado.kernels.Kernel;
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
+import cortado.kernels.Resources;
 import cortado.kernels.Scene;
 import cortado.kernels.Shape;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.TestDevices;
+import java.nio.FloatBuffer;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntUnaryOperator;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -94,13 +100,69 @@ class RoutinesTest {
     "23, 300, 131, 3"
   })
   void products(int rows, int depth, int columns, int threads) {
-    for (Tensor a : List.of(s.input(rows, depth), s.input(depth, rows).permute(1, 0))) {
-      for (Tensor b : List.of(s.input(depth, columns), s.input(columns, depth).permute(1, 0))) {
-        s.ops.add(
-            finished(new Op.MatMul(a, b, s.input(columns), s.output(rows, columns)), ROW_MAJOR));
+    addProducts(0, rows, depth, columns);
+    assertGeneratedAndRight(threads, 1);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    // share of zeros, rows, depth, columns, threads
+    "0.5, 48, 32, 128, 1",
+    "0.5, 101, 75, 131, 2",
+    "0.0, 49, 128, 250, 1",
+    "0.6, 530, 141, 128, 1",
+    "0.97, 150, 300, 333, 3"
+  })
+  void productsThatSkipZeros(double zeros, int rows, int depth, int columns, int threads) {
+    addProducts(zeros, rows, depth, columns);
+    assertGeneratedAndRight(threads, 0);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"2, 32, 128, 7, 7, 2", "3, 100, 141, 9, 11, 1"})
+  void pointwiseConvolutions(int n, int c, int k, int h, int w, int threads) {
+    Tensor x = s.sparse(0.5, Shape.of(n, c, 1, h, w), CHANNELS_LAST);
+    Tensor y = s.output(Shape.of(n, k, 1, h, w), CHANNELS_LAST);
+    var filter = new Op.Filter(Slide.NONE, Slide.NONE, Slide.NONE, 1);
+    s.ops.add(
+        finished(
+            new Op.Convolution(filter, x, s.constant(k, c, 1, 1, 1), s.input(k), y),
+            CHANNELS_LAST));
+    assertGeneratedAndRight(threads, 2);
+  }
+
+  /** An infinite weight shows which code ran: times a zero that is not skipped, it gives NaN. */
+  @Test
+  void eachRunSkipsZerosIfThereAreEnoughAndNeverSkipsNaN() {
+    try (Device cpu = TestDevices.open("cpu");
+        Resources resources = new Resources()) {
+      Backend backend = resources.add(cpu.open(1));
+      int side = 128;
+      Supplier<Tensor> square =
+          () ->
+              Tensor.of(
+                  Buffer.over("square", resources.add(cpu.allocate("square", side * side))),
+                  0,
+                  Shape.of(side, side));
+      var op = new Op.MatMul(square.get(), square.get(), null, square.get());
+      Kernel kernel = resources.add(backend.prepare(op, Backend.Engine.FASTEST));
+      float[] values = new float[side * side];
+      Arrays.fill(values, 1);
+      values[0] = Float.POSITIVE_INFINITY;
+      backend.upload(FloatBuffer.wrap(values), op.b());
+      for (int every : new int[] {2, 8, 2}) {
+        for (int i = 0; i < values.length; i++) {
+          values[i] = i % every == 0 ? 0 : 1;
+        }
+        values[side + 1] = Float.NaN;
+        backend.upload(FloatBuffer.wrap(values), op.a());
+        kernel.run();
+        backend.download(op.y(), FloatBuffer.wrap(values));
+        assertThat(Float.isNaN(values[0])).isEqualTo(every == 8);
+        assertThat(values[1]).isEqualTo(side - side / every);
+        assertThat(values[side + 1]).isNaN();
       }
     }
-    assertGeneratedAndRight(threads, 0);
   }
 
   @ParameterizedTest
@@ -135,6 +197,23 @@ class RoutinesTest {
             x, scale, s.input(dims), s.output(dims), s.output(rows % 4 == 0 ? 4 : 1, channels)));
     s.ops.add(new Op.Sum(x, s.output(1, channels, 1)));
     assertGeneratedAndRight(threads, 0);
+  }
+
+  private void addProducts(double zeros, int rows, int depth, int columns) {
+    for (Tensor a :
+        List.of(
+            s.sparse(zeros, Shape.of(rows, depth), ROW_MAJOR),
+            s.sparse(zeros, Shape.of(depth, rows), ROW_MAJOR).permute(1, 0))) {
+      for (Tensor b :
+          List.of(
+              s.input(depth, columns),
+              s.input(columns, depth).permute(1, 0),
+              s.constant(depth, columns),
+              s.constant(columns, depth).permute(1, 0))) {
+        s.ops.add(
+            finished(new Op.MatMul(a, b, s.input(columns), s.output(rows, columns)), ROW_MAJOR));
+      }
+    }
   }
 
   private void addConvolution(Shape x, int outputs, Slide slide, boolean withDataGradient) {
