@@ -7,11 +7,13 @@ import cortado.kernels.Resources;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.runtime.graph.Stage;
+import cortado.runtime.layers.Fillers;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Exchange;
 import cortado.runtime.plan.Goal;
 import cortado.runtime.plan.Net;
 import cortado.runtime.plan.Node;
+import cortado.runtime.plan.Parameter;
 import cortado.runtime.plan.Report;
 import cortado.runtime.plan.Transfers;
 import cortado.runtime.plan.Wiring;
@@ -20,6 +22,7 @@ import cortado.runtime.solver.SolverSettings;
 import cortado.runtime.spec.BadInputException;
 import cortado.runtime.spec.NetSpec;
 import cortado.runtime.spec.Weights;
+import cortado.runtime.spec.schema.Caffe.FillerParameter;
 import cortado.runtime.spec.schema.Caffe.Phase;
 import java.nio.FloatBuffer;
 import java.util.Comparator;
@@ -51,7 +54,7 @@ public final class Stopwatch implements AutoCloseable {
   private Stopwatch(Resources resources, Blueprint blueprint, Device device, int threads) {
     this.resources = resources;
     layerNames = blueprint.wiring().nodes().stream().map(Node::name).toList();
-    float[] initial = blueprint.parameters().initial(Weights.NONE, 0);
+    float[] initial = weights(blueprint);
     if (blueprint.goal().gradients() == Goal.Gradients.NONE) {
       backend = resources.add(device.open(threads));
       Tensor weights = Transfers.copyOf(device, backend, resources, "weights", initial);
@@ -89,6 +92,24 @@ public final class Stopwatch implements AutoCloseable {
       shapes.replaceAll((name, shape) -> declared.withRows(name, rows));
     }
     return new Blueprint(wiring, goal, shapes);
+  }
+
+  /**
+   * A deploy file has no fillers, and zeros are skipped, so it would seem far faster than it is
+   * with trained weights. A matrix or filter of zeros therefore gets random values.
+   */
+  static float[] weights(Blueprint blueprint) {
+    float[] flat = blueprint.parameters().initial(Weights.NONE, 0);
+    FillerParameter filler = FillerParameter.newBuilder().setType("xavier").build();
+    var random = new SplittableRandom(0);
+    for (Parameter p : blueprint.parameters().distinct()) {
+      if (p.shape().rank() > 1
+          && IntStream.range(p.offset(), p.end()).allMatch(i -> flat[i] == 0)) {
+        float[] drawn = Fillers.fill(filler, p.shape(), random);
+        System.arraycopy(drawn, 0, flat, p.offset(), drawn.length);
+      }
+    }
+    return flat;
   }
 
   public static Stopwatch open(Blueprint blueprint, Device device, int threads) {

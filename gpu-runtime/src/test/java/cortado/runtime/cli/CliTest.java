@@ -6,12 +6,15 @@ import static org.assertj.core.api.Assertions.within;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.runtime.Rig;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Parameter;
 import cortado.runtime.spec.NetSpec;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -81,6 +84,18 @@ class CliTest {
     assertThat(result.get("layers").findValuesAsText("name"))
         .startsWith("conv")
         .endsWith(lastLayer);
+  }
+
+  @Test
+  void timeDrawsTheWeightsThatADeployFileLeavesZero() {
+    String text =
+        Rig.input("x", 2, 8)
+            + Rig.layer("InnerProduct", "x", "y", "inner_product_param { num_output: 4 }");
+    Blueprint blueprint = Stopwatch.blueprint(NetSpec.parse("deploy", text), false, null);
+    float[] flat = Stopwatch.weights(blueprint);
+    List<Parameter> parameters = blueprint.parameters().distinct();
+    assertThat(parameters.get(0).in(flat).values()).hasSize(32).doesNotContain(0f);
+    assertThat(parameters.get(1).in(flat).values()).containsOnly(0f);
   }
 
   @Test
