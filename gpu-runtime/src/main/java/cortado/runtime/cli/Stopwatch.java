@@ -25,6 +25,7 @@ import cortado.runtime.spec.Weights;
 import cortado.runtime.spec.schema.Caffe.FillerParameter;
 import cortado.runtime.spec.schema.Caffe.Phase;
 import java.nio.FloatBuffer;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -95,8 +96,9 @@ public final class Stopwatch implements AutoCloseable {
   }
 
   /**
-   * A deploy file has no fillers, and zeros are skipped, so it would seem far faster than it is
-   * with trained weights. A matrix or filter of zeros therefore gets random values.
+   * Products with zeros are skipped, so a net that passes on only zeros would seem far faster than
+   * it is with trained weights. Weights that the fillers leave at 0 are therefore drawn, and
+   * BatchNorm gets a variance of 1, without which its results overflow.
    */
   static float[] weights(Blueprint blueprint) {
     float[] flat = blueprint.parameters().initial(Weights.NONE, 0);
@@ -109,6 +111,11 @@ public final class Stopwatch implements AutoCloseable {
         System.arraycopy(drawn, 0, flat, p.offset(), drawn.length);
       }
     }
+    Map<String, List<Parameter>> layers = blueprint.parameters().layers();
+    blueprint.wiring().nodes().stream()
+        .filter(node -> node.type().equals("BatchNorm"))
+        .flatMap(node -> layers.getOrDefault(node.name(), List.of()).stream().skip(1))
+        .forEach(p -> Arrays.fill(flat, p.offset(), p.end(), 1));
     return flat;
   }
 

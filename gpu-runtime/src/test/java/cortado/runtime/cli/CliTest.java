@@ -90,12 +90,15 @@ class CliTest {
   void timeDrawsTheWeightsThatADeployFileLeavesZero() {
     String text =
         Rig.input("x", 2, 8)
-            + Rig.layer("InnerProduct", "x", "y", "inner_product_param { num_output: 4 }");
+            + Rig.layer("InnerProduct", "x", "y", "inner_product_param { num_output: 4 }")
+            + Rig.layer("BatchNorm", "y", "z", "");
     Blueprint blueprint = Stopwatch.blueprint(NetSpec.parse("deploy", text), false, null);
     float[] flat = Stopwatch.weights(blueprint);
     List<Parameter> parameters = blueprint.parameters().distinct();
     assertThat(parameters.get(0).in(flat).values()).hasSize(32).doesNotContain(0f);
-    assertThat(parameters.get(1).in(flat).values()).containsOnly(0f);
+    assertThat(parameters.stream().skip(1).map(p -> p.in(flat).values()[0]))
+        .as("the bias, and the sums of the mean, the variance and 1")
+        .containsExactly(0f, 0f, 1f, 1f);
   }
 
   @Test

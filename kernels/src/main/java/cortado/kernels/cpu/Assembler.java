@@ -236,7 +236,10 @@ final class Assembler {
 
   // Masks of 64 bits. They take the registers that pointers are made from, so make those first.
 
-  /** Stores a bit for each of 8 to 64 floats, which is set unless that float is 0. */
+  /**
+   * Stores a bit for each of 8 to 64 floats, which is set unless that float is 0. Spoils the first
+   * vector.
+   */
   void markNonzero(Address mask, Pointer values, int count) {
     Columns row = Columns.dense(count, Width.NARROW);
     code.general(0x33, BITS, BITS); // xor
@@ -254,7 +257,10 @@ final class Assembler {
     code.general(0x89, BITS, mask); // mov
   }
 
-  /** Runs the body for each set bit, from the lowest, with the value and the row of that number. */
+  /**
+   * Runs the body for each set bit, from the lowest, with the value and the row of that number. The
+   * body may use only vectors.
+   */
   void eachMarked(
       Address mask, Pointer values, Pointer rows, long stride, BiConsumer<Address, Pointer> body) {
     code.general(0x8B, BITS, mask); // mov

@@ -1,5 +1,6 @@
 package cortado.kernels.cpu;
 
+import static cortado.kernels.cpu.Planar.parts;
 import static cortado.kernels.cpu.Recipe.require;
 
 import cortado.kernels.Op;
@@ -10,8 +11,8 @@ import cortado.kernels.cpu.Multiplication.Errand;
 import cortado.kernels.cpu.Multiplication.Level;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Matrix products in generated code, for a left operand that stays in the cache, as a batch does. A
@@ -22,7 +23,7 @@ final class DenseRoutines {
   private static final int BAND = 12;
   private static final int MAX_LEFT_FLOATS = 1 << 18;
 
-  /** A product with fewer operations is not worth dealing to the threads by rows, as oneDNN can. */
+  /** A larger product needs a piece for each thread, or else oneDNN deals it out by rows. */
   private static final long SMALL_FLOPS = 1 << 21;
 
   private final Recipe recipe;
@@ -45,17 +46,15 @@ final class DenseRoutines {
     shares = recipe.shares(Width.NARROW.vectors(columns) / 2, op.flops() / 100);
     Width width = Width.of(columns / shares / 2);
     panel = Columns.dense(Math.min(2 * width.lanes, columns), width);
-    pieces = (columns + panel.count() - 1) / panel.count();
+    pieces = parts(columns, panel.count());
     require(columns >= 2 * width.lanes * recipe.threads() || op.flops() < SMALL_FLOPS);
   }
 
   static void matMul(Recipe recipe, Op.MatMul op, Op.Finished whole) {
-    var dense = new DenseRoutines(recipe, op);
-    int columns = dense.panel.count();
-    dense.write(code -> Output.finishing(code, whole, op.bias(), columns, columns));
+    new DenseRoutines(recipe, op).write(whole, op.bias());
   }
 
-  private void write(Function<Assembler, Output> output) {
+  private void write(Op.Finished whole, @Nullable Tensor bias) {
     long floats = (long) depth * panel.count();
     boolean fixed = b.buffer().constants() != null;
     Place packed =
@@ -72,7 +71,7 @@ final class DenseRoutines {
               fixed
                   ? code.pointer(packed, floats)
                   : code.pointer(Place.of(b), across(panel.count()));
-          Output y = output.apply(code);
+          Output y = Output.finishing(code, whole, bias, panel.count(), panel.count());
           eachPiece(
               code,
               back -> y.across(back).and(ahead, fixed ? 0 : across(back)),
@@ -147,11 +146,12 @@ final class DenseRoutines {
     if (rows > depth) {
       errand = new Errand(BAND, y.down(yRow), () -> y.prefetch(BAND * yRow, columns.count()));
     } else {
-      // A packed or transposed piece is one run of memory, which counts as rows all the same.
+      // A packed or transposed piece is one run of memory, and is fetched a panel's width at a
+      // time.
       boolean inRows = !fixed && b.stride(1) == 1;
       long step = inRows ? b.stride(0) : panel.count();
       long piece = inRows ? panel.count() : (long) depth * panel.count();
-      int times = (depth + whole - 1) / whole;
+      int times = parts(depth, whole);
       errand =
           new Errand(times, Move.of(ahead, step), () -> code.prefetch(ahead, piece, panel.count()));
       next = next.and(ahead, times * step);

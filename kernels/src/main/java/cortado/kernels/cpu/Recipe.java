@@ -82,7 +82,7 @@ final class Recipe implements Kernel {
     }
   }
 
-  /** Says that the recipe is the fastest only in runs before which a condition holds. */
+  /** Gives a condition to check before each run. If it fails, another kernel is faster. */
   void onlyWhen(BooleanSupplier holds) {
     condition = holds;
   }

@@ -2,6 +2,7 @@ package cortado.kernels.cpu;
 
 import static cortado.kernels.cpu.Assembler.Arithmetic.ADD_PRODUCT;
 import static cortado.kernels.cpu.Assembler.vector;
+import static cortado.kernels.cpu.Planar.parts;
 import static cortado.kernels.cpu.Recipe.require;
 
 import cortado.kernels.Op;
@@ -124,10 +125,6 @@ final class SparseProducts {
 
   private int lastHeight() {
     return a.dim(0) - (pieces - 1) * height;
-  }
-
-  private static int parts(int count, int size) {
-    return (count + size - 1) / size;
   }
 
   private static Tensor matrix(Tensor image) {
