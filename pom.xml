@@ -42,8 +42,7 @@
     <dnnl.version>3.11-${javacpp.version}</dnnl.version>
     <opencl.version>3.0-${javacpp.version}</opencl.version>
     <cortado.testJvm/>
-    <!-- Short Spark jobs gain less from the optimising compiler than it takes from them. -->
-    <cortado.quickJvm>-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m</cortado.quickJvm>
+    <cortado.quickJvm>"@${root}/.mvn/quick.options"</cortado.quickJvm>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</errorprone>
   </properties>
 

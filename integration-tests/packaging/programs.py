@@ -14,7 +14,7 @@ TOOLS = Path(os.environ["CORTADO_TOOLS"])
 SPARK_SUBMIT = TOOLS / "pyspark/bin/spark-submit"
 STOCK_SPARK = next(TOOLS.glob("pyspark/lib/python*/site-packages/pyspark"))
 
-# Short jobs gain less from the optimising compiler than it takes from them.
+# Unlike .mvn/quick.options, these leave classes verified, which is how a clash of libraries shows.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 SPARK_SETTINGS = {
     "spark.driver.host": "127.0.0.1",

@@ -152,6 +152,7 @@ class ExamplesTest {
         new ProcessBuilder(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "@../.mvn/spark.options",
+                "@../.mvn/quick.options",
                 "-cp",
                 libraries,
                 "org.apache.spark.deploy.SparkSubmit",

@@ -17,15 +17,12 @@ import org.apache.spark.sql.SparkSession;
 
 /** What the cluster tests do alike. */
 final class Fits {
-  /** Shortens the start of each executor, which is most of a test's time. */
-  private static final String QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
-
   private Fits() {}
 
   /** Starts a cluster whose executors can also load the tests' classes. */
   static SparkSession cluster(int executors, int cores, Map<String, Object> settings) {
     Map<String, Object> all = new HashMap<>(settings);
-    all.put("spark.executor.extraJavaOptions", QUICK_JVM);
+    all.put("spark.executor.extraJavaOptions", "'" + TestDevices.QUICK_JVM + "'");
     all.put(
         "spark.executor.extraClassPath",
         TestDevices.ROOT.resolve("integration-tests/target/test-classes").toString());

@@ -3,6 +3,7 @@ package cortado.checks;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import cortado.kernels.TestDevices;
 import cortado.runtime.spec.NetSpec;
 import java.io.File;
 import java.util.ArrayList;
@@ -59,7 +60,9 @@ class LauncherTest {
   @Test
   void theExampleRunsOnTheClassPathThatTheLauncherPrints() throws Exception {
     List<String> command =
-        new ArrayList<>(List.of(Child.JAVA, "-Dspark.ui.enabled=false", "-cp", classpath()));
+        new ArrayList<>(
+            List.of(
+                Child.JAVA, TestDevices.QUICK_JVM, "-Dspark.ui.enabled=false", "-cp", classpath()));
     command.addAll(
         List.of(Child.cortado("classpath", "--jvm-options").success().strip().split(" ", -1)));
     command.add("examples/src/main/java/cortado/examples/Rings.java");

@@ -249,7 +249,7 @@ class RecoveryTest {
             Map.of(),
             Child.JAVA,
             "@.mvn/spark.options",
-            "-XX:TieredStopAtLevel=1",
+            TestDevices.QUICK_JVM,
             "-Dcortado.root=" + TestDevices.ROOT,
             "-cp",
             System.getProperty("java.class.path"),

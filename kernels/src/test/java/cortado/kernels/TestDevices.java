@@ -14,6 +14,9 @@ public final class TestDevices {
   public static final String ALL = "cortado.kernels.TestDevices#names";
   public static final Path ROOT = Path.of(System.getProperty("cortado.root"));
 
+  /** The argument that makes a child JVM start sooner. */
+  public static final String QUICK_JVM = "@" + ROOT.resolve(".mvn/quick.options");
+
   private TestDevices() {}
 
   public static List<String> names() {

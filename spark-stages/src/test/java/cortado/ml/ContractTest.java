@@ -393,7 +393,7 @@ class ContractTest {
             List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "@../.mvn/spark.options",
-                "-XX:TieredStopAtLevel=1",
+                "@../.mvn/quick.options",
                 // Kryo cannot read records, so this JVM also shows that none reaches it.
                 "-Dspark.serializer=org.apache.spark.serializer.KryoSerializer",
                 "-cp",

@@ -9,6 +9,7 @@ import cortado.kernels.Devices;
 import cortado.kernels.Op;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
+import cortado.kernels.TestDevices;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -31,7 +32,7 @@ final class Child {
     var builder =
         new ProcessBuilder(
             Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-            "-XX:TieredStopAtLevel=1",
+            TestDevices.QUICK_JVM,
             "-Djava.io.tmpdir=" + Files.createDirectories(folder.resolve("tmp")),
             "-cp",
             System.getProperty("java.class.path"),
