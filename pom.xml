@@ -41,8 +41,6 @@
     <javacpp.version>1.5.13</javacpp.version>
     <dnnl.version>3.11-${javacpp.version}</dnnl.version>
     <opencl.version>3.0-${javacpp.version}</opencl.version>
-    <cortado.testJvm/>
-    <cortado.quickJvm>"@${root}/.mvn/quick.options"</cortado.quickJvm>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</errorprone>
   </properties>
 
@@ -143,7 +141,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>"@${root}/.mvn/spark.options" -Xmx3g ${cortado.testJvm}</argLine>
+            <argLine>"@${root}/.mvn/spark.options" "@${root}/.mvn/quick.options" -Xmx3g</argLine>
             <environmentVariables>
               <!-- Empty unless kernels/src/test/stand-in/build found its tools. -->
               <LD_LIBRARY_PATH>${root}/kernels/target/stand-in/lib:${env.LD_LIBRARY_PATH}</LD_LIBRARY_PATH>

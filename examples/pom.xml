@@ -10,7 +10,6 @@
   <description>Short programs to copy.</description>
 
   <properties>
-    <cortado.testJvm>${cortado.quickJvm}</cortado.testJvm>
     <!-- Not a library. -->
     <maven.source.skip>true</maven.source.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>

@@ -76,7 +76,6 @@
             <configuration>
               <groups>cluster</groups>
               <forkCount>1</forkCount>
-              <argLine>"@${root}/.mvn/spark.options" -Xmx3g ${cortado.quickJvm}</argLine>
             </configuration>
           </execution>
         </executions>

@@ -9,10 +9,6 @@
   <artifactId>spark-stages</artifactId>
   <description>The Spark ML stages, their workers and aggregator, and the Spark commands.</description>
 
-  <properties>
-    <cortado.testJvm>${cortado.quickJvm}</cortado.testJvm>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>cortado</groupId>
