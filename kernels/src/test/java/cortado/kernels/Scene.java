@@ -114,9 +114,11 @@ public final class Scene {
       initial.forEach(
           (buffer, data) ->
               buffer.bind(resources.add(device.allocate(buffer.name(), data.length))));
-      upload(backend);
       Constants derived = resources.add(new Constants(device));
-      fixed.forEach(buffer -> buffer.bindConstant(buffer.memory(), derived));
+      for (Buffer buffer : fixed) {
+        upload(backend, buffer);
+        buffer.bindConstant(buffer.memory(), derived);
+      }
       List<Kernel> kernels = ops.stream().map(preparer.apply(backend)).map(resources::add).toList();
       long bytes = device.bytesInUse();
       Map<Buffer, float[]> first = pass(backend, kernels);
@@ -161,14 +163,13 @@ public final class Scene {
     }
   }
 
-  private void upload(Backend backend) {
-    initial.forEach(
-        (buffer, data) ->
-            backend.upload(FloatBuffer.wrap(data), Tensor.of(buffer, 0, Shape.of(data.length))));
+  private void upload(Backend backend, Buffer buffer) {
+    float[] data = initial.get(buffer);
+    backend.upload(FloatBuffer.wrap(data), Tensor.of(buffer, 0, Shape.of(data.length)));
   }
 
   private Map<Buffer, float[]> pass(Backend backend, List<Kernel> kernels) {
-    upload(backend);
+    initial.keySet().forEach(buffer -> upload(backend, buffer));
     kernels.forEach(Kernel::run);
     Map<Buffer, float[]> result = new LinkedHashMap<>();
     initial.forEach(

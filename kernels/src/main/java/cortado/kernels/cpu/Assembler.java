@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiConsumer;
+import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 
 /**
@@ -188,22 +189,29 @@ final class Assembler {
   void eachPiece(Runnable body) {
     int start = code.size();
     body.run();
-    move(new Move(perPiece), 1);
+    move(new Move(perPiece));
     code.general(0xFF, 1, COUNT); // dec
     jumpUnlessZero(start);
   }
 
-  /** Likewise, with another body for the piece of one number. */
-  void eachPiece(Runnable body, int number, Runnable instead) {
+  /**
+   * Likewise for pieces that cut a count into parts of a size. The body is given its part's size,
+   * which for the last one may be smaller.
+   */
+  void eachPart(int count, int size, IntConsumer body) {
+    if (count % size == 0) {
+      eachPiece(() -> body.accept(size));
+      return;
+    }
     eachPiece(
         () -> {
           code.general(0x81, 7, FIRST); // cmp
-          code.word(number);
+          code.word(count / size);
           Runnable usual = jumpAhead(0x0F, 0x85); // jne
-          instead.run();
+          body.accept(count % size);
           Runnable done = jumpAhead(0xE9); // jmp
           usual.run();
-          body.run();
+          body.accept(size);
           done.run();
           advance(FIRST, 1);
         });
@@ -219,19 +227,19 @@ final class Assembler {
       code.word(times);
       int start = code.size();
       body.run();
-      move(move, 1);
+      move(move);
       onStack(0xFF, 1, counter); // dec
       jumpUnlessZero(start);
-      move(move, -times);
+      move(move.times(-times));
       depth--;
     }
   }
 
   /** Runs the body once, with the pointers moved. */
   void moved(Move move, Runnable body) {
-    move(move, 1);
+    move(move);
     body.run();
-    move(move, -1);
+    move(move.times(-1));
   }
 
   // Masks of 64 bits. They take the registers that pointers are made from, so make those first.
@@ -410,9 +418,8 @@ final class Assembler {
     }
   }
 
-  private void move(Move move, long times) {
-    move.floats.forEach(
-        (pointer, floats) -> advance(pointer.register, Float.BYTES * floats * times));
+  private void move(Move move) {
+    move.floats.forEach((pointer, floats) -> advance(pointer.register, Float.BYTES * floats));
   }
 
   private void advance(int register, long bytes) {

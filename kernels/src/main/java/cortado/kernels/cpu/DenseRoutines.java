@@ -29,6 +29,7 @@ final class DenseRoutines {
   private final Recipe recipe;
   private final Tensor a;
   private final Tensor b;
+  private final boolean fixed;
   private final int rows;
   private final int depth;
   private final Columns panel;
@@ -39,6 +40,7 @@ final class DenseRoutines {
     this.recipe = recipe;
     a = op.a();
     b = op.b();
+    fixed = b.buffer().constants() != null;
     rows = a.dim(0);
     depth = a.dim(1);
     int columns = b.dim(1);
@@ -56,7 +58,6 @@ final class DenseRoutines {
 
   private void write(Op.Finished whole, @Nullable Tensor bias) {
     long floats = (long) depth * panel.count();
-    boolean fixed = b.buffer().constants() != null;
     Place packed =
         fixed
             ? recipe.prepared(b, List.of("in panels", panel), floats * pieces, this::packAll)
@@ -79,7 +80,7 @@ final class DenseRoutines {
                 if (!fixed) {
                   Packing.write(code, b, ahead, columns.count(), right);
                 }
-                bands(code, left, right, ahead, fixed, columns, y);
+                bands(code, left, right, ahead, columns, y);
               });
         });
   }
@@ -100,16 +101,13 @@ final class DenseRoutines {
 
   /** The last piece has the columns that remain, and moves back if they do not fill a vector. */
   private void eachPiece(Assembler code, LongFunction<Move> sideways, Consumer<Columns> body) {
-    int rest = b.dim(1) % panel.count();
-    if (rest == 0) {
-      code.eachPiece(() -> body.accept(panel));
-      return;
-    }
-    Columns last = Columns.dense(Math.max(rest, panel.lanes()), panel.width());
-    code.eachPiece(
-        () -> body.accept(panel),
-        pieces - 1,
-        () -> code.moved(sideways.apply(rest - last.count()), () -> body.accept(last)));
+    code.eachPart(
+        b.dim(1),
+        panel.count(),
+        count -> {
+          Columns own = Columns.dense(Math.max(count, panel.lanes()), panel.width());
+          code.moved(sideways.apply(count - own.count()), () -> body.accept(own));
+        });
   }
 
   /**
@@ -130,13 +128,7 @@ final class DenseRoutines {
 
   /** Meanwhile it fetches the next band of y or the next piece of b, whichever matrix is larger. */
   private void bands(
-      Assembler code,
-      Pointer left,
-      Pointer right,
-      Pointer ahead,
-      boolean fixed,
-      Columns columns,
-      Output y) {
+      Assembler code, Pointer left, Pointer right, Pointer ahead, Columns columns, Output y) {
     boolean banded = a.stride(1) != 1;
     long yRow = b.dim(1);
     int whole = rows / BAND;
@@ -146,8 +138,7 @@ final class DenseRoutines {
     if (rows > depth) {
       errand = new Errand(BAND, y.down(yRow), () -> y.prefetch(BAND * yRow, columns.count()));
     } else {
-      // A packed or transposed piece is one run of memory, and is fetched a panel's width at a
-      // time.
+      // A packed or transposed piece is one run of memory, fetched a panel's width at a time.
       boolean inRows = !fixed && b.stride(1) == 1;
       long step = inRows ? b.stride(0) : panel.count();
       long piece = inRows ? panel.count() : (long) depth * panel.count();
@@ -159,8 +150,7 @@ final class DenseRoutines {
     var level = new Level(depth, banded ? BAND : 1, columns.count());
     var product = new Multiplication(code, left, right, columns, List.of(level), y, columns, yRow);
     long rowStride = banded ? 1 : depth;
-    Errand chosen = errand;
-    code.repeat(whole, next, () -> product.write(BAND, row -> row * rowStride, chosen));
+    code.repeat(whole, next, () -> product.write(BAND, row -> row * rowStride, errand));
     if (rest > 0) {
       long skipped = banded ? BAND - rest : 0;
       code.moved(

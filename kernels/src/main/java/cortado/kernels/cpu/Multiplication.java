@@ -11,7 +11,6 @@ import cortado.kernels.cpu.Columns.Panel;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.IntConsumer;
-import java.util.function.IntFunction;
 import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
 
@@ -101,30 +100,25 @@ record Multiplication(
 
   private void loops(int index, Errand errand, IntConsumer step) {
     Level level = depth.get(index);
+    Move once = Move.of(a, level.aStep).and(b, level.bStep);
     if (index + 1 < depth.size()) {
-      code.repeat(
-          level.count,
-          Move.of(a, level.aStep).and(b, level.bStep),
-          () -> loops(index + 1, errand, step));
+      code.repeat(level.count, once, () -> loops(index + 1, errand, step));
       return;
     }
     int unrolled = level.count <= 4 * UNROLLED ? level.count : UNROLLED;
     int turns = level.count / unrolled;
-    IntFunction<Move> after =
-        count -> Move.of(a, level.aStep).and(b, level.bStep).times((long) count * unrolled);
-    IntConsumer run =
-        count ->
-            code.repeat(count, after.apply(1), () -> IntStream.range(0, unrolled).forEach(step));
+    Move turn = once.times(unrolled);
+    Runnable steps = () -> IntStream.range(0, unrolled).forEach(step);
     int between = errand.times == 0 ? 0 : turns / errand.times;
     code.repeat(
         errand.times,
-        errand.move.and(after.apply(between)),
+        errand.move.and(turn.times(between)),
         () -> {
           errand.body.run();
-          run.accept(between);
+          code.repeat(between, turn, steps);
         });
-    code.moved(
-        after.apply(between * errand.times), () -> run.accept(turns - between * errand.times));
+    int done = between * errand.times;
+    code.moved(turn.times(done), () -> code.repeat(turns - done, turn, steps));
     IntStream.range(turns * unrolled, level.count).forEach(step);
   }
 

@@ -12,8 +12,10 @@ import cortado.kernels.Tensor;
 import cortado.kernels.cpu.Assembler.Move;
 import cortado.kernels.cpu.Assembler.Pointer;
 import cortado.kernels.cpu.Assembler.Vector;
+import cortado.kernels.portable.HostMemory;
 import java.nio.FloatBuffer;
 import java.util.SplittableRandom;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -85,7 +87,7 @@ final class SparseProducts {
   }
 
   private void write(Recipe recipe, Op.Finished whole, @Nullable Tensor bias) {
-    recipe.onlyWhen(this::hasEnoughZeros);
+    recipe.onlyWhen(enoughZeros());
     int shares = recipe.threads();
     long widest = (long) WIDEST * columns.lanes();
     Place records = recipe.scratch((long) blocks * height * recordSize, shares);
@@ -104,19 +106,21 @@ final class SparseProducts {
                   code.pointer(panel),
                   code.pointer(sums),
                   Output.finishing(code, whole, bias, (long) height * columns.count()));
-          code.eachPiece(() -> writer.piece(height), pieces - 1, () -> writer.piece(lastHeight()));
+          code.eachPart(a.dim(0), height, writer::piece);
         });
   }
 
   /** The same places are looked at each time, so equal inputs take the same code. */
-  private boolean hasEnoughZeros() {
-    FloatBuffer values = ((NativeMemory) a.buffer().memory()).floats();
-    var places = new SplittableRandom(0);
-    int zeros = 0;
-    for (int i = 0; i < SAMPLES; i++) {
-      zeros += values.get(a.offset() + places.nextInt(a.count())) == 0 ? 1 : 0;
-    }
-    return zeros >= MIN_ZEROS;
+  private BooleanSupplier enoughZeros() {
+    FloatBuffer values = HostMemory.of(a);
+    int[] places = new SplittableRandom(0).ints(SAMPLES, 0, a.count()).toArray();
+    return () -> {
+      int zeros = 0;
+      for (int place : places) {
+        zeros += values.get(place) == 0 ? 1 : 0;
+      }
+      return zeros >= MIN_ZEROS;
+    };
   }
 
   private int lastBlock() {
@@ -128,8 +132,8 @@ final class SparseProducts {
   }
 
   private static Tensor matrix(Tensor image) {
-    return Tensor.of(
-        image.buffer(), image.offset(), Shape.of(image.count() / image.dim(1), image.dim(1)));
+    int channels = image.dim(1);
+    return image.permute(0, 2, 3, 4, 1).reshape(Shape.of(image.count() / channels, channels));
   }
 
   private final class Writer {
