@@ -38,6 +38,8 @@ def test_a_classifier_predicts_one_text_and_is_written_back(texts: DataFrame, tm
     base = tiny_bert.write(tmp_path / "base")
     model = NeuralNetClassifier(baseModel=base, featuresCol="text", labelCol="intent", learningRate=0.01).fit(texts)
     assert (model.predict("my card is late"), model.predict("my card is lost")) == (0, 1)
+    with pytest.raises(TypeError, match="predict got NoneType; expected"):
+        model.predict(None)  # type: ignore[arg-type]
     model.saveHuggingFace(tmp_path / "tuned")
-    again = NeuralNetClassifier(baseModel=f"{tmp_path}/tuned", featuresCol="text").pretrained()
+    again = NeuralNetClassifier(baseModel=tmp_path / "tuned", featuresCol="text").pretrained()
     assert again.transform(texts).filter("predictedLabel = intent").count() == 40

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import abc
 from collections.abc import Callable
 from typing import Self, TypeVar
 
@@ -12,7 +13,7 @@ from pyspark.java_gateway import ensure_callback_server_started
 from pyspark.ml import Model
 from pyspark.ml.linalg import Vector
 from pyspark.ml.wrapper import JavaEstimator, JavaTransformer
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Row
 
 from cortado.ml._jvm import floats, gateway, java_class, to_python
 from cortado.ml._results import Evaluation, TrainingProgress, TrainingSummary
@@ -99,6 +100,10 @@ class PredictorModel(NetModel, Mapping):
         call = getattr(java_class("cortado.ml.internal.python.RowPredictions"), method)
         if isinstance(value, str | bytes | bytearray):
             return to_python(call(self._java_obj, value))
+        if not isinstance(value, Row | abc.Mapping):
+            raise TypeError(
+                f"{method} got {type(value).__name__}; expected a Vector, Row, dict, text or image file's bytes"
+            )
         return to_python(call(self._java_obj, java_row(value, self.getOrDefault("featuresCols"))))
 
     def evaluate(self, data: DataFrame) -> Evaluation:

@@ -15,7 +15,7 @@ from pyspark.ml.param.shared import (
 )
 
 from cortado.ml._builder import NetBuilder
-from cortado.ml._settings import Flag, Real, Reals, Setting, Text, Texts, Whole, Wholes, accessors, keywords
+from cortado.ml._settings import Flag, Location, Real, Reals, Setting, Text, Texts, Whole, Wholes, accessors, keywords
 
 
 class Net(Setting[str, str | NetBuilder]):
@@ -76,7 +76,7 @@ class ClusterParams(Params):
     getLocalSteps, setLocalSteps = accessors(localSteps)
     gradientPrecision: Text = Text()
     getGradientPrecision, setGradientPrecision = accessors(gradientPrecision)
-    checkpointDir: Text = Text()
+    checkpointDir: Location = Location()
     getCheckpointDir, setCheckpointDir = accessors(checkpointDir)
     snapshotSeconds: Whole = Whole()
     getSnapshotSeconds, setSnapshotSeconds = accessors(snapshotSeconds)
@@ -106,7 +106,7 @@ class FitParams(HasWeightCol):
     getPatience, setPatience = accessors(patience)
     validationTol: Real = Real()
     getValidationTol, setValidationTol = accessors(validationTol)
-    tensorBoardDir: Text = Text()
+    tensorBoardDir: Location = Location()
     getTensorBoardDir, setTensorBoardDir = accessors(tensorBoardDir)
 
 
@@ -136,13 +136,13 @@ class NetParams(SolverParams, ClusterParams, FitParams, InputParams):
 
     net: Net = Net()
     getNet, setNet = accessors(net)
-    netFile: Text = Text()
+    netFile: Location = Location()
     getNetFile, setNetFile = accessors(netFile)
-    solverFile: Text = Text()
+    solverFile: Location = Location()
     getSolverFile, setSolverFile = accessors(solverFile)
-    weightsFile: Text = Text()
+    weightsFile: Location = Location()
     getWeightsFile, setWeightsFile = accessors(weightsFile)
-    meanFile: Text = Text()
+    meanFile: Location = Location()
     getMeanFile, setMeanFile = accessors(meanFile)
     inputShapes: Texts = Texts()
     getInputShapes, setInputShapes = accessors(inputShapes)
@@ -186,7 +186,7 @@ class MappingParams(NetParams):
 class BaseModelParams(NetParams):
     """Which Hugging Face model a stage starts from, and how that reads texts."""
 
-    baseModel: Text = Text()
+    baseModel: Location = Location()
     getBaseModel, setBaseModel = accessors(baseModel)
     textPairCol: Text = Text()
     getTextPairCol, setTextPairCol = accessors(textPairCol)

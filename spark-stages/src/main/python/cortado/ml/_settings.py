@@ -1,6 +1,7 @@
 """Declares a Param, its keyword argument and its accessors in a way that type checkers can follow."""
 
 import inspect
+import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, dataclass_transform
 
@@ -29,6 +30,12 @@ class Setting(Param[T], Generic[T, V]):
 
 class Text(Setting[str, str]):
     convert = staticmethod(TypeConverters.toString)
+
+
+class Location(Setting[str, str | os.PathLike[str]]):
+    @staticmethod
+    def convert(value: object) -> str:
+        return TypeConverters.toString(os.fspath(value) if isinstance(value, os.PathLike) else value)
 
 
 class Flag(Setting[bool, bool]):

@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.commons.math3.stat.correlation.PearsonsCorrelation;
 import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
 import org.apache.spark.ml.feature.VectorAssembler;
 import org.apache.spark.ml.tuning.CrossValidator;
@@ -200,6 +201,35 @@ class BaseModelFitTest {
         .contains("[\"dog\",\"cat\",\"bird\"]");
     assertThat(estimator.setLabelCol("colour").fit(Reviews.frame(12)).summary().freshLayers())
         .containsExactly("classifier");
+  }
+
+  @Test
+  @Tag("slow")
+  void aRegressorGoesOnFromARerankersHead() {
+    NeuralNetRegressor estimator =
+        new NeuralNetRegressor()
+            .setBaseModel(
+                TinyModels.write(folder, "bert", HeadLabels.numbered(1, Problem.REGRESSION)))
+            .setFeaturesCol("text")
+            .setTextPairCol("colour")
+            .setDevice("cpu")
+            .setMaxSteps(1)
+            .setLearningRate(1e-9);
+    Dataset<Row> rows =
+        Reviews.frame(12).selectExpr("*", "kind / 2 as label", "5e5 + 1e4 * kind as price");
+    double[] own = predictions(estimator.pretrained(), rows);
+    NeuralNetRegressionModel kept = estimator.fit(rows);
+    assertThat(kept.summary().freshLayers()).isEmpty();
+    assertThat(predictions(kept, rows)).containsExactly(own, within(1e-5));
+    double[] scaled = predictions(estimator.setLabelCol("price").fit(rows), rows);
+    assertThat(new PearsonsCorrelation().correlation(own, scaled)).isGreaterThan(0.999);
+    assertThat(scaled[0]).isCloseTo(5.1e5, within(2e4));
+  }
+
+  private static double[] predictions(NeuralNetRegressionModel model, Dataset<Row> rows) {
+    return model.transform(rows).orderBy("id").select("prediction").collectAsList().stream()
+        .mapToDouble(row -> row.getDouble(0))
+        .toArray();
   }
 
   @Test

@@ -3,6 +3,7 @@ package cortado.runtime.collective;
 import cortado.runtime.plan.Exchange;
 import cortado.runtime.plan.Report;
 import cortado.runtime.plan.SparseRows;
+import java.nio.FloatBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -61,6 +62,17 @@ public final class ThreadExchange implements Exchange {
   @Override
   public boolean isShared() {
     return parts.length > 1;
+  }
+
+  @Override
+  public Gathered gather(float[] own) {
+    parts[worker] = own;
+    meet();
+    var all = FloatBuffer.allocate(Arrays.stream(parts).mapToInt(part -> part.length).sum());
+    Arrays.stream(parts).forEach(all::put);
+    int from = Arrays.stream(parts, 0, worker).mapToInt(part -> part.length).sum();
+    meet();
+    return new Gathered(all.array(), from);
   }
 
   @Override

@@ -1,14 +1,12 @@
 package cortado.runtime.data;
 
 import cortado.kernels.Shape;
-import cortado.runtime.BadInputException;
 import cortado.runtime.graph.Input;
 import cortado.runtime.plan.Blueprint;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /**
@@ -40,18 +38,8 @@ public record GroupLimit(int size) {
 
   /** Whether a net's batches may be computed in parts. */
   public static boolean applies(Blueprint blueprint) {
-    return hasInput(blueprint, Input::allowsParts);
-  }
-
-  /** Refuses a net that compares rows if most of a batch's have no other in their group. */
-  public void requireCompany(Blueprint blueprint, List<Group> groups) {
-    int rows = groups.stream().mapToInt(group -> group.rows().length).sum();
-    long alone = groups.stream().filter(group -> group.rows().length == 1).count();
-    if (rows > 1 && 2 * alone > rows && hasInput(blueprint, Input::comparesRows)) {
-      throw new BadInputException(
-          "the worker has memory for %d tokens at a time, so %d of a batch's %d pairs would have no negatives and teach nothing; lower maxTokens, or give it more memory with spark.executor.memoryOverhead or loraRank"
-              .formatted(size, alone, rows));
-    }
+    return blueprint.graph().nodes().stream()
+        .anyMatch(node -> node.layer() instanceof Input input && input.allowsParts());
   }
 
   /** Cuts a batch into runs of rows within the limit. A longer row stands alone. */
@@ -74,11 +62,6 @@ public record GroupLimit(int size) {
     }
     parts.add(IntStream.range(from, batch.rows()).toArray());
     return parts;
-  }
-
-  private static boolean hasInput(Blueprint blueprint, Predicate<Input> test) {
-    return blueprint.graph().nodes().stream()
-        .anyMatch(node -> node.layer() instanceof Input input && test.test(input));
   }
 
   private static long activations(Blueprint blueprint, int rows) {

@@ -61,6 +61,12 @@ public final class Scorer implements AutoCloseable {
         Group.forScoring(
             batch, ragged, limit, groupRows, !goal.losses() && goal.metrics().isEmpty());
     List<List<Feed>> feeds = intake.prepare(batch, groups, null);
+    if (groups.size() > 1 && blueprint.comparingLayer().isPresent()) {
+      List<Runnable> parts =
+          feeds.stream().<Runnable>map(part -> () -> part.forEach(feed -> feed.load(net))).toList();
+      report = net.forward(0, 0, Exchange.ALONE, parts);
+      return outputs;
+    }
     report = new float[blueprint.report().size()];
     for (int i = 0; i < groups.size(); i++) {
       feeds.get(i).forEach(feed -> feed.load(net));

@@ -13,7 +13,6 @@ import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Exchange;
 import java.util.List;
 import java.util.SplittableRandom;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,11 +28,10 @@ public final class Trainer implements AutoCloseable {
   private final Intake intake;
   private final long seed;
   private final Exchange exchange;
-  private final AtomicBoolean sawBatch = new AtomicBoolean();
   private long key;
   private boolean toldOfParts;
 
-  /** The groups of a batch that has several. A lone group is loaded at once. */
+  /** The groups of a batch that is computed in parts. A whole batch is loaded at once. */
   private List<List<Feed>> groups = List.of();
 
   Trainer(
@@ -114,19 +112,15 @@ public final class Trainer implements AutoCloseable {
 
   /** Any thread may ask. */
   List<Group> groups(Batch batch) {
-    List<Group> parts = Group.forTraining(batch, ragged, limit);
-    // Batches are shuffled, so the first speaks for all, and a later one must not end the fit.
-    if (!sawBatch.getAndSet(true)) {
-      limit.requireCompany(blueprint, parts);
-    }
-    return parts;
+    return Group.forTraining(batch, ragged, limit);
   }
 
   /** Takes a batch's key, and what each of its groups feeds the net. */
   void load(long next, List<List<Feed>> feeds) {
     key = next;
-    groups = feeds.size() > 1 ? feeds : List.of();
-    if (!groups.isEmpty() && !limit.equals(GroupLimit.NONE) && !toldOfParts) {
+    boolean gathers = exchange.isShared() && blueprint.comparingLayer().isPresent();
+    groups = feeds.size() > 1 || gathers ? feeds : List.of();
+    if (groups.size() > 1 && !limit.equals(GroupLimit.NONE) && !toldOfParts) {
       toldOfParts = true;
       LOG.warn(
           "A whole batch would not fit in memory, so its gradient is added up from parts of at most"
@@ -134,7 +128,7 @@ public final class Trainer implements AutoCloseable {
           limit.size(),
           ragged.isEmpty() ? "rows" : "tokens");
     }
-    if (feeds.size() == 1) {
+    if (groups.isEmpty() && !feeds.isEmpty()) {
       hand(feeds.get(0));
     }
   }

@@ -44,14 +44,9 @@ public interface Input extends Layer {
 
   /**
    * Whether the net's batches are computed in parts where they would take too much memory. Layers
-   * that look across rows then see only their part.
+   * that take statistics across rows then see only their part.
    */
   default boolean allowsParts() {
-    return false;
-  }
-
-  /** Whether the loss compares a part's rows with each other, so that a lone row learns nothing. */
-  default boolean comparesRows() {
     return false;
   }
 

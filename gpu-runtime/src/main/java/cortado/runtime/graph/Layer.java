@@ -56,6 +56,14 @@ public interface Layer extends Serializable {
     return List.of();
   }
 
+  /**
+   * Whether it compares all rows of a batch with each other, on the way to a loss. It and the
+   * layers after it have no parameters, and a gradient passes only into its first input.
+   */
+  default boolean comparesRows() {
+    return false;
+  }
+
   default Backend.Engine engine() {
     return Backend.Engine.FASTEST;
   }

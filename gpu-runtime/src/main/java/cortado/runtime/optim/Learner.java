@@ -114,7 +114,7 @@ public final class Learner implements AutoCloseable {
     endBatch(exchange);
   }
 
-  /** Likewise for a batch in two or more parts, each of which loads its own inputs. */
+  /** Likewise for a batch in parts, each of which loads its own inputs. */
   public void learn(long key, Exchange exchange, List<Runnable> parts) {
     batches++;
     pending++;

@@ -26,6 +26,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A net that is known to work for a goal, with the layout of its parameters and its report. Making
@@ -48,6 +49,7 @@ public final class Blueprint implements Serializable {
   private final Map<Edge, Integer> rowAxes = new HashMap<>();
   private final Map<Edge, String> outputProblems = new LinkedHashMap<>();
   private final Map<Integer, Edge> selectors;
+  private final @Nullable Node comparingLayer;
   private final List<Node> wholeBatchLayers;
   private final ParameterTable parameters;
   private final Set<Integer> lookedUp;
@@ -111,7 +113,14 @@ public final class Blueprint implements Serializable {
             Optional.ofNullable(lineage.tokensOf()).ifPresent(input -> tokens.put(edge, input)));
     shapes = plan.shapes;
     selectors = plan.selectors;
-    wholeBatchLayers = List.copyOf(plan.wholeBatchLayers);
+    comparingLayer =
+        graph.nodes().stream()
+            .filter(
+                node -> node.layer().comparesRows() && shapes.containsKey(node.outputs().get(0)))
+            .findFirst()
+            .orElse(null);
+    int cut = comparingLayer == null ? graph.nodes().size() : comparingLayer.index();
+    wholeBatchLayers = plan.wholeBatchLayers.stream().filter(node -> node.index() < cut).toList();
     parameters = book.table();
     report = plan.report();
     lookedUp = plan.lookedUp;
@@ -280,6 +289,11 @@ public final class Blueprint implements Serializable {
       }
       shapesAt(resized);
     }
+  }
+
+  /** Returns the layer, if any, from which on the rows of all parts and workers have to meet. */
+  public Optional<Node> comparingLayer() {
+    return Optional.ofNullable(comparingLayer);
   }
 
   /** Refuses a net whose gradient is not the sum of the gradients of the parts of a batch. */

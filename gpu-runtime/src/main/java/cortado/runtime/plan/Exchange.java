@@ -1,5 +1,6 @@
 package cortado.runtime.plan;
 
+import cortado.runtime.BadInputException;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -36,6 +37,18 @@ public interface Exchange {
 
   /** Whether there are other workers. If not, the report stays as it is and no gradient is sent. */
   boolean isShared();
+
+  /** All workers' values in worker order, and where this worker's start among them. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+  record Gathered(float[] all, int from) {}
+
+  /** Shares any number of values. It comes before the report, if a layer compares rows. */
+  default Gathered gather(float[] own) {
+    if (isShared()) {
+      throw new BadInputException("the net compares a batch's rows; expected numWorkers 1");
+    }
+    return new Gathered(own, 0);
+  }
 
   /** Replaces this worker's report with all workers', joined by {@link Report#merge}. */
   void sumReport(float[] report);

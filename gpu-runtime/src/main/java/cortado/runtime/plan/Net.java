@@ -47,6 +47,7 @@ public final class Net implements AutoCloseable {
   private final Blueprint blueprint;
   private final Device device;
   private final Backend backend;
+  private final Memory weights;
   private final BackendTraits target;
   private final @Nullable Tensor gradients;
   private final RowGradients rowGradients;
@@ -62,6 +63,7 @@ public final class Net implements AutoCloseable {
   private Observer observer = Observer.NONE;
   private @Nullable ReportLog log;
   private @Nullable GradientSum sum;
+  private @Nullable WholeBatchLoss wholeBatch;
   private @Nullable Program current;
   private boolean awaitsBackward;
 
@@ -80,6 +82,7 @@ public final class Net implements AutoCloseable {
     this.blueprint = blueprint;
     this.device = device;
     this.backend = backend;
+    this.weights = weights;
     blueprint
         .graph()
         .inputs()
@@ -173,7 +176,7 @@ public final class Net implements AutoCloseable {
    * @throws BadInputException if an index was out of range or a loss is not finite
    */
   public float[] forward(long step, long key, Exchange exchange) {
-    Program program = runForward(key);
+    Program program = runForward(blueprint.goal(), key);
     float[] values = Transfers.read(backend, program.reportTensor());
     program.report.deliver(values, step, exchange);
     if (exchange.isShared()) {
@@ -186,48 +189,74 @@ public final class Net implements AutoCloseable {
   }
 
   /**
-   * Runs both passes on a batch that comes in two or more parts, and leaves the whole batch's
-   * gradient. Each loss is divided by its count over all parts and workers, which is known only
-   * after every forward pass, so all parts but the last run forward twice.
+   * Likewise for a batch that comes in parts.
    *
    * @param parts each loads one part's inputs
    */
-  public void differentiate(long step, long key, Exchange exchange, List<Runnable> parts) {
-    long[] keys = new SplittableRandom(key).longs(parts.size()).toArray();
+  public float[] forward(long step, long key, Exchange exchange, List<Runnable> parts) {
+    if (wholeBatch == null && blueprint.comparingLayer().isPresent()) {
+      wholeBatch = resources.add(new WholeBatchLoss(blueprint, device, backend, weights));
+    }
     float[] total = new float[blueprint.report().size()];
-    Program program = null;
     for (int i = 0; i < parts.size(); i++) {
-      parts.get(i).run();
-      program = runForward(keys[i]);
+      Program program = runPart(parts, i, key);
       float[] values = Transfers.read(backend, program.reportTensor());
       program.report.requireNoFault(values, step);
-      program.report.merge(total, values);
+      program.report.merge(total, Arrays.copyOf(values, total.length));
+      if (wholeBatch != null) {
+        wholeBatch.keep(program.plan);
+      }
     }
-    requireNonNull(program).report.deliver(total, step, exchange);
-    if (sum == null) {
+    if (wholeBatch != null) {
+      wholeBatch.compute(step, exchange, total);
+    }
+    blueprint.report().deliver(total, step, exchange);
+    return total;
+  }
+
+  /**
+   * Runs both passes on a batch that comes in parts, and leaves the whole batch's gradient. A loss
+   * needs its count, or the rows that it compares, from all parts and workers, so all parts but the
+   * last run forward twice.
+   */
+  public void differentiate(long step, long key, Exchange exchange, List<Runnable> parts) {
+    float[] total = forward(step, key, exchange, parts);
+    if (sum == null && parts.size() > 1) {
       sum = new GradientSum(gradients(), device, backend, resources);
     }
     List<SparseRows> rows = List.of();
     // Backwards, the programs that were used last are still in the cache.
     for (int i = parts.size() - 1; i >= 0; i--) {
       boolean first = i == parts.size() - 1;
-      if (!first) {
-        parts.get(i).run();
-        program = runForward(keys[i]);
+      Program program = first ? requireNonNull(current) : runPart(parts, i, key);
+      if (wholeBatch == null) {
+        Transfers.write(backend, total, program.reportTensor());
+      } else {
+        wholeBatch.seed(i, program.plan);
       }
-      Transfers.write(backend, total, program.reportTensor());
       if (first) {
         program.run(Stage.STATISTICS, observer);
       }
       program.run(Stage.BACKWARD, observer);
-      (first ? sum.start() : i > 0 ? sum.add() : sum.finish()).run();
+      if (sum != null && parts.size() > 1) {
+        (first ? sum.start() : i > 0 ? sum.add() : sum.finish()).run();
+      }
       rowGradients.follow(program.plan);
       rows = SparseRows.sum(rows, rowGradients.download());
     }
     rowGradients.upload(rows);
   }
 
-  private Program runForward(long key) {
+  /** A part has the same random draws each time. */
+  private Program runPart(List<Runnable> parts, int index, long key) {
+    parts.get(index).run();
+    long own = new SplittableRandom(key).longs(index + 1L).toArray()[index];
+    current = runForward(wholeBatch == null ? blueprint.goal() : wholeBatch.goal(), own);
+    awaitsBackward = false;
+    return current;
+  }
+
+  private Program runForward(Goal goal, long key) {
     flush();
     current = null;
     // The rows that a Filter keeps decide the shapes after it, so its selector is computed first.
@@ -244,7 +273,7 @@ public final class Net implements AutoCloseable {
                   node,
                   (int) IntStream.range(0, values.length).filter(i -> values[i] != 0).count());
             });
-    Program program = program(blueprint.goal(), kept, key);
+    Program program = program(goal, kept, key);
     program.runForward(takeGathers(), observer);
     return program;
   }

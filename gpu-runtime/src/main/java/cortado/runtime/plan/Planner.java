@@ -262,7 +262,7 @@ final class Planner {
       Value output = value(edge);
       Shape given = request.inputs.get(Goal.seedOf(edge));
       boolean rowsAreKnown = request.kept.keySet().containsAll(plan.selectors.keySet());
-      if (given == null || (rowsAreKnown && given.count() != output.count())) {
+      if (given != null && rowsAreKnown && given.count() != output.count()) {
         throw new BadInputException(
             Goal.seedOf(edge) + " has shape " + given + "; expected " + output.shape());
       }

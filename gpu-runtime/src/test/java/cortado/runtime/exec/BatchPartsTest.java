@@ -16,9 +16,12 @@ import cortado.runtime.format.huggingface.TinyModels;
 import cortado.runtime.format.huggingface.Tuning;
 import cortado.runtime.graph.TrainedNet;
 import cortado.runtime.model.Blueprints;
+import cortado.runtime.model.FitEdits;
 import cortado.runtime.model.PredictorNet;
 import cortado.runtime.model.Target;
+import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Exchange;
+import cortado.runtime.plan.Report;
 import java.lang.reflect.Proxy;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -43,6 +46,7 @@ class BatchPartsTest {
           .toList();
 
   private static TrainedNet net;
+  private static TrainedNet embedder;
   private static PredictorNet.Supervised training;
   private static TrainingTask task;
 
@@ -53,6 +57,8 @@ class BatchPartsTest {
     net = Tuning.withoutDropout(BaseModel.open(Storage.LOCAL, folder, "tiny").withOwnHead());
     training = new PredictorNet(net.spec(), "", Target.CLASS, List.of()).training();
     task = new TrainingTask(training.blueprint(), Workers.SGD, 1);
+    String sentences = TinyModels.writeSentenceModel(dir.resolve("sentences"), "bert");
+    embedder = Tuning.withPairLoss(BaseModel.open(Storage.LOCAL, sentences, "tiny").embedder());
   }
 
   @ParameterizedTest
@@ -90,20 +96,69 @@ class BatchPartsTest {
         .hasMessageContaining("spark.executor.memoryOverhead");
   }
 
+  @ParameterizedTest
+  @MethodSource(TestDevices.ALL)
+  void pairsInPartsKeepAllTheirNegatives(String device) {
+    TrainedNet steady = Tuning.withoutDropout(embedder);
+    float[] whole = step("portable", onPairs(steady), steady, pairs(), ROOMY, false);
+    assertThat(Rig.distance(whole, onPairs(steady).initialWeights(steady.weights())))
+        .isGreaterThan(0.01);
+    assertThat(step(device, onPairs(steady), steady, pairs(), TIGHT, true))
+        .containsExactly(whole, within(5e-6f));
+  }
+
   @Test
-  void pairsThatWouldStandAloneAreRefused(@TempDir Path dir) {
-    String folder = TinyModels.writeSentenceModel(dir, "bert");
-    TrainedNet pairs =
-        Tuning.withPairLoss(BaseModel.open(Storage.LOCAL, folder, "tiny").embedder());
-    var tuning = new TrainingTask(Blueprints.training(pairs.spec()), Workers.SGD, 1);
-    List<Map<String, double[]>> rows =
-        TextRig.encode(pairs, TEXTS.stream().map(text -> text + " | " + text).toList()).stream()
-            .map(ids -> Map.of(HuggingFaceNet.TOKENS, IntStream.of(ids).asDoubleStream().toArray()))
-            .toList();
-    assertThat(step("cpu", tuning, pairs, rows, 16 * TIGHT, true))
-        .isNotEqualTo(tuning.initialWeights(pairs.weights()));
-    assertThatThrownBy(() -> step("cpu", tuning, pairs, rows, 4 * TIGHT, true))
-        .hasMessageContainingAll("no negatives", "maxTokens");
+  void pairsOnSeveralWorkersKeepAllTheirNegatives() throws Exception {
+    TrainingTask tuning = onPairs(Tuning.withoutDropout(embedder));
+    Workers.Filler filler =
+        (batch, first, count) -> HandMade.filled(batch, pairs().subList(first, first + count));
+    Workers.Outcome alone = Workers.train("cpu", tuning, filler, 2, 11);
+    Workers.Outcome shared = Workers.train("cpu", tuning, filler, 2, 0, 7, 1, 3);
+    assertThat(shared.weights).containsExactly(alone.weights, within(2e-5f));
+    assertThat(Workers.train("cpu", tuning, filler, 1, 0).report).containsOnly(0);
+    Report report = tuning.blueprint().report();
+    assertThat(report.loss(shared.report)).isCloseTo(report.loss(alone.report), within(1e-4));
+    int count = report.losses().get(0).ratio().countAt();
+    assertThat(shared.report[count]).isEqualTo(alone.report[count]);
+  }
+
+  @Test
+  void validationPairsInPartsKeepAllTheirNegatives() {
+    Blueprint validation = FitEdits.weighted(Blueprints.validation(embedder.spec()));
+    var scoring = ScoringTask.of(validation, embedder.weights());
+    double[] losses = new double[2];
+    for (int i = 0; i < 2; i++) {
+      try (ExecutorRuntime runtime = runtime("cpu", i == 0 ? ROOMY : TIGHT);
+          Scorer scorer = runtime.scorer(new Placement("cpu", 0, 1), scoring);
+          Batch batch = runtime.batch(scoring.fields(), TEXTS.size())) {
+        scorer.score(HandMade.filled(batch, pairs()));
+        losses[i] = validation.report().loss(scorer.report());
+      }
+    }
+    assertThat(losses[1]).isGreaterThan(0.1).isCloseTo(losses[0], within(1e-5));
+  }
+
+  private static TrainingTask onPairs(TrainedNet tuned) {
+    return new TrainingTask(FitEdits.weighted(Blueprints.training(tuned.spec())), Workers.SGD, 1);
+  }
+
+  /** Each second text is another pair's first. */
+  private static List<Map<String, double[]>> pairs() {
+    List<int[]> tokens =
+        TextRig.encode(
+            embedder,
+            IntStream.range(0, 11)
+                .mapToObj(i -> TEXTS.get(i) + " | " + TEXTS.get((i + 4) % 11))
+                .toList());
+    return IntStream.range(0, tokens.size())
+        .mapToObj(
+            i ->
+                Map.of(
+                    HuggingFaceNet.TOKENS,
+                    IntStream.of(tokens.get(i)).asDoubleStream().toArray(),
+                    FitEdits.WEIGHT,
+                    new double[] {1 + i % 3}))
+        .toList();
   }
 
   private static float[] step(String device, long free, boolean inParts) {

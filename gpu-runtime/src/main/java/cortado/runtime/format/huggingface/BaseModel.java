@@ -73,9 +73,9 @@ public final class BaseModel {
     return model;
   }
 
-  /** Refuses what {@link #open} would refuse for its settings, before there are any weights. */
-  public static void requireSupported(Storage storage, String folder, String origin) {
-    var unused = new BaseModel(storage, folder, origin);
+  /** Reads only the settings, so that a model can be refused before there are any weights. */
+  public static BaseModel withoutWeights(Storage storage, String folder, String origin) {
+    return new BaseModel(storage, folder, origin);
   }
 
   /** Whether a path is the folder of a Hugging Face model. */
@@ -102,7 +102,8 @@ public final class BaseModel {
         false);
   }
 
-  public TrainedNet withOwnHead() {
+  /** Returns {@link #ownHead}, or refuses a model that has none. */
+  public HeadLabels requireOwnHead() {
     if (ownHead().isEmpty()) {
       throw new BadInputException(
           "%s has no head that classifies a whole %s: its architectures are %s. Fit it on labelled rows, or use it to embed"
@@ -111,6 +112,11 @@ public final class BaseModel {
                   readsImages() ? "image" : "text",
                   files.config().json().path("architectures")));
     }
+    return ownHead().orElseThrow();
+  }
+
+  public TrainedNet withOwnHead() {
+    var unused = requireOwnHead();
     return load(TextSettings.isCrossEncoder(files) ? files : files.transformerAlone(), false);
   }
 

@@ -149,12 +149,12 @@ class TextModelsTest {
   }
 
   @Test
-  void pairsCanBeWeightedButNotSplit() {
+  void pairsCanBeWeightedAndSplit() {
     TrainedNet net = Tuning.withPairLoss(open(TinyModels.write(folder, "bert")).embedder());
     Blueprint training = FitEdits.weighted(Blueprints.training(net.spec()));
     training.requireAnyBatchSize();
     assertThat(training.inputs()).containsOnlyKeys(FitEdits.WEIGHT, HuggingFaceNet.TOKENS);
-    assertThatThrownBy(training::requireSplittableBatch).hasMessageContaining("whole batch");
+    training.requireSplittableBatch();
   }
 
   @Test

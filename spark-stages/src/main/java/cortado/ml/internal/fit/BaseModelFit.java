@@ -141,6 +141,9 @@ public final class BaseModelFit {
   private TrainedNet trainable(TrainedNet given, BaseModelRun run, Survey survey) {
     String head = BaseModelSource.spec(given).headLayer();
     TrainedNet net = stage.getFreezeBase() ? Tuning.withFrozenBase(given) : run.adapted(given);
+    if (target instanceof Target.Numbers) {
+      net = heads.scaledTo(net, survey.labels().centres()[0], survey.labels().scales()[0]);
+    }
     if (target instanceof Target.Tags && !net.weights().layers().containsKey(head)) {
       return startingAtPriors(net, head, survey);
     }

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.apache.spark.ml.param.Param;
 import org.jspecify.annotations.Nullable;
 
@@ -95,10 +96,18 @@ public final class BaseModelSource {
     if (initial != null) {
       return new FittedNet(checked(initial.net()), initial.encoding());
     }
-    Optional<HeadLabels> head = ownHead();
-    if (head.isPresent()
-        && head.get().names().size() > 1
-        && classifies == (head.get().problem() == Problem.REGRESSION)) {
+    BaseModel model = base(settings -> requireHead(settings, classifies));
+    HeadLabels labels = model.requireOwnHead();
+    TrainedNet net = checked(model.withOwnHead());
+    boolean tags = classifies && labels.problem() == Problem.MULTI_LABEL;
+    boolean named = tags || (classifies && labels.names().size() > 1);
+    return new FittedNet(
+        net, Encoding.ofLabels(named ? labels.names() : List.of(), tags, named ? "string" : null));
+  }
+
+  private void requireHead(BaseModel model, boolean classifies) {
+    HeadLabels head = model.requireOwnHead();
+    if (head.names().size() > 1 && classifies == (head.problem() == Problem.REGRESSION)) {
       throw new BadInputException(
           "the head of %s predicts %s; expected it in a %s"
               .formatted(
@@ -106,12 +115,6 @@ public final class BaseModelSource {
                   classifies ? "numbers" : "classes",
                   classifies ? "NeuralNetRegressor" : "NeuralNetClassifier"));
     }
-    TrainedNet net = checked(base().withOwnHead());
-    HeadLabels labels = head.orElseThrow();
-    boolean tags = classifies && labels.problem() == Problem.MULTI_LABEL;
-    boolean named = tags || (classifies && labels.names().size() > 1);
-    return new FittedNet(
-        net, Encoding.ofLabels(named ? labels.names() : List.of(), tags, named ? "string" : null));
   }
 
   boolean hasInitial() {
@@ -159,15 +162,23 @@ public final class BaseModelSource {
   }
 
   private BaseModel base() {
+    return base(settings -> {});
+  }
+
+  /** {@code check} may refuse the model by its settings, before any weights are downloaded. */
+  private BaseModel base(Consumer<BaseModel> check) {
     if (opened == null) {
       String name = stage.getBaseModel();
       ModelLocation at =
           Hub.fromEnvironment()
               .checking(
-                  folder -> BaseModel.requireSupported(Storage.LOCAL, folder.toString(), name))
+                  folder ->
+                      check.accept(
+                          BaseModel.withoutWeights(Storage.LOCAL, folder.toString(), name)))
               .locate(name, storage);
       opened = BaseModel.open(at.storage(), at.folder(), at.origin());
     }
+    check.accept(opened);
     return opened;
   }
 }

@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One fit of an embedder on pairs of texts, for which the other pairs of a batch are negatives. */
 public final class EmbedderFit {
+  /** Each worker holds several matrices with a float for every two pairs of a batch. */
+  private static final int MAX_PAIRS = 4096;
+
   private EmbedderFit() {}
 
   /** {@code stage} is a copy of the estimator, whose defaults change to suit the model and data. */
@@ -32,9 +35,14 @@ public final class EmbedderFit {
           "textPairCol is not set; expected a column of texts that match those in inputCol. To"
               + " embed without tuning, also in a Pipeline, use the model that pretrained() gives");
     }
-    if (stage.getNumWorkers() > 1 || stage.getBatchSize() < 2) {
+    if (stage.getBatchSize() < 2 || stage.getBatchSize() > MAX_PAIRS) {
       throw new BadInputException(
-          "numWorkers is %d and batchSize is %d; expected one worker with at least 2 pairs in a batch, since they are each other's negatives"
+          "batchSize is %d; expected from 2 to %d pairs, since they are each other's negatives"
+              .formatted(stage.getBatchSize(), MAX_PAIRS));
+    }
+    if (stage.getNumWorkers() > stage.getBatchSize() / 2) {
+      throw new BadInputException(
+          "numWorkers is %d and batchSize is %d; expected at least 2 pairs for each worker"
               .formatted(stage.getNumWorkers(), stage.getBatchSize()));
     }
     List<String> texts = List.of(stage.getInputCol(), stage.getTextPairCol());

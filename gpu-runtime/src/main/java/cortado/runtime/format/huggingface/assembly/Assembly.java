@@ -43,7 +43,7 @@ public final class Assembly {
 
   /** Adds the input of a text model. */
   public Hidden tokens(boolean hasTypes) {
-    Hidden tokens = input(TokenInput.NAME, new TokenInput(hasTypes, options.pairs()), 2);
+    Hidden tokens = input(TokenInput.NAME, new TokenInput(hasTypes), 2);
     return options.pairs() ? add("pairs", new PairSplit(), tokens) : tokens;
   }
 

@@ -17,9 +17,8 @@ import java.util.Optional;
  * The packed tokens of a text model, each as its id and its type.
  *
  * @param hasTypes whether the model reads the types
- * @param comparesRows whether each row is a pair of texts, with the other rows as its negatives
  */
-public record TokenInput(boolean hasTypes, boolean comparesRows) implements Input, Exportable {
+public record TokenInput(boolean hasTypes) implements Input, Exportable {
   public static final String NAME = "tokens";
 
   static final String IDS = "input_ids";
