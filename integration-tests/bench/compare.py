@@ -2,7 +2,8 @@
 
 Each round gives every contestant one lap. A ratio compares Cortado's lap with the same round's lap of
 the peer's setting whose median is best. It needs PyTorch, and for inference on a CPU also onnx and
-onnxruntime. Run `mvn package` first.
+onnxruntime. The pretrained models also need transformers and scikit-learn, and on a CPU openvino.
+Run `mvn package` first.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +33,7 @@ class Case:
     threads: int
     precision: str
     batch: int
+    tokens: int
 
 
 class Cortado:
@@ -44,12 +47,9 @@ class Cortado:
         self.hardware = self.answer()
         self.started = float("inf")
 
-    def open(self, case: Case) -> None:
-        net = HERE / "nets" / f"{case.net}.prototxt"
-        if case.net in large_nets.NETS:
-            net = self.folder / net.name
-            net.write_text(large_nets.prototxt(case.net))
-        self.tell(json.dumps(vars(case) | {"net": str(net), "train": case.mode == "train"}))
+    def open(self, case: Case, net: Path, inputs: Path | None = None) -> None:
+        files = {"net": str(net), "inputs": inputs and str(inputs)}
+        self.tell(json.dumps(vars(case) | files | {"train": case.mode == "train"}))
 
     def warm_up(self) -> None:
         """While the JVM compiles, its threads take cores from the kernels."""
@@ -70,6 +70,33 @@ class Cortado:
         if not line:
             raise SystemExit("Cortado's JVM has stopped")
         return line
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The peers' side of a case."""
+
+    peers: dict[str, Lap]
+    flops: int
+
+
+def open_prototxt(case: Case, cortado: Cortado, device: str) -> Contest:
+    net = HERE / "nets" / f"{case.net}.prototxt"
+    if case.net in large_nets.NETS:
+        net = cortado.folder / net.name
+        net.write_text(large_nets.prototxt(case.net))
+    cortado.open(case, net)
+    return Contest(peers(case, device), flops(case))
+
+
+def open_pretrained(case: Case, cortado: Cortado, device: str) -> Contest:
+    import peer_pretrained
+
+    model = peer_pretrained.Pretrained(case.net, case.batch, case.tokens)
+    cortado.open(case, model.folder, model.saved_images(cortado.folder))
+    steps = model.steps(case.mode == "train", case.precision, device, case.threads)
+    laps = {name: timed(step, device == "cuda") for name, step in steps.items()}
+    return Contest(laps, model.flops(case.mode == "train"))
 
 
 def peers(case: Case, device: str) -> dict[str, Lap]:
@@ -132,40 +159,58 @@ def flops(case: Case) -> int:
     return int(counter.get_total_flops())
 
 
-def sgemm_gflops(device: str) -> float:
-    size = 8192 if device == "cuda" else 1024
-    torch.backends.cuda.matmul.allow_tf32 = False
+def matrix_gflops(device: str, precision: str) -> float:
+    """Returns the best rate of a large product among the peers, which is the limit for the direct method."""
+    cuda = device == "cuda"
+    size = 8192 if cuda else 1024
+    torch.backends.cuda.matmul.allow_tf32 = precision != "fp32"
     a = torch.randn(size, size, device=device)
-    laps = {"BLAS": timed(lambda: a @ a, device == "cuda")}
-    if device == "cpu":
+    rounded = a.to({"bf16": torch.bfloat16, "int8": torch.int8}.get(precision, torch.float32))
+    product = torch._int_mm if precision == "int8" else torch.mm
+    laps = {"PyTorch": timed(lambda: product(rounded, rounded), cuda)}
+    if not cuda:
         import peer_onnx
 
         dense = torch.nn.Sequential(torch.nn.Linear(size, size, bias=False))
         laps["ONNX Runtime"] = timed(peer_onnx.forward_pass(dense, a, torch.get_num_threads()), False)
-    return 2 * size**3 / min(min(times) for times in race(laps, 5, 0.1).values()) / 1e9
+    return 2 * size**3 / min(min(times) for times in race(laps, 5, 0.05).values()) / 1e9
+
+
+def cases(args: argparse.Namespace, mode: str, threads: int, precision: str) -> Iterator[Case]:
+    for net in args.nets:
+        if net not in peer_torch.SHAPES:
+            yield Case(net, mode, threads, precision, args.batch or 8, args.tokens)
+        elif precision != "int8" and (mode == "infer" or net not in large_nets.NETS):
+            batch = 32 if args.device == "cuda" and net in large_nets.NETS else peer_torch.SHAPES[net][0]
+            yield Case(net, mode, threads, precision, args.batch or batch, args.tokens)
+
+
+def measure(case: Case, args: argparse.Namespace, cortado: Cortado) -> float:
+    """Prints a case's line, and returns its ratio."""
+    with torch.set_grad_enabled(case.mode == "train"):
+        contest = (open_prototxt if case.net in peer_torch.SHAPES else open_pretrained)(case, cortado, args.device)
+        cortado.warm_up()
+        times = race({"Cortado": cortado.lap} | contest.peers, args.rounds, args.seconds)
+    cortado.tell("0")
+    step = statistics.median(times["Cortado"])
+    median, verdict = against(times, "")
+    eager = "; " + against(times, "PyTorch eager")[1] if args.device == "cuda" else ""
+    speed = f"{case.batch / step:9.1f} samples/s {contest.flops / step / 1e9:6.0f} GFLOP/s"
+    print(f"{case.net:13} {case.precision} {speed}  {verdict}{eager}", flush=True)
+    if args.verbose:
+        for name, laps in times.items():
+            print(f"    {statistics.median(laps) * 1e3:10.3f} ms a step  {name}", flush=True)
+    return median
 
 
 def table(args: argparse.Namespace, cortado: Cortado, mode: str) -> None:
-    cuda = args.device == "cuda"
-    nets = [net for net in args.nets if mode == "infer" or net not in large_nets.NETS]
     medians = []
-    for threads in [1] if cuda else args.threads:
-        torch.set_num_threads(threads)
-        print(f"\n{mode}, {threads} thread(s); sgemm reaches {sgemm_gflops(args.device):.0f} GFLOP/s")
-        for net, precision in itertools.product(nets, args.precisions):
-            batch = 32 if cuda and net in large_nets.NETS else peer_torch.SHAPES[net][0]
-            case = Case(net, mode, threads, precision, batch)
-            cortado.open(case)
-            cortado.warm_up()
-            with torch.set_grad_enabled(mode == "train"):
-                times = race({"Cortado": cortado.lap} | peers(case, args.device), args.rounds, args.seconds)
-            cortado.tell("0")
-            step = statistics.median(times["Cortado"])
-            median, verdict = against(times, "")
-            medians.append(median)
-            eager = "; " + against(times, "PyTorch eager")[1] if cuda else ""
-            speed = f"{batch / step:9.0f} samples/s {flops(case) / step / 1e9:6.0f} GFLOP/s"
-            print(f"{net:13} {precision} {speed}  {verdict}{eager}", flush=True)
+    for threads, precision in itertools.product([1] if args.device == "cuda" else args.threads, args.precisions):
+        if mode == "infer" or precision != "int8":
+            torch.set_num_threads(threads)
+            limit = matrix_gflops(args.device, precision)
+            print(f"\n{mode}, {threads} thread(s); a product in {precision} reaches {limit:.0f} GFLOP/s")
+            medians += [measure(case, args, cortado) for case in cases(args, mode, threads, precision)]
     if medians:
         print(f"geometric mean for {mode}: {statistics.geometric_mean(medians):.2f}")
 
@@ -173,12 +218,21 @@ def table(args: argparse.Namespace, cortado: Cortado, mode: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
-    parser.add_argument("--nets", nargs="+", choices=peer_torch.SHAPES, default=list(peer_torch.SHAPES))
+    parser.add_argument(
+        "--nets",
+        nargs="+",
+        default=list(peer_torch.SHAPES),
+        help=f"of {', '.join(peer_torch.SHAPES)}, with random weights; of the pretrained minilm, bert-base, "
+        "vit-base and resnet-50; or the folder or hub name of another Hugging Face model",
+    )
+    parser.add_argument("--batch", type=int, help="default: the net's own, or 8 for a pretrained model")
+    parser.add_argument("--tokens", type=int, default=128, help="in each row of a text model")
     parser.add_argument("--modes", nargs="+", choices=("train", "infer"), default=["train", "infer"])
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--precisions", nargs="+", choices=("fp32", "tf32", "bf16"), default=["fp32"])
+    parser.add_argument("--precisions", nargs="+", choices=("fp32", "tf32", "bf16", "int8"), default=["fp32"])
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.25, help="the length of a lap")
+    parser.add_argument("--verbose", action="store_true", help="also print every contestant's time")
     parser.add_argument("--jvm", type=Path, default=HERE / "jvm", help="the script that runs a main class")
     args = parser.parse_args()
     torch.set_flush_denormal(True)

@@ -1,12 +1,16 @@
 """ONNX Runtime on exports of the nets in peer_torch.py."""
 
 import io
+import os
 import warnings
 from collections.abc import Callable
 
-import onnxruntime
 import torch
 from torch import Tensor, nn
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
 
 
 class LrnOperator(torch.autograd.Function):
@@ -35,10 +39,14 @@ def forward_pass(model: nn.Module, x: Tensor, threads: int) -> Callable[[], obje
     exported = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(nn.Sequential(*layers).eval(), (x,), exported, input_names=["x"], dynamo=False)
+    return session(exported.getvalue(), {"x": x}, threads)
+
+
+def session(model: bytes | str, inputs: dict[str, Tensor], threads: int) -> Callable[[], object]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # Its threads spin within a run as usual, but not on into another contestant's lap.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(exported.getvalue(), options, providers=["CPUExecutionProvider"])
-    inputs = {"x": x.numpy()}
-    return lambda: session.run(None, inputs)
+    loaded = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    arrays = {name: tensor.numpy() for name, tensor in inputs.items()}
+    return lambda: loaded.run(None, arrays)

@@ -5,11 +5,12 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.kernels.Device;
 import cortado.kernels.registry.Devices;
 import cortado.runtime.cli.Stopwatch;
-import cortado.runtime.format.caffe.CaffeNet;
-import cortado.runtime.plan.Blueprint;
+import cortado.runtime.cli.Workload;
+import cortado.runtime.format.safetensors.Safetensors;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.nio.FloatBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 
@@ -28,13 +29,20 @@ final class Laps {
       System.out.println(device.description());
       for (String line = input.readLine(); line != null; line = input.readLine()) {
         JsonNode wanted = json.readTree(line);
-        Blueprint blueprint =
-            Stopwatch.blueprint(
-                    CaffeNet.read(Path.of(wanted.path("net").asText())),
+        Workload work =
+            Workload.read(
+                    Path.of(wanted.path("net").asText()),
                     wanted.path("train").asBoolean(),
-                    wanted.path("batch").asInt())
+                    wanted.path("batch").asInt(),
+                    wanted.path("tokens").asInt())
                 .withPrecision(wanted.path("precision").asText());
-        try (var stopwatch = Stopwatch.open(blueprint, device, wanted.path("threads").asInt())) {
+        try (var stopwatch = Stopwatch.open(work, device, wanted.path("threads").asInt())) {
+          if (wanted.hasNonNull("inputs")) {
+            Safetensors.read(Path.of(wanted.path("inputs").asText()))
+                .forEach(
+                    (name, blob) ->
+                        stopwatch.load(name, blob.shape(), FloatBuffer.wrap(blob.values())));
+          }
           for (int steps; (steps = Integer.parseInt(input.readLine())) > 0; ) {
             System.out.println(stopwatch.window(steps));
           }

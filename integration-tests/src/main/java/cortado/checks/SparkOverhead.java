@@ -5,6 +5,7 @@ import cortado.kernels.registry.Devices;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
 import cortado.runtime.cli.Stopwatch;
+import cortado.runtime.cli.Workload;
 import cortado.runtime.format.caffe.CaffeNet;
 import java.nio.file.Path;
 import java.util.SplittableRandom;
@@ -40,10 +41,9 @@ final class SparkOverhead {
             .getOrCreate();
     try (Device device = Devices.openExactly(where, 0);
         var training =
-            Stopwatch.open(Stopwatch.blueprint(CaffeNet.read(net), true, BATCH), device, threads);
+            Stopwatch.open(Workload.of(CaffeNet.read(net), true, BATCH), device, threads);
         var scoring =
-            Stopwatch.open(
-                Stopwatch.blueprint(CaffeNet.read(net), false, BATCH), device, threads)) {
+            Stopwatch.open(Workload.of(CaffeNet.read(net), false, BATCH), device, threads)) {
       Dataset<Row> rows = cachedRows(spark, threads);
       int steps = ROWS / BATCH;
       NeuralNetClassifier classifier =

@@ -8,20 +8,15 @@ import cortado.kernels.Literal;
 import cortado.kernels.Resources;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
-import cortado.runtime.BadInputException;
-import cortado.runtime.Weights;
 import cortado.runtime.autograd.Stage;
-import cortado.runtime.graph.Edge;
-import cortado.runtime.graph.Graph;
+import cortado.runtime.format.huggingface.blocks.TextEmbeddings;
+import cortado.runtime.format.huggingface.blocks.TokenInput;
 import cortado.runtime.graph.Initializer;
 import cortado.runtime.graph.Layer;
-import cortado.runtime.graph.NetSpec;
 import cortado.runtime.graph.Node;
-import cortado.runtime.graph.Phase;
 import cortado.runtime.graph.Port;
 import cortado.runtime.graph.Role;
 import cortado.runtime.optim.Learner;
-import cortado.runtime.optim.SolverSettings;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Exchange;
 import cortado.runtime.plan.Goal;
@@ -39,12 +34,9 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
-/** Times a blueprint's steps, or its forward passes if it has no gradients, on random inputs. */
+/** Times a {@link Workload} on random inputs. */
 public final class Stopwatch implements AutoCloseable {
-  static final int TOKENS = 32;
-
   private static final int WINDOWS = 5;
 
   /** Mean seconds in one step. */
@@ -59,10 +51,11 @@ public final class Stopwatch implements AutoCloseable {
   private final List<String> layerNames;
   private final Runnable step;
 
-  private Stopwatch(Resources resources, Blueprint blueprint, Device device, int threads) {
+  private Stopwatch(Resources resources, Workload work, Device device, int threads) {
     this.resources = resources;
+    Blueprint blueprint = work.blueprint();
     layerNames = blueprint.graph().nodes().stream().map(Node::name).toList();
-    float[] initial = weights(blueprint);
+    float[] initial = weights(work);
     if (blueprint.goal().gradients() == Goal.Gradients.NONE) {
       backend = resources.add(device.open(threads));
       Tensor weights = Transfers.copyOf(device, backend, resources, "weights", initial);
@@ -77,8 +70,7 @@ public final class Stopwatch implements AutoCloseable {
       step = () -> net.forward(0, 0, Exchange.ALONE);
     } else {
       Learner learner =
-          resources.add(
-              Learner.open(blueprint, SolverSettings.sgd(1e-3, 0.9), initial, device, threads));
+          resources.add(Learner.open(blueprint, work.solver(), initial, device, threads));
       backend = learner.backend();
       net = learner.net();
       step = () -> learner.learn(learner.batches(), Exchange.ALONE);
@@ -86,43 +78,14 @@ public final class Stopwatch implements AutoCloseable {
     loadRandomInputs(blueprint);
   }
 
-  /** Returns what is timed: a training step or a prediction, of the net's own batch by default. */
-  public static Blueprint blueprint(NetSpec spec, boolean train, @Nullable Integer rows) {
-    return blueprint(spec, train, rows, TOKENS);
-  }
-
-  /** Each row of a packed input has that many tokens. */
-  static Blueprint blueprint(NetSpec spec, boolean train, @Nullable Integer rows, int tokens) {
-    Graph graph = spec.graph(train ? Phase.TRAIN : Phase.TEST);
-    if (train && graph.losses().isEmpty()) {
-      throw new BadInputException(
-          spec.source() + " has no loss to train on; expected a loss layer, or --mode infer");
-    }
-    Goal goal = train ? Goal.training(List.of()) : Goal.inference(graph.predictions());
-    Map<String, Shape> shapes = Blueprint.declaredShapes(graph, goal);
-    if (rows != null) {
-      var declared = new Blueprint(graph, goal, shapes);
-      shapes.replaceAll((name, shape) -> declared.withRows(name, rows));
-    }
-    for (Edge input : graph.inputs()) {
-      Shape shape = shapes.get(input.name());
-      if (shape != null && graph.isPacked(input)) {
-        int all = Shape.of(shape.dim(0), tokens).count();
-        shapes.put(input.name(), shape.with(0, all));
-        shapes.put(Port.offsetsOf(input.name()), Shape.of(shape.dim(0) + 1));
-        shapes.put(Port.longestOf(input.name()), Shape.of(tokens, 0));
-      }
-    }
-    return new Blueprint(graph, goal, shapes);
-  }
-
   /**
    * Products with zeros are skipped, so a net that passes on only zeros would seem far faster than
-   * it is with trained weights. Weights that the fillers leave at 0 are therefore drawn, and
-   * BatchNorm gets a variance of 1, without which its results overflow.
+   * it is with trained weights. Weights that the fillers leave at 0 are therefore drawn, and an
+   * untrained BatchNorm gets a variance of 1, without which its results overflow.
    */
-  static float[] weights(Blueprint blueprint) {
-    float[] flat = blueprint.parameters().initial(Weights.NONE, 0);
+  static float[] weights(Workload work) {
+    Blueprint blueprint = work.blueprint();
+    float[] flat = blueprint.parameters().initial(work.weights(), 0);
 
     var random = new SplittableRandom(0);
     for (Parameter p : blueprint.parameters().distinct()) {
@@ -135,14 +98,15 @@ public final class Stopwatch implements AutoCloseable {
     Map<String, List<Parameter>> layers = blueprint.parameters().layers();
     blueprint.graph().nodes().stream()
         .filter(node -> node.role() == Role.BATCH_NORM)
+        .filter(node -> !work.weights().layers().containsKey(node.name()))
         .flatMap(node -> layers.getOrDefault(node.name(), List.of()).stream().skip(1))
         .forEach(p -> Arrays.fill(flat, p.offset(), p.end(), 1));
     return flat;
   }
 
-  public static Stopwatch open(Blueprint blueprint, Device device, int threads) {
+  public static Stopwatch open(Workload work, Device device, int threads) {
     var resources = new Resources();
-    return resources.orClose(() -> new Stopwatch(resources, blueprint, device, threads));
+    return resources.orClose(() -> new Stopwatch(resources, work, device, threads));
   }
 
   /**
@@ -234,11 +198,31 @@ public final class Stopwatch implements AutoCloseable {
                         ? (float) random.nextInt(Math.max(limit, 1))
                         : (float) random.nextGaussian());
               }
+              if (blueprint.graph().producer(blueprint.graph().input(name)).layer()
+                  instanceof TokenInput) {
+                drawTokens(blueprint, values, random);
+              }
               net.load(name, shape, values);
               if (blueprint.graph().isPacked(blueprint.graph().input(name))) {
                 loadEqualRows(name, blueprint.rows(name), shape.dim(0) / blueprint.rows(name));
               }
             });
+  }
+
+  /** Each token has an id from anywhere in the vocabulary, and the first type. */
+  private static void drawTokens(Blueprint blueprint, FloatBuffer values, SplittableRandom random) {
+    for (Node node : blueprint.graph().nodes()) {
+      if (node.layer() instanceof TextEmbeddings tables) {
+        IntStream.range(0, values.capacity())
+            .forEach(
+                i -> values.put(i, i % 2 == 0 ? (float) random.nextInt(tables.vocabulary()) : 0));
+      }
+    }
+  }
+
+  /** Replaces an input's random values. */
+  public void load(String input, Shape shape, FloatBuffer values) {
+    net.load(input, shape, values);
   }
 
   private void loadEqualRows(String input, int rows, int tokens) {

@@ -28,7 +28,7 @@ final class TimeCommand extends Subcommand {
   @Option(
       names = "--mode",
       paramLabel = "train|infer",
-      description = "A whole SGD-momentum step (default), or a forward pass without the losses.")
+      description = "A whole training step (default), or a forward pass without the losses.")
   Mode mode = Mode.TRAIN;
 
   @Option(names = "--threads", paramLabel = "N", description = "CPU threads; all cores by default.")
@@ -44,7 +44,7 @@ final class TimeCommand extends Subcommand {
       names = "--tokens",
       paramLabel = "T",
       description = "Tokens in each row of a text or a packed sequence; 32 by default.")
-  int tokens = Stopwatch.TOKENS;
+  int tokens = Workload.TOKENS;
 
   @Option(
       names = "--seconds",
@@ -69,13 +69,14 @@ final class TimeCommand extends Subcommand {
     if (!(seconds > 0)) {
       throw new BadInputException("--seconds is " + seconds + "; expected more than 0");
     }
-    Blueprint blueprint =
-        Stopwatch.blueprint(
-                net.read().net().spec(),
+    Workload work =
+        Workload.of(
+                net.read().net(),
                 mode == Mode.TRAIN,
                 batch == null ? null : positive("--batch", batch),
                 positive("--tokens", tokens))
             .withPrecision(precision);
+    Blueprint blueprint = work.blueprint();
     int rows =
         blueprint.inputs().entrySet().stream()
             .filter(input -> input.getValue().rank() > 0)
@@ -84,7 +85,7 @@ final class TimeCommand extends Subcommand {
             .orElse(1);
     ObjectNode result = new ObjectMapper().createObjectNode();
     try (Device opened = device.open();
-        var stopwatch = Stopwatch.open(blueprint, opened, threads)) {
+        var stopwatch = Stopwatch.open(work, opened, threads)) {
       double step = stopwatch.secondsPerStep(seconds);
       result
           .put("net", net.net.toString())

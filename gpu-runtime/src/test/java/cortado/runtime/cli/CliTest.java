@@ -8,7 +8,6 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.runtime.exec.Rig;
 import cortado.runtime.format.caffe.CaffeNet;
 import cortado.runtime.format.huggingface.TinyModels;
-import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Parameter;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -116,15 +115,28 @@ class CliTest {
         .endsWith(lastLayer);
   }
 
+  @ParameterizedTest
+  @CsvSource({"train, classifier", "infer, encoder.layer.0.output.dense"})
+  void timeTakesAHuggingFaceFolder(String mode, String layer, @TempDir Path model)
+      throws IOException {
+    String flags = "time --device cpu --batch 3 --tokens 5 --seconds 0.02 --json --mode " + mode;
+    String[] arguments = (flags + " --net FOLDER").split(" ");
+    arguments[arguments.length - 1] = TinyModels.write(model, "bert");
+    assertThat(run(arguments)).as("%s", err).isZero();
+    JsonNode result = new ObjectMapper().readTree(out.toString());
+    assertThat(result.get("batch").asInt()).isEqualTo(3);
+    assertThat(result.get("layers").findValuesAsText("name")).contains(layer);
+  }
+
   @Test
   void timeDrawsTheWeightsThatADeployFileLeavesZero() {
     String text =
         Rig.input("x", 2, 8)
             + Rig.layer("InnerProduct", "x", "y", "inner_product_param { num_output: 4 }")
             + Rig.layer("BatchNorm", "y", "z", "");
-    Blueprint blueprint = Stopwatch.blueprint(CaffeNet.parse("deploy", text), false, null);
-    float[] flat = Stopwatch.weights(blueprint);
-    List<Parameter> parameters = blueprint.parameters().distinct();
+    Workload work = Workload.of(CaffeNet.parse("deploy", text), false, null);
+    float[] flat = Stopwatch.weights(work);
+    List<Parameter> parameters = work.blueprint().parameters().distinct();
     assertThat(parameters.get(0).in(flat).values()).hasSize(32).doesNotContain(0f);
     assertThat(parameters.stream().skip(1).map(p -> p.in(flat).values()[0]))
         .as("the bias, and the sums of the mean, the variance and 1")

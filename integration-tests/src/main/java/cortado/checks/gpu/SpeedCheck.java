@@ -7,6 +7,7 @@ import cortado.ml.NeuralNetClassifier;
 import cortado.ml.TrainingSummary;
 import cortado.ml.cli.DemoPipeline;
 import cortado.runtime.cli.Stopwatch;
+import cortado.runtime.cli.Workload;
 import cortado.runtime.format.caffe.CaffeNet;
 import java.util.Locale;
 import org.apache.spark.sql.Dataset;
@@ -30,7 +31,7 @@ final class SpeedCheck implements Check {
             .setSolver("sgd")
             .setMomentum(0.9)
             .setBatchSize(batch);
-    var lenet = Stopwatch.blueprint(CaffeNet.parse("LeNet", classifier.getNet()), true, batch);
+    var lenet = Workload.of(CaffeNet.parse("LeNet", classifier.getNet()), true, batch);
     int threads = context.spark().sparkContext().defaultParallelism();
     try (Device device = Devices.openExactly(context.device(), 0);
         Stopwatch engine = Stopwatch.open(lenet, device, threads)) {
