@@ -24,26 +24,35 @@ __device__ inline void descend(const unsigned count, const unsigned width, const
   }
 }
 
+__device__ inline float shrunk(const float weight, const float share) {
+  return share == 0 ? weight : weight - share * weight;
+}
+
 KERNEL sgd(const unsigned count, const unsigned width, const unsigned limit, const int* const rows,
-           const float rateFactor, const float decay, const float momentum, const float* const rate,
-           const float* const gradient, float* const weights, float* const history) {
+           const float rateFactor, const float decay, const float shrink, const float momentum,
+           const float* const rate, const float* const gradient, float* const weights,
+           float* const history) {
   const float r = rate[0] * rateFactor;
+  const float share = rate[1] * shrink;
+  const float scale = rate[2];
   descend(count, width, limit, rows, gradient, [=](const unsigned i, const float slope) {
-    const float weight = weights[i];
-    const float step = momentum * history[i] + r * (slope + decay * weight);
+    const float weight = shrunk(weights[i], share);
+    const float step = momentum * history[i] + r * (scale * slope + decay * weight);
     history[i] = step;
     weights[i] = weight - step;
   });
 }
 
 KERNEL adam(const unsigned count, const unsigned width, const unsigned limit, const int* const rows,
-            const float rateFactor, const float decay, const float beta1, const float beta2,
-            const float epsilon, const float* const rate, const float* const gradient,
-            float* const weights, float* const m, float* const v) {
+            const float rateFactor, const float decay, const float shrink, const float beta1,
+            const float beta2, const float epsilon, const float* const rate,
+            const float* const gradient, float* const weights, float* const m, float* const v) {
   const float r = rate[0] * rateFactor;
+  const float share = rate[1] * shrink;
+  const float scale = rate[2];
   descend(count, width, limit, rows, gradient, [=](const unsigned i, const float slope) {
-    const float weight = weights[i];
-    const float g = slope + decay * weight;
+    const float weight = shrunk(weights[i], share);
+    const float g = scale * slope + decay * weight;
     const float first = beta1 * m[i] + (1 - beta1) * g;
     const float second = beta2 * v[i] + (1 - beta2) * g * g;
     m[i] = first;

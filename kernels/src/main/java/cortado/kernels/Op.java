@@ -519,12 +519,13 @@ public sealed interface Op {
   record OneHot(Tensor labels, OptionalInt ignore, @Out Tensor y, @InOut Tensor fault)
       implements Op {}
 
-  // Solvers, on vectors. Below, g is gradient + decay * weights, and r is rate[0] * rateFactor.
+  // Solvers, on vectors. Their rate has three values, which change with each step. The weights
+  // first
+  // lose rate[1] * shrink of themselves. Below, g is then rate[2] * gradient + decay * weights, and
+  // r is rate[0] * rateFactor.
 
-  /**
-   * The settings that every update has. The rate is a tensor instead, since it changes each step.
-   */
-  record Descent(float rateFactor, float decay) {}
+  /** The settings that every update has. A {@code shrink} is AdamW's decoupled weight decay. */
+  record Descent(float rateFactor, float decay, float shrink) {}
 
   /** A solver's update, in which each weight depends on its own gradient and history alone. */
   sealed interface Update extends Op {

@@ -516,8 +516,8 @@ public enum OpTestCases {
   }
 
   private static Op.Update update(OpTestCase s, boolean sgd, Tensor gradient, int n) {
-    var descent = new Op.Descent(s.oneOf(1f, 0.5f), s.oneOf(0f, 0.1f));
-    Tensor rate = s.values(() -> 0.3, 1);
+    var descent = new Op.Descent(s.oneOf(1f, 0.5f), s.oneOf(0f, 0.1f), s.oneOf(0f, 0.2f));
+    Tensor rate = s.values(() -> 0.2 + s.random.nextDouble() / 4, 3);
     return sgd
         ? new Op.Sgd(descent, 0.9f, rate, gradient, s.input(n), s.input(n))
         : new Op.Adam(

@@ -46,7 +46,7 @@ final class Solver {
     this.workspace = workspace;
     this.weights = weights;
     state = blueprint.state();
-    values = StepValues.in(workspace);
+    values = StepValues.in(workspace, settings);
     histories =
         IntStream.range(0, settings.histories())
             .mapToObj(i -> workspace.vector("solver history " + (i + 1), state.learnedSize()))
@@ -93,10 +93,10 @@ final class Solver {
         Math.sqrt(1 - Math.pow(settings.number("momentum2"), step + 1.0))
             / (1 - Math.pow(settings.number("momentum"), step + 1.0));
     float[] fed = {
-      (float) rate,
-      (float) (settings.type().equals("adam") ? rate * correction : rate),
       (float) batches,
-      settings.averages() ? (float) settings.averagingShare(step) : 0
+      settings.averages() ? (float) settings.averagingShare(step) : 0,
+      (float) (settings.type().equals("adam") ? rate * correction : rate),
+      (float) rate
     };
     if (!Arrays.equals(fed, announced)) {
       workspace.write(fed, values.fed());
@@ -149,7 +149,7 @@ final class Solver {
     if (total.count() == 0) {
       return ops;
     }
-    ops.addAll(values.scaling(settings, total, total));
+    ops.addAll(values.scaling(total, total));
     GradientLayout layout = blueprint.gradient();
     for (Run run : runs(layout, settings.isLazy() ? blueprint.embeddings() : Map.of())) {
       int at = layout.placeOf(run.first);

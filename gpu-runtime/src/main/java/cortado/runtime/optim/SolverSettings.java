@@ -226,9 +226,12 @@ public final class SolverSettings implements Serializable {
   }
 
   boolean isLazy() {
-    return lazyEmbeddings
-        && List.of("sgd", "adam").contains(type())
-        && regularization().equals("l2");
+    return lazyEmbeddings && hasKernel() && regularization().equals("l2");
+  }
+
+  /** Whether one operation makes the whole update. */
+  boolean hasKernel() {
+    return List.of("sgd", "adam").contains(type());
   }
 
   String type() {

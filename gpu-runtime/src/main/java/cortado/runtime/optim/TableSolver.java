@@ -93,8 +93,8 @@ final class TableSolver {
 
   private List<Kernel> descend(RowGradient gradient) {
     Tensor given = vectorOf(gradient);
-    Tensor g = settings.clips() || settings.iterSize() > 1 ? spareFor(given) : given;
-    List<Op> ops = new ArrayList<>(values.scaling(settings, given, g));
+    Tensor g = values.needsScaling() ? spareFor(given) : given;
+    List<Op> ops = new ArrayList<>(values.scaling(given, g));
     if (settings.isLazy()) {
       var rule = new Updates(settings, span, g, name -> spareFor(g));
       ops.add(rule.lazily(table, values, table.width(), gradient.indices()));

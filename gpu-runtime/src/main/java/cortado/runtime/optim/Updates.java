@@ -39,7 +39,7 @@ final class Updates {
 
   /** Returns the update of every weight, with a parameter's factors on the rate and the decay. */
   List<Op> everywhere(Parameter factors, StepValues values) {
-    descend(factors.rateFactor(), factors.decayFactor(), values.rate(), values.correctedRate());
+    descend(factors.rateFactor(), factors.decayFactor(), values.rate(), values.rates());
     return ops;
   }
 
@@ -48,8 +48,9 @@ final class Updates {
     return new Op.RowUpdate((Op.Update) everywhere(factors, values).get(0), width, rows);
   }
 
-  private void descend(float rateFactor, float decayFactor, Tensor rate, Tensor corrected) {
+  private void descend(float rateFactor, float decayFactor, Tensor rate, Tensor rates) {
     float decay = decayFactor * settings.number("weight_decay");
+    float shrink = settings.regularization().equals("decoupled") ? rateFactor * decay : 0;
     if (decay != 0 && settings.regularization().equals("l1")) {
       apply(ADD, g, map(UnaryFunction.Kind.STEP.of(0, decay), w, spare()), g);
       apply(
@@ -57,13 +58,14 @@ final class Updates {
           g,
           map(UnaryFunction.Kind.STEP.of(0, decay), scale(-1, w, spare()), spare()),
           g);
-    } else if (decay != 0 && settings.regularization().equals("decoupled")) {
-      apply(SUBTRACT, w, apply(MULTIPLY, scale(rateFactor * decay, w, spare()), rate, spare()), w);
+    } else if (shrink != 0 && !settings.hasKernel()) {
+      apply(SUBTRACT, w, apply(MULTIPLY, scale(shrink, w, spare()), rate, spare()), w);
     }
-    var descent = new Op.Descent(rateFactor, settings.regularization().equals("l2") ? decay : 0);
+    var descent =
+        new Op.Descent(rateFactor, settings.regularization().equals("l2") ? decay : 0, shrink);
     Tensor h = histories.get(0);
     switch (settings.type()) {
-      case "sgd" -> ops.add(new Op.Sgd(descent, settings.number("momentum"), rate, g, w, h));
+      case "sgd" -> ops.add(new Op.Sgd(descent, settings.number("momentum"), rates, g, w, h));
       case "adam" ->
           ops.add(
               new Op.Adam(
@@ -71,7 +73,7 @@ final class Updates {
                   settings.number("momentum"),
                   settings.number("momentum2"),
                   settings.number("delta"),
-                  corrected,
+                  rates,
                   g,
                   w,
                   h,

@@ -47,12 +47,21 @@ final class SolverLoops {
     return op instanceof Op.Sgd sgd ? sgd(sgd) : adam((Op.Adam) op);
   }
 
+  /** Shrinks a weight, and returns its whole gradient. */
+  private static float shrunk(
+      Op.Descent descent, FloatBuffer rate, FloatBuffer weights, int i, float gradient) {
+    if (descent.shrink() != 0) {
+      weights.put(i, weights.get(i) - rate.get(1) * descent.shrink() * weights.get(i));
+    }
+    return rate.get(2) * gradient + descent.decay() * weights.get(i);
+  }
+
   private static Rule sgd(Op.Sgd op) {
     FloatBuffer rate = HostMemory.of(op.rate());
     FloatBuffer weights = HostMemory.of(op.weights());
     FloatBuffer history = HostMemory.of(op.history());
     return (i, gradient) -> {
-      float g = gradient + op.descent().decay() * weights.get(i);
+      float g = shrunk(op.descent(), rate, weights, i, gradient);
       history.put(i, op.momentum() * history.get(i) + rate.get(0) * op.descent().rateFactor() * g);
       weights.put(i, weights.get(i) - history.get(i));
     };
@@ -64,7 +73,7 @@ final class SolverLoops {
     FloatBuffer m = HostMemory.of(op.m());
     FloatBuffer v = HostMemory.of(op.v());
     return (i, gradient) -> {
-      float g = gradient + op.descent().decay() * weights.get(i);
+      float g = shrunk(op.descent(), rate, weights, i, gradient);
       m.put(i, op.beta1() * m.get(i) + (1 - op.beta1()) * g);
       v.put(i, op.beta2() * v.get(i) + (1 - op.beta2()) * g * g);
       float direction = m.get(i) / ((float) Math.sqrt(v.get(i)) + op.epsilon());

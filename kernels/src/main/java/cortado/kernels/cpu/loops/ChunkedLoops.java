@@ -34,10 +34,10 @@ public final class ChunkedLoops {
           weights.get(at, w, 0, n);
           history.get(at, h, 0, n);
           float r = rate.get(0) * op.descent().rateFactor();
-          float decay = op.descent().decay();
+          shrink(op.descent(), rate, g, w, n);
           float momentum = op.momentum();
           for (int i = 0; i < n; i++) {
-            float step = Denormals.flush(momentum * h[i] + r * (g[i] + decay * w[i]));
+            float step = Denormals.flush(momentum * h[i] + r * g[i]);
             h[i] = step;
             w[i] -= step;
           }
@@ -65,12 +65,11 @@ public final class ChunkedLoops {
           means.get(at, m, 0, n);
           squares.get(at, v, 0, n);
           float r = rate.get(0) * op.descent().rateFactor();
-          float decay = op.descent().decay();
+          shrink(op.descent(), rate, g, w, n);
           float beta1 = op.beta1();
           float beta2 = op.beta2();
           float epsilon = op.epsilon();
           for (int i = 0; i < n; i++) {
-            g[i] += decay * w[i];
             m[i] = Denormals.flush(beta1 * m[i] + (1 - beta1) * g[i]);
           }
           for (int i = 0; i < n; i++) {
@@ -83,6 +82,19 @@ public final class ChunkedLoops {
           means.put(at, m, 0, n);
           squares.put(at, v, 0, n);
         });
+  }
+
+  /** Shrinks the weights, and makes the gradient whole. */
+  private static void shrink(Op.Descent descent, FloatBuffer rate, float[] g, float[] w, int n) {
+    float share = rate.get(1) * descent.shrink();
+    float scale = rate.get(2);
+    float decay = descent.decay();
+    for (int i = 0; share != 0 && i < n; i++) {
+      w[i] -= share * w[i];
+    }
+    for (int i = 0; i < n; i++) {
+      g[i] = scale * g[i] + decay * w[i];
+    }
   }
 
   /** Takes the sums that add whole rows of a matrix, as for a bias or a channels-last image. */

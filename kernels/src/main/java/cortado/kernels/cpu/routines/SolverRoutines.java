@@ -27,6 +27,8 @@ public final class SolverRoutines {
   private static final Vector WEIGHT = vector(2);
   private static final Vector A = vector(3);
   private static final Vector B = vector(4);
+  private static final Vector SHRINK = vector(5);
+  private static final Vector SCALE = vector(6);
 
   private SolverRoutines() {}
 
@@ -93,12 +95,19 @@ public final class SolverRoutines {
           Pointer g = code.pointer(Location.of(gradient), LANES);
           Pointer w = code.pointer(Location.of(weights), LANES);
           Runnable step = rule.apply(code);
-          code.broadcast(RATE, code.pointer(Location.of(rate)).at(0));
+          Pointer rates = code.pointer(Location.of(rate));
+          code.broadcast(SHRINK, rates.at(1));
+          code.compute(SHRINK, MULTIPLY, SHRINK, code.constant(descent.shrink()));
+          code.broadcast(SCALE, rates.at(2));
+          code.broadcast(RATE, rates.at(0));
           code.compute(RATE, MULTIPLY, RATE, code.constant(descent.rateFactor()));
           code.eachPiece(
               () -> {
                 code.load(WEIGHT, w.at(0));
-                code.load(GRADIENT, g.at(0));
+                if (descent.shrink() != 0) {
+                  code.compute(WEIGHT, SUBTRACT_PRODUCT, SHRINK, WEIGHT);
+                }
+                code.compute(GRADIENT, MULTIPLY, SCALE, g.at(0));
                 code.compute(GRADIENT, ADD_PRODUCT, WEIGHT, code.constant(descent.decay()));
                 step.run();
                 code.store(w.at(0), WEIGHT);
