@@ -40,8 +40,9 @@ def fused(folder: Path, plain: str, target: str) -> None:
 
 
 def quantized(source: str, target: str) -> None:
-    from onnx import TensorProto
     from onnxruntime.quantization import quantize_dynamic
+
+    from onnx import TensorProto
 
     products = ["MatMul", "Attention"]
     options = {"DefaultTensorType": TensorProto.FLOAT}

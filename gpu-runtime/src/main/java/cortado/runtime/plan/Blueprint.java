@@ -128,12 +128,18 @@ public final class Blueprint implements Serializable {
     state = new StateLayout(parameters, report.moments());
   }
 
-  /** Returns this blueprint with another precision, which is one of {@link #PRECISIONS}. */
+  /**
+   * Returns this blueprint with another precision, which is one of {@link #PRECISIONS}. Since int8
+   * is only for scoring, it stands for fp32 in training.
+   */
   public Blueprint withPrecision(String name) {
     if (!PRECISIONS.contains(name)) {
       throw new BadInputException("precision is \"" + name + "\"; expected one of " + PRECISIONS);
     }
     Precision chosen = Precision.valueOf(name.toUpperCase(Locale.ROOT));
+    if (chosen == Precision.INT8 && goal.gradients() != Goal.Gradients.NONE) {
+      chosen = Precision.FP32;
+    }
     return chosen == precision ? this : new Blueprint(graph, goal, fed, chosen);
   }
 

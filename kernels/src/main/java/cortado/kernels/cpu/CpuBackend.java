@@ -10,6 +10,7 @@ import cortado.kernels.Kernel;
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
 import cortado.kernels.Operands;
+import cortado.kernels.Precision;
 import cortado.kernels.Tensor;
 import cortado.kernels.TypeRules;
 import cortado.kernels.cpu.loops.TunedLoops;
@@ -40,6 +41,7 @@ final class CpuBackend implements HostBackend, RecipeBackend {
   private final dnnl_stream stream = new dnnl_stream();
   private final ThreadPool team;
   private NativeMemory scratch;
+  private Precision precision = Precision.FP32;
 
   CpuBackend(CpuDevice device, dnnl_engine engine, int threads) {
     this.device = device;
@@ -59,6 +61,16 @@ final class CpuBackend implements HostBackend, RecipeBackend {
     return team.size();
   }
 
+  @Override
+  public void allow(Precision lowest) {
+    precision = lowest;
+  }
+
+  @Override
+  public Precision precision() {
+    return precision;
+  }
+
   /** The engine chooses between GPU kernels; here the fastest code always runs. */
   @Override
   public Kernel prepare(Op op, Engine choice) {
@@ -66,7 +78,9 @@ final class CpuBackend implements HostBackend, RecipeBackend {
     int elements = Operands.of(op).all().stream().mapToInt(Tensor::count).max().orElseThrow();
     // A pooling and its gradient have the same tensors, so they fall on the same side of the limit.
     return prepare(
-        op, elements, elements < MIN_NATIVE ? emptyIterator() : Recipes.of(op).iterator());
+        op,
+        elements,
+        elements < MIN_NATIVE ? emptyIterator() : Recipes.of(op, precision).iterator());
   }
 
   private Kernel prepare(Op op, int elements, Iterator<Consumer<Recipe>> authors) {

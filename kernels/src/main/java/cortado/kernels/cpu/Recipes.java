@@ -1,6 +1,7 @@
 package cortado.kernels.cpu;
 
 import cortado.kernels.Op;
+import cortado.kernels.Precision;
 import cortado.kernels.TypeRules;
 import cortado.kernels.cpu.onednn.AttentionRecipes;
 import cortado.kernels.cpu.onednn.BatchedProductRecipe;
@@ -42,7 +43,7 @@ final class Recipes {
     this.op = op;
   }
 
-  static List<Consumer<Recipe>> of(Op op) {
+  static List<Consumer<Recipe>> of(Op op, Precision precision) {
     var recipes = new Recipes(op);
     if (!TypeRules.hasOnlyFloats(op)) {
       return recipes

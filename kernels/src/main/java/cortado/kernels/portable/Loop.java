@@ -84,7 +84,7 @@ public record Loop(int count, Body body) {
   }
 
   /** Returns a loop that handles its pieces one by one. */
-  static Loop each(int count, IntConsumer piece) {
+  public static Loop each(int count, IntConsumer piece) {
     return new Loop(
         count,
         (from, to) -> {

@@ -11,6 +11,7 @@ import cortado.kernels.Kernel;
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
 import cortado.kernels.OpTestCase;
+import cortado.kernels.Precision;
 import cortado.kernels.Resources;
 import cortado.kernels.Shape;
 import cortado.kernels.Slide;
@@ -316,7 +317,9 @@ class RoutinesTest {
               threads,
               backend ->
                   op -> {
-                    Recipe recipe = Recipe.write((CpuBackend) backend, Recipes.of(op).get(place));
+                    Recipe recipe =
+                        Recipe.write(
+                            (CpuBackend) backend, Recipes.of(op, Precision.FP32).get(place));
                     assertThat(recipe).as("generated code for %s", op).isNotNull();
                     return recipe;
                   });

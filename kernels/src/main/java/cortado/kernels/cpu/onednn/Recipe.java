@@ -10,22 +10,29 @@ import cortado.kernels.DeviceException;
 import cortado.kernels.Kernel;
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
+import cortado.kernels.Precision;
 import cortado.kernels.Resources;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.x86.Assembler;
+import cortado.kernels.cpu.x86.Caller;
 import cortado.kernels.cpu.x86.Declined;
 import cortado.kernels.cpu.x86.Location;
 import cortado.kernels.cpu.x86.Routine;
+import cortado.kernels.cpu.x86.SharedRoutine;
 import cortado.kernels.portable.Loop;
 import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.IntUnaryOperator;
+import java.util.function.ObjIntConsumer;
 import java.util.function.Supplier;
 import java.util.function.ToIntFunction;
+import java.util.stream.IntStream;
 import org.bytedeco.dnnl.*;
 import org.bytedeco.javacpp.Pointer;
 import org.jspecify.annotations.Nullable;
@@ -121,6 +128,11 @@ public final class Recipe implements Kernel {
     return backend.team();
   }
 
+  /** Returns how far products may round their factors. */
+  public Precision precision() {
+    return backend.precision();
+  }
+
   public int threads() {
     return backend.team().size();
   }
@@ -132,6 +144,11 @@ public final class Recipe implements Kernel {
 
   /** Describes a dense tensor. */
   dnnl_memory_desc dense(Layout layout, long... dims) {
+    return dense(layout, dims, dnnl_f32);
+  }
+
+  /** Likewise for another of oneDNN's types. */
+  dnnl_memory_desc dense(Layout layout, long[] dims, int type) {
     long[] strides = new long[dims.length];
     int[] order = layout.order(dims.length);
     long stride = 1;
@@ -139,19 +156,26 @@ public final class Recipe implements Kernel {
       strides[order[i]] = stride;
       stride *= dims[order[i]];
     }
-    return strided(dims, strides);
+    return strided(dims, strides, type);
   }
 
   dnnl_memory_desc strided(long[] dims, long[] strides) {
+    return strided(dims, strides, dnnl_f32);
+  }
+
+  dnnl_memory_desc strided(long[] dims, long[] strides, int type) {
     return description(
-        md -> dnnl_memory_desc_create_with_strides(md, dims.length, dims, dnnl_f32, strides));
+        md -> dnnl_memory_desc_create_with_strides(md, dims.length, dims, type, strides));
   }
 
   /** Describes a tensor whose layout the primitive may choose. */
   dnnl_memory_desc anyLayout(long... dims) {
+    return anyLayout(dims, dnnl_f32);
+  }
+
+  dnnl_memory_desc anyLayout(long[] dims, int type) {
     return description(
-        md ->
-            dnnl_memory_desc_create_with_tag(md, dims.length, dims, dnnl_f32, dnnl_format_tag_any));
+        md -> dnnl_memory_desc_create_with_tag(md, dims.length, dims, type, dnnl_format_tag_any));
   }
 
   /** Creates a primitive descriptor. */
@@ -283,6 +307,41 @@ public final class Recipe implements Kernel {
               }
             });
     then(() -> team().run(loop));
+  }
+
+  /** Returns the routine of a source, which lasts as long as this recipe. */
+  public Routine routine(SharedRoutine.Source source) {
+    Declined.require(Routine.USABLE);
+    return handles.add(new SharedRoutine(source)).routine();
+  }
+
+  /**
+   * Appends pieces of work that call routines. Each thread starts with its own share of them, whose
+   * data it is likely to have, and then helps the others.
+   */
+  public void deal(int pieces, int shares, ObjIntConsumer<Caller> work) {
+    Location arguments = scratch(Caller.FLOATS, shares);
+    var taken = new AtomicIntegerArray(shares);
+    IntUnaryOperator start = share -> (int) ((long) pieces * share / shares);
+    Loop loop =
+        Loop.each(
+            shares,
+            share -> {
+              var caller = new Caller(backend.scratch(), arguments, share);
+              for (int i = 0; i < shares; i++) {
+                int owner = (share + i) % shares;
+                int end = start.applyAsInt(owner + 1);
+                for (int piece; (piece = taken.getAndIncrement(owner)) < end; ) {
+                  work.accept(caller, piece);
+                  caller.flush();
+                }
+              }
+            });
+    then(
+        () -> {
+          IntStream.range(0, shares).forEach(share -> taken.set(share, start.applyAsInt(share)));
+          team().run(loop);
+        });
   }
 
   /** Appends a loop that may call oneDNN. */

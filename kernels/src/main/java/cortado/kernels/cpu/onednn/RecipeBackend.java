@@ -1,6 +1,7 @@
 package cortado.kernels.cpu.onednn;
 
 import cortado.kernels.Backend;
+import cortado.kernels.Precision;
 import cortado.kernels.cpu.x86.NativeMemory;
 import org.bytedeco.dnnl.dnnl_engine;
 import org.bytedeco.dnnl.dnnl_stream;
@@ -18,4 +19,7 @@ public interface RecipeBackend extends Backend {
   NativeMemory scratch();
 
   ThreadPool team();
+
+  /** Returns what was last {@link #allow}ed. */
+  Precision precision();
 }

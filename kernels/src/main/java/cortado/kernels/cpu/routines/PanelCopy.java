@@ -1,13 +1,12 @@
 package cortado.kernels.cpu.routines;
 
-import static cortado.kernels.cpu.x86.Assembler.Arithmetic.MIX_HIGH;
-import static cortado.kernels.cpu.x86.Assembler.Arithmetic.MIX_LOW;
 import static cortado.kernels.cpu.x86.Assembler.vector;
 
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.x86.Assembler;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
+import cortado.kernels.cpu.x86.Transposition;
 import cortado.kernels.cpu.x86.VectorRow;
 import cortado.kernels.cpu.x86.VectorWidth;
 
@@ -48,27 +47,10 @@ final class PanelCopy {
                   for (int i = 0; i < SIDE; i++) {
                     code.load(vector(i), from.at((column + i) * matrix.stride(1) + row));
                   }
-                  transpose(code);
+                  int first = Transposition.write(code);
                   for (int i = 0; i < SIDE; i++) {
-                    code.store(to.at((row + i) * stride + column), vector(SIDE + i));
+                    code.store(to.at((row + i) * stride + column), vector(first + i));
                   }
                 }));
-  }
-
-  /**
-   * From the first eight vectors to the last eight: single floats change places, then pairs, then
-   * halves.
-   */
-  private static void transpose(Assembler code) {
-    for (int i = 0; i < SIDE; i++) {
-      code.compute(vector(SIDE + i), i % 2 == 0 ? MIX_LOW : MIX_HIGH, vector(i & 6), vector(i | 1));
-    }
-    for (int i = 0; i < SIDE; i++) {
-      int first = SIDE + (i & 4) + (i >> 1 & 1);
-      code.pairs(vector(i), i % 2 == 1, vector(first), vector(first + 2));
-    }
-    for (int i = 0; i < SIDE; i++) {
-      code.halves(vector(SIDE + i), i >= 4, vector(i & 3), vector(i | 4));
-    }
   }
 }

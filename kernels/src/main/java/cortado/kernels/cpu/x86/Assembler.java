@@ -1,9 +1,11 @@
 package cortado.kernels.cpu.x86;
 
+import static cortado.kernels.cpu.x86.InstructionEncoder.LONG_ELEMENTS;
 import static cortado.kernels.cpu.x86.InstructionEncoder.MAP_0F;
 import static cortado.kernels.cpu.x86.InstructionEncoder.MAP_38;
 import static cortado.kernels.cpu.x86.InstructionEncoder.MAP_3A;
 import static cortado.kernels.cpu.x86.InstructionEncoder.PREFIX_66;
+import static cortado.kernels.cpu.x86.InstructionEncoder.PREFIX_F2;
 import static cortado.kernels.cpu.x86.InstructionEncoder.PREFIX_F3;
 import static cortado.kernels.cpu.x86.InstructionEncoder.RSP;
 import static cortado.kernels.cpu.x86.InstructionEncoder.START;
@@ -18,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiConsumer;
 import java.util.function.IntConsumer;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 
 /**
@@ -31,7 +34,7 @@ import java.util.stream.IntStream;
  */
 public final class Assembler {
   /** The last operand of an instruction. */
-  sealed interface Source {}
+  public sealed interface Source {}
 
   /** A register of floats, as many as the current {@link VectorWidth} has lanes. */
   public record Vector(int number) implements Source {}
@@ -42,6 +45,11 @@ public final class Assembler {
   public record Pointer(int register) {
     public Address at(long floats) {
       return new Address(register, distance(Float.BYTES * floats));
+    }
+
+    /** Returns the place of one of the 64-bit words that it points at. */
+    public Address word(int index) {
+      return new Address(register, Long.BYTES * index);
     }
   }
 
@@ -86,12 +94,52 @@ public final class Assembler {
     MIX_LOW(MAP_0F | 0x14),
     MIX_HIGH(MAP_0F | 0x15),
     ADD_PRODUCT(PREFIX_66 | MAP_38 | 0xB8),
-    SUBTRACT_PRODUCT(PREFIX_66 | MAP_38 | 0xBC);
+    SUBTRACT_PRODUCT(PREFIX_66 | MAP_38 | 0xBC),
+    /** {@code to = to a + b}, a step of Horner's rule. */
+    SCALE_AND_ADD(PREFIX_66 | MAP_38 | 0xA8),
+    /** Takes the lanes of b that those of a name. */
+    PERMUTE(PREFIX_66 | MAP_38 | 0x16),
+    ADD_INTEGERS(PREFIX_66 | MAP_0F | 0xFE),
+    SUBTRACT_INTEGERS(PREFIX_66 | MAP_0F | 0xFA),
+    MAX_INTEGERS(PREFIX_66 | MAP_38 | 0x3D),
+    ADD_LONGS(LONG_ELEMENTS | PREFIX_66 | MAP_0F | 0xD4),
+    /** Gives the 64-bit products of the even lanes, which are unsigned. */
+    MULTIPLY_TO_LONGS(LONG_ELEMENTS | PREFIX_66 | MAP_0F | 0xF4),
+    /** Both saturate, and take 128 bits of a and of b in turn. */
+    PACK_TO_SHORTS(PREFIX_66 | MAP_0F | 0x6B),
+    PACK_TO_BYTES(PREFIX_66 | MAP_0F | 0x63),
+    /** As {@link #PERMUTE}, for the 16-bit halves of a wide vector's lanes. */
+    PERMUTE_HALVES(LONG_ELEMENTS | PREFIX_66 | MAP_38 | 0x8D),
+    /** Rounds the floats of b and then those of a. Needs {@link Routine#HAS_BFLOAT16}. */
+    TO_BFLOAT16(PREFIX_F2 | MAP_38 | 0x72),
+    /** Adds the products of each lane's two bfloat16s. Needs {@link Routine#HAS_BFLOAT16}. */
+    ADD_BFLOAT16_PAIRS(PREFIX_F3 | MAP_38 | 0x52),
+    /**
+     * Adds to each integer the products of its lane's four bytes, which are unsigned in a and
+     * signed in b. Needs {@link Routine#HAS_BYTE_PRODUCTS}.
+     */
+    ADD_BYTE_QUADS(PREFIX_66 | MAP_38 | 0x50);
 
     private final int opcode;
 
     Arithmetic(int opcode) {
       this.opcode = opcode;
+    }
+  }
+
+  /** A shift of the bits of each lane, or of each pair of lanes. Zeros come in. */
+  public enum Shift {
+    LEFT(0x72, 6),
+    RIGHT(0x72, 2),
+    LONGS_LEFT(LONG_ELEMENTS | 0x73, 6),
+    LONGS_RIGHT(LONG_ELEMENTS | 0x73, 2);
+
+    private final int opcode;
+    private final int field;
+
+    Shift(int opcode, int field) {
+      this.opcode = PREFIX_66 | MAP_0F | opcode;
+      this.field = field;
     }
   }
 
@@ -121,7 +169,7 @@ public final class Assembler {
   private static final int FLUSHING_MODE = 0x9FC0;
 
   private final InstructionEncoder code = new InstructionEncoder();
-  private final List<Float> constants = new ArrayList<>();
+  private final List<List<Integer>> constants = new ArrayList<>();
   private final Map<Pointer, Long> perPiece = new LinkedHashMap<>();
   private int depth;
   private VectorWidth width = VectorWidth.NARROW;
@@ -151,7 +199,7 @@ public final class Assembler {
     }
     code.bytes(0xC3); // ret
     ByteBuffer all = ByteBuffer.allocate(ENTRY + code.size()).order(ByteOrder.LITTLE_ENDIAN);
-    constants.forEach(value -> IntStream.range(0, LINE).forEach(lane -> all.putFloat(value)));
+    constants.forEach(lanes -> lanes.forEach(all::putInt));
     return all.put(ENTRY, code.toByteArray()).array();
   }
 
@@ -175,6 +223,27 @@ public final class Assembler {
     addMultiple(pointer, SHARE, place.floatsPerShare());
     perPiece.put(pointer, floatsPerPiece);
     return pointer;
+  }
+
+  /** Points at the arguments of the current call, in a routine that a {@link Caller} runs. */
+  public Pointer arguments(int words) {
+    return pointer(new Location(0, true, 0), 2L * words);
+  }
+
+  /** Returns a pointer that is yet to be {@link #point}ed somewhere. */
+  public Pointer pointer() {
+    var pointer = new Pointer(POINTERS.get(perPiece.size()));
+    perPiece.put(pointer, 0L);
+    return pointer;
+  }
+
+  public void point(Pointer pointer, Address place) {
+    code.general(0x8D, pointer.register, place); // lea
+  }
+
+  /** Gives a pointer the address that a word holds. */
+  public void follow(Pointer pointer, Address word) {
+    code.general(0x8B, pointer.register, word); // mov
   }
 
   /** Points at the share's own copy of a place, and fills that with zeros. */
@@ -236,6 +305,27 @@ public final class Assembler {
     }
   }
 
+  /**
+   * Runs the body once for every {@code step} of the count that a word holds, rounded up. Unlike
+   * the other loops, it leaves the pointers moved.
+   */
+  public void repeat(Address count, int step, Move move, Runnable body) {
+    int counter = COUNTERS_AT + Integer.BYTES * depth++;
+    code.onMemory(0x8B, RAX, count); // mov
+    onStack(0x89, RAX, counter); // mov
+    code.bytes(0x85, 0xC0); // test eax, eax
+    Runnable none = jumpAhead(0x0F, 0x8E); // jle
+    int start = code.size();
+    body.run();
+    move(move);
+    onStack(0x81, 5, counter); // sub
+    code.word(step);
+    code.bytes(0x0F, 0x8F); // jg
+    code.word(start - code.size() - Integer.BYTES);
+    none.run();
+    depth--;
+  }
+
   /** Runs the body once, with the pointers moved. */
   public void moved(Move move, Runnable body) {
     move(move);
@@ -295,19 +385,32 @@ public final class Assembler {
   }
 
   /** Writes the body with vectors of a width. Outside any such body they are narrow. */
-  void using(VectorWidth inside, Runnable body) {
+  public void using(VectorWidth inside, Runnable body) {
     VectorWidth outside = width;
     width = inside;
     body.run();
     width = outside;
   }
 
+  public VectorWidth width() {
+    return width;
+  }
+
   /** Returns a vector full of one number. */
   public Address constant(double value) {
-    if (!constants.contains((float) value)) {
-      constants.add((float) value);
+    return bits(Float.floatToIntBits((float) value));
+  }
+
+  public Address bits(int bits) {
+    return bits(lane -> bits);
+  }
+
+  public Address bits(IntUnaryOperator ofLane) {
+    List<Integer> lanes = IntStream.range(0, LINE).map(ofLane).boxed().toList();
+    if (!constants.contains(lanes)) {
+      constants.add(lanes);
     }
-    int index = constants.indexOf((float) value);
+    int index = constants.indexOf(lanes);
     return new Address(START, Objects.checkIndex(index * LINE * Float.BYTES, ENTRY) - ENTRY);
   }
 
@@ -323,6 +426,26 @@ public final class Assembler {
 
   public void store(Address to, Vector from) {
     onVectors(MAP_0F | 0x11, from, vector(0), to); // vmovups
+  }
+
+  /** Loads the first lanes of a wide vector, and clears the others without reading them. */
+  public void loadFirst(Vector to, Address from, int count) {
+    if (count <= 0) {
+      zero(to);
+    } else {
+      Reading reading = mask(count) ? Reading.VECTOR_UNDER_MASK_1_OR_ZEROS : Reading.VECTOR;
+      onVectors(MAP_0F | 0x10, to, vector(0), from, reading); // vmovups
+    }
+  }
+
+  public void storeFirst(Address to, Vector from, int count) {
+    Reading reading = mask(count) ? Reading.VECTOR_UNDER_MASK_1 : Reading.VECTOR;
+    onVectors(MAP_0F | 0x11, from, vector(0), to, reading); // vmovups
+  }
+
+  public void copyFloat(Address to, Address from) {
+    code.onMemory(0x8B, RAX, from); // mov
+    code.onMemory(0x89, RAX, to); // mov
   }
 
   /** Spoils the first vector. */
@@ -361,6 +484,20 @@ public final class Assembler {
     }
   }
 
+  public void shift(Vector to, Shift direction, Vector from, int bits) {
+    onVectors(direction.opcode, vector(direction.field), to, from);
+    code.bytes(bits);
+  }
+
+  /** Rounds to the nearest. NaN, and what is out of range, give the least integer. */
+  public void toIntegers(Vector to, Source from) {
+    onVectors(PREFIX_66 | MAP_0F | 0x5B, to, vector(0), from); // vcvtps2dq
+  }
+
+  public void toFloats(Vector to, Source from) {
+    onVectors(MAP_0F | 0x5B, to, vector(0), from); // vcvtdq2ps
+  }
+
   public void squareRoot(Vector to, Vector from) {
     onVectors(MAP_0F | 0x51, to, vector(0), from); // vsqrtps
   }
@@ -387,7 +524,7 @@ public final class Assembler {
     }
   }
 
-  /** Of narrow vectors, takes the lower or the upper two floats of each half of a, then of b. */
+  /** Takes the lower or the upper two of every four floats of a, then of b. */
   public void pairs(Vector to, boolean upper, Vector a, Vector b) {
     onVectors(MAP_0F | 0xC6, to, a, b); // vshufps
     code.bytes(upper ? 0xEE : 0x44);
@@ -397,6 +534,22 @@ public final class Assembler {
   public void halves(Vector to, boolean upper, Vector a, Vector b) {
     onVectors(PREFIX_66 | MAP_3A | 0x06, to, a, b); // vperm2f128
     code.bytes(upper ? 0x31 : 0x20);
+  }
+
+  /** Of wide vectors, takes two quarters of a, and then the same two of b. */
+  public void quarters(Vector to, int first, int second, Vector a, Vector b) {
+    onVectors(PREFIX_66 | MAP_3A | 0x23, to, a, b); // vshuff32x4
+    code.bytes((first | second << 2) * 0x11);
+  }
+
+  /** Marks the first lanes, and returns whether that leaves any out. */
+  private boolean mask(int count) {
+    if (count < width.lanes) {
+      code.bytes(0xB8); // mov eax
+      code.word((1 << count) - 1);
+      code.bytes(0xC5, 0xF8, 0x92, 0xC8); // kmovw k1, eax
+    }
+    return count < width.lanes;
   }
 
   private void onVectors(int opcode, Vector first, Vector second, Source last) {
@@ -419,7 +572,7 @@ public final class Assembler {
     }
   }
 
-  private void move(Move move) {
+  public void move(Move move) {
     move.floats.forEach((pointer, floats) -> advance(pointer.register, Float.BYTES * floats));
   }
 

@@ -6,7 +6,6 @@ import cortado.kernels.cpu.x86.Assembler.Vector;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.stream.IntStream;
 
 /** The bytes of x86-64 instructions, as in volume 2 of Intel's Software Developer's Manual. */
 final class InstructionEncoder {
@@ -16,6 +15,10 @@ final class InstructionEncoder {
   static final int MAP_3A = 0x300;
   static final int PREFIX_66 = 0x400;
   static final int PREFIX_F3 = 0x800;
+  static final int PREFIX_F2 = 0xC00;
+
+  /** The W bit of AVX-512. The forms in AVX2 of the instructions that have it here ignore it. */
+  static final int LONG_ELEMENTS = 0x1000;
 
   static final int RSP = 4;
 
@@ -26,6 +29,7 @@ final class InstructionEncoder {
   enum Reading {
     VECTOR(0, 64),
     VECTOR_UNDER_MASK_1(1, 64),
+    VECTOR_UNDER_MASK_1_OR_ZEROS(0x81, 64),
     FLOAT(0, 4),
     FLOAT_IN_EVERY_LANE(0x10, 4);
 
@@ -94,7 +98,7 @@ final class InstructionEncoder {
     bytes(
         0xC4,
         (~first & 8) << 4 | 0x40 | (~register(last) & 8) << 2 | (opcode >> 8 & 3),
-        (~second & 15) << 3 | 4 | opcode >> 10,
+        (~second & 15) << 3 | 4 | (opcode >> 10 & 3),
         opcode);
     operand(first, last, 1);
   }
@@ -104,7 +108,7 @@ final class InstructionEncoder {
     bytes(
         0x62,
         (~first & 8) << 4 | (~register(last) & 24) << 2 | (~first & 16) | (opcode >> 8 & 3),
-        (~second & 15) << 3 | 4 | opcode >> 10,
+        (opcode & LONG_ELEMENTS) >> 5 | (~second & 15) << 3 | 4 | (opcode >> 10 & 3),
         0x40 | (~second & 16) >> 1 | reading.flags,
         opcode);
     operand(first, last, reading.bytes);
@@ -120,7 +124,9 @@ final class InstructionEncoder {
 
   /** Writes the lowest byte of each value. */
   void bytes(int... values) {
-    IntStream.of(values).forEach(code::write);
+    for (int value : values) {
+      code.write(value);
+    }
   }
 
   /**

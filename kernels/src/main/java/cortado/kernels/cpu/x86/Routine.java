@@ -2,6 +2,9 @@ package cortado.kernels.cpu.x86;
 
 import static org.bytedeco.dnnl.global.dnnl.dnnl_cpu_isa_avx2;
 import static org.bytedeco.dnnl.global.dnnl.dnnl_cpu_isa_avx512_core;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_cpu_isa_avx512_core_amx;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_cpu_isa_avx512_core_bf16;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_cpu_isa_avx512_core_vnni;
 import static org.bytedeco.dnnl.global.dnnl.dnnl_get_effective_cpu_isa;
 
 import com.sun.jna.Function;
@@ -15,7 +18,15 @@ public final class Routine implements AutoCloseable {
   public static final boolean USABLE =
       Platform.isLinux() && Platform.ARCH.equals("x86-64") && has(dnnl_cpu_isa_avx2);
 
-  static final boolean HAS_WIDE_VECTORS = USABLE && has(dnnl_cpu_isa_avx512_core);
+  public static final boolean HAS_WIDE_VECTORS = USABLE && has(dnnl_cpu_isa_avx512_core);
+  public static final boolean HAS_BYTE_PRODUCTS = USABLE && has(dnnl_cpu_isa_avx512_core_vnni);
+
+  /** Whether oneDNN multiplies bfloat16s natively, as generated code can if it is usable. */
+  public static final boolean HAS_BFLOAT16 =
+      Platform.isIntel() && has(dnnl_cpu_isa_avx512_core_bf16);
+
+  /** Whether oneDNN has Intel's AMX, which generated code does not use. */
+  public static final boolean HAS_TILES = HAS_BFLOAT16 && has(dnnl_cpu_isa_avx512_core_amx);
 
   // From sys/mman.h.
   private static final int READ_WRITE = 3;

@@ -83,7 +83,7 @@ public final class CudaBackend implements Backend {
 
   @Override
   public void allow(Precision lowest) {
-    precision = lowest;
+    precision = lowest.allowsBfloat16() ? Precision.BF16 : lowest;
   }
 
   @Override
