@@ -93,7 +93,7 @@ final class Descriptors {
         switch (precision) {
           case FP32 -> CUDNN_FMA_MATH;
           case TF32 -> CUDNN_DEFAULT_MATH;
-          case BF16 -> CUDNN_TENSOR_OP_MATH;
+          case BF16, INT8 -> CUDNN_TENSOR_OP_MATH;
         };
     Cudnn.check(JCudnn.cudnnSetConvolutionMathType(made, math));
     return made;
