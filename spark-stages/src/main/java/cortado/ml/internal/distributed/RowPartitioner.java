@@ -5,12 +5,15 @@ import static java.util.stream.Collectors.joining;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.KeyedRows;
+import cortado.ml.internal.input.SortedRuns;
 import cortado.runtime.BadInputException;
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.stream.LongStream;
+import org.apache.commons.collections4.IteratorUtils;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +28,9 @@ import scala.Tuple2;
     "serial") // javac warns of lambdas that call private methods in packages named internal.
 final class RowPartitioner {
   static final String CHANGED = "The input changed between two readings; cache or checkpoint it";
+
+  /** The key of each map task's {@link Count}. These have the last partition to themselves. */
+  private static final long COUNTS = Long.MIN_VALUE;
 
   /** The checksum is the sum of the rows' hashes, so their order does not matter. */
   record Census(long rows, long checksum, long skipped) {
@@ -44,29 +50,29 @@ final class RowPartitioner {
   RowPartitioner(Shuffles shuffles, String what, Fit.Rows given, int ranges, long seed) {
     List<ColumnReader> readers = given.readers();
     this.shuffles = shuffles;
-    JavaPairRDD<Long, Serializable> keyed =
+    JavaPairRDD<Long, byte[]> blocks =
         shuffles.sort(
-            KeyedRows.of(given.data(), readers, given.ragged(), seed, given.skipInvalid()),
-            ranges,
-            hash -> rangeOf(hash, ranges));
-    starts = new long[ranges + 1];
-    long[] checksums = new long[ranges];
-    long skipped = 0;
-    List<byte[]> counts = count(keyed);
-    for (int range = 0; range < ranges; range++) {
-      Count count = SparkInternals.fromBytes(counts.get(range), Count.class);
-      if (count.problem != null) {
-        throw new BadInputException(count.problem);
-      }
-      starts[range + 1] = starts[range] + count.rows;
-      checksums[range] = count.checksum;
-      skipped += count.skipped;
+            KeyedRows.of(given.data(), readers, given.ragged(), seed, given.skipInvalid())
+                .mapPartitionsToPair(rows -> blocksAndCount(rows, ranges)),
+            ranges + 1,
+            key -> key == COUNTS ? ranges : Shuffles.rangeOf(key, ranges));
+    Count count = count(blocks, ranges);
+    if (count.problem != null) {
+      throw new BadInputException(count.problem);
     }
+    starts = new long[ranges + 1];
+    for (int range = 0; range < ranges; range++) {
+      starts[range + 1] = starts[range] + count.rows[range];
+    }
+    long[] checksums = count.checksums;
+    long skipped = count.skipped;
     sorted =
-        keyed
-            .filter(pair -> pair._2() instanceof byte[])
-            .mapPartitionsWithIndex((range, rows) -> verified(rows, checksums[range]), false);
+        new LeadingPartitionsRdd<>(blocks.rdd(), ranges)
+            .toJavaRDD()
+            .mapPartitionsWithIndex(
+                (range, part) -> verified(SortedRuns.merged(part), checksums[range]), false);
     census = new Census(starts[ranges], LongStream.of(checksums).sum(), skipped);
+
     if (census.rows == 0) {
       throw new BadInputException(
           what
@@ -96,35 +102,48 @@ final class RowPartitioner {
     JavaPairRDD<Long, byte[]> numbered =
         JavaPairRDD.fromJavaRDD(
             sorted.mapPartitionsWithIndex((range, rows) -> numbered(rows, firsts[range]), false));
-    return shuffles.sort(numbered, workers, position -> (int) (position % workers)).values();
+    return shuffles.sortRows(numbered, workers, position -> (int) (position % workers)).values();
+  }
+
+  /** Counting on this side of the shuffle saves a reading of the other. */
+  private static Iterator<Tuple2<Long, byte[]>> blocksAndCount(
+      Iterator<Tuple2<Long, Serializable>> keyed, int ranges) {
+    var count = new Count(ranges);
+    Iterator<Tuple2<Long, byte[]>> blocks =
+        SortedRuns.blocks(
+            IteratorUtils.transformedIterator(
+                IteratorUtils.filteredIterator(keyed, count::add),
+                row -> new Tuple2<>(row._1(), (byte[]) row._2())),
+            ranges,
+            hash -> Shuffles.rangeOf(hash, ranges));
+    return IteratorUtils.chainedIterator(
+        IteratorUtils.transformedIterator(
+            blocks, block -> new Tuple2<>(Math.max(block._1(), COUNTS + 1), block._2())),
+        IteratorUtils.transformedIterator(
+            List.of(count).iterator(), all -> new Tuple2<>(COUNTS, SparkInternals.toBytes(all))));
   }
 
   /** A failure of the user's own query stays the exception that Spark makes of it. */
-  private static List<byte[]> count(JavaPairRDD<Long, Serializable> keyed) {
+  private static Count count(JavaPairRDD<Long, byte[]> blocks, int ranges) {
     try {
-      return keyed
-          .mapPartitions(rows -> List.of(SparkInternals.toBytes(Count.of(rows))).iterator())
-          .collect();
+      List<byte[]> total =
+          blocks.mapPartitions(
+                  counts -> List.of(SparkInternals.toBytes(Count.sum(counts, ranges))).iterator())
+              .collectPartitions(new int[] {ranges})[0];
+      return SparkInternals.fromBytes(total.get(0), Count.class);
     } catch (Exception e) {
-      if (SparkInternals.isCancellation(keyed.context(), e)) {
+      if (SparkInternals.isCancellation(blocks.context(), e)) {
         throw new CancellationException("the fit was cancelled: " + e.getMessage());
       }
       throw e;
     }
   }
 
-  /** Cuts the hashes into equal ranges. Sampling for bounds would read the input a second time. */
-  private static int rangeOf(long hash, int ranges) {
-    long top = (hash - Long.MIN_VALUE) >>> Integer.SIZE;
-    return (int) ((top * ranges) >>> Integer.SIZE);
-  }
-
   /**
    * Spark reads the input again for shuffle output that was lost. If it then gave other rows, some
    * would be trained on twice and some never, or validated on after they were trained on.
    */
-  private static Iterator<byte[]> verified(
-      Iterator<Tuple2<Long, Serializable>> pairs, long expected) {
+  private static Iterator<byte[]> verified(Iterator<Tuple2<Long, byte[]>> pairs, long expected) {
     return new Iterator<>() {
       private long checksum;
 
@@ -140,9 +159,9 @@ final class RowPartitioner {
 
       @Override
       public byte[] next() {
-        Tuple2<Long, Serializable> pair = pairs.next();
+        Tuple2<Long, byte[]> pair = pairs.next();
         checksum += pair._1();
-        return (byte[]) pair._2();
+        return pair._2();
       }
     };
   }
@@ -163,24 +182,46 @@ final class RowPartitioner {
     };
   }
 
-  private record Count(long rows, long checksum, long skipped, @Nullable String problem)
-      implements Serializable {
-    static Count of(Iterator<Tuple2<Long, Serializable>> pairs) {
-      long rows = 0;
-      long checksum = 0;
-      long skipped = 0;
-      while (pairs.hasNext()) {
-        Tuple2<Long, Serializable> pair = pairs.next();
-        if (pair._2() instanceof String problem) {
-          return new Count(rows, checksum, skipped, problem);
-        } else if (pair._2() instanceof byte[]) {
-          rows++;
-          checksum += pair._1();
-        } else {
-          skipped++;
-        }
+  /** The rows and the checksum of each range, and the invalid rows. */
+  private static final class Count implements Serializable {
+    private static final long serialVersionUID = 1;
+
+    final long[] rows;
+    final long[] checksums;
+    long skipped;
+    @Nullable String problem;
+
+    Count(int ranges) {
+      rows = new long[ranges];
+      checksums = new long[ranges];
+    }
+
+    static Count sum(Iterator<Tuple2<Long, byte[]>> counts, int ranges) {
+      var sum = new Count(ranges);
+      while (counts.hasNext()) {
+        Count count = SparkInternals.fromBytes(counts.next()._2(), Count.class);
+        Arrays.setAll(sum.rows, i -> sum.rows[i] + count.rows[i]);
+        Arrays.setAll(sum.checksums, i -> sum.checksums[i] + count.checksums[i]);
+        sum.skipped += count.skipped;
+        sum.problem = sum.problem == null ? count.problem : sum.problem;
       }
-      return new Count(rows, checksum, skipped, null);
+      return sum;
+    }
+
+    /** Returns whether one of {@link KeyedRows} is a valid row. */
+    boolean add(Tuple2<Long, Serializable> keyed) {
+      if (keyed._2() instanceof byte[]) {
+        int range = Shuffles.rangeOf(keyed._1(), rows.length);
+        rows[range]++;
+        checksums[range] += keyed._1();
+        return true;
+      }
+      if (keyed._2() instanceof String message) {
+        problem = message;
+      } else {
+        skipped++;
+      }
+      return false;
     }
   }
 }

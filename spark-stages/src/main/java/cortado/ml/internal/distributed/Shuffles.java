@@ -1,6 +1,7 @@
 package cortado.ml.internal.distributed;
 
 import cortado.ml.internal.catalyst.SparkInternals;
+import cortado.ml.internal.input.SortedRuns;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,7 +13,9 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaPairRDD;
 
 /** Makes sorting shuffles, and removes their files on closing instead of at some later GC. */
-final class Shuffles implements AutoCloseable {
+@SuppressWarnings(
+    "serial") // javac warns of lambdas that call private methods in packages named internal.
+public final class Shuffles implements AutoCloseable {
   /** Gives a key's partition. */
   interface Route extends LongToIntFunction, Serializable {}
 
@@ -21,9 +24,30 @@ final class Shuffles implements AutoCloseable {
   private final String jobTag = "cortado-" + UUID.randomUUID();
 
   /** The jobs that the calling thread starts from now on end when this closes. */
-  Shuffles(SparkContext context) {
+  public Shuffles(SparkContext context) {
     this.context = context;
     context.addJobTag(jobTag);
+  }
+
+  /**
+   * Sorts rows by hashes, which it cuts into equal ranges. Sampling for bounds would take a job.
+   */
+  public JavaPairRDD<Long, byte[]> sortByHash(JavaPairRDD<Long, byte[]> rows, int ranges) {
+    return sortRows(rows, ranges, hash -> rangeOf(hash, ranges));
+  }
+
+  static int rangeOf(long hash, int ranges) {
+    long top = (hash - Long.MIN_VALUE) >>> Integer.SIZE;
+    return (int) ((top * ranges) >>> Integer.SIZE);
+  }
+
+  /** As {@link #sort}, but much faster for many small rows. */
+  JavaPairRDD<Long, byte[]> sortRows(JavaPairRDD<Long, byte[]> rows, int partitions, Route route) {
+    return sort(
+            rows.mapPartitionsToPair(part -> SortedRuns.blocks(part, partitions, route)),
+            partitions,
+            route)
+        .mapPartitionsToPair(SortedRuns::merged);
   }
 
   <V> JavaPairRDD<Long, V> sort(JavaPairRDD<Long, V> pairs, int partitions, Route route) {

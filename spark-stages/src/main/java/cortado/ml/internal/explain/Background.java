@@ -139,6 +139,12 @@ public record Background(Map<String, List<List<Double>>> quantiles) implements S
    * in that order.
    */
   private static Stream<List<Double>> quantiles(List<ByteBuffer> cells, Field field, int[] run) {
+    if (run[1] - run[0] == 1) {
+      double[] values = cells.stream().mapToDouble(cell -> field.get(cell, run[0])).toArray();
+      Arrays.sort(values);
+      return Stream.of(
+          IntStream.range(0, ROWS).mapToObj(i -> values[rank(i, values.length)]).toList());
+    }
     List<double[]> sorted =
         cells.stream()
             .map(
@@ -152,8 +158,12 @@ public record Background(Map<String, List<List<Double>>> quantiles) implements S
         .mapToObj(
             slot ->
                 IntStream.range(0, ROWS)
-                    .mapToObj(i -> sorted.get((2 * i + 1) * sorted.size() / (2 * ROWS))[slot])
+                    .mapToObj(i -> sorted.get(rank(i, sorted.size()))[slot])
                     .toList());
+  }
+
+  private static int rank(int quantile, int count) {
+    return (2 * quantile + 1) * count / (2 * ROWS);
   }
 
   private static ByteBuffer wrap(byte[] values) {

@@ -1,6 +1,5 @@
 package cortado.ml.internal.fit;
 
-import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.lit;
 
 import cortado.ml.internal.input.Columns;
@@ -9,12 +8,12 @@ import cortado.ml.internal.model.Labels;
 import cortado.ml.param.FitParams;
 import cortado.ml.param.NeuralNetPredictorParams;
 import cortado.runtime.model.Target;
-import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import org.apache.spark.sql.Column;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.functions;
+import org.jspecify.annotations.Nullable;
 
 /** The rows that the default net holds out by itself, to find its best epoch. */
 final class DefaultSplit {
@@ -30,18 +29,25 @@ final class DefaultSplit {
   private final NeuralNetPredictorParams stage;
   private final long seed;
   private final FitRows table;
+  private final Target target;
   private final Column counted;
+  private final @Nullable Column classes;
   private final Duplicates duplicates;
 
-  DefaultSplit(NeuralNetPredictorParams stage, long seed, FitRows table) {
+  DefaultSplit(NeuralNetPredictorParams stage, long seed, FitRows table, Target target) {
     this.stage = stage;
     this.seed = seed;
     this.table = table;
+    this.target = target;
     counted =
         stage.getWeightCol().isEmpty()
             ? lit(true)
             : Columns.named(Columns.find(table.data().schema(), stage.getWeightCol()).name()).gt(0);
-    duplicates = Duplicates.of(table, counted);
+    classes =
+        target instanceof Target.Numbers
+            ? null
+            : Labels.classes(table.data().schema(), stage.getLabelCol());
+    duplicates = Duplicates.of(table, counted, classes);
   }
 
   /** Whether the stage's Params leave the choice of validation rows to the default net. */
@@ -57,28 +63,32 @@ final class DefaultSplit {
   }
 
   /** Returns nothing if the table cannot spare any rows. */
-  Optional<Split> draw(Target target) {
+  Optional<Split> draw() {
     boolean byRow = Split.splitsGroups(table, duplicates);
     long units = byRow ? duplicates.rows() : duplicates.groups();
     if (units < LEAST_ROWS || isAggregated()) {
       return Optional.empty();
     }
     Column eligible = counted;
-    if (!(target instanceof Target.Numbers)) {
-      Column classes = Labels.classes(table.data().schema(), stage.getLabelCol());
-      List<Row> counts = countsByClass(classes, byRow);
-      List<Row> rare = counts.stream().filter(row -> row.getLong(1) < LEAST_CLASS_ROWS).toList();
-      long rest = units - rare.stream().mapToLong(row -> row.getLong(1)).sum();
+    if (classes != null) {
+      Map<Integer, Long> counts = byRow ? duplicates.rowsByClass() : duplicates.groupsByClass();
+      Map<Integer, Long> rare = new TreeMap<>(counts);
+      rare.values().removeIf(count -> count >= LEAST_CLASS_ROWS);
+      long rest = units - rare.values().stream().mapToLong(Long::longValue).sum();
+
       if (rest < Math.max(LEAST_ROWS, units / 2)
           || counts.size() - rare.size() < (target instanceof Target.OneClass ? 2 : 1)) {
         return Optional.empty();
       }
-      List<Integer> names = rare.stream().map(row -> row.getInt(0)).toList();
-      eligible =
-          eligible.and(
-              functions.not(
-                  functions.exists(classes, one -> one.isInCollection(names).eqNullSafe(true))));
+      if (!rare.isEmpty()) {
+        eligible =
+            eligible.and(
+                functions.not(
+                    functions.exists(
+                        classes, one -> one.isInCollection(rare.keySet()).eqNullSafe(true))));
+      }
     }
+
     double fraction = Math.min(FRACTION, (double) MOST_HELD_ROWS / units);
     return Optional.of(
         byRow
@@ -98,18 +108,5 @@ final class DefaultSplit {
             && table.inputs().stream().noneMatch(Columns::holdsImages)
             && training.features().chanceOfEqualRows() * (double) duplicates.rows() >= 1;
     return training.rows() >= LEAST_ROWS / 2 && !lookup;
-  }
-
-  private List<Row> countsByClass(Column classes, boolean byRow) {
-    Dataset<Row> each =
-        table
-            .data()
-            .filter(counted)
-            .select(functions.explode(classes).as("class"), Duplicates.KEY.as("key"))
-            .filter(col("class").between(0, Survey.MAX_CLASSES));
-    return (byRow || duplicates.groups() == duplicates.rows() ? each : each.distinct())
-        .groupBy("class")
-        .count()
-        .collectAsList();
   }
 }

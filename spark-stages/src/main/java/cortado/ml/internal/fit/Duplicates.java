@@ -4,15 +4,19 @@ import static org.apache.spark.ml.functions.vector_to_array;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.lit;
 
+import cortado.ml.internal.distributed.Shuffles;
 import cortado.ml.internal.input.Columns;
+import cortado.ml.internal.input.KeyedRows;
 import cortado.ml.internal.input.RawColumns;
 import cortado.ml.internal.input.SparseCounts;
 import cortado.ml.internal.model.OutputColumns;
-import java.math.BigInteger;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
@@ -36,6 +40,7 @@ import org.jspecify.annotations.Nullable;
  * @param replicated whether the whole table is there several times over, as after a careless join
  * @param largeGroups the keys of the groups that are too much of the table to do without
  * @param largeRows the rows of those
+ * @param rowsByClass the rows that have each class, if classes were counted; likewise the groups
  */
 record Duplicates(
     long rows,
@@ -43,52 +48,46 @@ record Duplicates(
     long mixedRows,
     boolean replicated,
     List<Long> largeGroups,
-    long largeRows) {
+    long largeRows,
+    Map<Integer, Long> rowsByClass,
+    Map<Integer, Long> groupsByClass) {
   private static final String KEY_NAME = OutputColumns.temporaryName();
 
   /** A row's hash of its inputs, which is the same for its whole group. */
   static final Column KEY = col(KEY_NAME);
-
-  private static final int LEAST_LARGE_ROWS = 20;
-  private static final int MOST_LARGE_GROUPS = 40;
 
   /** Adds {@link #KEY}. */
   static Dataset<Row> keyed(Dataset<?> data, List<StructField> inputs, long seed) {
     return data.withColumn(KEY_NAME, hash(seed, inputs));
   }
 
-  /** Counts the rows for which {@code counted} is true. */
-  static Duplicates of(FitRows table, Column counted) {
-    Dataset<?> data = table.data().filter(counted);
-    long rows = data.count();
-    Column large = col("rows").geq(Math.max(LEAST_LARGE_ROWS, rows / MOST_LARGE_GROUPS));
-    Row found =
-        data.select(KEY.as("key"), hash(0, table.labels()).as("label"))
-            .groupBy("key", "label")
-            .count()
-            .groupBy("key")
-            .agg(
-                functions.sum("count").as("rows"),
-                functions.count("label").gt(1).as("mixed"),
-                functions.min("count").as("least"))
-            .agg(
-                functions.count("key"),
-                rowsWhere(col("mixed")),
-                functions.collect_list(functions.when(large, col("key"))),
-                rowsWhere(large),
-                functions.collect_set("least"))
-            .first();
-    BigInteger divisor =
-        found.<Long>getList(4).stream()
-            .map(BigInteger::valueOf)
-            .reduce(BigInteger.ZERO, BigInteger::gcd);
-    return new Duplicates(
-        rows,
-        found.getLong(0),
-        found.getLong(1),
-        divisor.longValue() > 1,
-        found.getList(2),
-        found.getLong(3));
+  /** Counts the rows for which {@code counted} is true, in one job, with any array of classes. */
+  static Duplicates of(FitRows table, Column counted, @Nullable Column classes) {
+    JavaPairRDD<Long, byte[]> labels =
+        KeyedRows.ofLabels(
+            table
+                .data()
+                .filter(counted)
+                .select(
+                    KEY,
+                    hash(0, table.labels()),
+                    classes == null ? lit(null).cast("array<int>") : classes));
+    SparkContext context = labels.context();
+    int ranges = Math.max(1, Math.min(labels.getNumPartitions(), context.defaultParallelism()));
+    try (var shuffles = new Shuffles(context)) {
+      GroupCounts counts =
+          new GroupCounts.Counting()
+              .over(shuffles.sortByHash(labels, ranges).rdd().toJavaRDD(), GroupCounts.class);
+      return new Duplicates(
+          counts.rows,
+          counts.groups,
+          counts.mixedRows,
+          counts.divisor > 1,
+          List.copyOf(counts.large.keySet()),
+          counts.large.values().stream().mapToLong(Long::longValue).sum(),
+          counts.rowsByClass,
+          counts.groupsByClass);
+    }
   }
 
   /**
@@ -113,13 +112,16 @@ record Duplicates(
       Column stored = functions.unwrap_udt(value);
       Column width =
           functions.coalesce(stored.getField("size"), functions.size(stored.getField("values")));
+      String array = vectorType.equals("float32") ? "array<float>" : "array<double>";
       Column pairs =
           functions
               .udf(new NonZeros(), DataTypes.createArrayType(DataTypes.DoubleType, false))
               .apply(value)
-              .cast(vectorType.equals("float32") ? "array<float>" : "array<double>");
+              .cast(array);
       return functions.coalesce(
           functions.when(width.geq(leastSparse), pairs),
+          // A dense Vector's own array needs no call of Spark's UDF.
+          functions.when(stored.getField("type").equalTo(1), stored.getField("values").cast(array)),
           dense(value, field.dataType(), vectorType));
     }
     return Columns.holdsImages(field) && field.dataType() instanceof StructType
@@ -165,9 +167,5 @@ record Duplicates(
                                 Columns.named(field.name()).isNull(),
                                 content(field, "float64", SparseCounts.MIN_WIDTH))))
             .toArray(Column[]::new));
-  }
-
-  private static Column rowsWhere(Column condition) {
-    return functions.coalesce(functions.sum(functions.when(condition, col("rows"))), lit(0L));
   }
 }

@@ -75,10 +75,10 @@ final class PredictorRows {
         !stage.getWeightCol().isEmpty()
             && (stage.getCategoricalCols().length > 0 || stage.getFeaturesCols().length > 0);
     if (DefaultSplit.isAllowed(stage) || counts) {
-      var defaults = new DefaultSplit(stage, seed, table);
+      var defaults = new DefaultSplit(stage, seed, table, target);
       aggregated = defaults.isAggregated();
       if (DefaultSplit.isAllowed(stage)) {
-        defaults.draw(target).ifPresent(drawn -> holdOut(drawn, defaults));
+        defaults.draw().ifPresent(drawn -> holdOut(drawn, defaults));
       }
     }
   }

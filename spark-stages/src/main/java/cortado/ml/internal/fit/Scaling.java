@@ -24,7 +24,10 @@ record Scaling(List<Double> offsets, Perceptron.Spread spread, double[] tails, d
   /** By quantiles. */
   static Scaling ofFeatures(RowSample sample, boolean mayOffset) {
     List<RobustScale> each =
-        IntStream.range(0, sample.width()).mapToObj(i -> RobustScale.of(sample, i)).toList();
+        IntStream.range(0, sample.width())
+            .parallel()
+            .mapToObj(i -> RobustScale.of(sample, i))
+            .toList();
     double[] centres = each.stream().mapToDouble(RobustScale::centre).toArray();
     // Rounded, since scaling all weights alike moves a sum's last digits.
     double[] scales = each.stream().mapToDouble(one -> rounded(one.scale())).toArray();

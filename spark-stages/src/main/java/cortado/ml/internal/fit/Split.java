@@ -60,7 +60,7 @@ public record Split(Dataset<?> all, Dataset<?> training, @Nullable Dataset<?> va
     if (fraction == 0) {
       return new Split(data, data, null);
     }
-    var duplicates = Duplicates.of(table, functions.lit(true));
+    var duplicates = Duplicates.of(table, functions.lit(true), null);
     if (duplicates.groups() == duplicates.rows()
         || splitsGroups(table, duplicates)
         || version1

@@ -4,11 +4,9 @@ import cortado.ml.internal.catalyst.LazyLineageRdd;
 import cortado.ml.internal.catalyst.SparkInternals;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Iterator;
-import java.util.List;
 import java.util.stream.Stream;
-import org.apache.commons.collections4.IteratorUtils;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.InputFileBlockHolder;
 import org.apache.spark.sql.Dataset;
@@ -19,6 +17,7 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One reading of a DataFrame, kept on the executors' disks. {@code Dataset.persist} would share its
@@ -27,7 +26,10 @@ import org.apache.spark.unsafe.Platform;
 @SuppressWarnings(
     "serial") // javac warns of lambdas that call private methods in packages named internal.
 public final class CachedRows implements AutoCloseable {
-  /** Each holds a row, the name of its file if it has an image, and the length of that name. */
+  /** Spark takes as long over a small record as over some thousand bytes. */
+  private static final int BLOCK_BYTES = 1 << 17;
+
+  /** Blocks of rows. Each row follows two lengths: its own and that of any image's file name. */
   private final JavaRDD<byte[]> stored;
 
   private final Dataset<Row> rows;
@@ -49,7 +51,7 @@ public final class CachedRows implements AutoCloseable {
     rows =
         SparkInternals.classic(data)
             .internalCreateDataFrame(
-                stored.map(bytes -> decoded(bytes, fields)).rdd(),
+                stored.flatMap(block -> decoded(block, fields)).rdd(),
                 RawColumns.opaque(schema),
                 false);
   }
@@ -65,31 +67,73 @@ public final class CachedRows implements AutoCloseable {
 
   private static Iterator<byte[]> encoded(
       Iterator<InternalRow> partition, StructType schema, boolean images) {
-    // Nearly every plan gives UnsafeRows, and the code for a wide row takes long to compile.
-    List<UnsafeProjection> projection = new ArrayList<>();
-    return IteratorUtils.transformedIterator(
-        partition,
-        row -> {
-          if (!(row instanceof UnsafeRow) && projection.isEmpty()) {
-            projection.add(UnsafeProjection.create(schema));
-          }
-          UnsafeRow flat = row instanceof UnsafeRow unsafe ? unsafe : projection.get(0).apply(row);
-          byte[] file = images ? InputFileBlockHolder.getInputFilePath().getBytes() : new byte[0];
-          byte[] bytes = new byte[flat.getSizeInBytes() + file.length + Integer.BYTES];
-          flat.writeToMemory(bytes, Platform.BYTE_ARRAY_OFFSET);
-          ByteBuffer.wrap(bytes).position(flat.getSizeInBytes()).put(file).putInt(file.length);
-          return bytes;
-        });
+    return new Iterator<>() {
+      private ByteBuffer block = ByteBuffer.allocate(2 * BLOCK_BYTES);
+      private @Nullable UnsafeProjection projection;
+
+      @Override
+      public boolean hasNext() {
+        return partition.hasNext();
+      }
+
+      @Override
+      public byte[] next() {
+        block.clear();
+        do {
+          UnsafeRow row = flat(partition.next());
+          add(row, images ? InputFileBlockHolder.getInputFilePath().getBytes() : new byte[0]);
+        } while (block.position() < BLOCK_BYTES && partition.hasNext());
+        return Arrays.copyOf(block.array(), block.position());
+      }
+
+      private void add(UnsafeRow row, byte[] file) {
+        int size = row.getSizeInBytes();
+        int start = block.position() + 2 * Integer.BYTES;
+        int end = start + size + wholeWords(file.length);
+        if (end > block.capacity()) {
+          block = ByteBuffer.allocate(end).put(block.flip());
+        }
+        row.writeToMemory(block.array(), (long) Platform.BYTE_ARRAY_OFFSET + start);
+        block.putInt(size).putInt(file.length).put(start + size, file).position(end);
+      }
+
+      /** Nearly every plan gives UnsafeRows, and the code for a wide row takes long to compile. */
+      private UnsafeRow flat(InternalRow row) {
+        if (row instanceof UnsafeRow unsafe) {
+          return unsafe;
+        }
+        projection = projection == null ? UnsafeProjection.create(schema) : projection;
+        return projection.apply(row);
+      }
+    };
   }
 
-  private static InternalRow decoded(byte[] bytes, int fields) {
-    int name = ByteBuffer.wrap(bytes).getInt(bytes.length - Integer.BYTES);
-    int size = bytes.length - Integer.BYTES - name;
-    if (name > 0) {
-      InputFileBlockHolder.set(new String(bytes, size, name, StandardCharsets.UTF_8), 0, -1);
-    }
-    var row = new UnsafeRow(fields);
-    row.pointTo(bytes, size);
-    return row;
+  private static Iterator<InternalRow> decoded(byte[] bytes, int fields) {
+    ByteBuffer block = ByteBuffer.wrap(bytes);
+    return new Iterator<>() {
+      @Override
+      public boolean hasNext() {
+        return block.hasRemaining();
+      }
+
+      @Override
+      public InternalRow next() {
+        int size = block.getInt();
+        int name = block.getInt();
+        int start = block.position();
+        if (name > 0) {
+          InputFileBlockHolder.set(
+              new String(bytes, start + size, name, StandardCharsets.UTF_8), 0, -1);
+        }
+        block.position(start + size + wholeWords(name));
+        var row = new UnsafeRow(fields);
+        row.pointTo(bytes, (long) Platform.BYTE_ARRAY_OFFSET + start, size);
+        return row;
+      }
+    };
+  }
+
+  private static int wholeWords(int bytes) {
+    return (bytes + Long.BYTES - 1) & -Long.BYTES;
   }
 }

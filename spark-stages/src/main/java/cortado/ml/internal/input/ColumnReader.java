@@ -10,9 +10,9 @@ import cortado.runtime.model.SparseFeatures;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -156,7 +156,15 @@ public abstract class ColumnReader implements Serializable {
   double[] doubles(InternalRow row, int ordinal) {
     FloatBuffer values = FloatBuffer.allocate(field.width());
     read(row, ordinal, values);
-    return IntStream.range(0, field.width()).mapToDouble(values::get).toArray();
+    double[] doubles = new double[field.width()];
+    Arrays.setAll(doubles, values::get);
+    return doubles;
+  }
+
+  /** Likewise for any row, which it refuses if it is invalid. */
+  double[] checkedDoubles(InternalRow row, int ordinal) {
+    read(row, ordinal, FloatBuffer.allocate(field.width()));
+    return doubles(row, ordinal);
   }
 
   /**

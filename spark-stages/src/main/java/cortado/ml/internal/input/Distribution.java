@@ -1,7 +1,7 @@
 package cortado.ml.internal.input;
 
 import java.util.Arrays;
-import java.util.function.DoubleUnaryOperator;
+import java.util.stream.IntStream;
 
 /** Distinct numbers in rising order, each with a weight. */
 public final class Distribution {
@@ -15,11 +15,11 @@ public final class Distribution {
 
   /** NaN is left out. */
   public static Distribution of(double[] values, double[] weights) {
-    double[] sorted = Arrays.stream(values).filter(value -> !Double.isNaN(value)).toArray();
+    double[] sorted = values.clone();
     Arrays.sort(sorted);
     int count = 0;
     for (double value : sorted) {
-      if (count == 0 || Double.compare(value, sorted[count - 1]) != 0) {
+      if (!Double.isNaN(value) && (count == 0 || Double.compare(value, sorted[count - 1]) != 0)) {
         sorted[count++] = value;
       }
     }
@@ -63,15 +63,17 @@ public final class Distribution {
   }
 
   public Distribution without(double left) {
-    return map(value -> value == left ? Double.NaN : value);
+    int[] kept = IntStream.range(0, size()).filter(i -> values[i] != left).toArray();
+    return new Distribution(
+        IntStream.of(kept).mapToDouble(i -> values[i]).toArray(),
+        IntStream.of(kept).mapToDouble(i -> weights[i]).toArray());
   }
 
   /** Returns the distances of all other values from {@code centre}. */
   public Distribution distancesFrom(double centre) {
-    return without(centre).map(value -> Math.abs(value - centre));
-  }
-
-  private Distribution map(DoubleUnaryOperator function) {
-    return of(Arrays.stream(values).map(function).toArray(), weights);
+    Distribution others = without(centre);
+    return of(
+        Arrays.stream(others.values).map(value -> Math.abs(value - centre)).toArray(),
+        others.weights);
   }
 }

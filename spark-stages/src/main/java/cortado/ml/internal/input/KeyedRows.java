@@ -1,5 +1,6 @@
 package cortado.ml.internal.input;
 
+import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.Field;
 import cortado.runtime.data.RaggedInputs;
@@ -7,17 +8,21 @@ import cortado.runtime.data.RowBuffer;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
+import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
 /** Turns a DataFrame into checked rows, each keyed by a seeded hash of its values. */
+@SuppressWarnings(
+    "serial") // javac warns of lambdas that call private methods in packages named internal.
 public final class KeyedRows {
   private KeyedRows() {}
 
@@ -30,6 +35,28 @@ public final class KeyedRows {
       Dataset<?> data, List<ColumnReader> readers, RaggedInputs ragged, long seed, boolean skip) {
     return ColumnReader.rows(data, readers)
         .mapPartitionsToPair(rows -> new Encoder(rows, readers, ragged, seed, skip));
+  }
+
+  /**
+   * Takes three columns: a key, a hash of the labels, and an array of classes. A value has that
+   * hash and those of the classes that a net can have.
+   */
+  public static JavaPairRDD<Long, byte[]> ofLabels(Dataset<?> data) {
+    return SparkInternals.rows(data).mapToPair(KeyedRows::labels);
+  }
+
+  private static Tuple2<Long, byte[]> labels(InternalRow row) {
+    ArrayData classes = row.isNullAt(2) ? null : row.getArray(2);
+    int count = classes == null ? 0 : classes.numElements();
+    ByteBuffer value = ByteBuffer.allocate(Long.BYTES + count * Integer.BYTES);
+    value.putLong(row.getLong(1));
+    for (int i = 0; classes != null && i < count; i++) {
+      int name = classes.isNullAt(i) ? -1 : classes.getInt(i);
+      if (name >= 0 && name <= Survey.MAX_CLASSES) {
+        value.putInt(name);
+      }
+    }
+    return new Tuple2<>(row.getLong(0), Arrays.copyOf(value.array(), value.position()));
   }
 
   private static final class Encoder implements Iterator<Tuple2<Long, Serializable>> {

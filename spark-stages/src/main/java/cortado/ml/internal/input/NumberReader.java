@@ -97,6 +97,24 @@ public final class NumberReader extends ColumnReader {
     };
   }
 
+  @Override
+  double[] checkedDoubles(InternalRow row, int ordinal) {
+    if (form == Form.VECTOR
+        && classes == null
+        && offsets.length == 0
+        && widthOf(row, ordinal) == field().width()) {
+      double[] values = doubles(row, ordinal);
+      int valid = 0;
+      while (valid < values.length && Math.abs(values[valid]) <= Float.MAX_VALUE) {
+        valid++;
+      }
+      if (valid == values.length) {
+        return values;
+      }
+    }
+    return super.checkedDoubles(row, ordinal);
+  }
+
   /**
    * Returns the values that are not 0, each after its index, in time that follows those stored. An
    * index is taken modulo {@link SparseFeatures#MAX_INDICES}.
@@ -236,15 +254,16 @@ public final class NumberReader extends ColumnReader {
 
   /** The fast way for valid features. If it gives up, {@link #dense} says what is wrong. */
   private boolean copiedQuickly(ArrayData values, FloatBuffer into) {
-    int width = values.numElements();
-    requireWidth(width);
-    for (int i = 0; i < width; i++) {
-      float value = centred(values.getDouble(i), i);
-      if (!Float.isFinite(value)) {
+    requireWidth(values.numElements());
+    // Putting single values into a buffer would take several times as long.
+    float[] floats = new float[values.numElements()];
+    for (int i = 0; i < floats.length; i++) {
+      floats[i] = centred(values.getDouble(i), i);
+      if (!Float.isFinite(floats[i])) {
         return false;
       }
-      into.put(i, value);
     }
+    into.put(0, floats);
     return true;
   }
 

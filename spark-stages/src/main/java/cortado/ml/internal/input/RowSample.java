@@ -3,7 +3,6 @@ package cortado.ml.internal.input;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.unsafe.Platform;
 
@@ -83,12 +82,10 @@ public final class RowSample implements Serializable {
     return chance;
   }
 
-  /** NaN stands for an empty cell. */
-  void add(double[] values, double weight) {
-    double[] row = new double[width()];
+  /** NaN stands for an empty cell. Any -0 in the row becomes 0. */
+  void add(double[] row, double weight) {
     for (int i = 0; i < width(); i++) {
-      // Adding 0 turns -0 into 0.
-      row[i] = values[i] + 0.0;
+      row[i] += 0.0;
       widen(i, row[i], row[i]);
     }
     long hash = XXH64.hashUnsafeWords(row, Platform.DOUBLE_ARRAY_OFFSET, Double.BYTES * width(), 0);
@@ -106,8 +103,12 @@ public final class RowSample implements Serializable {
 
   /** Unlike Math.min, a comparison passes NaN over. */
   private void widen(int index, double low, double high) {
-    least[index] = low < least[index] ? low : least[index];
-    greatest[index] = high > greatest[index] ? high : greatest[index];
+    if (low < least[index]) {
+      least[index] = low;
+    }
+    if (high > greatest[index]) {
+      greatest[index] = high;
+    }
   }
 
   private double[] valuesAt(int index) {
@@ -132,8 +133,15 @@ public final class RowSample implements Serializable {
     double weight;
 
     Entry(double[] row, double weight) {
-      indices = IntStream.range(0, row.length).filter(i -> row[i] != 0).toArray();
-      values = Arrays.stream(indices).mapToDouble(i -> row[i]).toArray();
+      int[] places = new int[row.length];
+      int count = 0;
+      for (int i = 0; i < row.length; i++) {
+        places[count] = i;
+        count += row[i] == 0 ? 0 : 1;
+      }
+      indices = Arrays.copyOf(places, count);
+      values = new double[count];
+      Arrays.setAll(values, i -> row[places[i]]);
       this.weight = weight;
     }
 

@@ -238,35 +238,28 @@ public final class Survey implements Serializable {
 
       Widths current = null;
       List<ColumnReader> readers = probes;
-      float[][] values = new float[0][];
+      FloatBuffer weight = FloatBuffer.allocate(1);
       while (rows.hasNext()) {
         InternalRow row = rows.next();
         var widths = new Widths(width(probes, row, 1), width(probes, row, 2));
         if (!widths.equals(current)) {
           current = widths;
           readers = columns.readers(widths);
-          values =
-              readers.stream()
-                  .limit(columns.counts(widths) ? 2 : readers.size())
-                  .map(reader -> new float[reader.field().width()])
-                  .toArray(float[][]::new);
         }
         try {
-          for (int i = 0; i < values.length; i++) {
-            readers.get(i).read(row, i, FloatBuffer.wrap(values[i]));
-          }
+          readers.get(0).read(row, 0, weight);
+          double[] label = readers.get(1).checkedDoubles(row, 1);
           boolean counted = columns.counts(widths);
+          double[] features =
+              counted || readers.size() == 2
+                  ? new double[0]
+                  : readers.get(2).checkedDoubles(row, 2);
           float[] pairs = counted ? ((NumberReader) readers.get(2)).pairs(row, 2) : new float[0];
           if (surveys.size() < (counted ? MAX_COUNTED : MAX_SURVEYS)
               || surveys.containsKey(widths.key())) {
             surveys
                 .computeIfAbsent(widths.key(), key -> new Survey(widths, counted))
-                .add(
-                    values[0][0],
-                    doubles(probes, row, 1),
-                    counted ? new double[0] : doubles(probes, row, 2),
-                    pairs,
-                    columns.classes);
+                .add(weight.get(0), label, features, pairs, columns.classes);
           }
         } catch (BadInputException e) {
           problem = problem == null ? e.getMessage() : problem;
@@ -279,10 +272,6 @@ public final class Survey implements Serializable {
       return ordinal < probes.size()
           ? Math.max(1, Math.min(probes.get(ordinal).widthOf(row, ordinal), MAX_WIDTH))
           : 0;
-    }
-
-    private static double[] doubles(List<ColumnReader> probes, InternalRow row, int ordinal) {
-      return ordinal < probes.size() ? probes.get(ordinal).doubles(row, ordinal) : new double[0];
     }
 
     static byte[] plus(byte[] first, byte[] second) {

@@ -128,6 +128,11 @@ public abstract class TableReader extends ColumnReader {
       return unfilled(raw.cells(row, ordinal));
     }
 
+    @Override
+    double[] checkedDoubles(InternalRow row, int ordinal) {
+      return doubles(row, ordinal);
+    }
+
     private double[] unfilled(InternalRow cells) {
       double[] values = new double[field().width()];
       for (int i = 0, at = 0; i < kinds.length; i++) {

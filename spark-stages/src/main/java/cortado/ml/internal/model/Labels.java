@@ -70,17 +70,19 @@ public final class Labels {
   public static Column classes(StructType schema, String name) {
     return areVectors(schema, name)
         ? functions.transform(values(schema, name), (value, i) -> functions.when(value.gt(0), i))
-        : functions.transform(values(schema, name), value -> value.try_cast(DataTypes.IntegerType));
+        : functions.array(values(schema, name).getItem(0).try_cast(DataTypes.IntegerType));
   }
 
   /** Returns a number that differs where the labels do, or null for an invalid label. */
   public static Column asOneNumber(StructType schema, String name) {
     Column sum =
-        functions.aggregate(
-            functions.transform(
-                values(schema, name), (value, i) -> value.multiply(functions.cos(i))),
-            functions.lit(0.0),
-            Column::plus);
+        !areVectors(schema, name)
+            ? values(schema, name).getItem(0)
+            : functions.aggregate(
+                functions.transform(
+                    values(schema, name), (value, i) -> value.multiply(functions.cos(i))),
+                functions.lit(0.0),
+                Column::plus);
     return functions.when(functions.abs(sum).lt(Float.MAX_VALUE), sum);
   }
 
