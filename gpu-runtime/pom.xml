@@ -38,7 +38,7 @@
         </exclusion>
       </exclusions>
     </dependency>
-    <!-- Spark brings the next four. -->
+    <!-- Spark brings the next five. -->
     <dependency>
       <groupId>org.apache.arrow</groupId>
       <artifactId>arrow-vector</artifactId>
@@ -54,6 +54,11 @@
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-common</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-handler</artifactId>
       <scope>provided</scope>
     </dependency>
     <dependency>

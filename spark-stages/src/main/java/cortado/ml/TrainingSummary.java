@@ -35,6 +35,7 @@ public final class TrainingSummary implements Serializable {
   private final int numWorkers;
   private final List<String> freshLayers;
   private final String aggregation;
+  private final String gradientExchange;
   private final Times times;
   private final List<String> workers;
   private final List<String> notes;
@@ -58,6 +59,7 @@ public final class TrainingSummary implements Serializable {
     numWorkers = tally.workers();
     freshLayers = List.copyOf(outcome.freshLayers());
     aggregation = result.aggregation();
+    gradientExchange = result.gradientExchange();
     times = tally.times();
     workers = result.workers();
     notes = Stream.concat(outcome.notes().stream(), result.notes().stream()).toList();
@@ -227,6 +229,14 @@ public final class TrainingSummary implements Serializable {
   /** Returns how the workers' results were combined: {@code sync} or {@code rounds}. */
   public String aggregation() {
     return aggregation;
+  }
+
+  /**
+   * Returns where the last steps' gradients were added: {@code driver} or {@code peers}, or {@code
+   * none} if the fit sent none, as with one worker or in rounds.
+   */
+  public String gradientExchange() {
+    return gradientExchange;
   }
 
   /** Returns what the fit decided or survived, such as each restart. */

@@ -74,6 +74,8 @@ class ClusterParams(Params):
     getAggregation, setAggregation = accessors(aggregation)
     localSteps: Whole = Whole()
     getLocalSteps, setLocalSteps = accessors(localSteps)
+    gradientExchange: Text = Text()
+    getGradientExchange, setGradientExchange = accessors(gradientExchange)
     gradientPrecision: Text = Text()
     getGradientPrecision, setGradientPrecision = accessors(gradientPrecision)
     checkpointDir: Location = Location()

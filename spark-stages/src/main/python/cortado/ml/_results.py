@@ -74,6 +74,7 @@ class TrainingSummary(JavaWrapper):
     numWorkers = Figure(int, "How many workers trained.")
     workers = Figure(list[str], "Each worker's executor, threads and device.")
     aggregation = Figure(str, "How the workers' results were combined: `sync` or `rounds`.")
+    gradientExchange = Figure(str, "Where gradients were last added: `driver`, `peers`, or `none` if none were sent.")
     notes = Figure(list[str], "What the fit decided or survived, such as each restart.")
     feedSeconds = Figure(float, "The mean worker's time fetching its shard and preparing its batches.")
     computeSeconds = Figure(float, "Its time planning, in both passes and updating.")

@@ -1,2 +1,5 @@
-/** Sums among workers, with no Spark in them. */
+/**
+ * Sums among workers, and the connections that carry them, with no Spark in either. Netty does the
+ * networking and the JDK the encryption.
+ */
 package cortado.runtime.collective;

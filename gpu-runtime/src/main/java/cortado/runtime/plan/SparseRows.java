@@ -1,6 +1,7 @@
 package cortado.runtime.plan;
 
 import cortado.runtime.autograd.RowGradient;
+import java.nio.FloatBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -35,6 +36,37 @@ public record SparseRows(int width, int[] indices, float[] values) {
     return first.isEmpty()
         ? second
         : IntStream.range(0, first.size()).mapToObj(i -> first.get(i).plus(second.get(i))).toList();
+  }
+
+  /** Adds several in their order. */
+  public static List<SparseRows> sum(List<List<SparseRows>> gradients) {
+    return gradients.stream().reduce(List.of(), SparseRows::sum);
+  }
+
+  /** Returns copies of the rows in so many parts, with the index i in part i mod {@code parts}. */
+  public List<SparseRows> deal(int parts) {
+    int[] counts = new int[parts];
+    Arrays.stream(indices).forEach(index -> counts[index % parts]++);
+    List<SparseRows> dealt =
+        Arrays.stream(counts)
+            .mapToObj(count -> new SparseRows(width, new int[count], new float[count * width]))
+            .toList();
+    for (int row = indices.length - 1; row >= 0; row--) {
+      SparseRows part = dealt.get(indices[row] % parts);
+      int place = --counts[indices[row] % parts];
+      part.indices[place] = indices[row];
+      System.arraycopy(values, row * width, part.values, place * width, width);
+    }
+    return dealt;
+  }
+
+  /** Undoes {@link #deal}. */
+  public static SparseRows joined(List<SparseRows> parts) {
+    int width = parts.get(0).width;
+    int[] indices = parts.stream().flatMapToInt(part -> Arrays.stream(part.indices)).toArray();
+    FloatBuffer values = FloatBuffer.allocate(indices.length * width);
+    parts.forEach(part -> values.put(part.values));
+    return sorted(width, indices, values.array());
   }
 
   private SparseRows plus(SparseRows other) {

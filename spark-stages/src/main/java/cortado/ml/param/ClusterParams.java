@@ -34,6 +34,19 @@ public interface ClusterParams extends Params {
     return (Integer) getOrDefault(localSteps());
   }
 
+  @Default("auto")
+  default Param<String> gradientExchange() {
+    return Choices.param(
+        uid(),
+        "gradientExchange",
+        "whether sync adds gradients on the driver or among the workers; auto goes by their size",
+        DistributedConfig.EXCHANGES);
+  }
+
+  default String getGradientExchange() {
+    return getOrDefault(gradientExchange());
+  }
+
   @Default("float32")
   default Param<String> gradientPrecision() {
     return Choices.param(
@@ -110,6 +123,10 @@ public interface ClusterParams extends Params {
 
     default E setLocalSteps(int value) {
       return Stages.with(self(), localSteps(), value);
+    }
+
+    default E setGradientExchange(String value) {
+      return Stages.with(self(), gradientExchange(), value);
     }
 
     default E setGradientPrecision(String value) {

@@ -12,4 +12,9 @@ interface Aggregation {
    */
   List<String> train(Assignment assignment, Cluster.Claim claim, Journal journal)
       throws InterruptedException;
+
+  /** Returns where the last attempt added its gradients. */
+  default String gradientExchange() {
+    return ExchangeChoice.NONE;
+  }
 }

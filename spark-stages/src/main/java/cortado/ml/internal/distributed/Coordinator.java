@@ -140,7 +140,7 @@ final class Coordinator {
     Aggregation aggregation =
         name.equals(DistributedConfig.ROUNDS)
             ? new Rounds(context, shards, frozen)
-            : new Sync(context, shards, frozen);
+            : new Sync(context, shards, frozen, new ExchangeChoice(this::note));
     List<String> workers = List.of();
     long failedAt = -1;
     int restarts = 0;
@@ -183,6 +183,7 @@ final class Coordinator {
         task.result(layout.weights(layout.frozenOf(first), trained)),
         journal.tally(),
         name,
+        aggregation.gradientExchange(),
         workers,
         List.copyOf(notes),
         standing.with(FloatSource.EMPTY),

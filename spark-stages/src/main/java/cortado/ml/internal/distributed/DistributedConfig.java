@@ -1,5 +1,6 @@
 package cortado.ml.internal.distributed;
 
+import cortado.runtime.collective.WireFormat;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.spark.SparkConf;
@@ -13,6 +14,7 @@ public record DistributedConfig(
     String device,
     String aggregation,
     int localSteps,
+    String gradientExchange,
     String gradientPrecision,
     String checkpointDir,
     int snapshotSeconds,
@@ -20,6 +22,9 @@ public record DistributedConfig(
     int workerTimeoutSeconds)
     implements Serializable {
   static final String ROUNDS = "rounds";
+  static final String DRIVER = "driver";
+  static final String PEERS = "peers";
+  public static final List<String> EXCHANGES = List.of("auto", DRIVER, PEERS);
   public static final List<String> AGGREGATIONS = List.of("sync", ROUNDS);
   public static final List<String> PRECISIONS = List.of("float32", "bf16");
 
@@ -28,7 +33,7 @@ public record DistributedConfig(
     return numWorkers > 0 ? numWorkers : Capacity.of(conf).awaited().orElse(1);
   }
 
-  boolean halvesGradients() {
-    return gradientPrecision.equals("bf16");
+  WireFormat gradientFormat() {
+    return gradientPrecision.equals("bf16") ? WireFormat.BF16 : WireFormat.FLOAT32;
   }
 }

@@ -54,6 +54,7 @@ public record Fit(
       Weights weights,
       TrainingHistory tally,
       String aggregation,
+      String gradientExchange,
       List<String> workers,
       List<String> notes,
       EarlyStopping standing,

@@ -2,6 +2,7 @@ package cortado.ml.internal.distributed;
 
 import cortado.ml.internal.catalyst.StoredFloats;
 import cortado.ml.internal.catalyst.TaskFailures;
+import cortado.runtime.collective.Link;
 import java.io.IOException;
 import java.io.Serializable;
 import java.time.Duration;
@@ -15,8 +16,9 @@ import org.apache.spark.rdd.RDD;
 import org.slf4j.LoggerFactory;
 import scala.runtime.AbstractFunction1;
 
-/** Synchronous training: one long stage whose workers add their gradients through the driver. */
-record Sync(SparkContext context, JavaRDD<byte[]> shards, StoredFloats frozen)
+/** Synchronous training: one long stage whose workers add their gradients at every step. */
+record Sync(
+    SparkContext context, JavaRDD<byte[]> shards, StoredFloats frozen, ExchangeChoice choice)
     implements Aggregation {
   private static final Duration JOB_END_WAIT = Duration.ofSeconds(10);
 
@@ -45,18 +47,30 @@ record Sync(SparkContext context, JavaRDD<byte[]> shards, StoredFloats frozen)
         var unused = lostTask.thenAccept(failed -> job.fail(failed.reason(), failed.exception()));
         job.onFailure(gate::close);
         try (gate) {
-          new Aggregator(gate.admit(claim.attainable()), assignment, journal).serve();
+          List<Link<Message>> links = gate.admit(claim.attainable());
+          boolean peers = choice.settle(links, assignment, journal);
+          new Aggregator(links, assignment, journal, peers).serve();
         } catch (IOException lost) {
           if (journal.isFinished()) {
             return List.of();
           }
           // The job knows better than a socket does why a worker has gone.
-          job.await(JOB_END_WAIT);
-          throw new SparkJob.Failure("a worker was lost: " + lost.getMessage(), lost);
+          String reason =
+              job.await(JOB_END_WAIT).stream()
+                  .filter(ending -> ending.how() == SyncWork.How.LOST_A_PEER)
+                  .map(SyncWork.Ending::text)
+                  .findFirst()
+                  .orElse("a worker was lost: " + lost.getMessage());
+          throw new SparkJob.Failure(reason, lost);
         }
         return places(job);
       }
     }
+  }
+
+  @Override
+  public String gradientExchange() {
+    return choice.last();
   }
 
   /** Under dynamic allocation, which allows no barrier stage, a copy has to stand by instead. */

@@ -7,6 +7,7 @@ import java.io.Serializable;
 import java.util.Iterator;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskKilledException;
 import org.slf4j.Logger;
@@ -26,14 +27,26 @@ record SyncWork(Assignment assignment, StoredFloats frozen, AggregatorAddress ti
   private static final Logger LOG = LoggerFactory.getLogger(SyncWork.class);
   private static final long STAND_BY_POLL_NANOS = 50_000_000;
 
+  enum How {
+    FINISHED,
+
+    /** The driver hung up, and knows why. */
+    DROPPED,
+
+    /** It does not fail the job, as the peer's own end may yet give a better reason. */
+    LOST_A_PEER,
+
+    TROUBLED
+  }
+
   /**
    * How a task ended. Trouble is a result, since Spark would retry a lone task that failed.
    *
    * @param text the trouble, or else where the worker trained; empty if the driver hung up on it
    */
-  record Ending(boolean troubled, String text) implements Serializable {
+  record Ending(How how, String text) implements Serializable {
     void requireNoTrouble() {
-      if (troubled) {
+      if (how == How.TROUBLED) {
         throw new SparkJob.Failure(text, null);
       }
     }
@@ -45,10 +58,14 @@ record SyncWork(Assignment assignment, StoredFloats frozen, AggregatorAddress ti
       standBy();
     }
     try (var uplink = new Uplink(ticket, index, assignment)) {
-      return new Ending(/* troubled= */ false, train(index, rows, uplink));
+      uplink.closeWhen(TaskContext.get()::isInterrupted);
+      uplink.start(ownHost());
+      return new Ending(How.FINISHED, train(index, rows, uplink));
     } catch (Uplink.Dropped e) {
       LOG.info("Worker {} stops: {}", index, e.getMessage());
-      return new Ending(/* troubled= */ false, "");
+      return e.isByPeer()
+          ? new Ending(How.LOST_A_PEER, "worker " + index + " lost a peer: " + e.getMessage())
+          : new Ending(How.DROPPED, "");
     } catch (RuntimeException | LinkageError e) {
       if (e instanceof TaskKilledException
           || ExecutorRuntime.isForUsers(e)
@@ -56,8 +73,16 @@ record SyncWork(Assignment assignment, StoredFloats frozen, AggregatorAddress ti
         throw e;
       }
       LOG.error("Worker {} failed", index, e);
-      return new Ending(/* troubled= */ true, "worker " + index + " failed: " + e);
+      return new Ending(How.TROUBLED, "worker " + index + " failed: " + e);
     }
+  }
+
+  /** Where this JVM's block manager listens. In local mode that is the driver's. */
+  private static Meeting.Host ownHost() {
+    SparkEnv env = SparkEnv.get();
+    String name = env.blockManager().blockManagerId().host();
+    boolean local = env.blockManager().blockManagerId().isDriver();
+    return new Meeting.Host(name, local ? env.conf().get("spark.driver.bindAddress", name) : name);
   }
 
   /** Ends only when Spark kills the task, as it does once the stage has ended. */
@@ -80,14 +105,14 @@ record SyncWork(Assignment assignment, StoredFloats frozen, AggregatorAddress ti
         long done = next + 1;
         uplink.askForSnapshot(index == 0 && cadence.isDue(done));
         worker.train(feed::load);
-        Link.Kind verdict =
+        Message verdict =
             assignment.validatesAfter(done)
                 ? uplink.validate(worker.validate(deck))
-                : Link.Kind.GO_ON;
-        if (uplink.isSnapshotAskedFor() || verdict != Link.Kind.GO_ON) {
+                : Message.GO_ON;
+        if (uplink.isSnapshotAskedFor() || verdict != Message.GO_ON) {
           cadence.take(() -> snapshot(worker, uplink, done));
         }
-        if (verdict == Link.Kind.STOP) {
+        if (verdict == Message.STOP) {
           break;
         }
       }

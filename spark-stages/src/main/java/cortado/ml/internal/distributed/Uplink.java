@@ -1,60 +1,71 @@
 package cortado.ml.internal.distributed;
 
-import static java.util.Objects.requireNonNull;
+import static cortado.runtime.collective.WireFormat.FLOAT32;
 
 import cortado.ml.internal.checkpoint.Times;
 import cortado.runtime.FloatSource;
 import cortado.runtime.Floats;
 import cortado.runtime.PagedFloats;
+import cortado.runtime.collective.BackgroundSum;
+import cortado.runtime.collective.Collective;
+import cortado.runtime.collective.Connection;
+import cortado.runtime.collective.Link;
+import cortado.runtime.collective.Transport;
+import cortado.runtime.collective.WireFormat;
 import cortado.runtime.plan.Exchange;
 import cortado.runtime.plan.Parameter;
 import cortado.runtime.plan.SparseRows;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.InetSocketAddress;
-import java.nio.channels.SocketChannel;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
+import java.nio.FloatBuffer;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
-import java.util.Queue;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 
 /**
- * A worker's side of the exchange. Gradient buckets leave on one thread and their sums arrive on
- * another, while the backward pass goes on. A lone worker's reports get no answer.
+ * A worker's side of a sync stage. Reports, snapshots and validation go to the driver, and
+ * gradients to a {@link Collective}: the worker's peers, or the driver too. A lone worker's reports
+ * get no answer.
  *
- * <p>Every wait ends when the driver hangs up, which it does as soon as the job fails.
+ * <p>Every wait, also for a peer, ends when the driver hangs up, as it does when the job fails.
  */
 final class Uplink implements Exchange, AutoCloseable {
   /** A report's last float is worker 0's wish for a snapshot, which the sum takes to all. */
   static final int REPORT_EXTRAS = 1;
 
-  private static final int CONNECT_MILLIS = 30_000;
+  private static final Duration DRIVER_CONNECT_TIME = Duration.ofSeconds(30);
+  private static final long MOST_PEER_CONNECT_MILLIS = 10_000;
 
-  /** The driver has hung up, because the fit has failed elsewhere or was cancelled. */
+  /** A connection has ended, mostly because the fit has failed elsewhere or was cancelled. */
   static final class Dropped extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    Dropped(Throwable cause) {
-      super("the connection to the driver was lost: " + cause.getMessage(), cause);
+    private final boolean byPeer;
+
+    private Dropped(IOException cause, boolean byPeer) {
+      super(cause.getMessage(), cause);
+      this.byPeer = byPeer;
+    }
+
+    /** Whether the driver was still there. */
+    boolean isByPeer() {
+      return byPeer;
     }
   }
 
-  private final Link link;
+  private final Transport transport;
+  private final Link<Message> driver;
   private final int worker;
   private final boolean shared;
-  private final Link.Kind gradientKind;
+  private final WireFormat format;
   private final List<Parameter> tables;
-  private final ExecutorService sender = thread("cortado-send");
-  private final ExecutorService receiver = thread("cortado-receive");
-  private final Queue<Future<?>> sums = new ArrayDeque<>();
+  private final Duration peerConnectTime;
+  private Collective collective;
+  private BackgroundSum buckets;
+  private boolean hasPeers;
+  private volatile boolean driverIsGone;
   private boolean snapshotAskedFor;
   private long waited;
 
@@ -62,50 +73,76 @@ final class Uplink implements Exchange, AutoCloseable {
     this.worker = worker;
     tables = assignment.task().blueprint().gradient().tables();
     shared = ticket.workers() > 1;
-    gradientKind = Link.Kind.gradient(assignment.teamwork().halvesGradients());
+    format = assignment.teamwork().gradientFormat();
+    // The workers have to give up on a meeting before the driver takes them for stalled.
+    long timeoutMillis = 1000L * assignment.teamwork().workerTimeoutSeconds();
+    peerConnectTime = Duration.ofMillis(Math.min(timeoutMillis / 2, MOST_PEER_CONNECT_MILLIS));
+    transport = new Transport(ticket.credentials(), worker, ticket.workers());
+    Connection connection;
     try {
-      link = connect(ticket, worker);
+      connection =
+          transport
+              .call(Transport.DRIVER, ticket.host(), ticket.port(), DRIVER_CONNECT_TIME)
+              .await();
     } catch (IOException e) {
+      transport.close();
       throw new UncheckedIOException(
           "it cannot reach the driver's aggregator at " + ticket + ": " + e.getMessage(), e);
     }
+    driver = new Link<>(connection, Message.class);
+    collective = new DriverCollective(driver, worker, ticket.workers(), format);
+    buckets = new BackgroundSum(collective);
+    connection.whenEnded(
+        reason -> {
+          driverIsGone = true;
+          transport.close();
+        });
   }
 
-  private static Link connect(AggregatorAddress ticket, int worker) throws IOException {
-    SocketChannel channel = SocketChannel.open();
-    try {
-      channel.socket().connect(new InetSocketAddress(ticket.host(), ticket.port()), CONNECT_MILLIS);
-      channel.write(ticket.greeting(worker));
-      return new Link(
-          channel, new Link.Buffers(), ticket.seal(worker, true), ticket.seal(worker, false));
-    } catch (IOException e) {
-      channel.close();
-      throw e;
-    }
+  /** Ends every wait soon after a condition comes to hold. */
+  void closeWhen(BooleanSupplier condition) {
+    transport.closeWhen(condition);
   }
 
-  /** Waits until all workers are there, and returns the state to start from, to be read at once. */
-  FloatSource firstState(int size) {
-    try {
-      link.receive(Link.Kind.START, 0);
-    } catch (IOException e) {
-      // The driver may know nothing of this call, and would go on waiting for it.
-      throw new UncheckedIOException(
-          "its connection to the driver's aggregator ended before the start: " + e.getMessage(), e);
-    }
-    return arrivingState(size);
+  /** As {@link Transport#bytesMoved}. */
+  long bytesMoved() {
+    return transport.bytesMoved();
   }
 
-  private FloatSource arrivingState(int size) {
-    return PagedFloats.of(
-        size,
-        count -> {
-          try {
-            return link.receiveState(count);
-          } catch (IOException e) {
-            throw new Dropped(e);
+  /** Waits until all workers are there, and meets them if the driver says so. */
+  void start(Meeting.Host host) {
+    talk(
+        () -> {
+          try (var meeting = new Meeting(transport, driver)) {
+            if (driver.peek() == Message.MEET) {
+              meeting.attend(host, peerConnectTime);
+            }
+            hasPeers = driver.receive(Message.START, 1)[0] != 0;
+            if (hasPeers) {
+              collective = meeting.peers(format);
+              buckets = new BackgroundSum(collective);
+            }
           }
         });
+    waited = 0;
+  }
+
+  /** Returns the state to start from, to be read at once. */
+  FloatSource firstState(int size) {
+    return PagedFloats.of(
+        size, count -> ask(() -> hasPeers ? gatherPage(count) : States.receive(driver, count)));
+  }
+
+  private float[] gatherPage(int count) throws IOException {
+    int from = Collective.sliceStart(count, worker, collective.size());
+    int to = Collective.sliceStart(count, worker + 1, collective.size());
+    return joined(collective.gather(States.receive(driver, to - from)));
+  }
+
+  private static float[] joined(List<float[]> parts) {
+    FloatBuffer all = FloatBuffer.allocate(parts.stream().mapToInt(part -> part.length).sum());
+    parts.forEach(all::put);
+    return all.array();
   }
 
   @Override
@@ -123,12 +160,19 @@ final class Uplink implements Exchange, AutoCloseable {
   }
 
   @Override
+  public Gathered gather(float[] own) {
+    List<float[]> parts = shared ? ask(() -> collective.gather(own)) : List.of(own);
+    return new Gathered(
+        joined(parts), parts.subList(0, worker).stream().mapToInt(part -> part.length).sum());
+  }
+
+  @Override
   public void sumReport(float[] report) {
     float[] message = Arrays.copyOf(report, report.length + REPORT_EXTRAS);
     message[report.length] = snapshotAskedFor ? 1 : 0;
-    talk(() -> link.send(Link.Kind.REPORT, message, 0, message.length));
+    talk(() -> driver.send(Message.REPORT, FLOAT32, message, 0, message.length));
     if (shared) {
-      talk(() -> link.receive(Link.Kind.REPORT, message, 0, message.length, false));
+      talk(() -> driver.receive(Message.REPORT, FLOAT32, message, 0, message.length));
       System.arraycopy(message, 0, report, 0, report.length);
       snapshotAskedFor = message[report.length] != 0;
     }
@@ -136,73 +180,52 @@ final class Uplink implements Exchange, AutoCloseable {
 
   @Override
   public void offerGradient(float[] gradient, int from, int to) {
-    Future<?> sent =
-        sender.submit(
-            () -> {
-              link.send(gradientKind, gradient, from, to);
-              return null;
-            });
-    sums.add(
-        receiver.submit(
-            () -> {
-              sent.get();
-              link.receive(gradientKind, gradient, from, to, false);
-              return null;
-            }));
+    buckets.offer(gradient, from, to);
   }
 
   @Override
   public void awaitGradient() {
-    talk(
-        () -> {
-          while (!sums.isEmpty()) {
-            sums.remove().get();
-          }
-        });
+    talk(buckets::await);
   }
 
   @Override
   public List<SparseRows> sumRows(List<SparseRows> gradients) {
-    if (!shared) {
-      return gradients;
-    }
-    List<SparseRows> total = new ArrayList<>();
-    talk(
-        () -> {
-          link.send(gradientKind, gradients);
-          total.addAll(link.receive(gradientKind, tables));
-        });
-    return total;
+    return shared ? ask(() -> collective.sumRows(tables, gradients)) : gradients;
   }
 
   /**
    * Takes part in a snapshot. If the state had drifted, it returns worker 0's, to be read at once.
    */
   Optional<FloatSource> snapshot(FloatSource state, long done, Times spent) {
-    var adopts = new AtomicBoolean();
-    talk(
-        () -> {
-          long checksum = shared ? Floats.checksum(state) : 0;
-          link.send(Link.Kind.SNAPSHOT, done, checksum, spent.feed(), spent.compute());
-          if (worker == 0) {
-            link.sendState(state);
-          }
-          adopts.set(link.peek() == Link.Kind.ADOPT);
-          link.receive(adopts.get() ? Link.Kind.ADOPT : Link.Kind.GO_ON, 0);
-        });
-    return adopts.get() ? Optional.of(arrivingState(state.size())) : Optional.empty();
+    Message answer =
+        ask(
+            () -> {
+              long checksum = shared ? Floats.checksum(state) : 0;
+              driver.send(Message.SNAPSHOT, done, checksum, spent.feed(), spent.compute());
+              if (worker == 0) {
+                States.send(driver, state);
+              }
+              return answer();
+            });
+    return answer == Message.ADOPT
+        ? Optional.of(
+            PagedFloats.of(state.size(), count -> ask(() -> States.receive(driver, count))))
+        : Optional.empty();
   }
 
   /** Sends the validation sums, and returns the driver's answer: GO_ON, SNAPSHOT or STOP. */
-  Link.Kind validate(double[] sums) {
-    var answer = new AtomicReference<>(Link.Kind.GO_ON);
-    talk(
+  Message validate(double[] sums) {
+    return ask(
         () -> {
-          link.send(Link.Kind.VALIDATION, sums);
-          answer.set(link.peek());
-          link.receive(link.peek(), 0);
+          driver.send(Message.VALIDATION, sums);
+          return answer();
         });
-    return requireNonNull(answer.get());
+  }
+
+  private Message answer() throws IOException {
+    Message answer = driver.peek();
+    driver.receive(answer, 0);
+    return answer;
   }
 
   /** Returns the nanoseconds that the worker has spent in this class since the last call. */
@@ -213,36 +236,35 @@ final class Uplink implements Exchange, AutoCloseable {
   }
 
   private void talk(Conversation conversation) {
-    long start = System.nanoTime();
-    try {
-      conversation.run();
-    } catch (IOException | ExecutionException e) {
-      throw new Dropped(e);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new Dropped(e);
-    }
-    waited += System.nanoTime() - start;
+    ask(
+        () -> {
+          conversation.run();
+          return true;
+        });
   }
 
-  /** The thread starts with its first job, so a lone worker has none. */
-  private static ExecutorService thread(String name) {
-    return Executors.newSingleThreadExecutor(
-        work -> {
-          var thread = new Thread(work, name);
-          thread.setDaemon(true);
-          return thread;
-        });
+  private <T> T ask(Question<T> question) {
+    long start = System.nanoTime();
+    try {
+      return question.ask();
+    } catch (IOException e) {
+      throw new Dropped(e, hasPeers && !driverIsGone);
+    } finally {
+      waited += System.nanoTime() - start;
+    }
   }
 
   @Override
   public void close() {
-    sender.shutdownNow();
-    receiver.shutdownNow();
-    link.close();
+    buckets.close();
+    transport.close();
   }
 
   private interface Conversation {
-    void run() throws IOException, ExecutionException, InterruptedException;
+    void run() throws IOException;
+  }
+
+  private interface Question<T> {
+    T ask() throws IOException;
   }
 }

@@ -228,6 +228,7 @@ public final class Setup {
         stage.getDevice(),
         stage.getAggregation(),
         stage.getLocalSteps(),
+        stage.getGradientExchange(),
         stage.getGradientPrecision(),
         stage.getCheckpointDir(),
         stage.getSnapshotSeconds(),

@@ -1,0 +1,79 @@
+package cortado.runtime.collective;
+
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+
+/**
+ * Sums a gradient's buckets on a thread of its own, while the backward pass goes on. With many
+ * workers it joins neighbouring buckets, whose slices would be too small.
+ */
+public final class BackgroundSum implements AutoCloseable {
+  private final Collective collective;
+  private final Queue<Future<?>> sums = new ArrayDeque<>();
+
+  /** Its thread starts with the first bucket. */
+  private final ExecutorService thread =
+      Executors.newSingleThreadExecutor(
+          work -> {
+            var summing = new Thread(work, "cortado-sum");
+            summing.setDaemon(true);
+            return summing;
+          });
+
+  /** The values that were offered but are not under way. They follow the next bucket. */
+  private int held;
+
+  /** Only its own thread knows whether an earlier sum has failed, and left the streams astray. */
+  private boolean broken;
+
+  public BackgroundSum(Collective collective) {
+    this.collective = collective;
+  }
+
+  /** Each bucket has to end where the one before began, and the last has to begin at 0. */
+  public void offer(float[] gradient, int from, int to) {
+    held += to - from;
+    if (from == 0 || held >= collective.leastWorthSumming()) {
+      int end = from + held;
+      held = 0;
+      sums.add(
+          thread.submit(
+              () -> {
+                if (!broken) {
+                  broken = true;
+                  collective.sum(gradient, from, end);
+                  broken = false;
+                }
+                return null;
+              }));
+    }
+  }
+
+  /** Waits until every bucket holds its sum. */
+  public void await() throws IOException {
+    try {
+      while (!sums.isEmpty()) {
+        sums.remove().get();
+      }
+    } catch (ExecutionException e) {
+      if (e.getCause() instanceof IOException lost) {
+        throw lost;
+      }
+      throw new IllegalStateException("a bucket could not be summed: " + e.getCause(), e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new InterruptedIOException("the wait for a sum was interrupted");
+    }
+  }
+
+  @Override
+  public void close() {
+    thread.shutdownNow();
+  }
+}
