@@ -11,6 +11,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.Params;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
@@ -19,17 +21,18 @@ import org.apache.spark.sql.types.StructType;
 
 /** Fine-tunes a base model on Banking77 with no settings. The script beside it gives the usage. */
 public final class Banking77 {
+  private static final String MODEL = "sentence-transformers/all-MiniLM-L6-v2";
+
   private Banking77() {}
 
   public static void main(String[] args) throws IOException {
-    String model = args.length > 2 ? args[2] : "sentence-transformers/all-MiniLM-L6-v2";
+    List<String> settings = List.of(args).subList(2, args.length);
     try (SparkSession spark =
         SparkSession.builder().master("local[*]").config("spark.ui.enabled", false).getOrCreate()) {
       Dataset<Row> train = read(spark, args[1] + "/banking77-train.csv");
       Dataset<Row> test = read(spark, args[1] + "/banking77-test.csv");
       var classifier =
-          new NeuralNetClassifier()
-              .setBaseModel(model)
+          with(settings, new NeuralNetClassifier().setBaseModel(MODEL))
               .setFeaturesCol("text")
               .setLabelCol("category")
               .setProgressListener(Banking77::show);
@@ -37,10 +40,20 @@ public final class Banking77 {
         case "full" -> classify(classifier, train, test);
         case "lora" -> classify(classifier.setLoraRank(8), train, test);
         case "frozen" -> classify(classifier.setFreezeBase(true), train, test);
-        case "pairs" -> embed(new NeuralNetEmbedder().setBaseModel(model), train, test);
+        case "pairs" -> embed(with(settings, new NeuralNetEmbedder().setBaseModel(MODEL)), train, test);
         default -> throw new IllegalArgumentException("expected full, lora, frozen or pairs");
       }
     }
+  }
+
+  /** Sets each NAME=VALUE. */
+  private static <S extends Params> S with(List<String> settings, S stage) {
+    for (String setting : settings) {
+      String[] parts = setting.split("=", 2);
+      Param<Object> param = stage.getParam(parts[0]);
+      stage.set(param, param.getClass() == Param.class ? parts[1] : param.jsonDecode(parts[1]));
+    }
+    return stage;
   }
 
   private static Dataset<Row> read(SparkSession spark, String file) {
@@ -52,7 +65,9 @@ public final class Banking77 {
 
   private static void classify(
       NeuralNetClassifier estimator, Dataset<Row> train, Dataset<Row> test) {
+    long start = System.nanoTime();
     NeuralNetClassificationModel model = estimator.fit(train);
+    System.out.printf("the fit took %.0f s%n", (System.nanoTime() - start) / 1e9);
     describe(model);
     System.out.printf("test accuracy %.4f%n", model.evaluate(test).metrics().get("accuracy"));
   }

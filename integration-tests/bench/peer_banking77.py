@@ -12,11 +12,12 @@ from pathlib import Path
 import torch
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.losses import MultipleNegativesRankingLoss
+from sentence_transformers.util import batch_to_device
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_linear_schedule_with_warmup
 
 Example = tuple[str, str]
-# A batch's gradient is added up from parts of similar length. That changes no result, and spares most padding.
-PART = 11
+# On a CPU, a batch's gradient is added up from parts of similar length. That changes no result, and spares padding.
+PART = {"cpu": 11, "cuda": 1024}
 
 
 def read(path: Path) -> list[Example]:
@@ -54,22 +55,23 @@ def epochs(
 def classify(train: list[Example], test: list[Example], args: argparse.Namespace) -> None:
     classes = sorted({intent for _, intent in train})
     tokenizer = AutoTokenizer.from_pretrained(args.model)
-    model = AutoModelForSequenceClassification.from_pretrained(args.model, num_labels=len(classes))
+    model = AutoModelForSequenceClassification.from_pretrained(args.model, num_labels=len(classes)).to(args.device)
 
     def parts(rows: list[Example], size: int) -> Iterator[tuple[torch.Tensor, int]]:
         """Yields each part's summed loss and its hits."""
         rows = sorted(rows, key=lambda row: len(row[0]))
         for start in range(0, len(rows), size):
             texts, intents = zip(*rows[start : start + size], strict=True)
-            logits = model(**tokenizer(list(texts), padding=True, truncation=True, return_tensors="pt")).logits
-            labels = torch.tensor([classes.index(intent) for intent in intents])
+            tokens = tokenizer(list(texts), padding=True, truncation=True, return_tensors="pt")
+            logits = model(**tokens.to(args.device)).logits
+            labels = torch.tensor([classes.index(intent) for intent in intents], device=args.device)
             yield (
                 torch.nn.functional.cross_entropy(logits, labels, reduction="sum"),
                 int((logits.argmax(1) == labels).sum()),
             )
 
     def backward(batch: list[Example]) -> None:
-        (sum(loss for loss, _ in parts(batch, PART)) / len(batch)).backward()
+        (sum(loss for loss, _ in parts(batch, PART[args.device])) / len(batch)).backward()
 
     def measure(rows: list[Example]) -> tuple[float, float]:
         with torch.no_grad():
@@ -89,7 +91,7 @@ def classify(train: list[Example], test: list[Example], args: argparse.Namespace
 
 
 def embed(train: list[Example], test: list[Example], args: argparse.Namespace) -> None:
-    model = SentenceTransformer(args.model, device="cpu")
+    model = SentenceTransformer(args.model, device=args.device)
     loss = MultipleNegativesRankingLoss(model)
     intents: dict[str, list[str]] = defaultdict(list)
     for text, intent in train:
@@ -101,10 +103,9 @@ def embed(train: list[Example], test: list[Example], args: argparse.Namespace) -
     def backward(batch: list[Example]) -> None:
         texts = [text for pair in batch for text in pair]
         order = sorted(range(len(texts)), key=lambda i: len(texts[i]))
-        parts = [
-            model(model.tokenize([texts[i] for i in order[start : start + PART]]))["sentence_embedding"]
-            for start in range(0, len(order), PART)
-        ]
+        size = PART[args.device]
+        tokens = [model.tokenize([texts[i] for i in order[at : at + size]]) for at in range(0, len(order), size)]
+        parts = [model(batch_to_device(part, model.device))["sentence_embedding"] for part in tokens]
         embeddings = torch.cat(parts)[torch.tensor(order).argsort()]
         loss.compute_loss_from_embeddings([embeddings[0::2], embeddings[1::2]], None).backward()
 
@@ -127,9 +128,11 @@ def main() -> None:
     parser.add_argument("--rate", type=float, required=True)
     for flag in ("--batch", "--epochs", "--warmup"):
         parser.add_argument(flag, type=int, required=True)
+    parser.add_argument("--device", choices=list(PART), default="cpu")
+    parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    random.seed(0)
-    torch.manual_seed(0)
+    random.seed(args.seed)
+    torch.manual_seed(args.seed)
     train, test = (read(args.folder / f"banking77-{part}.csv") for part in ("train", "test"))
     (classify if args.task == "full" else embed)(train, test, args)
     print(f"{time.process_time():.0f} CPU seconds")
