@@ -40,7 +40,8 @@ public final class Banking77 {
         case "full" -> classify(classifier, train, test);
         case "lora" -> classify(classifier.setLoraRank(8), train, test);
         case "frozen" -> classify(classifier.setFreezeBase(true), train, test);
-        case "pairs" -> embed(with(settings, new NeuralNetEmbedder().setBaseModel(MODEL)), train, test);
+        case "pairs" ->
+            embed(with(settings, new NeuralNetEmbedder().setBaseModel(MODEL)), train, test);
         default -> throw new IllegalArgumentException("expected full, lora, frozen or pairs");
       }
     }

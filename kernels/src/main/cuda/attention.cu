@@ -1,26 +1,8 @@
-// Attention within packed rows. A block makes the scores of one square of tokens at a time and
-// never stores them. No square reaches beyond its row, and padding is left as it is.
-#include "functions.cuh"
-#include "packing.cuh"
+// Attention within packed rows, for any size of head and any GPU. A block makes the scores of one
+// square of tokens at a time and never stores them. No square reaches beyond its row, and padding
+// is left as it is.
+#include "heads.cuh"
 #include "squares.cuh"
-
-struct Heads {
-  Packing packing;
-  unsigned count, size, causal;
-  unsigned squares;  // So many blocks share a row's tokens.
-  unsigned longest;
-  int salt;
-  int span;  // The columns of the bias, if there is one.
-
-  // Returns the place of a pair's bias among a head's.
-  __device__ unsigned column(unsigned query, unsigned key) const {
-    return max(0, min(span / 2 + (int)key - (int)query, span - 1));
-  }
-
-  __device__ float biasOf(const float* bias, unsigned head, unsigned query, unsigned key) const {
-    return bias ? bias[head * span + column(query, key)] : 0;
-  }
-};
 
 // The distances between the tokens of attentionProduct's matrices.
 struct TokenStrides {
@@ -32,11 +14,11 @@ struct TokenStrides {
 template <class Body>
 __device__ void forEachSquare(const Heads& heads, const int* offsets, unsigned parts, Body body) {
   const unsigned perSquare = heads.count * parts;
-  const unsigned long long tasks = 1ull * heads.packing.rows * heads.squares * perSquare;
+  const unsigned long long tasks = 1ull * heads.packing.rows * heads.tiles * perSquare;
   for (unsigned long long task = blockIdx.x; task < tasks; task += gridDim.x) {
-    const unsigned row = task / perSquare / heads.squares, square = task / perSquare % heads.squares;
+    const unsigned row = task / perSquare / heads.tiles, square = task / perSquare % heads.tiles;
     const unsigned start = heads.packing.start(offsets, row), end = heads.packing.end(offsets, row);
-    for (unsigned first = start + square * SQUARE; first < end; first += heads.squares * SQUARE) {
+    for (unsigned first = start + square * SQUARE; first < end; first += heads.tiles * SQUARE) {
       body(task % perSquare / parts, task % parts, first, start, end);
     }
   }
@@ -109,6 +91,7 @@ KERNEL attentionProduct(const Heads heads, const float scale, const float dropou
                         const float* const bias, const float* const drawKey,
                         const float* const dots, float* const result, float* const biasTerms) {
   __shared__ float w[SQUARE][SQUARE + 1];
+  const Draws draws(drawKey, heads.salt);
   const unsigned width = heads.count * heads.size, parts = (heads.size + SQUARE - 1) / SQUARE;
   forEachSquare(heads, offsets, parts, [&](unsigned head, unsigned part, unsigned first, unsigned start, unsigned end) {
     const unsigned left = head * heads.size + part * SQUARE, columns = heads.size - part * SQUARE;
@@ -130,12 +113,7 @@ KERNEL attentionProduct(const Heads heads, const float scale, const float dropou
         float weight = 0;
         if (query < end && key < (heads.causal ? query + 1 : end)) {
           const unsigned place = query * heads.count + head;
-          float kept = 1;
-          if (drawKey) {
-            const unsigned index = (place * heads.longest + key - start) & 0x7FFFFFFF;
-            const float draw = uniform(__float2int_rz(drawKey[0]), __float2int_rz(drawKey[1]), heads.salt, index);
-            kept = draw > dropout ? 1 / (1 - dropout) : 0;
-          }
+          const float kept = drawKey ? heads.kept(draws, dropout, place, key - start) : 1;
           weight = expf(scale * scores.of[n] + heads.biasOf(bias, head, query, key) - logSums[place]);
           weight *= c ? scale * (kept * slopes.of[n] - dots[place]) : kept;
         }

@@ -13,19 +13,18 @@ struct SumPair {
   }
 };
 
-// Sums g and g (x - centre), where g is dy or, without that, x - centre. partials is
-// [parts, 2, channels].
+// Sums g and g (x - centre), where g is dy or, without that, x - centre. The centre is the mean or,
+// without that, the channel's first value. partials is [parts, 2, channels].
 template <int N>
-__device__ inline void sumChannels(const Teams& teams, const Channels& channels, const float* x,
-                                   const float* centres, unsigned centreStride, const float* dy,
-                                   float* partials) {
+__device__ inline void sumChannels(const Teams& teams, const Channels& channels, const Real* x,
+                                   const float* mean, const Real* dy, float* partials) {
   for (Team team(teams); team.next();) {
     const unsigned c = team.result * N;
-    const Pack<N> centre = Pack<N>::at(centres + c * centreStride);
+    const Pack<N> centre = mean ? Pack<N>::at(mean + c) : Pack<N>::at(x, c * channels.inner);
     SumPair<Pack<N>> total = {};
     FOR_EACH_TERM(position, team) {
       const unsigned at = N > 1 ? position * channels.count + c : channels.at(position, c);
-      const Pack<N> values = Pack<N>::at(x + at), given = dy ? Pack<N>::at(dy + at) : values;
+      const Pack<N> values = Pack<N>::at(x, at), given = dy ? Pack<N>::at(dy, at) : values;
       for (int i = 0; i < N; i++) {
         const float distance = values.of[i] - centre.of[i], g = dy ? given.of[i] : distance;
         total.first.of[i] += g;
@@ -52,19 +51,19 @@ __device__ inline SumPair<double> addParts(const Team& team, unsigned channels, 
 
 // Measures from each channel's first value, so that a large mean cannot cancel.
 KERNEL batchNormSums(const Teams teams, const Channels channels, const unsigned packed,
-                     const float* const x, float* const partials) {
-  packed ? sumChannels<4>(teams, channels, x, x, 1, nullptr, partials)
-         : sumChannels<1>(teams, channels, x, x, channels.inner, nullptr, partials);
+                     const Real* const x, float* const partials) {
+  packed ? sumChannels<4>(teams, channels, x, nullptr, nullptr, partials)
+         : sumChannels<1>(teams, channels, x, nullptr, nullptr, partials);
 }
 
 // factors is [3, channels]: y = (x - first) second + third.
 KERNEL batchNormStatistics(const Teams teams, const Channels channels, const float epsilon,
-                           const float* const x, const float* const partials,
+                           const Real* const x, const float* const partials,
                            const float* const scale, const float* const shift, float* const mean,
                            float* const variance, float* const factors) {
   for (Team team(teams); team.next();) {
     const unsigned c = team.result;
-    const float origin = x[c * channels.inner], gain = scale[c], offset = shift[c];
+    const float origin = valueAt(x, c * channels.inner), gain = scale[c], offset = shift[c];
     const SumPair<double> total = addParts(team, channels.count, partials);
     if (team.leads()) {
       const double distance = total.first / channels.positions;
@@ -81,35 +80,35 @@ KERNEL batchNormStatistics(const Teams teams, const Channels channels, const flo
 // y = (x - first) second + third + dy fourth, by the rows of factors; dy may be null.
 template <int N>
 __device__ inline void combine(const Channels& channels, const float* __restrict__ factors,
-                               const float* __restrict__ x, const float* __restrict__ dy,
-                               const Finish& finish, float* __restrict__ y) {
+                               const Real* __restrict__ x, const Real* __restrict__ dy,
+                               const Finish& finish, Real* __restrict__ y) {
   FOR_EACH(i, channels.elements() / N) {
     const float* const own = factors + (N > 1 ? i * N % channels.count : channels.channelOf(i));
     const auto row = [&](int r) { return Pack<N>::at(own + r * channels.count); };
-    const Pack<N> centre = row(0), slope = row(1), values = Pack<N>::at(x + i * N);
+    const Pack<N> centre = row(0), slope = row(1), values = Pack<N>::at(x, i * N);
     Pack<N> result = row(2);
     for (int j = 0; j < N; j++) result.of[j] += (values.of[j] - centre.of[j]) * slope.of[j];
     if (dy) {
-      const Pack<N> g = Pack<N>::at(dy + i * N), gain = row(3);
+      const Pack<N> g = Pack<N>::at(dy, i * N), gain = row(3);
       for (int j = 0; j < N; j++) result.of[j] += g.of[j] * gain.of[j];
     }
-    finish(result, i * N).store(y + i * N);
+    finish(result, i * N).store(y, i * N);
   }
 }
 
 KERNEL batchNorm(const Channels channels, const unsigned packed, const float* const factors,
-                 const float* const x, const float* const addend, const unsigned rectifies,
-                 const float* const gate, float* const y) {
+                 const Real* const x, const Real* const addend, const unsigned rectifies,
+                 const Real* const gate, Real* const y) {
   const Finish finish = {addend, rectifies, gate};
   packed ? combine<4>(channels, factors, x, nullptr, finish, y)
          : combine<1>(channels, factors, x, nullptr, finish, y);
 }
 
 KERNEL batchNormGradientSums(const Teams teams, const Channels channels, const unsigned packed,
-                             const float* const x, const float* const mean, const float* const dy,
+                             const Real* const x, const float* const mean, const Real* const dy,
                              float* const partials) {
-  packed ? sumChannels<4>(teams, channels, x, mean, 1, dy, partials)
-         : sumChannels<1>(teams, channels, x, mean, 1, dy, partials);
+  packed ? sumChannels<4>(teams, channels, x, mean, dy, partials)
+         : sumChannels<1>(teams, channels, x, mean, dy, partials);
 }
 
 // With v = variance + epsilon,
@@ -135,7 +134,7 @@ KERNEL batchNormGradientFactors(const Teams teams, const Channels channels, cons
 }
 
 KERNEL batchNormGradient(const Channels channels, const unsigned packed, const float* const factors,
-                         const float* const x, const float* const dy, float* const dx) {
+                         const Real* const x, const Real* const dy, Real* const dx) {
   packed ? combine<4>(channels, factors, x, dy, {}, dx) : combine<1>(channels, factors, x, dy, {}, dx);
 }
 

@@ -161,17 +161,3 @@ template <class T>
 __device__ inline bool holds(Comparison relation, T a, T b) {
   return relation == Comparison::EQUAL ? a == b : relation == Comparison::LESS ? a < b : a <= b;
 }
-
-__device__ inline unsigned long long mix(unsigned long long z) {
-  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ull;
-  z = (z ^ (z >> 27)) * 0x94D049BB133111EBull;
-  return z ^ (z >> 31);
-}
-
-// SplitMix64's finaliser over the key, salt and index; the top 23 bits give the value. The ints
-// widen with their sign, as Java's do.
-__device__ inline float uniform(int key0, int key1, int salt, unsigned index) {
-  const unsigned long long stream = mix(mix((unsigned long long)key0 << 24 | key1) + salt);
-  const unsigned long long bits = mix(stream + index * 0x9E3779B97F4A7C15ull);
-  return ((int)(bits >> 41) + 0.5f) * 0x1p-23f;
-}

@@ -4,8 +4,9 @@
 // Every launch has this many threads in a block; see Launch.java.
 constexpr unsigned BLOCK = 256;
 
-// The bound keeps the registers of even the largest tile low enough for two blocks at once.
-#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK, 2)
+// The bound keeps the registers of even the largest tile low enough for so many blocks at once.
+#define RESIDENT_BLOCKS 2
+#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS)
 
 // Deals the indices below count to the threads of a grid of any size. A count and a grid are both
 // below 2^31, so the unsigned index cannot wrap.

@@ -4,18 +4,28 @@
 #include "types.cuh"
 
 // results walks y and each result's first term. With several parts, y is [parts, results] instead.
-KERNEL sumTerms(const Teams teams, const Walk results, const Walk terms, const float* const x,
+KERNEL sumTerms(const Teams teams, const Walk results, const Walk terms, const Real* const x,
                 float* const y) {
   for (Team team(teams); team.next();) {
     const Offsets at = results.at(team.result);
     double total = 0;
     if (terms.rank == 1) {
-      FOR_EACH_TERM(i, team) total += x[at.of[1] + i * terms.axes[0].strides.of[0]];
+      FOR_EACH_TERM(i, team) total += valueAt(x, at.of[1] + i * terms.axes[0].strides.of[0]);
     } else {
-      FOR_EACH_TERM(i, team) total += x[at.of[1] + terms.at(i).of[0]];
+      FOR_EACH_TERM(i, team) total += valueAt(x, at.of[1] + terms.at(i).of[0]);
     }
     total = team.sum(total);
     if (team.leads()) y[teams.parts == 1 ? at.of[0] : team.task] = total;
+  }
+}
+
+// Sums a row-major matrix's columns, eight at a time, as for a bias. y is [parts, columns].
+KERNEL sumColumns(const Teams teams, const Real* const x, float* const y) {
+  for (Team team(teams); team.next();) {
+    Pack<8> total = {};
+    FOR_EACH_TERM(row, team) total = total + Pack<8>::at(x, (row * teams.results + team.result) * 8);
+    total = team.sum(total);
+    if (team.leads()) total.store(y + team.task * 8);
   }
 }
 

@@ -50,12 +50,32 @@ KERNEL addRows(const unsigned xRows, const unsigned yRows, const unsigned width,
                const int* const indices, float* const y) {
   FOR_EACH(i, owners * width) {
     const unsigned owner = i / width, column = i % width;
-    for (unsigned row = 0; row < xRows; row++) {
-      const unsigned target = rowIndex(indexType, indices, row, yRows, nullptr);
-      if (target != NO_INDEX && (target & (owners - 1)) == owner) {
-        y[target * width + column] += x[row * width + column];
+    // The latest row's sum stays in a register, and the loads for several rows travel together.
+    constexpr unsigned AHEAD = 16;
+    unsigned held = NO_INDEX;
+    float sum = 0;
+    for (unsigned first = 0; first < xRows; first += AHEAD) {
+      unsigned targets[AHEAD];
+      float terms[AHEAD];
+#pragma unroll
+      for (unsigned n = 0; n < AHEAD; n++) {
+        const unsigned target = rowIndex(indexType, indices, min(first + n, xRows - 1), yRows, nullptr);
+        targets[n] = first + n < xRows && (target & (owners - 1)) == owner ? target : NO_INDEX;
+      }
+#pragma unroll
+      for (unsigned n = 0; n < AHEAD; n++) terms[n] = targets[n] == NO_INDEX ? 0 : x[(first + n) * width + column];
+#pragma unroll
+      for (unsigned n = 0; n < AHEAD; n++) {
+        if (targets[n] == NO_INDEX) continue;
+        if (targets[n] != held) {
+          if (held != NO_INDEX) y[held * width + column] = sum;
+          held = targets[n];
+          sum = y[held * width + column];
+        }
+        sum += terms[n];
       }
     }
+    if (held != NO_INDEX) y[held * width + column] = sum;
   }
 }
 

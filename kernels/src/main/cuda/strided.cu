@@ -1,32 +1,38 @@
 // The general operations, over tensors with any strides.
+#include "draws.cuh"
 #include "functions.cuh"
 #include "grid.cuh"
+#include "packs.cuh"
 #include "shapes.cuh"
 #include "types.cuh"
 
-// y = f(a, b). Tensors that are dense, alike and aligned move sixteen bytes at a time.
+// y = f(a, b). Tensors that are alike and aligned along the fastest axis move four values at a time.
 template <class F>
-__device__ inline void elementwise(const Walk& walk, float* y, const float* a, const float* b, F f) {
+__device__ inline void elementwise(const Walk& walk, Real* y, const Real* a, const Real* b, F f) {
   const Offsets& step = walk.axes[0].strides;
-  const bool dense = walk.rank == 1 && step.of[0] == 1 && step.of[1] == 1 && step.of[2] == 1;
-  const bool aligned = ((size_t)y | (size_t)a | (size_t)b) % sizeof(float4) == 0;
-  const unsigned quads = dense && aligned ? walk.count / 4 : 0;
+  bool packed = step.of[0] == 1 && step.of[1] == 1 && step.of[2] == 1 &&
+                ((size_t)y | (size_t)a | (size_t)b) % sizeof(Pack<4>) <= 1;
+  for (unsigned axis = 1; axis < walk.rank; axis++) {
+    const Offsets& next = walk.axes[axis].strides;
+    packed &= (walk.axes[0].extent | next.of[0] | next.of[1] | next.of[2]) % 4 == 0;
+  }
+  const unsigned quads = packed ? walk.count / 4 : 0;
   FOR_EACH(i, quads) {
-    const float4 p = reinterpret_cast<const float4*>(a)[i];
-    const float4 q = reinterpret_cast<const float4*>(b)[i];
-    reinterpret_cast<float4*>(y)[i] = float4{f(p.x, q.x), f(p.y, q.y), f(p.z, q.z), f(p.w, q.w)};
+    const Offsets at = walk.rank == 1 ? Offsets{4 * i, 4 * i, 4 * i} : walk.at(4 * i);
+    const Pack<4> p = Pack<4>::at(a, at.of[1]), q = Pack<4>::at(b, at.of[2]);
+    Pack<4>{f(p.of[0], q.of[0]), f(p.of[1], q.of[1]), f(p.of[2], q.of[2]), f(p.of[3], q.of[3])}.store(y, at.of[0]);
   }
   FOR_EACH(i, walk.count - 4 * quads) {
     const Offsets at = walk.at(4 * quads + i);
-    y[at.of[0]] = f(a[at.of[1]], b[at.of[2]]);
+    Pack<1>{f(valueAt(a, at.of[1]), valueAt(b, at.of[2]))}.store(y, at.of[0]);
   }
 }
 
-KERNEL fill(const Walk walk, const float value, float* const y) {
+KERNEL fill(const Walk walk, const float value, Real* const y) {
   elementwise(walk, y, y, y, [=](float, float) { return value; });
 }
 
-KERNEL copy(const Walk walk, const float* const x, float* const y) {
+KERNEL copy(const Walk walk, const Real* const x, Real* const y) {
   elementwise(walk, y, x, x, [](float value, float) { return value; });
 }
 
@@ -41,18 +47,18 @@ KERNEL cast(const Walk walk, const Type from, const Type to, const void* const x
   }
 }
 
-KERNEL unary(const Walk walk, const Unary kind, const float a, const float b, const float* const x,
-             float* const y) {
+KERNEL unary(const Walk walk, const Unary kind, const float a, const float b, const Real* const x,
+             Real* const y) {
   elementwise(walk, y, x, x, [=](float value, float) { return apply(kind, a, b, value); });
 }
 
 KERNEL unaryGradient(const Walk walk, const Unary kind, const float a, const float b,
-                     const float* const saved, const float* const dy, float* const dx) {
+                     const Real* const saved, const Real* const dy, Real* const dx) {
   elementwise(walk, dx, saved, dy, [=](float s, float g) { return g * derivative(kind, a, b, s); });
 }
 
-KERNEL binary(const Walk walk, const Binary kind, const float* const a, const float* const b,
-              float* const y) {
+KERNEL binary(const Walk walk, const Binary kind, const Real* const a, const Real* const b,
+              Real* const y) {
   elementwise(walk, y, a, b, [=](float p, float q) { return apply(kind, p, q); });
 }
 
@@ -69,8 +75,7 @@ KERNEL compare(const Walk walk, const Comparison relation, const Type type, cons
   FOR_EACH(i, walk.count) {
     const Offsets at = walk.at(i);
     const int p = load(type, a, at.of[1]), q = load(type, b, at.of[2]);
-    y[at.of[0]] = type == Type::FLOAT32 ? holds(relation, __uint_as_float(p), __uint_as_float(q))
-                                        : holds(relation, p, q);
+    y[at.of[0]] = isReal(type) ? holds(relation, __uint_as_float(p), __uint_as_float(q)) : holds(relation, p, q);
   }
 }
 
@@ -87,8 +92,9 @@ KERNEL where(const Walk values, const Walk conditions, const Type type,
 
 // The walk's second tensor stands for the row-major index.
 KERNEL randomUniform(const Walk walk, const int salt, const float* const key, float* const y) {
+  const Draws draws(key, salt);
   FOR_EACH(i, walk.count) {
     const Offsets at = walk.at(i);
-    y[at.of[0]] = uniform(__float2int_rz(key[0]), __float2int_rz(key[1]), salt, at.of[1]);
+    y[at.of[0]] = draws.uniform(at.of[1]);
   }
 }

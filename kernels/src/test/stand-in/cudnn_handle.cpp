@@ -3,6 +3,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "bfloat16.h"
 #include "cudnn_call.h"
 
 using namespace stand_in;
@@ -132,7 +133,8 @@ void Output::store(const Values& results) const {
   char* bytes = bytesOf(*this);
   for (size_t i = 0; i < count; i++) {
     values[i] = alpha * results[i] + (beta == 0 ? 0 : beta * values[i]);
-    memcpy(bytes + i * width, reinterpret_cast<char*>(&values[i] + 1) - width, width);
+    const unsigned half = nearestBfloat16(values[i]);
+    memcpy(bytes + i * width, width == 2 ? static_cast<const void*>(&half) : &values[i], width);
   }
 }
 

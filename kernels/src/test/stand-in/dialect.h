@@ -9,9 +9,19 @@
 #define __launch_bounds__(threads, blocks)
 #define __shared__ static  // Blocks run one after another.
 
-struct alignas(16) float4 {
-  float x, y, z, w;
-};
+#define __expf expf
+
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+
+inline float __fdividef(float a, float b) { return a / b; }
+
+// Each of the selector's four digits picks one of the eight bytes.
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
+  const unsigned long long bytes = (unsigned long long)high << 32 | low;
+  unsigned result = 0;
+  for (int i = 0; i < 4; i++) result |= (bytes >> (selector >> 4 * i & 7) * 8 & 0xFF) << 8 * i;
+  return result;
+}
 
 template <class T>
 T min(T a, T b) {

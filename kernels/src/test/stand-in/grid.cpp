@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,7 @@ struct CUmod_st {
 
 namespace {
 
-constexpr unsigned FIBERS = 1024;
+constexpr unsigned FIBERS = 1024, WARP = 32;
 constexpr size_t MAX_ARGUMENT_BYTES = 4096;
 constexpr size_t MAX_ARGUMENTS = 64;
 
@@ -56,7 +57,9 @@ const Kernel* kernel;
 alignas(16) char argumentBytes[MAX_ARGUMENT_BYTES];
 void* arguments[MAX_ARGUMENTS];
 std::vector<Range> reachable;
-unsigned blockSize, threadsStarted, threadsWaiting;
+unsigned blockSize, threadsStarted;
+std::vector<Fiber*> atBarrier[1 + FIBERS / WARP];  // The block's, and then each warp's.
+std::deque<Fiber*> released;
 CUresult fault;
 
 // Unlike swapcontext, these jumps make no system call.
@@ -98,15 +101,30 @@ __attribute__((noinline)) void resume(Fiber& fiber) {
 }
 
 CUresult runBlock() {
-  threadsStarted = threadsWaiting = 0;
-  for (unsigned i = 0; !fault && threadsStarted < blockSize; i++) resume(fibers[i]);
-  while (!fault && threadsWaiting == blockSize) {
-    threadsWaiting = 0;
-    for (unsigned i = 0; !fault && i < blockSize; i++) resume(fibers[i]);
+  threadsStarted = 0;
+  released.clear();
+  for (unsigned unused = 0; !fault && (!released.empty() || threadsStarted < blockSize);) {
+    Fiber* const next = released.empty() ? &fibers[unused++] : released.front();
+    if (!released.empty()) released.pop_front();
+    resume(*next);
   }
-  if (fault || threadsWaiting == 0) return fault;
+  bool stuck = false;
+  for (std::vector<Fiber*>& waiting : atBarrier) {
+    stuck |= !waiting.empty();
+    waiting.clear();
+  }
+  if (fault || !stuck) return fault;
   for (Fiber& fiber : fibers) fiber.started = false;
   return complain(CUDA_ERROR_LAUNCH_FAILED, "some threads of %s skip a barrier", kernel->name);
+}
+
+void await(std::vector<Fiber*>& waiting, unsigned all) {
+  waiting.push_back(running);
+  if (waiting.size() == all) {
+    released.insert(released.end(), waiting.begin(), waiting.end());
+    waiting.clear();
+  }
+  yield();
 }
 
 size_t room(const Parameter& parameter) { return (parameter.size + 15) / 16 * 16; }
@@ -138,10 +156,9 @@ inline void checkAccess(uintptr_t address, size_t bytes, const char* what) {
 
 }  // namespace
 
-void __syncthreads() {
-  threadsWaiting++;
-  yield();
-}
+void __syncthreads() { await(atBarrier[0], blockSize); }
+
+void __syncwarp() { await(atBarrier[1 + threadIdx.x / WARP], WARP); }
 
 // What g++'s sanitizers call. Their own runtimes would end the JVM.
 #define ACCESS_CHECKS(suffix, bytes, ...)                               \

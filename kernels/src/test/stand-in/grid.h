@@ -9,6 +9,7 @@ struct Dimension {
 extern Dimension threadIdx, blockIdx, gridDim;
 
 void __syncthreads();
+void __syncwarp();
 
 namespace stand_in {
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "dialect.h"
+#include "tensor_cores.h"
 #include "sources.inc"  // Includes every .cu file.
 
 namespace {

@@ -37,6 +37,14 @@ public interface Backend extends AutoCloseable {
   default void allow(Precision precision) {}
 
   /**
+   * Says which operands may be bfloat16 under the precision that is allowed. It is asked before the
+   * tensors have memory, and asked again once some of them have been narrowed.
+   */
+  default Bfloat16Operands bfloat16Operands(Op op, Engine engine) {
+    return Bfloat16Operands.NONE;
+  }
+
+  /**
    * Does all the work that depends only on shapes, addresses and {@link Buffer#constants}. Every
    * tensor of the operation must be bound to memory and hold at least one element. Its outputs may
    * be overwritten, by trials.

@@ -106,8 +106,9 @@ public sealed interface Op {
   record Copy(Tensor x, @Out Tensor y) implements Op {}
 
   /**
-   * Converts between any two types. A float is truncated and limited to an integer type's range,
-   * with 0 for NaN. An INT32 keeps its lowest 8 bits as a UINT8. A BOOL is whether x is not 0.
+   * Converts between any two types. A float is rounded to the nearest bfloat16, or truncated and
+   * limited to an integer type's range, with 0 for NaN. An INT32 keeps its lowest 8 bits as a
+   * UINT8. A BOOL is whether x is not 0.
    */
   record Cast(Tensor x, @Out Tensor y) implements Op {}
 

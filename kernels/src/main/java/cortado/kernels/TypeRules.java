@@ -8,7 +8,11 @@ import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The types that each operation takes. One that is not listed takes only floats. */
+/**
+ * The types that each operation takes. One that is not listed takes only floats. A bfloat16 counts
+ * as a float here, but beyond copies and casts a backend takes one only where it has {@link
+ * Backend#bfloat16Operands offered to}.
+ */
 public final class TypeRules {
   private static final OpTable<Boolean> RULES =
       new OpTable<Boolean>()
@@ -18,7 +22,7 @@ public final class TypeRules {
           .on(
               Op.Binary.class,
               op ->
-                  hasOnlyFloats(op)
+                  hasOnlyReals(op)
                       || (op.f().takesIntegers() && are(INT32, op.a(), op.b(), op.y())))
           .on(Op.Compare.class, op -> are(op.a().type(), op.b()) && are(BOOL, op.y()))
           .on(Op.Where.class, op -> are(BOOL, op.condition()) && are(op.y().type(), op.a(), op.b()))
@@ -60,7 +64,7 @@ public final class TypeRules {
   /** Throws {@link IllegalArgumentException} unless the operation takes its tensors' types. */
   public static void check(Op op) {
     Boolean listed = RULES.find(op);
-    if (!(listed == null ? hasOnlyFloats(op) : listed)) {
+    if (!(listed == null ? hasOnlyReals(op) : listed)) {
       List<DataType> types = Operands.of(op).all().stream().map(Tensor::type).toList();
       throw new IllegalArgumentException(
           op.getClass().getSimpleName() + " does not take tensors of the types " + types);
@@ -71,9 +75,13 @@ public final class TypeRules {
     return Operands.of(op).all().stream().allMatch(tensor -> tensor.type() == FLOAT32);
   }
 
+  private static boolean hasOnlyReals(Op op) {
+    return Operands.of(op).all().stream().allMatch(tensor -> tensor.type().isReal());
+  }
+
   private static boolean hasFloatsBeside(Op op, Tensor offsets) {
     return are(INT32, offsets)
-        && Operands.of(op).all().stream().allMatch(t -> t.equals(offsets) || t.type() == FLOAT32);
+        && Operands.of(op).all().stream().allMatch(t -> t.equals(offsets) || t.type().isReal());
   }
 
   private static boolean areNumbers(@Nullable Tensor... tensors) {
@@ -81,6 +89,11 @@ public final class TypeRules {
   }
 
   private static boolean are(DataType type, @Nullable Tensor... tensors) {
-    return Arrays.stream(tensors).allMatch(tensor -> tensor == null || tensor.type() == type);
+    return Arrays.stream(tensors)
+        .allMatch(
+            tensor ->
+                tensor == null
+                    || tensor.type() == type
+                    || (type.isReal() && tensor.type().isReal()));
   }
 }

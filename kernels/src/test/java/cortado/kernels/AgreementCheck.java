@@ -16,6 +16,9 @@ public final class AgreementCheck {
           for (Backend.Engine engine : Backend.Engine.values()) {
             cases.compare(device, portable, draws, engine);
           }
+          if (Bfloat16Agreement.CASES.contains(cases)) {
+            Bfloat16Agreement.compare(cases, device, portable, draws);
+          }
           System.out.println(cases + " passed");
         } catch (AssertionError e) {
           System.out.println(cases + " FAILED: " + e.getMessage());

@@ -10,6 +10,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.FieldSource;
 
 /** Seeded property tests: on odd shapes and strides, every backend gives the portable answer. */
 class AgreementTest {
@@ -25,6 +26,15 @@ class AgreementTest {
   @EnumSource
   void cudaAgrees(OpTestCases scenes) {
     compare(scenes, "cuda", DRAWS, Backend.Engine.FASTEST);
+  }
+
+  @ParameterizedTest
+  @FieldSource("cortado.kernels.Bfloat16Agreement#CASES")
+  void cudaAgreesInBfloat16(OpTestCases scenes) {
+    try (Device portable = TestDevices.open("portable");
+        Device device = TestDevices.open("cuda")) {
+      assertThat(Bfloat16Agreement.compare(scenes, device, portable, DRAWS)).isPositive();
+    }
   }
 
   /** Invariant 5 on CUDA: with one block, each thread has to take several elements. */

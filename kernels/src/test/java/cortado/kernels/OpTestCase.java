@@ -2,6 +2,7 @@ package cortado.kernels;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -107,6 +108,26 @@ public final class OpTestCase {
     return tensor;
   }
 
+  /** Afterwards a backend that rounds the inputs to bfloat16 changes nothing. */
+  void roundToBfloat16() {
+    for (float[] data : initial.values()) {
+      for (int i = GUARD; i < data.length - GUARD; i++) {
+        data[i] = (float) DataType.BFLOAT16.convert(data[i]);
+      }
+    }
+  }
+
+  /**
+   * Lets each operation read the given results of those before it, so that no error adds up. They
+   * then run in reverse.
+   */
+  void unchain(Map<Buffer, float[]> results) {
+    ops.stream()
+        .flatMap(op -> Operands.of(op).inputs().stream())
+        .forEach(input -> initial.put(input.buffer(), results.get(input.buffer())));
+    Collections.reverse(ops);
+  }
+
   /** Puts a value at a random place in some tensors: number {@code first}, and every so many on. */
   void plant(float value, int first, int every) {
     List<float[]> all =
@@ -165,14 +186,25 @@ public final class OpTestCase {
   }
 
   public void assertClose(String what, Map<Buffer, float[]> got, Map<Buffer, float[]> expected) {
-    got.forEach((buffer, values) -> assertClose(what, buffer, values, expected.get(buffer)));
+    assertClose(what, got, expected, 0);
   }
 
-  private void assertClose(String what, Buffer buffer, float[] got, float[] want) {
+  /**
+   * Also accepts an error of {@code rounding} times the sum of a value's size and the typical one.
+   */
+  void assertClose(
+      String what, Map<Buffer, float[]> got, Map<Buffer, float[]> expected, double rounding) {
+    got.forEach(
+        (buffer, values) -> assertClose(what, buffer, values, expected.get(buffer), rounding));
+  }
+
+  private void assertClose(String what, Buffer buffer, float[] got, float[] want, double rounding) {
     Tolerance tolerance = Tolerance.of(want, GUARD, want.length - GUARD);
     for (int i = 0; i < want.length; i++) {
       boolean exact = buffer.type() != DataType.FLOAT32;
-      if (exact ? got[i] != want[i] : !tolerance.accepts(got[i], want[i])) {
+      double slack = rounding * (Math.max(tolerance.typicalSize(), 1) + Math.abs(want[i]));
+      boolean near = tolerance.accepts(got[i], want[i]) || Math.abs(got[i] - want[i]) < slack;
+      if (exact ? got[i] != want[i] : !near) {
         var users =
             ops.stream()
                 .filter(

@@ -121,6 +121,29 @@ public enum OpTestCases {
           }
         }
       }),
+  /** A transformer's layers, on rows of a multiple of eight values. */
+  WHOLE_VECTORS(
+      s -> {
+        int m = s.oneOf(s.extent(), 8, 24, 300);
+        int k = 8 * s.between(1, 3);
+        int n = 8 * s.between(1, 3);
+        Tensor x = s.input(m, k);
+        Tensor w = s.input(n, k);
+        Tensor dy = s.input(m, n);
+        s.ops.add(finished(s, new Op.MatMul(x, w.transposed(), s.input(n), s.output(m, n))));
+        s.ops.add(finished(s, new Op.MatMul(dy, w, null, s.output(m, k))));
+        s.ops.add(new Op.MatMul(dy.transposed(), x, null, s.output(n, k)));
+        s.ops.add(new Op.Sum(dy, s.output(1, n)));
+        UnaryFunction f = s.oneOf(UnaryFunction.Kind.GELU, UnaryFunction.Kind.TANH).of();
+        Tensor saved = s.values(() -> s.random.nextGaussian() * s.oneOf(1, 3), m, n);
+        s.ops.add(new Op.Unary(f, saved, s.output(m, n)));
+        s.ops.add(new Op.UnaryGradient(f, saved, dy, s.output(m, n)));
+        Tensor band = s.input(m, 2 * n).slice(1, s.oneOf(0, 1, n), n);
+        Tensor row = s.input(1, n).broadcast(dy.shape());
+        s.ops.add(new Op.Binary(BinaryFunction.MULTIPLY, band, s.oneOf(row, dy), s.output(m, n)));
+        s.ops.add(new Op.Copy(band, s.output(m, n)));
+        s.ops.add(new Op.Fill(0.3, s.output(m, n)));
+      }),
   BATCHED_MAT_MUL(
       s -> {
         Shape batch = Shape.of(s.random.ints(s.between(0, 3), 1, 4).toArray());
@@ -216,6 +239,9 @@ public enum OpTestCases {
         if (isLong) {
           lengths[s.between(0, lengths.length - 1)] = s.oneOf(64, 67, 131);
         }
+        if (!isLong && lengths.length > 0 && s.between(0, 2) == 0) {
+          lengths[0] = s.oneOf(16, 19, 33);
+        }
         int tokens = padded(s, lengths);
         int longest = Arrays.stream(lengths).max().orElse(0) + s.oneOf(0, 3);
         var heads =
@@ -225,7 +251,7 @@ public enum OpTestCases {
                 s.oneOf(true, false),
                 0.25f,
                 s.between(-9, 9));
-        int width = heads.count() * (isLong ? s.oneOf(3, 8) : s.oneOf(s.extent(), s.extent(), 66));
+        int width = heads.count() * (isLong ? s.oneOf(3, 8, 32) : s.oneOf(s.extent(), 32, 64, 66));
         Tensor offsets = offsets(s, s.oneOf(0, 0, 0, 1), lengths);
         Tensor q = s.input(tokens, width);
         Tensor both = s.input(tokens, 2 * width);

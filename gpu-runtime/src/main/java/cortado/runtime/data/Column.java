@@ -34,6 +34,7 @@ final class Column implements AutoCloseable {
           case FLOAT32 -> MinorType.FLOAT4;
           case INT32 -> MinorType.INT;
           case UINT8, BOOL -> MinorType.UINT1;
+          case BFLOAT16 -> MinorType.UINT2;
         };
     var type = FieldType.notNullable(element.getType());
     if (field.isList()) {

@@ -63,7 +63,7 @@ public record Field(
   /** Whether the type has this value. Only a float may round it. */
   public boolean holds(double value) {
     return switch (type) {
-      case FLOAT32 -> Float.isFinite((float) value);
+      case FLOAT32, BFLOAT16 -> Float.isFinite((float) value);
       case INT32 -> value == (int) value;
       case UINT8 -> value == (int) value && value >= 0 && value <= 255;
       case BOOL -> value == 0 || value == 1;
@@ -73,7 +73,7 @@ public record Field(
   /** Says which values the type {@link #holds}. */
   public String range() {
     return switch (type) {
-      case FLOAT32 -> "a finite number that fits a 32-bit float";
+      case FLOAT32, BFLOAT16 -> "a finite number that fits a 32-bit float";
       case INT32 -> "a whole number that fits 32 bits";
       case UINT8 -> "a whole number from 0 to 255";
       case BOOL -> "true, false, 0 or 1";

@@ -326,8 +326,7 @@ public final class Blueprint implements Serializable {
 
   /** Returns what each layer and the whole program cost, at the shapes that were planned for. */
   public Costs costs(Layout imageLayout) {
-    var target =
-        new BackendTraits(imageLayout, Layout.ROW_MAJOR, goal.gradients() == Goal.Gradients.NONE);
+    var target = BackendTraits.inFloats(imageLayout, goal.gradients() == Goal.Gradients.NONE);
     return Costs.of(optimised(new Planner.Request(goal, fed, Map.of(), target)));
   }
 
@@ -369,6 +368,9 @@ public final class Blueprint implements Serializable {
       Hoisting.apply(plan, hoistable);
     }
     Fusion.apply(plan);
+    if (Narrowing.apply(plan, request.target().bfloat16()) && request.target().fixedWeights()) {
+      Hoisting.apply(plan, hoistable);
+    }
     return plan;
   }
 

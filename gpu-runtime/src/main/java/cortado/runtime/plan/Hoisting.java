@@ -34,6 +34,7 @@ final class Hoisting {
       return;
     }
     Set<Buffer> fixed = new HashSet<>(List.of(plan.weights));
+    plan.hoisted.forEach(step -> fixed.add(Operands.of(step.op()).outputs().get(0).buffer()));
     Map<Buffer, Step> numbers = new HashMap<>();
     List<Step> forward = plan.tape.steps(Stage.FORWARD);
     for (Step step : forward) {

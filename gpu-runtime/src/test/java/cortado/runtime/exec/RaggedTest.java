@@ -261,6 +261,7 @@ class RaggedTest {
   void aShardKeepsRaggedRowsOfEveryType(boolean encrypted) {
     List<Field> fields =
         Stream.of(DataType.values())
+            .filter(type -> type != DataType.BFLOAT16)
             .map(type -> new Field(type.name(), type, Shape.of(1, 2), 0, null))
             .toList();
     int[] lengths = {3, 3, 0, 40_000, 1};

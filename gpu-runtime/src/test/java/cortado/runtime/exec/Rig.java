@@ -29,12 +29,12 @@ import cortado.runtime.plan.Transfers;
 import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.Function;
 import java.util.function.IntToDoubleFunction;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -66,10 +66,19 @@ public final class Rig implements AutoCloseable {
   }
 
   public Rig(String name, Graph graph, Goal goal, Map<String, Blob> inputs) {
-    this.graph = graph;
-    Map<String, Shape> shapes = new HashMap<>();
-    inputs.forEach((input, blob) -> shapes.put(input, blob.shape()));
-    blueprint = new Blueprint(graph, goal, shapes);
+    this(
+        name,
+        new Blueprint(
+            graph,
+            goal,
+            inputs.keySet().stream()
+                .collect(Collectors.toMap(input -> input, input -> inputs.get(input).shape()))),
+        inputs);
+  }
+
+  public Rig(String name, Blueprint blueprint, Map<String, Blob> inputs) {
+    this.blueprint = blueprint;
+    graph = blueprint.graph();
     device = resources.add(TestDevices.open(name));
     backend = resources.add(device.open(2));
     weights = Transfers.allocate(device, resources, "weights", blueprint.parameters().size());
@@ -150,7 +159,7 @@ public final class Rig implements AutoCloseable {
         shape.with(axis, count).dims());
   }
 
-  /** Returns the largest difference over the length of {@code a}, or NaN if there is one. */
+  /** Returns the largest difference between two vectors, or NaN if there is one. */
   public static double distance(float[] a, float[] b) {
     return IntStream.range(0, a.length)
         .mapToDouble(i -> Math.abs(a[i] - b[i]))

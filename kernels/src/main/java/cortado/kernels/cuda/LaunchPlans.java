@@ -1,9 +1,14 @@
 package cortado.kernels.cuda;
 
 import cortado.kernels.Backend;
+import cortado.kernels.Bfloat16Operands;
+import cortado.kernels.DataType;
 import cortado.kernels.Op;
 import cortado.kernels.OpTable;
+import cortado.kernels.Operands;
 import cortado.kernels.Precision;
+import cortado.kernels.Tensor;
+import cortado.kernels.cuda.cublas.MatMulCalls;
 import cortado.kernels.cuda.cudnn.ActivationCalls;
 import cortado.kernels.cuda.cudnn.ChannelCalls;
 import cortado.kernels.cuda.cudnn.ConvolutionCalls;
@@ -13,6 +18,7 @@ import cortado.kernels.cuda.exec.LaunchPlan;
 import cortado.kernels.cuda.launches.AttentionLaunches;
 import cortado.kernels.cuda.launches.BatchNormLaunches;
 import cortado.kernels.cuda.launches.ChannelLaunches;
+import cortado.kernels.cuda.launches.FlashAttentionLaunches;
 import cortado.kernels.cuda.launches.ImageLaunches;
 import cortado.kernels.cuda.launches.LabelLaunches;
 import cortado.kernels.cuda.launches.LayerNormLaunches;
@@ -28,7 +34,7 @@ import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
-/** The table of our own kernels and of cuDNN's calls. */
+/** The table of our own kernels and of the calls to NVIDIA's libraries. */
 public final class LaunchPlans implements Algorithms {
   /** Every operation. */
   private static final OpTable<Consumer<LaunchPlan>> OWN =
@@ -100,19 +106,60 @@ public final class LaunchPlans implements Algorithms {
   public List<Algorithm> ways(Op op, Backend.Engine engine, Precision precision) {
     Op first = first(op);
     List<Algorithm> ways = new ArrayList<>();
+    boolean widens = needsFloats(first);
     if (engine == Backend.Engine.FASTEST) {
-      Optional.ofNullable(CUDNN.find(first))
-          .ifPresent(call -> ways.add(new Algorithm("cuDNN", call)));
-      ways.addAll(ConvolutionCalls.ways(first, precision));
+      if (!hasBfloat16(first)) {
+        Optional.ofNullable(CUDNN.find(first))
+            .ifPresent(call -> ways.add(new Algorithm("cuDNN", call)));
+      }
+      List<Algorithm> cudnn = ConvolutionCalls.ways(first, precision);
+      List<Algorithm> cublas = MatMulCalls.ways(first, precision);
+      ways.addAll(widens ? cublas : cudnn);
+      ways.addAll(widens ? cudnn : cublas);
+      ways.addAll(FlashAttentionLaunches.ways(first, precision));
     }
     ways.add(new Algorithm("own", own(op)));
-    ways.addAll(Tiling.ways(first));
+    ways.addAll(widens ? List.of() : Tiling.ways(first));
     return ways;
   }
 
   @Override
   public Consumer<LaunchPlan> own(Op op) {
-    return OWN.get(first(op));
+    return needsFloats(first(op)) ? plan -> onFloats(plan, op) : OWN.get(first(op));
+  }
+
+  @Override
+  public Bfloat16Operands bfloat16Operands(Op op) {
+    return Bfloat16Offers.of(op);
+  }
+
+  /** Whether it is a product on bfloat16, which our kernels for any shape and GPU do not take. */
+  private static boolean needsFloats(Op op) {
+    return hasBfloat16(op) && !Bfloat16Offers.of(op).wanted().isEmpty();
+  }
+
+  private static boolean hasBfloat16(Op op) {
+    return Operands.of(op).all().stream().anyMatch(t -> t.type() == DataType.BFLOAT16);
+  }
+
+  private static void onFloats(LaunchPlan plan, Op op) {
+    List<Tensor> outputs = Operands.of(op).outputs();
+    List<Op> rounding = new ArrayList<>();
+    plan.include(
+        Operands.replace(
+            op,
+            t -> {
+              if (t.type() != DataType.BFLOAT16) {
+                return t;
+              }
+              if (!outputs.contains(t)) {
+                return plan.converted(t, DataType.FLOAT32);
+              }
+              Tensor wide = plan.temporary(t, DataType.FLOAT32);
+              rounding.add(new Op.Cast(wide, t));
+              return wide;
+            }));
+    rounding.forEach(plan::include);
   }
 
   /** An author finds the rest of a finished operation through {@link EpilogueLaunches#of}. */

@@ -105,11 +105,12 @@ final class ElementwiseLoops {
         });
   }
 
-  /** Declines INT32, which a float does not hold. */
+  /** Takes floats and bytes. */
   private static @Nullable Loop map(@Nullable Formula formula, Tensor y, Tensor... inputs) {
     if (formula == null
         || y.type() != DataType.FLOAT32
-        || Stream.of(inputs).anyMatch(x -> x.type() == DataType.INT32)) {
+        || Stream.of(inputs)
+            .anyMatch(x -> x.type() == DataType.INT32 || x.type() == DataType.BFLOAT16)) {
       return null;
     }
     Walk walk = Walk.over(Stream.concat(Stream.of(y), Stream.of(inputs)).toArray(Tensor[]::new));

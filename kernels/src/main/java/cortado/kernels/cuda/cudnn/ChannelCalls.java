@@ -152,7 +152,7 @@ public final class ChannelCalls {
     double positions = op.x().dim(0) * (double) op.x().dim(2);
     UnaryFunction biased = UnaryFunction.Kind.AFFINE.of((float) ((positions - 1) / positions));
     plan.include(new Op.Unary(biased, op.variance(), op.variance()));
-    EpilogueLaunches.of(plan).launch(plan, null, null, op.y());
+    EpilogueLaunches.of(plan).launch(plan, op.y(), null, op.y());
   }
 
   /** What cuDNN calls the saved inverse variance is {@code 1 / sqrt(variance + epsilon)}. */

@@ -14,6 +14,7 @@ import cortado.kernels.Precision;
 import cortado.kernels.Shape;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
+import cortado.kernels.TypeRules;
 import cortado.kernels.cuda.cudnn.ConvolutionPasses.Pass;
 import cortado.kernels.cuda.cudnn.ConvolutionPasses.Problem;
 import cortado.kernels.cuda.exec.Algorithm;
@@ -39,7 +40,9 @@ public final class ConvolutionCalls {
     }
     List<Algorithm> ways = new ArrayList<>();
     for (Precision precision :
-        lowest == Precision.BF16 ? List.of(lowest, Precision.TF32) : List.of(lowest)) {
+        lowest == Precision.BF16 && TypeRules.hasOnlyFloats(op)
+            ? List.of(lowest, Precision.TF32)
+            : List.of(lowest)) {
       if (problem.pass() == Pass.FORWARD && problem.bias() != null && precision != Precision.BF16) {
         ways.add(
             new Algorithm(

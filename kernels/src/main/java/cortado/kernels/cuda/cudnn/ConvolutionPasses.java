@@ -7,6 +7,7 @@ import static jcuda.jcudnn.cudnnActivationMode.CUDNN_ACTIVATION_IDENTITY;
 import static jcuda.jcudnn.cudnnActivationMode.CUDNN_ACTIVATION_RELU;
 
 import cortado.kernels.Buffer;
+import cortado.kernels.DataType;
 import cortado.kernels.Layout;
 import cortado.kernels.Memory;
 import cortado.kernels.Op;
@@ -14,6 +15,7 @@ import cortado.kernels.Precision;
 import cortado.kernels.Shape;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
+import cortado.kernels.TypeRules;
 import cortado.kernels.cuda.exec.Algorithm;
 import cortado.kernels.cuda.exec.CudaBackend;
 import cortado.kernels.cuda.exec.GpuMemory;
@@ -23,7 +25,6 @@ import cortado.kernels.cuda.launches.EpilogueLaunches;
 import java.nio.FloatBuffer;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.Function;
 import jcuda.Pointer;
 import jcuda.jcudnn.JCudnn;
 import jcuda.jcudnn.cudnnConvolutionDescriptor;
@@ -98,10 +99,11 @@ final class ConvolutionPasses {
   /** Runs the pass, with our own kernels for any rounding before it and finishing after it. */
   void run(int algorithm) {
     Tensor result = problem.result();
-    Scratch.Area product = halves ? plan.scratch((long) Short.BYTES * result.count()) : null;
-    Function<Scratch, Pointer> x = place(problem.x, Pass.DATA, product);
-    Function<Scratch, Pointer> w = place(problem.w, Pass.FILTER, product);
-    Function<Scratch, Pointer> y = place(problem.y, Pass.FORWARD, product);
+    DataType type = halves ? DataType.BFLOAT16 : DataType.FLOAT32;
+    Tensor product = result.type() == type ? result : plan.temporary(result, type);
+    Tensor x = problem.pass == Pass.DATA ? product : plan.converted(problem.x, type);
+    Tensor w = problem.pass == Pass.FILTER ? product : plan.converted(problem.w, type);
+    Tensor y = problem.pass == Pass.FORWARD ? product : plan.converted(problem.y, type);
     long bytes = workspaceBytes(algorithm);
     Scratch.Area workspace = plan.scratch(bytes);
     requireRoom();
@@ -113,46 +115,46 @@ final class ConvolutionPasses {
                       handle,
                       ONE,
                       xShape,
-                      x.apply(s),
+                      s.pointer(x),
                       wShape,
-                      w.apply(s),
+                      s.pointer(w),
                       geometry,
                       algorithm,
                       s.pointer(workspace),
                       bytes,
                       ZERO,
                       yShape,
-                      y.apply(s));
+                      s.pointer(y));
               case DATA ->
                   JCudnn.cudnnConvolutionBackwardData(
                       handle,
                       ONE,
                       wShape,
-                      w.apply(s),
+                      s.pointer(w),
                       yShape,
-                      y.apply(s),
+                      s.pointer(y),
                       geometry,
                       algorithm,
                       s.pointer(workspace),
                       bytes,
                       ZERO,
                       xShape,
-                      x.apply(s));
+                      s.pointer(x));
               case FILTER ->
                   JCudnn.cudnnConvolutionBackwardFilter(
                       handle,
                       ONE,
                       xShape,
-                      x.apply(s),
+                      s.pointer(x),
                       yShape,
-                      y.apply(s),
+                      s.pointer(y),
                       geometry,
                       algorithm,
                       s.pointer(workspace),
                       bytes,
                       ZERO,
                       wShape,
-                      w.apply(s));
+                      s.pointer(w));
             });
     EpilogueLaunches.of(plan).launch(plan, product, problem.bias, result);
   }
@@ -162,7 +164,11 @@ final class ConvolutionPasses {
     EpilogueLaunches finish = EpilogueLaunches.of(plan);
     Tensor bias = requireNonNull(problem.bias);
     Algorithm.require(
-        flat && finish.gate() == null && finish.isAlignedWith(bias), "a plain finish");
+        flat
+            && TypeRules.hasOnlyFloats(plan.op())
+            && finish.gate() == null
+            && finish.isAlignedWith(bias),
+        "a plain finish");
     Algorithm.require(
         !finish.rectifies() || fusedKeepsNan(algorithm, bias), "a ReLU that keeps NaN");
     fused(algorithm, bias);
@@ -232,18 +238,6 @@ final class ConvolutionPasses {
                 activation,
                 yShape,
                 y));
-  }
-
-  /** Returns where cuDNN finds a tensor, which is the result in the pass {@code computedBy}. */
-  private Function<Scratch, Pointer> place(
-      Tensor tensor, Pass computedBy, Scratch.@Nullable Area product) {
-    if (product == null) {
-      Pointer pointer = plan.pointer(tensor);
-      return scratch -> pointer;
-    }
-    Scratch.Area area =
-        problem.pass == computedBy ? product : EpilogueLaunches.narrowed(plan, tensor);
-    return scratch -> scratch.pointer(area);
   }
 
   private long workspaceBytes(int algorithm) {

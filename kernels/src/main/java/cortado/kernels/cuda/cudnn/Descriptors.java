@@ -129,7 +129,7 @@ final class Descriptors {
   private static <D> D own(
       LaunchPlan plan, D descriptor, ToIntFunction<D> create, ToIntFunction<D> destroy) {
     Cudnn.check(create.applyAsInt(descriptor));
-    plan.onClose(() -> Cudnn.check(destroy.applyAsInt(descriptor)));
+    plan.resources().onClose(() -> Cudnn.check(destroy.applyAsInt(descriptor)));
     return descriptor;
   }
 }

@@ -71,6 +71,11 @@ public final class Libraries {
     return library("libnvidia-ml.so.1");
   }
 
+  /** Returns cuBLASLt for a major version of CUDA, or throws a {@link LinkageError}. */
+  static synchronized NativeLibrary cublasLt(int cuda) {
+    return library("libcublasLt.so." + cuda);
+  }
+
   /** Sets a variable that the driver reads when it starts, unless it has started already. */
   static synchronized void setBeforeStart(String variable, String value) {
     requirePlatform();

@@ -1,6 +1,7 @@
 package cortado.kernels.cuda.exec;
 
 import cortado.kernels.Backend;
+import cortado.kernels.Bfloat16Operands;
 import cortado.kernels.DataType;
 import cortado.kernels.Kernel;
 import cortado.kernels.Layout;
@@ -84,6 +85,13 @@ public final class CudaBackend implements Backend {
   @Override
   public void allow(Precision lowest) {
     precision = lowest.allowsBfloat16() ? Precision.BF16 : lowest;
+  }
+
+  @Override
+  public Bfloat16Operands bfloat16Operands(Op op, Engine engine) {
+    return precision == Precision.BF16 && engine == Engine.FASTEST && device.hasTensorCores()
+        ? device.algorithms().bfloat16Operands(op)
+        : Bfloat16Operands.NONE;
   }
 
   @Override

@@ -29,7 +29,7 @@ public final class CudaStream {
   }
 
   static CUstream stream(Resources owner) {
-    var stream = new CUstream();
+    var stream = new ReadableStream();
     Driver.check(
         JCudaDriver.cuStreamCreate(stream, CUstream_flags.CU_STREAM_NON_BLOCKING),
         "creating a stream");
@@ -45,5 +45,17 @@ public final class CudaStream {
       cudnn = handle;
     }
     return cudnn;
+  }
+
+  /** Returns the driver's handle, for a library that JCuda does not bind. */
+  public long address() {
+    return ((ReadableStream) stream).address();
+  }
+
+  /** JCuda shows an address only to subclasses. */
+  private static final class ReadableStream extends CUstream {
+    long address() {
+      return getNativePointer();
+    }
   }
 }

@@ -9,11 +9,14 @@ import cortado.kernels.Device;
 import cortado.kernels.DeviceException;
 import cortado.kernels.Ledger;
 import cortado.kernels.Resources;
+import cortado.kernels.cuda.driver.CublasLt;
 import cortado.kernels.cuda.driver.Driver;
 import cortado.kernels.cuda.driver.Libraries;
 import cortado.kernels.cuda.driver.StickyError;
 import java.nio.charset.StandardCharsets;
+import java.util.EnumMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -23,11 +26,15 @@ import jcuda.driver.CUfunction;
 import jcuda.driver.CUmodule;
 import jcuda.driver.JCudaDriver;
 import jcuda.jcudnn.cudnnHandle;
+import org.jspecify.annotations.Nullable;
 
 /** An NVIDIA GPU, through its primary context, which it shares with other libraries. */
 public final class Gpu implements Device {
   /** Ten times the compute capability that the PTX is made for. */
   private static final int MIN_CAPABILITY = 75;
+
+  /** From this one on, tensor cores take TF32 and bfloat16. */
+  private static final int TENSOR_CORE_CAPABILITY = 80;
 
   private final Ledger ledger = new Ledger();
   private final Tuner tuner = new Tuner();
@@ -36,11 +43,13 @@ public final class Gpu implements Device {
   private final Resources resources;
   private final CUdevice handle = new CUdevice();
   private final CUcontext context = new CUcontext();
-  private final CUmodule module = new CUmodule();
+  private final Map<Ptx, CUmodule> modules = new EnumMap<>(Ptx.class);
   private final Map<String, CUfunction> functions = new ConcurrentHashMap<>();
   private final long totalBytes;
   private final int multiprocessors;
   private final String description;
+  private final boolean hasTensorCores;
+  private final @Nullable CublasLt cublasLt;
   private volatile boolean closed;
 
   /** Needs the {@link Libraries}. What it opens goes into {@code resources}. */
@@ -52,6 +61,7 @@ public final class Gpu implements Device {
     Driver.check(JCudaDriver.cuDeviceTotalMem(bytes, handle), "describing the GPU");
     totalBytes = bytes[0];
     multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    hasTensorCores = capability() >= TENSOR_CORE_CAPABILITY;
     int[] driver = {0};
     Driver.check(JCudaDriver.cuDriverGetVersion(driver), "describing the driver");
     description =
@@ -63,12 +73,11 @@ public final class Gpu implements Device {
     resources.onClose(
         () -> Driver.check(JCudaDriver.cuDevicePrimaryCtxRelease(handle), "releasing the GPU"));
     enter();
-    Driver.check(JCudaDriver.cuModuleLoadData(module, Ptx.text()), "compiling the kernels");
-    resources.onClose(
-        () -> Driver.check(JCudaDriver.cuModuleUnload(module), "unloading the kernels"));
+    module(Ptx.KERNELS);
     // A cuDNN that does not suit the driver should fail here, where auto can still choose the CPU.
     idleCudnn.add(Cudnn.create());
     resources.onClose(() -> idleCudnn.forEach(Cudnn::destroy));
+    cublasLt = CublasLt.open(driver[0], resources).orElse(null);
   }
 
   /** Finds a suitable GPU by its number and returns its name. */
@@ -84,14 +93,18 @@ public final class Gpu implements Device {
     byte[] text = new byte[256];
     Driver.check(JCudaDriver.cuDeviceGetName(text, text.length, handle), "describing the GPU");
     String name = new String(text, StandardCharsets.US_ASCII).split("\0", 2)[0];
-    int major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-    int minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    if (10 * major + minor < MIN_CAPABILITY) {
+    int capability = capability();
+    if (capability < MIN_CAPABILITY) {
       throw new DeviceException(
           "GPU %s (%s) has compute capability %s.%s, but 7.5 is needed; use a newer GPU or the cpu device"
-              .formatted(number, name, major, minor));
+              .formatted(number, name, capability / 10, capability % 10));
     }
     return name;
+  }
+
+  private int capability() {
+    return 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+        + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   }
 
   private int attribute(int which) {
@@ -151,12 +164,27 @@ public final class Gpu implements Device {
     Driver.check(JCudaDriver.cuCtxSetCurrent(context), "entering the GPU's context");
   }
 
+  /** The driver takes seconds to compile a module, so it is loaded only once it is needed. */
+  private synchronized CUmodule module(Ptx ptx) {
+    return modules.computeIfAbsent(
+        ptx,
+        unused -> {
+          var module = new CUmodule();
+          Driver.check(JCudaDriver.cuModuleLoadData(module, ptx.text()), "compiling the kernels");
+          resources.onClose(
+              () -> Driver.check(JCudaDriver.cuModuleUnload(module), "unloading the kernels"));
+          return module;
+        });
+  }
+
   CUfunction function(String name) {
     return functions.computeIfAbsent(
         name,
         key -> {
           var function = new CUfunction();
-          Driver.check(JCudaDriver.cuModuleGetFunction(function, module, key), "loading " + key);
+          Driver.check(
+              JCudaDriver.cuModuleGetFunction(function, module(Ptx.of(key)), key),
+              "loading " + key);
           return function;
         });
   }
@@ -180,6 +208,14 @@ public final class Gpu implements Device {
 
   Tuner tuner() {
     return tuner;
+  }
+
+  public boolean hasTensorCores() {
+    return hasTensorCores;
+  }
+
+  public Optional<CublasLt> cublasLt() {
+    return Optional.ofNullable(cublasLt);
   }
 
   public long totalBytes() {

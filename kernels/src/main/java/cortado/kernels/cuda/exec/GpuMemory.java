@@ -54,9 +54,10 @@ public final class GpuMemory implements Memory {
     throw new IllegalArgumentException(tensor + " is in another device's memory");
   }
 
-  /** Whether each tensor that is given starts on a multiple of four floats, as a vector must. */
+  /** Whether each tensor that is given starts on a multiple of sixteen bytes, as a vector must. */
   public static boolean areAligned(@Nullable Tensor... tensors) {
-    return Arrays.stream(tensors).allMatch(tensor -> tensor == null || tensor.offset() % 4 == 0);
+    return Arrays.stream(tensors)
+        .allMatch(tensor -> tensor == null || tensor.type().bytes(tensor.offset()) % 16 == 0);
   }
 
   long address() {

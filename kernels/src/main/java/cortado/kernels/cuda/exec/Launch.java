@@ -1,6 +1,7 @@
 package cortado.kernels.cuda.exec;
 
 import com.sun.jna.Native;
+import cortado.kernels.DataType;
 import cortado.kernels.Tensor;
 import cortado.kernels.cuda.driver.Driver;
 import java.nio.ByteBuffer;
@@ -20,7 +21,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>An argument is an {@code Integer}, a {@code Boolean}, an enum, a {@code Float}, an {@code
  * int[]} for a struct, or for a pointer a {@link Tensor}, a {@link Scratch.Area} or null. The
- * driver cannot tell what it is given, so they are checked here against the PTX.
+ * driver cannot tell what it is given, so they are checked here against the PTX. The address of a
+ * bfloat16 tensor has its lowest bit set, which tells a kernel's {@code Real} its type.
  */
 public final class Launch implements Consumer<CudaStream> {
   /** The threads in a block, as in {@code grid.cuh}. */
@@ -84,7 +86,13 @@ public final class Launch implements Consumer<CudaStream> {
     } else if (argument instanceof int[] fields) {
       memory.asIntBuffer().put(at / Integer.BYTES, fields);
     } else if (argument instanceof Tensor tensor) {
-      memory.putLong(at, GpuMemory.address(device, tensor));
+      int tag = tensor.type() == DataType.BFLOAT16 ? 1 : 0;
+      if (tensor.buffer().memory() instanceof Scratch.Temporary temporary) {
+        long offset = temporary.area().offset() + tensor.type().bytes(tensor.offset());
+        patches.add(new Patch(at, new Scratch.Area(offset + tag)));
+      } else {
+        memory.putLong(at, GpuMemory.address(device, tensor) + tag);
+      }
     } else if (argument instanceof Scratch.Area area) {
       patches.add(new Patch(at, area));
     }

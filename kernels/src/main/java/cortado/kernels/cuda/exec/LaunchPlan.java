@@ -1,5 +1,7 @@
 package cortado.kernels.cuda.exec;
 
+import cortado.kernels.Buffer;
+import cortado.kernels.DataType;
 import cortado.kernels.Kernel;
 import cortado.kernels.Op;
 import cortado.kernels.Resources;
@@ -15,7 +17,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A prepared operation: the launches and cuDNN calls that it queues, and what they hold on to. */
+/**
+ * A prepared operation: the launches and library calls that it queues, and what they hold on to.
+ */
 public final class LaunchPlan implements Kernel {
   private static final Logger LOG = LoggerFactory.getLogger(LaunchPlan.class);
 
@@ -23,7 +27,7 @@ public final class LaunchPlan implements Kernel {
   private static final int ALIGNMENT = 256;
 
   private final CudaBackend backend;
-  private final Op op;
+  private Op op;
   private final Resources resources = new Resources();
   private final List<Consumer<CudaStream>> steps = new ArrayList<>();
   private long scratchBytes;
@@ -60,6 +64,7 @@ public final class LaunchPlan implements Kernel {
     return backend;
   }
 
+  /** Returns the operation, or the step of it that is being {@linkplain #include included}. */
   public Op op() {
     return op;
   }
@@ -70,19 +75,29 @@ public final class LaunchPlan implements Kernel {
 
   /** Adds our own kernels for an operation that is a step of this one. */
   public void include(Op part) {
-    backend.device().algorithms().own(part).accept(this);
+    Op whole = op;
+    op = part;
+    try {
+      backend.device().algorithms().own(part).accept(this);
+    } finally {
+      op = whole;
+    }
   }
 
   /** Adds a kernel with work for so many threads. {@link Launch} says what arguments can be. */
   public void launch(String kernel, long threads, @Nullable Object... arguments) {
     int blocks = (int) Math.min((threads + Launch.BLOCK - 1) / Launch.BLOCK, backend.maxBlocks());
-    steps.add(new Launch(backend.device(), kernel, blocks, arguments));
+    add(new Launch(backend.device(), kernel, blocks, arguments));
+  }
+
+  public void add(Consumer<CudaStream> step) {
+    steps.add(step);
   }
 
   /** Adds a call that returns one of cuDNN's statuses. */
   public void call(ToIntBiFunction<cudnnHandle, Scratch> cudnn) {
     usesCudnn = true;
-    steps.add(lane -> Cudnn.check(cudnn.applyAsInt(lane.cudnn(), lane.scratch)));
+    add(lane -> Cudnn.check(cudnn.applyAsInt(lane.cudnn(), lane.scratch)));
   }
 
   /** Sets aside memory whose contents last only while this plan runs. */
@@ -96,12 +111,33 @@ public final class LaunchPlan implements Kernel {
     return scratch(Float.BYTES * floats);
   }
 
-  public Pointer pointer(Tensor tensor) {
-    return Driver.pointer(GpuMemory.address(backend.device(), tensor));
+  /** Returns a dense tensor in scratch memory, with the shape and the order of axes of another. */
+  public Tensor temporary(Tensor model, DataType type) {
+    long bytes = type.bytes(model.count());
+    return model.like(Buffer.over("temporary", type, new Scratch.Temporary(scratch(bytes), bytes)));
   }
 
-  public void onClose(Runnable action) {
-    resources.onClose(action);
+  /** Returns a tensor itself if it has that type, and else a temporary copy that does. */
+  public Tensor converted(Tensor x, DataType type) {
+    if (x.type() == type) {
+      return x;
+    }
+    Tensor copy = temporary(x, type);
+    include(new Op.Cast(x, copy));
+    return copy;
+  }
+
+  public long address(Tensor tensor) {
+    return GpuMemory.address(backend.device(), tensor);
+  }
+
+  public Pointer pointer(Tensor tensor) {
+    return Driver.pointer(address(tensor));
+  }
+
+  /** Returns what is closed with this plan. */
+  public Resources resources() {
+    return resources;
   }
 
   @Override

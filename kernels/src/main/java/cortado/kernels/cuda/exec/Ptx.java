@@ -12,50 +12,62 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** The compiled kernels, and the parameters that each of them declares. */
-final class Ptx {
-  private static final Pattern ENTRY = Pattern.compile("\\.entry (\\w+)\\(([^)]*)\\)");
-  private static final Pattern PARAMETER =
-      Pattern.compile("\\.param (?:\\.align \\d+ )?\\.(\\w+) \\w+(\\[\\d+])?");
+/** The modules of compiled kernels, and the parameters that each kernel declares. */
+enum Ptx {
+  KERNELS("kernels"),
+  /** For compute capability 8.0 and later. */
+  TENSOR_CORES("tensor_cores");
 
-  private static final String TEXT = read();
-  private static final Map<String, List<String>> PARAMETERS =
-      ENTRY
-          .matcher(TEXT)
-          .results()
-          .collect(Collectors.toUnmodifiableMap(e -> e.group(1), e -> types(e.group(2))));
+  private final String text;
 
-  private Ptx() {}
+  @SuppressWarnings("ImmutableEnumChecker") // The map and its lists are unmodifiable.
+  private final Map<String, List<String>> parameters;
 
-  static String text() {
-    return TEXT;
+  Ptx(String name) {
+    text = read(name);
+    parameters =
+        Pattern.compile("\\.entry (\\w+)\\(([^)]*)\\)")
+            .matcher(text)
+            .results()
+            .collect(Collectors.toUnmodifiableMap(e -> e.group(1), e -> types(e.group(2))));
   }
 
-  static Set<String> kernels() {
-    return PARAMETERS.keySet();
+  String text() {
+    return text;
+  }
+
+  Set<String> kernels() {
+    return parameters.keySet();
+  }
+
+  static Ptx of(String kernel) {
+    return Stream.of(values())
+        .filter(module -> module.parameters.containsKey(kernel))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    "the PTX has no kernel " + kernel + "; run generate-ptx"));
   }
 
   /** Returns types such as {@code u32}, {@code f32} and, for a struct, {@code b8[12]}. */
   static List<String> parameters(String kernel) {
-    List<String> types = PARAMETERS.get(kernel);
-    if (types == null) {
-      throw new IllegalArgumentException("the PTX has no kernel " + kernel + "; run generate-ptx");
-    }
-    return types;
+    return requireNonNull(of(kernel).parameters.get(kernel));
   }
 
   private static List<String> types(String declarations) {
-    return PARAMETER
+    return Pattern.compile("\\.param (?:\\.align \\d+ )?\\.(\\w+) \\w+(\\[\\d+])?")
         .matcher(declarations)
         .results()
         .map(p -> p.group(1) + Objects.toString(p.group(2), ""))
         .toList();
   }
 
-  private static String read() {
+  private static String read(String name) {
     try (InputStream in =
-        requireNonNull(Ptx.class.getResourceAsStream("/cortado/kernels/cuda/kernels.ptx"))) {
+        requireNonNull(Ptx.class.getResourceAsStream("/cortado/kernels/cuda/" + name + ".ptx"))) {
       return new String(in.readAllBytes(), StandardCharsets.US_ASCII);
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -1,5 +1,7 @@
 package cortado.kernels.cuda.exec;
 
+import cortado.kernels.Memory;
+import cortado.kernels.Tensor;
 import cortado.kernels.cuda.driver.Driver;
 import jcuda.Pointer;
 import jcuda.driver.CUstream;
@@ -12,6 +14,12 @@ public final class Scratch implements AutoCloseable {
 
   /** A place in whichever scratch memory a plan is run with. */
   public record Area(long offset) {}
+
+  /** An area as the memory of a tensor. */
+  record Temporary(Area area, long bytes) implements Memory {
+    @Override
+    public void close() {}
+  }
 
   private final Gpu device;
   private final CUstream stream;
@@ -39,8 +47,16 @@ public final class Scratch implements AutoCloseable {
     }
   }
 
-  long address(Area area) {
+  public long address(Area area) {
     return memory.address() + area.offset;
+  }
+
+  /** Takes a tensor in the GPU's memory, or a {@link LaunchPlan#temporary} one. */
+  public Pointer pointer(Tensor tensor) {
+    return Driver.pointer(
+        tensor.buffer().memory() instanceof Temporary temporary
+            ? address(temporary.area) + tensor.type().bytes(tensor.offset())
+            : GpuMemory.address(device, tensor));
   }
 
   public Pointer pointer(Area area) {

@@ -50,7 +50,7 @@ final class Tuner {
 
   /** Rounds up the extents that may count rows, so that a short batch needs no race of its own. */
   private static String kind(Op op) {
-    var nameless = new Buffer("");
+
     return Operands.replace(
             op,
             t -> {
@@ -58,7 +58,8 @@ final class Tuner {
               for (int axis = 0; axis < Math.min(dims.length, dims.length == 2 ? 2 : 1); axis++) {
                 dims[axis] = Integer.SIZE - Integer.numberOfLeadingZeros(dims[axis] - 1) + 1;
               }
-              return Tensor.of(nameless, t.is(Layout.ROW_MAJOR) ? 0 : 1, Shape.of(dims));
+              return Tensor.of(
+                  new Buffer("", t.type()), t.is(Layout.ROW_MAJOR) ? 0 : 1, Shape.of(dims));
             })
         .toString();
   }

@@ -114,17 +114,7 @@ public final class AttentionLaunches {
   }
 
   private int[] struct() {
-    return new int[] {
-      offsets.count() - 1,
-      q.dim(0),
-      heads.count(),
-      heads.size(q),
-      heads.causal() ? 1 : 0,
-      squares(),
-      heads.longest(),
-      heads.salt(),
-      bias == null ? 1 : bias.dim(1)
-    };
+    return Structs.heads(heads, q, offsets, bias, squares());
   }
 
   /** The factor {@code c d^T - dots}, which turns probabilities into the scores' gradient. */

@@ -5,7 +5,6 @@ import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 import cortado.kernels.cuda.exec.GpuMemory;
 import cortado.kernels.cuda.exec.LaunchPlan;
-import cortado.kernels.cuda.exec.Scratch;
 import org.jspecify.annotations.Nullable;
 
 /** Launches the kernels of {@code finish.cu}, for what a plan's operation wants after its first. */
@@ -18,15 +17,18 @@ public record EpilogueLaunches(@Nullable Tensor addend, boolean rectifies, @Null
         : NONE;
   }
 
-  /** Whether these tensors, and the finishing ones, all start on a multiple of four floats. */
+  /** Whether these tensors, and the finishing ones, all start on a multiple of sixteen bytes. */
   public boolean isAlignedWith(@Nullable Tensor... others) {
     return GpuMemory.areAligned(addend, gate) && GpuMemory.areAligned(others);
   }
 
-  /** Finishes y in place, or from a product in bfloat16. A bias lies along its axis 1. */
-  public void launch(
-      LaunchPlan plan, Scratch.@Nullable Area halves, @Nullable Tensor bias, Tensor y) {
-    if (halves == null && bias == null && equals(NONE)) {
+  public EpilogueLaunches withoutAddend() {
+    return new EpilogueLaunches(null, rectifies, gate);
+  }
+
+  /** Finishes a product into y, which may be the same tensor. A bias lies along its axis 1. */
+  public void launch(LaunchPlan plan, Tensor product, @Nullable Tensor bias, Tensor y) {
+    if (product.equals(y) && bias == null && equals(NONE)) {
       return;
     }
     int count = bias == null ? y.count() : y.dim(1);
@@ -38,19 +40,11 @@ public record EpilogueLaunches(@Nullable Tensor addend, boolean rectifies, @Null
         y.count() / (packed ? 4 : 1),
         channels,
         packed,
-        halves,
+        product,
         bias,
         addend,
         rectifies,
         gate,
         y);
-  }
-
-  /** Returns a dense tensor's values in bfloat16. */
-  public static Scratch.Area narrowed(LaunchPlan plan, Tensor x) {
-    Scratch.Area halves = plan.scratch((long) Short.BYTES * x.count());
-    boolean packed = x.count() % 4 == 0 && GpuMemory.areAligned(x);
-    plan.launch("narrow", x.count() / (packed ? 4 : 1), x.count(), packed, x, halves);
-    return halves;
   }
 }

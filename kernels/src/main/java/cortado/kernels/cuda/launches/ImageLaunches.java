@@ -25,7 +25,7 @@ public final class ImageLaunches {
         op.w(),
         op.bias(),
         op.y());
-    EpilogueLaunches.of(plan).launch(plan, null, null, op.y());
+    EpilogueLaunches.of(plan).launch(plan, op.y(), null, op.y());
   }
 
   public static void dataGradient(LaunchPlan plan, Op.ConvolutionDataGradient op) {
@@ -39,7 +39,7 @@ public final class ImageLaunches {
         op.dy(),
         op.w(),
         op.dx());
-    EpilogueLaunches.of(plan).launch(plan, null, null, op.dx());
+    EpilogueLaunches.of(plan).launch(plan, op.dx(), null, op.dx());
   }
 
   public static void weightGradient(LaunchPlan plan, Op.ConvolutionWeightGradient op) {

@@ -3,9 +3,11 @@ package cortado.kernels.cuda.launches;
 import static cortado.kernels.cuda.launches.Structs.walk;
 
 import cortado.kernels.DataType;
+import cortado.kernels.Layout;
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 import cortado.kernels.Walk;
+import cortado.kernels.cuda.exec.GpuMemory;
 import cortado.kernels.cuda.exec.LaunchPlan;
 import cortado.kernels.cuda.exec.Scratch;
 import java.util.function.Consumer;
@@ -15,6 +17,9 @@ public final class ReductionLaunches {
   private ReductionLaunches() {}
 
   public static void sum(LaunchPlan plan, Op.Sum op) {
+    if (sumColumns(plan, op)) {
+      return;
+    }
     boolean floats = op.y().type() == DataType.FLOAT32;
     ReductionSplit teams = floats ? teams(op).split() : teams(op);
     int[] results = walk(op.y(), op.firstTerms());
@@ -26,6 +31,30 @@ public final class ReductionLaunches {
         op.y(),
         target ->
             plan.launch(kernel, teams.threads(), teams.struct(), results, terms, op.x(), target));
+  }
+
+  /** Returns false unless it is the gradient of a bias from values in bfloat16. */
+  private static boolean sumColumns(LaunchPlan plan, Op.Sum op) {
+    Tensor x = op.x();
+    Tensor y = op.y();
+    boolean suits =
+        x.type() == DataType.BFLOAT16
+            && x.rank() > 1
+            && x.is(Layout.CHANNELS_LAST)
+            && y.isDense()
+            && y.count() == y.dim(1)
+            && y.count() % 8 == 0
+            && GpuMemory.areAligned(x, y);
+    if (suits) {
+      ReductionSplit teams =
+          ReductionSplit.whole(y.count() / 8, x.count() / y.count(), false).split();
+      inStages(
+          plan,
+          teams,
+          y,
+          target -> plan.launch("sumColumns", teams.threads(), teams.struct(), x, target));
+    }
+    return suits;
   }
 
   /** Takes a maximum, or its place. */
@@ -71,9 +100,9 @@ public final class ReductionLaunches {
       firstStage.accept(y);
       return;
     }
-    Scratch.Area partials = plan.scratchFloats(teams.tasks());
+    Scratch.Area partials = plan.scratchFloats((long) teams.parts() * y.count());
     firstStage.accept(partials);
-    ReductionSplit second = teams.secondStage();
+    ReductionSplit second = ReductionSplit.whole(y.count(), teams.parts(), false);
     plan.launch("sumParts", second.threads(), second.struct(), walk(y), partials, y);
   }
 

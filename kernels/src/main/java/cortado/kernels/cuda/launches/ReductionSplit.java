@@ -46,11 +46,6 @@ record ReductionSplit(int results, int terms, int parts, boolean adjacent) {
     return terms < size() * MIN_SHARE_TO_SPLIT ? this : inParts((int) Math.max(useful, 1));
   }
 
-  /** The teams that add up this stage's [parts, results]. */
-  ReductionSplit secondStage() {
-    return whole(results, parts, false);
-  }
-
   int tasks() {
     return results * parts;
   }

@@ -6,15 +6,17 @@ import cortado.kernels.DataType;
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 import cortado.kernels.UnaryFunction;
+import cortado.kernels.cuda.exec.GpuMemory;
 import cortado.kernels.cuda.exec.LaunchPlan;
+import org.jspecify.annotations.Nullable;
 
-/** Launches the kernels of {@code strided.cu}. */
+/** Launches the kernels of {@code strided.cu} and {@code gelu.cu}. */
 public final class StridedLaunches {
   private StridedLaunches() {}
 
   public static void fill(LaunchPlan plan, Op.Fill op) {
     Tensor y = op.y();
-    if (y.type() == DataType.FLOAT32) {
+    if (y.type().isReal()) {
       plan.launch("fill", quads(y), walk(y, y, y), (float) op.value(), y);
     } else {
       plan.launch(
@@ -23,27 +25,33 @@ public final class StridedLaunches {
   }
 
   public static void copy(LaunchPlan plan, Op.Copy op) {
-    if (op.y().type() == DataType.FLOAT32) {
-      plan.launch("copy", quads(op.y()), walk(op.y(), op.x(), op.x()), op.x(), op.y());
-    } else {
-      cast(plan, new Op.Cast(op.x(), op.y()));
-    }
+    cast(plan, new Op.Cast(op.x(), op.y()));
   }
 
   public static void cast(LaunchPlan plan, Op.Cast op) {
     Tensor x = op.x();
     Tensor y = op.y();
-    plan.launch("cast", quads(y), walk(y, x), x.type(), y.type(), x, y);
+    if (x.type().isReal() && y.type().isReal()) {
+      plan.launch("copy", quads(y), walk(y, x, x), x, y);
+    } else {
+      plan.launch("cast", quads(y), walk(y, x), x.type(), y.type(), x, y);
+    }
   }
 
   public static void unary(LaunchPlan plan, Op.Unary op) {
     UnaryFunction f = op.f();
+    if (launchGelu(plan, f, op.x(), null, op.y())) {
+      return;
+    }
     int[] walk = walk(op.y(), op.x(), op.x());
     plan.launch("unary", quads(op.y()), walk, f.kind(), f.a(), f.b(), op.x(), op.y());
   }
 
   public static void unaryGradient(LaunchPlan plan, Op.UnaryGradient op) {
     UnaryFunction f = op.f();
+    if (launchGelu(plan, f, op.saved(), op.dy(), op.dx())) {
+      return;
+    }
     int[] walk = walk(op.dx(), op.saved(), op.dy());
     plan.launch(
         "unaryGradient",
@@ -59,7 +67,7 @@ public final class StridedLaunches {
 
   public static void binary(LaunchPlan plan, Op.Binary op) {
     int[] walk = walk(op.y(), op.a(), op.b());
-    String kernel = op.y().type() == DataType.FLOAT32 ? "binary" : "binaryIntegers";
+    String kernel = op.y().type().isReal() ? "binary" : "binaryIntegers";
     plan.launch(kernel, quads(op.y()), walk, op.f(), op.a(), op.b(), op.y());
   }
 
@@ -79,6 +87,23 @@ public final class StridedLaunches {
     int[] values = walk(y, op.a(), op.b());
     int[] conditions = walk(y, op.condition());
     plan.launch("where", quads(y), values, conditions, y.type(), op.condition(), op.a(), op.b(), y);
+  }
+
+  /** Returns false unless the shorter formula of {@code gelu.cu} will do. */
+  private static boolean launchGelu(
+      LaunchPlan plan, UnaryFunction f, Tensor x, @Nullable Tensor dy, Tensor y) {
+    boolean suits =
+        f.kind() == UnaryFunction.Kind.GELU
+            && y.type() == DataType.BFLOAT16
+            && y.isDense()
+            && y.count() % 8 == 0
+            && x.isLaidOutLike(y)
+            && (dy == null || dy.isLaidOutLike(y))
+            && GpuMemory.areAligned(x, dy, y);
+    if (suits) {
+      plan.launch("gelu", y.count() / 8, y.count() / 8, x, dy, y);
+    }
+    return suits;
   }
 
   /** A thread takes four elements, as one vector where it can. */

@@ -8,6 +8,7 @@ import cortado.kernels.Tensor;
 import cortado.kernels.Walk;
 import java.util.Arrays;
 import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
 
 /** The structs that kernels take by value, field for field as the CUDA sources declare them. */
 public final class Structs {
@@ -57,6 +58,21 @@ public final class Structs {
 
   static int[] packing(Tensor offsets, int tokens) {
     return new int[] {offsets.count() - 1, tokens};
+  }
+
+  /** {@code tiles} is how many blocks or warps share the tokens of a row. */
+  static int[] heads(Op.Heads heads, Tensor q, Tensor offsets, @Nullable Tensor bias, int tiles) {
+    return concat(
+        packing(offsets, q.dim(0)),
+        new int[] {
+          heads.count(),
+          heads.size(q),
+          heads.causal() ? 1 : 0,
+          tiles,
+          heads.longest(),
+          heads.salt(),
+          bias == null ? 1 : bias.dim(1)
+        });
   }
 
   static int[] ignore(OptionalInt label) {

@@ -16,9 +16,12 @@ import java.util.List;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Rules for the CUDA sources that no compiler checks. */
 @Timeout(60)
@@ -43,7 +46,12 @@ class SourcesTest {
           .hasSize(Collections.frequency(Ptx.parameters(name), "u64"))
           .allMatch(pointer -> pointer.matches("(const )?(unsigned )?\\w+\\* const \\w+"));
     }
-    assertThat(kernels).isNotEmpty().isEqualTo(Ptx.kernels());
+    assertThat(kernels)
+        .isNotEmpty()
+        .isEqualTo(
+            Stream.of(Ptx.values())
+                .flatMap(module -> module.kernels().stream())
+                .collect(Collectors.toSet()));
   }
 
   @Test
@@ -54,17 +62,22 @@ class SourcesTest {
     assertThat(constants("Binary")).isEqualTo(names(BinaryFunction.values()));
   }
 
-  @Test
-  void theBlockSizeIsJavas() {
+  @ParameterizedTest
+  @EnumSource
+  void theBlockSizeIsJavas(Ptx module) {
     assertThat(
-            Pattern.compile("\\.maxntid (\\d+)").matcher(Ptx.text()).results().map(m -> m.group(1)))
-        .hasSameSizeAs(Ptx.kernels())
+            Pattern.compile("\\.maxntid (\\d+)")
+                .matcher(module.text())
+                .results()
+                .map(m -> m.group(1)))
+        .hasSameSizeAs(module.kernels())
         .containsOnly(String.valueOf(Launch.BLOCK));
   }
 
-  @Test
-  void noKernelUsesAtomics() {
-    assertThat(Pattern.compile("\\s(atom|red)\\.\\S+").matcher(Ptx.text()).results()).isEmpty();
+  @ParameterizedTest
+  @EnumSource
+  void noKernelUsesAtomics(Ptx module) {
+    assertThat(Pattern.compile("\\s(atom|red)\\.\\S+").matcher(module.text()).results()).isEmpty();
   }
 
   private static List<String> constants(String type) throws IOException {

@@ -1,0 +1,2 @@
+/** Matrix products on cuBLASLt, which has the fastest ones for tensor cores. */
+package cortado.kernels.cuda.cublas;
