@@ -10,6 +10,7 @@ import cortado.ml.NeuralNetSetters;
 import cortado.runtime.format.huggingface.TinyModels;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.DoubleStream;
@@ -20,9 +21,6 @@ import org.apache.spark.sql.Row;
 
 /** Tiny Hugging Face models embed as on {@code cpu}, and each kind of fit moves them as it does. */
 final class TransformersCheck implements Check {
-  /** The models have three times the dense layers of the other checks' nets. */
-  private static final double TOLERANCE = 3 * PrecisionCase.FP32.tolerance();
-
   @Override
   public void run(CheckContext context, CheckReport report) {
     Dataset<Row> texts = texts(context);
@@ -45,6 +43,8 @@ final class TransformersCheck implements Check {
     var embedder = new NeuralNetEmbedder().setBaseModel(bert).setTextPairCol("other");
     compareFits("pairs", embedder, stage -> stage.fit(texts), context, report);
 
+    checkTensorCores(texts, context, report);
+
     Path models = context.home().resolve("tiny-images");
     Dataset<Row> images =
         context
@@ -60,6 +60,37 @@ final class TransformersCheck implements Check {
     var classifier =
         new NeuralNetClassifier().setBaseModel(models + "/vit").setFeaturesCol("content");
     compareFits("ViT", classifier, stage -> stage.fit(images), context, report);
+  }
+
+  /**
+   * Only heads of 32 or 64 reach the attention for tensor cores. MPNet adds a bias to its scores.
+   */
+  private static void checkTensorCores(
+      Dataset<Row> texts, CheckContext context, CheckReport report) {
+    for (String type : context.full() ? List.of("bert", "mpnet") : List.of("bert")) {
+      String folder =
+          TinyModels.writeWide(
+              context.scratch().resolve("wide-" + type), type, type.equals("bert") ? 2 : 1);
+      for (PrecisionCase precision :
+          context.full() ? List.of(PrecisionCase.values()) : List.of(PrecisionCase.BF16)) {
+        String name = "wide " + type + " in " + precision;
+        Dataset<Row> rows = texts.limit(context.size(150, 4));
+        var embedder =
+            new NeuralNetEmbedder().setBaseModel(folder).setPrecision(precision.toString());
+        compareEmbeddings(name, embedder, rows, context, report);
+        var classifier =
+            new NeuralNetClassifier()
+                .setBaseModel(folder)
+                .setFeaturesCol("text")
+                .setPrecision(precision.toString());
+        compareFits(name, classifier, stage -> stage.fit(rows), context, report);
+      }
+    }
+  }
+
+  /** The models have three times the dense layers of the other checks' nets. */
+  private static double tolerance(String precision) {
+    return 3 * PrecisionCase.valueOf(precision.toUpperCase(Locale.ROOT)).tolerance();
   }
 
   /** Texts of 0 to 22 words, in an order that differs in each. */
@@ -84,11 +115,13 @@ final class TransformersCheck implements Check {
       CheckContext context,
       CheckReport report) {
     NeuralNetEmbeddingModel model = embedder.pretrained();
-    double[] onCpu = embeddings(model.setDevice("cpu"), rows);
+    String precision = model.getPrecision();
+    double[] onCpu = embeddings(model.setDevice("cpu").setPrecision("fp32"), rows);
     report.expectAtMost(
         name + " embeddings against cpu",
-        RelativeError.of(embeddings(model.setDevice(context.device()), rows), onCpu),
-        TOLERANCE);
+        RelativeError.of(
+            embeddings(model.setDevice(context.device()).setPrecision(precision), rows), onCpu),
+        tolerance(precision));
   }
 
   private static double[] embeddings(NeuralNetEmbeddingModel model, Dataset<Row> rows) {
@@ -105,19 +138,20 @@ final class TransformersCheck implements Check {
       CheckContext context,
       CheckReport report) {
     stage.setSolver("sgd").setLearningRate(0.1).setBatchSize(context.size(64, 8)).setEpochs(2);
-    NetModel<?> onCpu = fit.apply(stage.setDevice("cpu"));
+    double tolerance = tolerance(stage.getPrecision());
     NetModel<?> model = fit.apply(stage.setDevice(context.device()));
+    NetModel<?> onCpu = fit.apply(stage.setDevice("cpu").setPrecision("fp32"));
     report.expectAtMost(
         "a fit of " + name + " against cpu, losses",
         RelativeError.of(model.summary().lossHistory(), onCpu.summary().lossHistory()),
-        TOLERANCE);
+        tolerance);
     Map<String, float[]> weights = model.weights();
     double worst = 0;
     for (Map.Entry<String, float[]> blob : onCpu.weights().entrySet()) {
       double[] own = doubles(requireNonNull(weights.get(blob.getKey())));
       worst = Math.max(worst, RelativeError.of(own, doubles(blob.getValue())));
     }
-    report.expectAtMost("a fit of " + name + " against cpu, worst blob", worst, TOLERANCE);
+    report.expectAtMost("a fit of " + name + " against cpu, worst blob", worst, tolerance);
   }
 
   private static double[] doubles(float[] values) {

@@ -70,8 +70,17 @@ public final class TinyModels {
     return write(folder, new HuggingFaceNet(files));
   }
 
+  /** Writes a model of width 64, whose heads are as large as those of real models. */
+  public static String writeWide(Path folder, String type, int heads) {
+    return write(folder, files(type, 64, heads));
+  }
+
   /** Returns the settings and the tokenizer of a model without a head. */
   public static ModelFiles files(String type) {
+    return files(type, WIDTH, 2);
+  }
+
+  private static ModelFiles files(String type, int width, int heads) {
     ObjectNode config =
         JSON.createObjectNode()
             .put("model_type", type)
@@ -79,12 +88,12 @@ public final class TinyModels {
             .put("max_position_embeddings", MAX_TOKENS + 2)
             .put("pad_token_id", 0);
     if (type.equals("distilbert")) {
-      config.put("dim", WIDTH).put("hidden_dim", 24).put("n_heads", 2).put("n_layers", 2);
+      config.put("dim", width).put("hidden_dim", 24).put("n_heads", heads).put("n_layers", 2);
     } else {
       config
-          .put("hidden_size", WIDTH)
+          .put("hidden_size", width)
           .put("intermediate_size", 24)
-          .put("num_attention_heads", 2)
+          .put("num_attention_heads", heads)
           .put("num_hidden_layers", 2)
           .put("type_vocab_size", type.equals("bert") ? 2 : 1);
     }
