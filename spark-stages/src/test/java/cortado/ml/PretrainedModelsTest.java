@@ -1,5 +1,6 @@
 package cortado.ml;
 
+import org.apache.spark.ml.linalg.Vectors;
 import static cortado.ml.Fixtures.SPARK;
 import static cortado.ml.Reviews.doubles;
 import static cortado.ml.Reviews.values;
@@ -145,6 +146,27 @@ class PretrainedModelsTest {
             .selectExpr("max(if(id < 20000, bytes, 0))", "max(bytes)")
             .first();
     assertThat(most.getLong(1)).isBetween(1L, most.getLong(0) * 5 / 4);
+  }
+
+  @Test
+  void rowsKeepTheirOrderWhileTheNextAreTokenized() {
+    NeuralNetEmbeddingModel model = embedder().setHandleInvalid("keep").pretrained();
+    String text = "if(id % 13 = 12, null, repeat('red cat ', int(id % 13))) as text";
+    List<Row> expected = model.transform(SPARK.range(13).selectExpr(text)).collectAsList();
+    Dataset<Row> scored = model.transform(SPARK.range(0, 3000, 1, 1).selectExpr(text));
+    List<Row> rows = scored.collectAsList();
+    assertThat(rows).hasSize(3000);
+    for (int id = 0; id < rows.size(); id++) {
+      Vector own = expected.get(id % 13).getAs(1);
+      Vector got = rows.get(id).getAs(1);
+      assertThat(own == null ? got == null : Vectors.sqdist(own, got) < 1e-10).as("%d", id).isTrue();
+    }
+    // A limit ends the task while a batch is being computed.
+    ExecutorRuntime.shared().freeModelsIdleFor(Duration.ZERO);
+    long before = ExecutorRuntime.shared().bytesInUse();
+    assertThat(scored.takeAsList(400)).hasSize(400);
+    ExecutorRuntime.shared().freeModelsIdleFor(Duration.ZERO);
+    assertThat(ExecutorRuntime.shared().bytesInUse()).isEqualTo(before);
   }
 
   @Test

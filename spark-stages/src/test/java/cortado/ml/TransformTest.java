@@ -1,5 +1,6 @@
 package cortado.ml;
 
+import org.apache.spark.sql.RowFactory;
 import static cortado.ml.Fixtures.*;
 import static cortado.ml.Fixtures.plan;
 import static cortado.ml.Fixtures.settledBytes;
@@ -64,6 +65,18 @@ class TransformTest {
     assertThat(column(model.transform(SPARK.createDataFrame(rows(40), SCHEMA)), "prediction"))
         .isEqualTo(expected);
     assertThat(model.transform(file.filter("id < 0")).collectAsList()).isEmpty();
+  }
+
+  @Test
+  void manyRowsOnTheDriverAreScoredInBatchesAndKeepTheirOrder() {
+    Dataset<Row> local = SPARK.createDataFrame(rows(300), SCHEMA);
+    Dataset<Row> scored = model.transform(local).select(local.col("id"), functions.col("prediction"));
+    assertThat(plan(scored)).containsOnlyOnce("Score cortado_score");
+    assertThat(scored.collectAsList())
+        .isEqualTo(
+            rows(300).stream()
+                .map(row -> RowFactory.create(row.get(0), model.predict(row.<Vector>getAs(1))))
+                .toList());
   }
 
   @Test

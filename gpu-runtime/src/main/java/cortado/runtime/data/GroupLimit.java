@@ -1,5 +1,6 @@
 package cortado.runtime.data;
 
+import java.util.BitSet;
 import cortado.kernels.Shape;
 import cortado.runtime.graph.Input;
 import cortado.runtime.plan.Blueprint;
@@ -22,6 +23,9 @@ public record GroupLimit(int size) {
 
   private static final int TRIAL_ROWS = 2;
 
+  /** A part is closed once so many rows have not fitted it. */
+  private static final int MAX_MISSES = 64;
+
   /**
    * Returns the largest power of 2 whose activations take no more than so many bytes, which is at
    * least 1. A net whose inputs do not {@link Input#allowsParts} has no limit.
@@ -42,26 +46,44 @@ public record GroupLimit(int size) {
         .anyMatch(node -> node.layer() instanceof Input input && input.allowsParts());
   }
 
-  /** Cuts a batch into runs of rows within the limit. A longer row stands alone. */
+  /**
+   * Cuts a batch into parts within the limit. A longer row stands alone. Later rows fill what room
+   * a part has left, so nearly all parts have one size, and compute no spare tokens.
+   */
   List<int[]> parts(Batch batch, RaggedInputs ragged) {
-    long limit = (long) size * Math.max(ragged.inputs().size(), 1);
-    List<int[]> parts = new ArrayList<>();
-    int from = 0;
-    long used = 0;
-    for (int row = 0; row < batch.rows() && !equals(NONE); row++) {
-      long own = ragged.isEmpty() ? 1 : 0;
-      for (RaggedInputs.Input input : ragged.inputs()) {
-        own += batch.length(input.column(), row);
-      }
-      if (row > from && used + own > limit) {
-        parts.add(IntStream.range(from, row).toArray());
-        from = row;
-        used = 0;
-      }
-      used += own;
+    if (equals(NONE) || batch.rows() == 0) {
+      return List.of(IntStream.range(0, batch.rows()).toArray());
     }
-    parts.add(IntStream.range(from, batch.rows()).toArray());
+    List<int[]> parts = new ArrayList<>();
+    var left = new BitSet();
+    left.set(0, batch.rows());
+    while (!left.isEmpty()) {
+      IntStream.Builder part = IntStream.builder();
+      long room = (long) size * Math.max(ragged.inputs().size(), 1);
+      int first = left.nextSetBit(0);
+      for (int row = first, misses = 0;
+          row >= 0 && misses < MAX_MISSES;
+          row = left.nextSetBit(row + 1)) {
+        long own = sizeOf(batch, ragged, row);
+        if (row == first || own <= room) {
+          part.add(row);
+          left.clear(row);
+          room -= own;
+        } else {
+          misses++;
+        }
+      }
+      parts.add(part.build().toArray());
+    }
     return parts;
+  }
+
+  private static long sizeOf(Batch batch, RaggedInputs ragged, int row) {
+    long size = ragged.isEmpty() ? 1 : 0;
+    for (RaggedInputs.Input input : ragged.inputs()) {
+      size += batch.length(input.column(), row);
+    }
+    return size;
   }
 
   private static long activations(Blueprint blueprint, int rows) {

@@ -93,12 +93,7 @@ public final class Intake {
     for (int column = 0, next = 0; column < inputs.size(); column++) {
       if (batch.fields().get(column).isRagged()) {
         for (int i = 0; i < groups.size(); i++) {
-          Group group = groups.get(i);
-          feeds
-              .get(i)
-              .addAll(
-                  Sequences.feeds(
-                      batch, ragged.inputs().get(next), group, group.lengths().get(next), room));
+          feeds.get(i).addAll(Sequences.feeds(batch, ragged, next, groups.get(i), room));
         }
         next++;
         continue;

@@ -35,6 +35,7 @@ public final class RaggedInputs implements Serializable {
   private static final long serialVersionUID = 1;
   private static final int MAX_TRIALS = 1 << 15;
   private static final int LEAST_STEP = 8;
+  private static final int LEAST_BOUND = 64;
 
   /** Shared by the copies that a JVM's tasks get, since one plan costs more than many rows. */
   private static final Map<List<?>, Trial> TRIALS =
@@ -67,10 +68,12 @@ public final class RaggedInputs implements Serializable {
   private final UUID id = UUID.randomUUID();
   private final Blueprint blueprint;
   private final List<Input> inputs = new ArrayList<>();
+  private final boolean large;
   private volatile @Nullable Growth growth;
 
   public RaggedInputs(Blueprint blueprint) {
     this.blueprint = blueprint;
+    large = GroupLimit.applies(blueprint);
     List<Edge> edges = Inputs.edges(blueprint);
     for (int column = 0; column < edges.size(); column++) {
       Port port = blueprint.graph().port(edges.get(column));
@@ -156,6 +159,16 @@ public final class RaggedInputs implements Serializable {
 
   /** Returns the lengths to plan for, which are of few sizes wherever padding is harmless. */
   List<Integer> planned(List<Integer> lengths) {
+    if (large && !needsGroups()) {
+      // A transformer computes only its tokens, so a loose bound on the longest row costs nothing.
+      List<Integer> loose =
+          lengths.stream()
+              .map(length -> 2 * Integer.highestOneBit(Math.max(length, LEAST_BOUND) - 1))
+              .toList();
+      if (trial(loose).problem == null) {
+        return loose;
+      }
+    }
     boolean pads = pads();
     List<Integer> rounded =
         IntStream.range(0, inputs.size())
@@ -175,7 +188,16 @@ public final class RaggedInputs implements Serializable {
 
   /** Returns the next of 8, 16, 24, 32, 40, 48, 56, 64, 80, 96 and so on: four sizes an octave. */
   static int roundUp(int length) {
-    int step = Math.max(LEAST_STEP, Integer.highestOneBit(Math.max(length - 1, 1)) / 4);
+    return roundUp(length, 4);
+  }
+
+  /** Returns the tokens to plan for. A large net's spare tokens cost more than further programs. */
+  int plannedTokens(int tokens) {
+    return roundUp(tokens, large ? Integer.getInteger("a.sizes", 8) : 4);
+  }
+
+  private static int roundUp(int length, int sizesInOctave) {
+    int step = Math.max(LEAST_STEP, Integer.highestOneBit(Math.max(length - 1, 1)) / sizesInOctave);
     return (Math.max(length - 1, 0) / step + 1) * step;
   }
 

@@ -11,16 +11,18 @@ import java.util.List;
 final class Sequences {
   private Sequences() {}
 
-  /** {@code length} is the group's for this input. */
+  /** {@code index} counts the ragged inputs. */
   static List<Feed> feeds(
-      Batch batch, RaggedInputs.Input input, Group group, int length, Room room) {
+      Batch batch, RaggedInputs ragged, int index, Group group, Room room) {
+    RaggedInputs.Input input = ragged.inputs().get(index);
+    int length = group.lengths().get(index);
     return input.isPacked()
-        ? packed(batch, input, group, length, room)
+        ? packed(batch, ragged, input, group, length, room)
         : List.of(padded(batch, input, group, length, room));
   }
 
   private static List<Feed> packed(
-      Batch batch, RaggedInputs.Input input, Group group, int longest, Room room) {
+      Batch batch, RaggedInputs ragged, RaggedInputs.Input input, Group group, int bound, Room room) {
     int[] offsets = new int[group.size() + 1];
     for (int place = 0; place < group.size(); place++) {
       int length =
@@ -28,7 +30,8 @@ final class Sequences {
       offsets[place + 1] = offsets[place] + length;
     }
     DataType type = input.port().type();
-    int tokens = RaggedInputs.roundUp(Math.max(offsets[group.size()], longest));
+    int tokens = ragged.plannedTokens(offsets[group.size()]);
+    int longest = Math.min(bound, tokens);
     Shape shape = RaggedInputs.shape(input, group.size(), tokens);
     ByteBuffer values = room.zeros(type, shape);
     for (int place = 0, at = 0; place < group.rows().length; place++) {

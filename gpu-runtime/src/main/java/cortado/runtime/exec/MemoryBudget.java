@@ -23,7 +23,7 @@ final class MemoryBudget {
 
   static long scoring(Device device) {
     long free = device.freeBytes();
-    return free == 0 ? HOST_SCORING : Math.min(free / 8, GPU_SCORING);
+    return free == 0 ? (long) Integer.getInteger("a.mib", 128) << 20 : Math.min(free / 8, GPU_SCORING);
   }
 
   /** Call before the worker has allocated anything. The other half is for scratch and rounding. */

@@ -51,6 +51,11 @@ public final class Scorer implements AutoCloseable {
 
   /** Likewise for a batch that is split by length, into groups of at most {@code groupRows}. */
   public List<double[][]> score(Batch batch, int groupRows) {
+    return score(batch, groupRows, () -> {});
+  }
+
+  /** Also runs {@code check} before each group, which may end the work by throwing. */
+  public List<double[][]> score(Batch batch, int groupRows, Runnable check) {
     if (giveBack == null) {
       throw new IllegalStateException("the scorer is closed");
     }
@@ -69,6 +74,7 @@ public final class Scorer implements AutoCloseable {
     }
     report = new float[blueprint.report().size()];
     for (int i = 0; i < groups.size(); i++) {
+      check.run();
       feeds.get(i).forEach(feed -> feed.load(net));
       blueprint.report().merge(report, net.forward(0, 0, Exchange.ALONE));
       for (int output = 0; output < outputs.size(); output++) {

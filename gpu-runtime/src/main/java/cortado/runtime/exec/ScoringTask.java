@@ -1,5 +1,6 @@
 package cortado.runtime.exec;
 
+import cortado.runtime.data.GroupLimit;
 import cortado.runtime.FloatSource;
 import cortado.runtime.Weights;
 import cortado.runtime.data.Field;
@@ -26,7 +27,7 @@ public record ScoringTask(
   private static final int BATCHES_AHEAD = 64;
   private static final int MAX_VALUES_AHEAD = 1 << 23;
 
-  /** Packed rows are computed all at once. */
+  /** Packed rows are computed all at once, or in groups of a power of 2 tokens. */
   private static final int MAX_PACKED_POSITIONS = 1 << 14;
 
   /** Refuses outputs that mix rows, and layers without weights. */
@@ -79,9 +80,22 @@ public record ScoringTask(
                 Math.min(Math.min(asked, MAX_BATCH_ROWS), MAX_BATCH_BYTES / Math.max(rowBytes, 1)));
   }
 
-  /** Returns how many rows to read before scoring, so that groups of one length fill up. */
+  /** Returns how many rows to read before scoring, so that its groups fill up. */
   public int rowsAhead(int batchRows) {
+    if (groupsByTokens()) {
+      return batchRows(MAX_BATCH_ROWS);
+    }
     return ragged.needsGroups() ? batchRows(BATCHES_AHEAD * batchRows) : batchRows;
+  }
+
+  /** Whether the net is a base model, in which every row is much work. */
+  public boolean isLarge() {
+    return GroupLimit.applies(blueprint);
+  }
+
+  /** Whether tokens, and not rows, decide how much is computed at once. */
+  public boolean groupsByTokens() {
+    return isLarge() && !ragged.isEmpty() && !ragged.needsGroups();
   }
 
   /** Returns the sum of ragged rows' lengths at which to stop reading, which bounds the memory. */

@@ -28,6 +28,16 @@ public record Hardware(String device, int threads, boolean ownsHost) implements 
     return new Hardware(device, context.getConf().getInt("spark.task.cpus", 1), context.isLocal());
   }
 
+  /** In local mode, shares out the cores that a stage of so few tasks would leave idle. */
+  public Hardware amongTasks(SparkContext context, int tasks) {
+    if (!context.isLocal()) {
+      return this;
+    }
+    int cores =
+        Math.min(SparkInternals.slots(context) * threads, Runtime.getRuntime().availableProcessors());
+    return new Hardware(device, Math.max(threads, cores / Math.max(tasks, 1)), ownsHost);
+  }
+
   public Placement placement() {
     TaskContext task = TaskContext.get();
     ResourceInformation gpus = task == null ? null : task.resourcesJMap().get("gpu");

@@ -248,7 +248,8 @@ public record PredictorScoring(NeuralNetPredictorParams model, FittedNet fitted,
     return measured(data, measure());
   }
 
-  public Measurement measured(Dataset<?> data, Measure measure) {
+  public Measurement measured(Dataset<?> given, Measure measure) {
+    Dataset<?> data = Scoring.inTasks(given, task());
     return Measuring.of(
         data,
         fitted.scoring().outputs(data, task(), readers(data), model).getItem(0),

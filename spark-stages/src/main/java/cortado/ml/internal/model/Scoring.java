@@ -1,5 +1,6 @@
 package cortado.ml.internal.model;
 
+import cortado.ml.internal.scoring.LocalRows;
 import static java.util.Objects.requireNonNull;
 
 import cortado.ml.internal.catalyst.Hardware;
@@ -38,6 +39,8 @@ import org.jspecify.annotations.Nullable;
 /** Scores frames with a net, whose task is planned and broadcast once. */
 public final class Scoring implements Serializable {
   private static final long serialVersionUID = 1;
+  private static final int FEW_ROWS = 256;
+  private static final int FEW_LARGE_ROWS = 16;
 
   private final TrainedNet net;
   private transient @Nullable Object taskKey;
@@ -126,11 +129,12 @@ public final class Scoring implements Serializable {
 
   /** Adds the columns that {@code adding} computes from {@link #outputs}, less any rows to skip. */
   public Dataset<Row> transform(
-      Dataset<?> data,
+      Dataset<?> given,
       ScoringTask planned,
       List<ColumnReader> readers,
       NeuralNetParams model,
       BiFunction<Dataset<?>, Column, Dataset<Row>> adding) {
+    Dataset<?> data = inTasks(given, planned);
     Column all = outputs(data, planned, readers, model);
     if (!model.getHandleInvalid().equals("skip")) {
       return adding.apply(data, all);
@@ -145,6 +149,11 @@ public final class Scoring implements Serializable {
             .withColumn(
                 valid, functions.explode(functions.when(each.isNotNull(), functions.array(each))));
     return adding.apply(kept, functions.col(valid)).drop(scored, valid);
+  }
+
+  /** Returns the rows so that they are scored in batches, unless a job would take longer. */
+  static Dataset<?> inTasks(Dataset<?> data, ScoringTask planned) {
+    return LocalRows.inTasks(data, planned.isLarge() ? FEW_LARGE_ROWS : FEW_ROWS);
   }
 
   /** Returns a column with an array of the task's outputs, which is null for an invalid row. */

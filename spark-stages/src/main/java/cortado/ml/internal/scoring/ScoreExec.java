@@ -1,5 +1,6 @@
 package cortado.ml.internal.scoring;
 
+import org.apache.spark.api.java.JavaRDD;
 import static cortado.ml.internal.catalyst.SparkInternals.list;
 import static cortado.ml.internal.catalyst.SparkInternals.seq;
 import static java.util.Objects.requireNonNull;
@@ -42,8 +43,15 @@ public final class ScoreExec extends SparkPlan {
 
   @Override
   public RDD<InternalRow> doExecute() {
-    var layout = new ScoredRows.Layout(function, ordinals(inputs), ordinals(kept), schema());
-    return child.execute().toJavaRDD().mapPartitions(rows -> new ScoredRows(layout, rows)).rdd();
+    JavaRDD<InternalRow> input = child.execute().toJavaRDD();
+    var layout =
+        new ScoredRows.Layout(
+            function,
+            function.hardware(input.context(), input.getNumPartitions()),
+            ordinals(inputs),
+            ordinals(kept),
+            schema());
+    return input.mapPartitions(rows -> new ScoredRows(layout, rows)).rdd();
   }
 
   private List<Integer> ordinals(Seq<Attribute> attributes) {

@@ -1,5 +1,6 @@
 package cortado.ml.internal.scoring;
 
+import org.apache.spark.SparkContext;
 import static cortado.ml.internal.catalyst.SparkInternals.VECTOR;
 
 import cortado.ml.internal.catalyst.Hardware;
@@ -171,18 +172,18 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
         return null;
       }
       batch.setRows(1);
-      return vectors(score(batch), 0);
+      return vectors(score(task(), hardware.placement(), batch, batchSize), 0);
     }
   }
 
   Batch newBatch() {
     return ExecutorRuntime.shared()
-        .batch(ColumnReader.fields(readers), task.value().task().rowsAhead(batchSize));
+        .batch(ColumnReader.fields(readers), task().rowsAhead(batchSize));
   }
 
   /** Returns what reads the inputs that a row has at {@code ordinals}. */
   RowReader reader(int[] ordinals) {
-    return new RowReader(readers, task.value().task().ragged(), ordinals);
+    return new RowReader(readers, task().ragged(), ordinals);
   }
 
   /** Writes a row to a place in the batch. Returns false for an invalid row that is let through. */
@@ -204,13 +205,18 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
     return batchSize;
   }
 
-  /** Returns the sum of lengths at which a batch is full, however few rows it has. */
-  int positionsAhead() {
-    return task.value().task().positionsAhead();
+  ScoringTask task() {
+    return task.value().task();
   }
 
-  List<double[][]> score(Batch batch) {
-    return score(task.value().task(), hardware.placement(), batch, batchSize);
+  /** Whether a row takes long to read or to compute, so that more threads pay. */
+  boolean isHeavy() {
+    return task().isLarge() || readers.stream().anyMatch(ColumnReader::readsImages);
+  }
+
+  /** Returns what each task of a stage of so many gets. */
+  Hardware hardware(SparkContext context, int tasks) {
+    return isHeavy() ? hardware.amongTasks(context, tasks) : hardware;
   }
 
   /** Returns one row's outputs as Catalyst stores them. */
@@ -225,7 +231,7 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
     return (InternalRow) CatalystTypeConverters.createToCatalystConverter(schema).apply(row);
   }
 
-  private static List<double[][]> score(
+  static List<double[][]> score(
       ScoringTask task, Placement placement, Batch batch, int rows) {
     try (Scorer scorer = ExecutorRuntime.shared().scorer(placement, task)) {
       return scorer.score(batch, rows);

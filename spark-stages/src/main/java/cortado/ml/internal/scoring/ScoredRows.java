@@ -1,5 +1,12 @@
 package cortado.ml.internal.scoring;
 
+import cortado.runtime.exec.ScoringTask;
+import cortado.runtime.exec.Placement;
+import cortado.runtime.exec.ExecutorRuntime;
+import cortado.ml.internal.catalyst.Hardware;
+import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
+import java.util.Collections;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.RowReader;
 import cortado.runtime.data.Batch;
@@ -20,34 +27,62 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.TaskCompletionListener;
 
-/** Scores one partition lazily, a batch at a time. */
+/**
+ * Scores one partition lazily, a batch at a time. From a heavy model's second batch on, the next
+ * one is tokenized or decoded, and the last one's rows are handed on, while it is computed.
+ */
 final class ScoredRows implements Iterator<InternalRow> {
   /** Where the inputs and the kept columns stand in a row, and the schema of the result. */
-  record Layout(ScoreFunction function, List<Integer> inputs, List<Integer> kept, StructType schema)
+  record Layout(
+      ScoreFunction function,
+      Hardware hardware,
+      List<Integer> inputs,
+      List<Integer> kept,
+      StructType schema)
       implements Serializable {}
+
+  /** A row's other columns, and its place in its batch. */
+  private record Waiting(InternalRow kept, int place) {}
+
+  /** The rows that were read into a batch, and the bytes of their other columns. */
+  private record Read(List<Waiting> rows, Batch batch, long bytes) {}
+
+  private record Started(Read read, Supplier<List<double[][]>> outputs) {}
 
   private static final int INVALID = -1;
 
   /** No more rows than one batch are read ahead once their other columns take this much. */
   private static final long MAX_WAITING_BYTES = 64 << 20;
 
+  /** Batches of texts double from this size, so that the first rows of a result come soon. */
+  private static final int FIRST_TOKENS = 2048;
+
   private final ScoreFunction function;
+  private final ScoringTask task;
+  private final Placement placement;
   private final Iterator<InternalRow> rows;
   private final RowReader reader;
-  private final int positionsAhead;
   private final UnsafeProjection keep;
   private final UnsafeProjection finish;
-  private final Batch batch;
-  private final int[] places;
-  private final List<InternalRow> waiting = new ArrayList<>();
+  private final List<Batch> batches = new ArrayList<>();
+  private final @Nullable ScoringThread thread;
+  private final boolean byTokens;
+  private final int mostPositions;
+  private int positions;
+  private long batchesRead;
+  private @Nullable Started ahead;
+  private Iterator<Waiting> waiting = Collections.emptyIterator();
   private List<double[][]> outputs = List.of();
-  private int next;
 
   ScoredRows(Layout layout, Iterator<InternalRow> rows) {
     this.rows = rows;
     function = layout.function;
+    task = function.task();
+    placement = layout.hardware.placement();
     reader = function.reader(layout.inputs.stream().mapToInt(ordinal -> ordinal).toArray());
-    positionsAhead = function.positionsAhead();
+    byTokens = task.groupsByTokens();
+    mostPositions = task.positionsAhead();
+    positions = byTokens ? Math.min(FIRST_TOKENS, mostPositions) : mostPositions;
     keep =
         UnsafeProjection.create(
             SparkInternals.seq(
@@ -58,16 +93,14 @@ final class ScoredRows implements Iterator<InternalRow> {
                                 layout.kept.get(i), layout.schema.apply(i).dataType(), true))
                     .toList()));
     finish = UnsafeProjection.create(layout.schema);
-    Batch owned = function.newBatch();
+    thread = function.isHeavy() ? new ScoringThread() : null;
     // A limit or a failure ends the task before the rows run out.
-    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) context -> owned.close());
-    batch = owned;
-    places = new int[batch.capacity()];
+    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) context -> close());
   }
 
   @Override
   public boolean hasNext() {
-    return next < waiting.size() || rows.hasNext();
+    return waiting.hasNext() || ahead != null || rows.hasNext();
   }
 
   @Override
@@ -75,33 +108,74 @@ final class ScoredRows implements Iterator<InternalRow> {
     if (!hasNext()) {
       throw new NoSuchElementException();
     }
-    if (next == waiting.size()) {
-      scoreBatch();
+    if (!waiting.hasNext()) {
+      advance();
     }
+    Waiting row = waiting.next();
     var scores =
         new GenericInternalRow(
-            new Object[] {
-              places[next] == INVALID ? null : ScoreFunction.stored(outputs, places[next])
-            });
-    return finish.apply(new JoinedRow(waiting.get(next++), scores));
+            new Object[] {row.place == INVALID ? null : ScoreFunction.stored(outputs, row.place)});
+    return finish.apply(new JoinedRow(row.kept, scores));
   }
 
-  private void scoreBatch() {
-    waiting.clear();
-    next = 0;
+  private void advance() {
+    waiting = Collections.emptyIterator();
+    Started current = ahead == null ? start(read()) : ahead;
+    boolean overlaps =
+        thread != null && batchesRead > 1 && current.read.bytes < MAX_WAITING_BYTES / 2;
+    Read following = overlaps && rows.hasNext() ? read() : null;
+    outputs = current.outputs.get();
+    waiting = current.read.rows.iterator();
+    ahead = following == null ? null : start(following);
+  }
+
+  private Started start(Read read) {
+    Batch batch = read.batch;
+    int size = function.batchSize();
+    if (batch.rows() == 0) {
+      return new Started(read, List::of);
+    }
+    return new Started(
+        read,
+        thread == null
+            ? () -> ScoreFunction.score(task, placement, batch, size)
+            : thread.start(ExecutorRuntime.shared().scorer(placement, task), batch, size));
+  }
+
+  private Read read() {
+    int turn = (int) (batchesRead++ % (thread == null ? 1 : 2));
+    if (turn == batches.size()) {
+      batches.add(function.newBatch());
+    }
+    Batch batch = batches.get(turn);
+    List<Waiting> read = new ArrayList<>();
     int valid = 0;
     long bytes = 0;
-    while (waiting.size() < batch.capacity()
-        && (waiting.size() < function.batchSize() || bytes < MAX_WAITING_BYTES)
-        && batch.positions(valid) < positionsAhead
+    while (read.size() < batch.capacity()
+        && (read.size() < function.batchSize() || bytes < MAX_WAITING_BYTES)
+        && hasRoom(batch, valid)
         && rows.hasNext()) {
       InternalRow row = rows.next();
-      places[waiting.size()] = function.read(reader, row, batch, valid) ? valid++ : INVALID;
+      int place = function.read(reader, row, batch, valid) ? valid++ : INVALID;
       UnsafeRow kept = keep.apply(row).copy();
       bytes += kept.getSizeInBytes();
-      waiting.add(kept);
+      read.add(new Waiting(kept, place));
     }
     batch.setRows(valid);
-    outputs = valid == 0 ? List.of() : function.score(batch);
+    positions = (int) Math.min(2L * positions, mostPositions);
+    return new Read(read, batch, bytes);
+  }
+
+  /** Texts stop about two rows short, since a few tokens too many would need a group of their own. */
+  private boolean hasRoom(Batch batch, int valid) {
+    long used = batch.positions(valid);
+    return used + (byTokens && valid > 0 ? 2 * used / valid : 0) < positions;
+  }
+
+  private void close() {
+    if (thread != null) {
+      thread.close();
+    }
+    batches.forEach(Batch::close);
   }
 }
