@@ -35,7 +35,7 @@ final class LoadedModel implements AutoCloseable {
     this.device = device;
     blueprint = task.blueprint();
     ragged = task.ragged();
-    limit = GroupLimit.of(blueprint, ragged, MemoryBudget.scoring(device));
+    limit = MemoryBudget.scoring(blueprint, ragged, device);
     constants = resources.add(new Constants(device));
     weights =
         resources.orClose(

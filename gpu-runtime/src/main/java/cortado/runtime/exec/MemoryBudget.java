@@ -1,5 +1,6 @@
 package cortado.runtime.exec;
 
+import cortado.runtime.data.RaggedInputs;
 import com.sun.management.OperatingSystemMXBean;
 import cortado.kernels.Device;
 import cortado.runtime.BadInputException;
@@ -15,15 +16,20 @@ final class MemoryBudget {
   /** Larger passes are no faster on a CPU, and an executor scores on each of its cores. */
   private static final long HOST_SCORING = 128L << 20;
 
+  private static final int HOST_TOKENS = 2048;
   private static final long GPU_SCORING = 1L << 30;
   private static final long LEAST_TRAINING = 256L << 20;
   private static final long MOST_HOST_TRAINING = 2L << 30;
 
   private MemoryBudget() {}
 
-  static long scoring(Device device) {
+  static GroupLimit scoring(Blueprint blueprint, RaggedInputs ragged, Device device) {
     long free = device.freeBytes();
-    return free == 0 ? (long) Integer.getInteger("a.mib", 128) << 20 : Math.min(free / 8, GPU_SCORING);
+    GroupLimit fitting =
+        GroupLimit.of(blueprint, ragged, free == 0 ? HOST_SCORING : Math.min(free / 8, GPU_SCORING));
+    return free > 0 || ragged.isEmpty() || fitting.equals(GroupLimit.NONE)
+        ? fitting
+        : new GroupLimit(Math.min(fitting.size(), HOST_TOKENS));
   }
 
   /** Call before the worker has allocated anything. The other half is for scratch and rounding. */
