@@ -274,6 +274,28 @@ class BaseModelFitTest {
         .isEqualTo(values(model.transform(Reviews.frame(9)), "embedding"));
   }
 
+  @Test
+  @Tag("slow")
+  void pairsOnTwoWorkersArePairsOnOne() {
+    Dataset<Row> pairs = Reviews.frame(15).selectExpr("*", "concat(colour, ' ', animal) as query");
+    NeuralNetEmbedder estimator =
+        new NeuralNetEmbedder()
+            .setBaseModel(bert)
+            .setTextPairCol("query")
+            .setDevice("cpu")
+            .setSolver("sgd")
+            .setLearningRate(0.1)
+            .setEpochs(2);
+    NeuralNetEmbeddingModel alone = estimator.fit(pairs);
+    NeuralNetEmbeddingModel shared = estimator.setNumWorkers(2).fit(pairs);
+    assertThat(shared.summary().workers()).hasSize(2);
+    assertThat(alone.weights().get(DENSE)).isNotEqualTo(given().get(DENSE));
+    assertThat(shared.weights().get(DENSE))
+        .containsExactly(alone.weights().get(DENSE), within(1e-5f));
+    assertThat(shared.summary().lossHistory())
+        .containsExactly(alone.summary().lossHistory(), within(1e-4));
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"vit", "dinov2", "resnet"})
   @Tag("slow")

@@ -1,6 +1,5 @@
 package cortado.ml;
 
-import org.apache.spark.ml.linalg.Vectors;
 import static cortado.ml.Fixtures.SPARK;
 import static cortado.ml.Reviews.doubles;
 import static cortado.ml.Reviews.values;
@@ -26,6 +25,7 @@ import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.attribute.AttributeGroup;
 import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -159,7 +159,9 @@ class PretrainedModelsTest {
     for (int id = 0; id < rows.size(); id++) {
       Vector own = expected.get(id % 13).getAs(1);
       Vector got = rows.get(id).getAs(1);
-      assertThat(own == null ? got == null : Vectors.sqdist(own, got) < 1e-10).as("%d", id).isTrue();
+      assertThat(own == null ? got == null : Vectors.sqdist(own, got) < 1e-10)
+          .as("%d", id)
+          .isTrue();
     }
     // A limit ends the task while a batch is being computed.
     ExecutorRuntime.shared().freeModelsIdleFor(Duration.ZERO);

@@ -1,6 +1,5 @@
 package cortado.ml;
 
-import org.apache.spark.sql.RowFactory;
 import static cortado.ml.Fixtures.*;
 import static cortado.ml.Fixtures.plan;
 import static cortado.ml.Fixtures.settledBytes;
@@ -18,6 +17,7 @@ import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.streaming.Trigger;
 import org.junit.jupiter.api.BeforeAll;
@@ -70,7 +70,8 @@ class TransformTest {
   @Test
   void manyRowsOnTheDriverAreScoredInBatchesAndKeepTheirOrder() {
     Dataset<Row> local = SPARK.createDataFrame(rows(300), SCHEMA);
-    Dataset<Row> scored = model.transform(local).select(local.col("id"), functions.col("prediction"));
+    Dataset<Row> scored =
+        model.transform(local).select(local.col("id"), functions.col("prediction"));
     assertThat(plan(scored)).containsOnlyOnce("Score cortado_score");
     assertThat(scored.collectAsList())
         .isEqualTo(

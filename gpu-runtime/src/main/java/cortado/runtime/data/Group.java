@@ -50,7 +50,9 @@ public record Group(int[] rows, int size, List<Integer> lengths) {
                       batch,
                       ragged,
                       rows,
-                      fills && rows.length > 1 ? 2 * Integer.highestOneBit(rows.length - 1) : rows.length))
+                      fills && rows.length > 1
+                          ? 2 * Integer.highestOneBit(rows.length - 1)
+                          : rows.length))
           .toList();
     }
     List<Group> groups = new ArrayList<>();

@@ -1,10 +1,10 @@
 package cortado.runtime.data;
 
-import java.util.BitSet;
 import cortado.kernels.Shape;
 import cortado.runtime.graph.Input;
 import cortado.runtime.plan.Blueprint;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -193,7 +193,7 @@ public final class RaggedInputs implements Serializable {
 
   /** Returns the tokens to plan for. A large net's spare tokens cost more than further programs. */
   int plannedTokens(int tokens) {
-    return roundUp(tokens, large ? Integer.getInteger("a.sizes", 8) : 4);
+    return roundUp(tokens, large ? 8 : 4);
   }
 
   private static int roundUp(int length, int sizesInOctave) {

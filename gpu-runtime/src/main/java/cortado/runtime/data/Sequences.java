@@ -12,8 +12,7 @@ final class Sequences {
   private Sequences() {}
 
   /** {@code index} counts the ragged inputs. */
-  static List<Feed> feeds(
-      Batch batch, RaggedInputs ragged, int index, Group group, Room room) {
+  static List<Feed> feeds(Batch batch, RaggedInputs ragged, int index, Group group, Room room) {
     RaggedInputs.Input input = ragged.inputs().get(index);
     int length = group.lengths().get(index);
     return input.isPacked()
@@ -22,7 +21,12 @@ final class Sequences {
   }
 
   private static List<Feed> packed(
-      Batch batch, RaggedInputs ragged, RaggedInputs.Input input, Group group, int bound, Room room) {
+      Batch batch,
+      RaggedInputs ragged,
+      RaggedInputs.Input input,
+      Group group,
+      int bound,
+      Room room) {
     int[] offsets = new int[group.size() + 1];
     for (int place = 0; place < group.size(); place++) {
       int length =

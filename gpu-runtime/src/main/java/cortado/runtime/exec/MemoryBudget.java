@@ -1,10 +1,10 @@
 package cortado.runtime.exec;
 
-import cortado.runtime.data.RaggedInputs;
 import com.sun.management.OperatingSystemMXBean;
 import cortado.kernels.Device;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.GroupLimit;
+import cortado.runtime.data.RaggedInputs;
 import cortado.runtime.plan.Blueprint;
 import java.lang.management.ManagementFactory;
 
@@ -26,7 +26,8 @@ final class MemoryBudget {
   static GroupLimit scoring(Blueprint blueprint, RaggedInputs ragged, Device device) {
     long free = device.freeBytes();
     GroupLimit fitting =
-        GroupLimit.of(blueprint, ragged, free == 0 ? HOST_SCORING : Math.min(free / 8, GPU_SCORING));
+        GroupLimit.of(
+            blueprint, ragged, free == 0 ? HOST_SCORING : Math.min(free / 8, GPU_SCORING));
     return free > 0 || ragged.isEmpty() || fitting.equals(GroupLimit.NONE)
         ? fitting
         : new GroupLimit(Math.min(fitting.size(), HOST_TOKENS));

@@ -1,9 +1,9 @@
 package cortado.runtime.exec;
 
-import cortado.runtime.data.GroupLimit;
 import cortado.runtime.FloatSource;
 import cortado.runtime.Weights;
 import cortado.runtime.data.Field;
+import cortado.runtime.data.GroupLimit;
 import cortado.runtime.data.Inputs;
 import cortado.runtime.data.RaggedInputs;
 import cortado.runtime.plan.Blueprint;

@@ -137,8 +137,7 @@ final class Solver {
   private List<Op> squaredLength() {
     return total.count() == 0
         ? List.of(new Op.Fill(0, values.clip()))
-        : Clipping.squaredLength(
-            total, workspace.vector(Updates.SCRATCH, total.count()), values.clip());
+        : Clipping.squaredLength(total, workspace, values.clip());
   }
 
   private List<Op> flatUpdate(Blueprint blueprint) {

@@ -86,7 +86,7 @@ final class TableSolver {
   private List<Kernel> measure(RowGradient gradient) {
     Tensor g = vectorOf(gradient);
     Tensor own = workspace.vector("norm of a row gradient", 1);
-    List<Op> ops = new ArrayList<>(Clipping.squaredLength(g, spareFor(g), own));
+    List<Op> ops = new ArrayList<>(Clipping.squaredLength(g, workspace, own));
     ops.add(new Op.Binary(BinaryFunction.ADD, values.clip(), own, values.clip()));
     return workspace.prepare(ops);
   }

@@ -1,6 +1,5 @@
 package cortado.runtime.plan;
 
-import cortado.runtime.BadInputException;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -15,6 +14,11 @@ public interface Exchange {
       @Override
       public boolean isShared() {
         return false;
+      }
+
+      @Override
+      public Gathered gather(float[] own) {
+        return new Gathered(own, 0);
       }
 
       @Override
@@ -43,12 +47,7 @@ public interface Exchange {
   record Gathered(float[] all, int from) {}
 
   /** Shares any number of values. It comes before the report, if a layer compares rows. */
-  default Gathered gather(float[] own) {
-    if (isShared()) {
-      throw new BadInputException("the net compares a batch's rows; expected numWorkers 1");
-    }
-    return new Gathered(own, 0);
-  }
+  Gathered gather(float[] own);
 
   /** Replaces this worker's report with all workers', joined by {@link Report#merge}. */
   void sumReport(float[] report);

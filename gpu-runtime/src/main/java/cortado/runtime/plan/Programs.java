@@ -11,6 +11,7 @@ import cortado.kernels.Memory;
 import cortado.kernels.Op;
 import cortado.kernels.Resources;
 import cortado.kernels.Tensor;
+import cortado.runtime.graph.Input;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Programs implements AutoCloseable {
   private static final int CAPACITY = 32;
+  private static final long MAX_PADDED_BYTES = 256 << 20;
 
   private record Key(Planner.Request request, Map<String, Memory> lent) {}
 
@@ -40,6 +42,7 @@ final class Programs implements AutoCloseable {
   private final Map<Key, Entry> cache = new LinkedHashMap<>(CAPACITY, 1, true);
   private final Map<String, Memory> blocks = new HashMap<>();
   private final Map<String, Buffer> inputs = new HashMap<>();
+  private final boolean grows;
   private @Nullable Predicate<Op> hoistable;
 
   Programs(
@@ -57,6 +60,13 @@ final class Programs implements AutoCloseable {
     this.weights = weights;
     this.gradients = gradients;
     this.rowGradients = rowGradients;
+    grows =
+        blueprint.graph().nodes().stream()
+            .anyMatch(
+                node ->
+                    node.layer() instanceof Input input
+                        && input.allowsParts()
+                        && input.isPacked(0));
   }
 
   /** The program is valid until the next call of either method. */
@@ -151,9 +161,19 @@ final class Programs implements AutoCloseable {
       blocks.remove(name);
       block.close();
     }
-    block = device.allocate(name, bytes);
+    block = device.allocate(name, withHeadroom(bytes));
     blocks.put(name, block);
     return block;
+  }
+
+  /**
+   * A base model's batches differ in tokens, and its programs are slow to make again. A host spends
+   * nothing on memory until it is written to.
+   */
+  private long withHeadroom(long bytes) {
+    return grows && bytes < MAX_PADDED_BYTES
+        ? bytes + (device.freeBytes() == 0 ? bytes : bytes / 4)
+        : bytes;
   }
 
   private void forget() {

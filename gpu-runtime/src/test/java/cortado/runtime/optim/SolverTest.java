@@ -5,14 +5,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import cortado.kernels.Backend;
 import cortado.kernels.Device;
+import cortado.kernels.Kernel;
+import cortado.kernels.Resources;
+import cortado.kernels.Tensor;
 import cortado.kernels.TestDevices;
 import cortado.runtime.plan.Exchange;
+import cortado.runtime.plan.Transfers;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the conformance cases leave out. The loss is w x, so the gradient of w is x. */
 class SolverTest {
@@ -66,6 +72,28 @@ class SolverTest {
     assertThat(
             weightAfter(device, SolverSettings.sgd(0.5, 0).with("clip_gradients", 4.0), 3, 0, -100))
         .isCloseTo(1 - 3 + 4, within(1e-5f));
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {5, 1024, 3000, 4_200_001})
+  void clippingMeasuresAllOfAGradient(int count) {
+    float[] gradient = new float[count];
+    double expected = 0;
+    for (int i = 0; i < count; i++) {
+      gradient[i] = i == count - 1 ? 100 : (i % 7 - 3) / 16f;
+      expected += gradient[i] * gradient[i];
+    }
+    try (Device device = TestDevices.open("cpu");
+        var resources = new Resources()) {
+      Backend backend = resources.add(device.open(2));
+      var workspace = new Workspace(device, backend, resources);
+      Tensor g = workspace.vector("gradient", count);
+      Tensor cell = workspace.vector("length", 1);
+      workspace.write(gradient, g);
+      workspace.prepare(Clipping.squaredLength(g, workspace, cell)).forEach(Kernel::run);
+      assertThat((double) Transfers.read(backend, cell)[0])
+          .isCloseTo(expected, within(1e-6 * expected));
+    }
   }
 
   @Test

@@ -34,7 +34,8 @@ public record Hardware(String device, int threads, boolean ownsHost) implements 
       return this;
     }
     int cores =
-        Math.min(SparkInternals.slots(context) * threads, Runtime.getRuntime().availableProcessors());
+        Math.min(
+            SparkInternals.slots(context) * threads, Runtime.getRuntime().availableProcessors());
     return new Hardware(device, Math.max(threads, cores / Math.max(tasks, 1)), ownsHost);
   }
 

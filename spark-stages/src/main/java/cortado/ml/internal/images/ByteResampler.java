@@ -5,10 +5,7 @@ import static cortado.ml.internal.images.Picture.CHANNELS;
 import cortado.runtime.pixels.ImageProcessing;
 import cortado.runtime.pixels.ImageProcessing.Extent;
 import cortado.runtime.pixels.ImageProcessing.Interpolation;
-import java.util.Arrays;
 import java.util.Set;
-import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
 /**
  * Resizes and crops as the image processors of {@code transformers} do, to the same bytes: across
@@ -47,12 +44,12 @@ final class ByteResampler {
 
     /** Returns the bits after the point at which the largest weight still fits 16. */
     private int precision() {
-      double largest =
-          LongStream.range(0, Math.min(resized, 1 << 14))
-              .mapToObj(this::at)
-              .flatMapToDouble(taps -> Arrays.stream(taps.weights))
-              .max()
-              .orElseThrow();
+      double largest = 0;
+      for (int i = 0; i < Math.min(resized, 1 << 14); i++) {
+        for (double weight : at(i).weights) {
+          largest = Math.max(largest, weight);
+        }
+      }
       int bits = 0;
       while (bits < 22 && Math.scalb(largest, bits + 1) + 0.5 < 1 << 15) {
         bits++;
@@ -72,12 +69,15 @@ final class ByteResampler {
               * (filter == Interpolation.BILINEAR ? 1 : filter == Interpolation.BICUBIC ? 2 : 3);
       double centre = (index + 0.5) * scale;
       int first = (int) Math.max(centre - reach + 0.5, 0);
-      double[] weights =
-          IntStream.range(first, (int) Math.min(centre + reach + 0.5, stored))
-              .mapToDouble(x -> weight(Math.abs(x + 0.5 - centre) / stretch))
-              .toArray();
-      double total = Arrays.stream(weights).sum();
-      Arrays.setAll(weights, k -> weights[k] / total);
+      double[] weights = new double[(int) Math.min(centre + reach + 0.5, stored) - first];
+      double total = 0;
+      for (int k = 0; k < weights.length; k++) {
+        weights[k] = weight(Math.abs(first + k + 0.5 - centre) / stretch);
+        total += weights[k];
+      }
+      for (int k = 0; k < weights.length; k++) {
+        weights[k] /= total;
+      }
       return new Taps(first, weights);
     }
 
@@ -171,13 +171,21 @@ final class ByteResampler {
   private void filter(float[] line, Taps[] taps, float[] into, int start, int stride) {
     for (int i = 0; i < taps.length; i++) {
       double[] weights = taps[i].weights;
-      for (int c = 0; c < CHANNELS; c++) {
-        double sum = 0;
-        for (int k = 0, at = taps[i].first * CHANNELS + c; k < weights.length; k++) {
-          sum += weights[k] * line[at + k * CHANNELS];
-        }
-        into[start + i * stride + c] = level(sum);
+      double red = 0;
+      double green = 0;
+      double blue = 0;
+      double alpha = 0;
+      for (int k = 0, at = taps[i].first * CHANNELS; k < weights.length; k++, at += CHANNELS) {
+        red += weights[k] * line[at];
+        green += weights[k] * line[at + 1];
+        blue += weights[k] * line[at + 2];
+        alpha += weights[k] * line[at + 3];
       }
+      int to = start + i * stride;
+      into[to] = level(red);
+      into[to + 1] = level(green);
+      into[to + 2] = level(blue);
+      into[to + 3] = level(alpha);
     }
   }
 

@@ -12,7 +12,6 @@ import com.drew.metadata.jfif.JfifReader;
 import com.drew.metadata.jpeg.JpegComponent;
 import com.drew.metadata.jpeg.JpegDirectory;
 import com.drew.metadata.jpeg.JpegReader;
-import com.twelvemonkeys.imageio.color.YCbCrConverter;
 import cortado.ml.internal.images.Picture.Lines;
 import java.awt.image.DataBuffer;
 import java.awt.image.Raster;
@@ -32,28 +31,34 @@ final class Jpeg {
       return Samples.lines(reader.read(0)); // Lossless JPEG of more than 8 bits, or grey and alpha.
     }
     boolean yCbCr = bands > 1 && isYCbCr(markers(file), bands);
-    int[] samples = new int[raster.getWidth() * bands];
-    byte[] pixel = new byte[3];
+    byte[] samples = new byte[raster.getWidth() * bands];
+    int step = bands == 1 ? 0 : 1;
     return (y, into) -> {
-      raster.getPixels(0, y, raster.getWidth(), 1, samples);
+      raster.getDataElements(0, y, raster.getWidth(), 1, samples);
       for (int at = 0, to = 0; at < samples.length; at += bands, to += CHANNELS) {
-        for (int c = 0; c < 3; c++) {
-          pixel[c] = (byte) samples[bands == 1 ? at : at + c];
-        }
-        if (yCbCr) {
-          YCbCrConverter.convertJPEGYCbCr2RGB(pixel, pixel, 0);
-        }
-        for (int c = 0; c < 3; c++) {
-          float value = (float) Byte.toUnsignedInt(pixel[c]);
+        int first = Byte.toUnsignedInt(samples[at]);
+        int second = Byte.toUnsignedInt(samples[at + step]);
+        int third = Byte.toUnsignedInt(samples[at + 2 * step]);
+        int blue = second - 128;
+        int red = third - 128;
+        // JFIF's factors, in 16 bits after the point as libjpeg has them.
+        into[to] = yCbCr ? level(first, 91881 * red) : (float) first;
+        into[to + 1] = yCbCr ? level(first, -22554 * blue - 46802 * red) : (float) second;
+        into[to + 2] = yCbCr ? level(first, 116130 * blue) : (float) third;
+        into[to + 3] = 255;
+        for (int c = 0; bands == 4 && c < 3; c++) {
           // Adobe stores 255 - ink, and YCCK is the YCbCr of 255 - that.
           into[to + c] =
-              bands < 4
-                  ? value
-                  : Samples.light(yCbCr ? value : 255 - value, (float) (255 - samples[at + 3]));
+              Samples.light(
+                  yCbCr ? into[to + c] : 255 - into[to + c],
+                  (float) (255 - Byte.toUnsignedInt(samples[at + 3])));
         }
-        into[to + 3] = 255;
       }
     };
+  }
+
+  private static float level(int luma, int chroma) {
+    return (float) Math.max(0, Math.min(luma + ((chroma + (1 << 15)) >> 16), 255));
   }
 
   /** This is libjpeg's rule, for three components or the first three of four. */

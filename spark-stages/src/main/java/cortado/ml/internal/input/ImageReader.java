@@ -1,5 +1,6 @@
 package cortado.ml.internal.input;
 
+import cortado.kernels.DataType;
 import cortado.ml.internal.images.ImageRecipe;
 import cortado.ml.internal.images.Picture;
 import cortado.runtime.data.Field;
@@ -62,6 +63,14 @@ final class ImageReader extends ColumnReader {
       return;
     }
     ByteBuffer room = into.next(levels.length);
+    if (field.type() == DataType.UINT8) {
+      byte[] bytes = new byte[levels.length];
+      for (int i = 0; i < bytes.length; i++) {
+        bytes[i] = (byte) (int) (levels[i] + 0.5);
+      }
+      room.put(0, bytes);
+      return;
+    }
     for (int i = 0; i < levels.length; i++) {
       field.put(room, i, (int) (levels[i] + 0.5));
     }

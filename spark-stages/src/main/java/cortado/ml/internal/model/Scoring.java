@@ -1,12 +1,12 @@
 package cortado.ml.internal.model;
 
-import cortado.ml.internal.scoring.LocalRows;
 import static java.util.Objects.requireNonNull;
 
 import cortado.ml.internal.catalyst.Hardware;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.Tokenizing;
+import cortado.ml.internal.scoring.LocalRows;
 import cortado.ml.internal.scoring.PackedTask;
 import cortado.ml.internal.scoring.RowScorer;
 import cortado.ml.internal.scoring.ScoreFunction;

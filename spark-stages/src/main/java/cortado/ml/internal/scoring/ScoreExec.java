@@ -1,6 +1,5 @@
 package cortado.ml.internal.scoring;
 
-import org.apache.spark.api.java.JavaRDD;
 import static cortado.ml.internal.catalyst.SparkInternals.list;
 import static cortado.ml.internal.catalyst.SparkInternals.seq;
 import static java.util.Objects.requireNonNull;
@@ -8,6 +7,7 @@ import static java.util.Objects.requireNonNull;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;

@@ -1,6 +1,5 @@
 package cortado.ml.internal.scoring;
 
-import org.apache.spark.SparkContext;
 import static cortado.ml.internal.catalyst.SparkInternals.VECTOR;
 
 import cortado.ml.internal.catalyst.Hardware;
@@ -25,6 +24,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.ml.linalg.Vector;
@@ -231,8 +231,7 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
     return (InternalRow) CatalystTypeConverters.createToCatalystConverter(schema).apply(row);
   }
 
-  static List<double[][]> score(
-      ScoringTask task, Placement placement, Batch batch, int rows) {
+  static List<double[][]> score(ScoringTask task, Placement placement, Batch batch, int rows) {
     try (Scorer scorer = ExecutorRuntime.shared().scorer(placement, task)) {
       return scorer.score(batch, rows);
     }

@@ -1,20 +1,19 @@
 package cortado.ml.internal.scoring;
 
-import cortado.runtime.exec.ScoringTask;
-import cortado.runtime.exec.Placement;
-import cortado.runtime.exec.ExecutorRuntime;
 import cortado.ml.internal.catalyst.Hardware;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Supplier;
-import java.util.Collections;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.RowReader;
 import cortado.runtime.data.Batch;
+import cortado.runtime.exec.ExecutorRuntime;
+import cortado.runtime.exec.Placement;
+import cortado.runtime.exec.ScoringTask;
 import java.io.Serializable;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.NoSuchElementException;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -26,6 +25,7 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Scores one partition lazily, a batch at a time. From a heavy model's second batch on, the next
@@ -166,7 +166,9 @@ final class ScoredRows implements Iterator<InternalRow> {
     return new Read(read, batch, bytes);
   }
 
-  /** Texts stop about two rows short, since a few tokens too many would need a group of their own. */
+  /**
+   * Texts stop about two rows short, since a few tokens too many would need a group of their own.
+   */
   private boolean hasRoom(Batch batch, int valid) {
     long used = batch.positions(valid);
     return used + (byTokens && valid > 0 ? 2 * used / valid : 0) < positions;
