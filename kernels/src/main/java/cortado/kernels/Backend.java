@@ -23,6 +23,11 @@ public interface Backend extends AutoCloseable {
     return Layout.ROW_MAJOR;
   }
 
+  /** Whether it takes an {@link Op.Finished} that has an activation. */
+  default boolean fusesGelu() {
+    return false;
+  }
+
   /** Returns how many host threads compute, which may be fewer than were asked for. */
   default int threads() {
     return 1;

@@ -54,13 +54,25 @@ public sealed interface Op {
   sealed interface Finishable extends Op {}
 
   /**
-   * An operation and then, on its first output: {@code y += addend}; {@code y = max(y, 0)} if it
-   * rectifies; and a finite y becomes 0 wherever {@code gate} is not above 0. Both are laid out
-   * like y.
+   * An operation and then, on its first output: the activation; {@code y += addend}; {@code y =
+   * max(y, 0)} if it rectifies; and a finite y becomes 0 wherever {@code gate} is not above 0. Both
+   * are laid out like y.
+   *
+   * @param activation one of the two GELUs, after a {@link MatMul}, and only for a backend that
+   *     {@link Backend#fusesGelu}
    */
   record Finished(
-      Finishable first, @Nullable Tensor addend, boolean rectifies, @Nullable Tensor gate)
+      Finishable first,
+      @Nullable UnaryFunction activation,
+      @Nullable Tensor addend,
+      boolean rectifies,
+      @Nullable Tensor gate)
       implements Op {
+    public Finished(
+        Finishable first, @Nullable Tensor addend, boolean rectifies, @Nullable Tensor gate) {
+      this(first, null, addend, rectifies, gate);
+    }
+
     public static Finished plain(Finishable first) {
       return new Finished(first, null, false, null);
     }
@@ -79,6 +91,9 @@ public sealed interface Op {
       Tensor y = result();
       UnaryFunction relu = UnaryFunction.Kind.RELU.of();
       List<Op> rest = new ArrayList<>();
+      if (activation != null) {
+        rest.add(new Unary(activation, y, y));
+      }
       if (addend != null) {
         rest.add(new Binary(BinaryFunction.ADD, y, addend, y));
       }
@@ -330,6 +345,13 @@ public sealed interface Op {
     /** Returns the number of columns that each head has of a matrix. */
     public int size(Tensor matrix) {
       return matrix.dim(1) / count;
+    }
+
+    public void requireRoomFor(int tokens) {
+      if (tokens > longest) {
+        throw new IllegalStateException(
+            "a row has %s tokens; at most %s were planned".formatted(tokens, longest));
+      }
     }
 
     /** Returns the factor of the scores, {@code 1 / sqrt(size)}. */

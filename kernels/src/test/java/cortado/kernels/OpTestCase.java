@@ -17,7 +17,7 @@ import java.util.function.Function;
  * GPU check runs it without any test library.
  */
 public final class OpTestCase {
-  private static final int GUARD = 16;
+  public static final int GUARD = 16;
   private static final float GUARD_VALUE = -12345;
 
   final SplittableRandom random;
@@ -53,7 +53,7 @@ public final class OpTestCase {
   }
 
   /** Elements of every type are kept as floats here. */
-  Tensor tensor(DataType type, Shape shape, Layout layout, DoubleSupplier values) {
+  public Tensor tensor(DataType type, Shape shape, Layout layout, DoubleSupplier values) {
     Buffer buffer = new Buffer("t" + initial.size(), type);
     float[] data = new float[shape.count() + 2 * GUARD];
     Arrays.fill(data, (float) type.convert(GUARD_VALUE));
@@ -83,7 +83,11 @@ public final class OpTestCase {
 
   /** An input that a backend may prepare once, as it does a trained model's weights. */
   public Tensor constant(int... dims) {
-    Tensor tensor = input(dims);
+    return fix(input(dims));
+  }
+
+  /** Makes a tensor {@link #constant}. */
+  public Tensor fix(Tensor tensor) {
     fixed.add(tensor.buffer());
     return tensor;
   }

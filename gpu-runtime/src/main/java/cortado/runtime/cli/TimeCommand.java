@@ -54,8 +54,8 @@ final class TimeCommand extends Subcommand {
 
   @Option(
       names = "--precision",
-      paramLabel = "fp32|tf32|bf16",
-      description = "How far a GPU may round the operands of matrix products; fp32 by default.")
+      paramLabel = "fp32|tf32|bf16|int8",
+      description = "How far the factors of matrix products may be rounded; fp32 by default.")
   String precision = "fp32";
 
   @Option(names = "--json", description = "Print JSON.")

@@ -15,12 +15,14 @@ record BackendTraits(
     Layout images,
     Layout filters,
     boolean fixedWeights,
+    boolean fusesGelu,
     Function<Step, Bfloat16Operands> bfloat16) {
   /** For a plan that only checks a net. */
   static final BackendTraits PLAIN = inFloats(Layout.ROW_MAJOR, false);
 
   static BackendTraits inFloats(Layout images, boolean fixedWeights) {
-    return new BackendTraits(images, Layout.ROW_MAJOR, fixedWeights, step -> Bfloat16Operands.NONE);
+    return new BackendTraits(
+        images, Layout.ROW_MAJOR, fixedWeights, false, step -> Bfloat16Operands.NONE);
   }
 
   static BackendTraits of(Backend backend, boolean fixedWeights) {
@@ -28,6 +30,7 @@ record BackendTraits(
         backend.imageLayout(),
         backend.filterLayout(),
         fixedWeights,
+        backend.fusesGelu(),
         step -> backend.bfloat16Operands(step.op(), step.engine()));
   }
 }

@@ -367,7 +367,7 @@ public final class Blueprint implements Serializable {
     if (request.target().fixedWeights()) {
       Hoisting.apply(plan, hoistable);
     }
-    Fusion.apply(plan);
+    Fusion.apply(plan, request.target().fusesGelu());
     if (Narrowing.apply(plan, request.target().bfloat16()) && request.target().fixedWeights()) {
       Hoisting.apply(plan, hoistable);
     }

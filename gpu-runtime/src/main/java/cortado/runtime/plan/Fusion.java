@@ -9,25 +9,31 @@ import cortado.runtime.autograd.Stage;
 import cortado.runtime.autograd.Step;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Joins a product or a batch normalisation with the residual sum, rectifier and rectifier's
+ * Joins a product or a batch normalisation with the GELU, residual sum, rectifier and rectifier's
  * gradient that follow it, so that its result is written once. The joined step keeps the first
  * one's place.
  */
 final class Fusion {
+  private static final Set<UnaryFunction.Kind> GELUS =
+      Set.of(UnaryFunction.Kind.GELU, UnaryFunction.Kind.GELU_TANH);
+
+  private final boolean fusesGelu;
   private final List<Step> steps;
   private final Uses uses;
   private final BitSet absorbed = new BitSet();
 
-  private Fusion(Plan plan) {
+  private Fusion(Plan plan, boolean fusesGelu) {
+    this.fusesGelu = fusesGelu;
     steps = plan.steps();
     uses = new Uses(plan);
   }
 
-  static void apply(Plan plan) {
-    var fusion = new Fusion(plan);
+  static void apply(Plan plan, boolean fusesGelu) {
+    var fusion = new Fusion(plan, fusesGelu);
     int start = 0;
     for (Stage stage : Stage.values()) {
       List<Step> own = plan.tape.steps(stage);
@@ -87,16 +93,24 @@ final class Fusion {
       return null;
     }
     var moved = (Op.Finishable) Operands.replace(op.first(), t -> t.equals(y) ? y.at(target) : t);
-    if (next instanceof Op.Binary sum && sum.f() == BinaryFunction.ADD && op.rest().isEmpty()) {
-      return new Op.Finished(moved, y.at(others.get(0)), false, null);
+    if (next instanceof Op.Unary unary && GELUS.contains(unary.f().kind())) {
+      boolean fits = fusesGelu && moved instanceof Op.MatMul && op.rest().isEmpty();
+      return fits ? new Op.Finished(moved, unary.f(), null, false, null) : null;
+    }
+    if (next instanceof Op.Binary sum
+        && sum.f() == BinaryFunction.ADD
+        && op.addend() == null
+        && !op.rectifies()) {
+      return new Op.Finished(moved, op.activation(), y.at(others.get(0)), false, null);
     }
     if (next instanceof Op.Unary unary && unary.f().kind() == UnaryFunction.Kind.RELU) {
-      return new Op.Finished(moved, op.addend(), true, null);
+      return new Op.Finished(moved, op.activation(), op.addend(), true, null);
     }
     if (next instanceof Op.UnaryGradient gradient
         && gradient.f().kind() == UnaryFunction.Kind.RELU
         && others.contains(gradient.saved())) {
-      return new Op.Finished(moved, op.addend(), op.rectifies(), y.at(gradient.saved()));
+      return new Op.Finished(
+          moved, op.activation(), op.addend(), op.rectifies(), y.at(gradient.saved()));
     }
     return null;
   }

@@ -79,7 +79,8 @@ class NarrowingTest {
 
   private static Plan plan(Blueprint blueprint, boolean fixedWeights) {
     var traits =
-        new BackendTraits(Layout.ROW_MAJOR, Layout.ROW_MAJOR, fixedWeights, NarrowingTest::offer);
+        new BackendTraits(
+            Layout.ROW_MAJOR, Layout.ROW_MAJOR, fixedWeights, false, NarrowingTest::offer);
     return blueprint.optimised(
         new Planner.Request(blueprint.goal(), blueprint.inputs(), Map.of(), traits));
   }

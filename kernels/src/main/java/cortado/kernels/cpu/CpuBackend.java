@@ -57,6 +57,11 @@ final class CpuBackend implements HostBackend, RecipeBackend {
   }
 
   @Override
+  public boolean fusesGelu() {
+    return true;
+  }
+
+  @Override
   public int threads() {
     return team.size();
   }

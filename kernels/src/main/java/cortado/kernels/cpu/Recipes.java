@@ -3,6 +3,7 @@ package cortado.kernels.cpu;
 import cortado.kernels.Op;
 import cortado.kernels.Precision;
 import cortado.kernels.TypeRules;
+import cortado.kernels.cpu.attention.AttentionRoutines;
 import cortado.kernels.cpu.onednn.AttentionRecipes;
 import cortado.kernels.cpu.onednn.BatchedProductRecipe;
 import cortado.kernels.cpu.onednn.ChannelRecipes;
@@ -11,6 +12,7 @@ import cortado.kernels.cpu.onednn.GeneralRecipes;
 import cortado.kernels.cpu.onednn.LayerNormRecipes;
 import cortado.kernels.cpu.onednn.PoolRecipes;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.products.PackedProduct;
 import cortado.kernels.cpu.routines.ChannelRoutines;
 import cortado.kernels.cpu.routines.DenseRoutines;
 import cortado.kernels.cpu.routines.DirectConvolution;
@@ -48,10 +50,13 @@ final class Recipes {
     if (!TypeRules.hasOnlyFloats(op)) {
       return recipes
           .plain(Op.ScatterRows.class, GeneralRecipes::scatter)
+          .plain(Op.Attention.class, AttentionRoutines::forward)
+          .plain(Op.AttentionGradient.class, AttentionRoutines::gradient)
           .plain(Op.Attention.class, AttentionRecipes::forward)
           .plain(Op.AttentionGradient.class, AttentionRecipes::gradient)
           .found;
     }
+    recipes.roundedProducts(precision);
     if (Routine.USABLE) {
       recipes
           .finishing(Op.Convolution.class, Winograd::forward)
@@ -63,6 +68,7 @@ final class Recipes {
           .finishing(Op.Convolution.class, SparseProducts::convolution)
           .finishing(Op.MatMul.class, SparseProducts::matMul)
           .finishing(Op.MatMul.class, DenseRoutines::matMul)
+          .finishing(Op.MatMul.class, PackedProduct::inFloats)
           .finishing(Op.BatchNorm.class, ChannelRoutines::batchNorm)
           .plain(Op.BatchNormGradient.class, ChannelRoutines::batchNormGradient)
           .plain(Op.PReluGradient.class, ChannelRoutines::preluGradient)
@@ -98,6 +104,22 @@ final class Recipes {
         .plain(Op.Softmax.class, ChannelRecipes::softmax)
         .plain(Op.SoftmaxGradient.class, ChannelRecipes::softmaxGradient)
         .found;
+  }
+
+  /** AMX multiplies bfloat16s faster than generated code does bytes. */
+  private void roundedProducts(Precision precision) {
+    Op first = op instanceof Op.Finished whole ? whole.first() : op;
+    if (!precision.allowsBfloat16()
+        || !(first instanceof Op.MatMul product && PackedProduct.isLarge(product.b()))) {
+      return;
+    }
+    if (Routine.HAS_TILES || !Routine.USABLE) {
+      finishing(Op.MatMul.class, GeneralRecipes::matMulInBfloat16);
+    }
+    if (precision == Precision.INT8) {
+      finishing(Op.MatMul.class, PackedProduct::inBytes);
+    }
+    finishing(Op.MatMul.class, PackedProduct::inBfloat16);
   }
 
   private <O extends Op> Recipes plain(Class<O> kind, Author<O> author) {

@@ -4,7 +4,9 @@ import java.nio.FloatBuffer;
 
 /** The values of {@link Op.Random} for one key and salt: SplitMix64, read at any index. */
 public record Draws(long stream) {
-  private static final long GAMMA = 0x9E3779B97F4A7C15L;
+  public static final long GAMMA = 0x9E3779B97F4A7C15L;
+  public static final long FIRST_FACTOR = 0xBF58476D1CE4E5B9L;
+  public static final long SECOND_FACTOR = 0x94D049BB133111EBL;
 
   public static Draws of(FloatBuffer key, int salt) {
     return new Draws(mix(mix((long) key.get(0) << 24 | (int) key.get(1)) + salt));
@@ -27,8 +29,8 @@ public record Draws(long stream) {
   }
 
   private static long mix(long value) {
-    long z = (value ^ (value >>> 30)) * 0xBF58476D1CE4E5B9L;
-    z = (z ^ (z >>> 27)) * 0x94D049BB133111EBL;
+    long z = (value ^ (value >>> 30)) * FIRST_FACTOR;
+    z = (z ^ (z >>> 27)) * SECOND_FACTOR;
     return z ^ (z >>> 31);
   }
 }

@@ -397,7 +397,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return Choices.param(
         uid(),
         "precision",
-        "how far a GPU may round the operands of convolutions and dense layers",
+        "how far the factors of matrix products may be rounded, where that is faster; int8 is for"
+            + " scoring, and a fit with it trains in fp32",
         Blueprint.PRECISIONS);
   }
 

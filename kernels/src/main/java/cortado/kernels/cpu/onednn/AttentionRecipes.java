@@ -114,7 +114,8 @@ public final class AttentionRecipes {
         });
   }
 
-  private static void clearPadding(Recipe recipe, Tensor offsets, Tensor... results) {
+  /** Appends the steps that give zeros to the tokens that are in no row. */
+  public static void clearPadding(Recipe recipe, Tensor offsets, Tensor... results) {
     for (Tensor result : results) {
       var rows = new Offsets(offsets, result.dim(0));
       FloatBuffer values = HostMemory.of(result);
@@ -194,10 +195,7 @@ public final class AttentionRecipes {
 
     /** Starts with the last block, because that sees all keys and so writes all their gradients. */
     void visit(int head, int start, int end, Consumer<Block> body) {
-      if (end - start > heads.longest()) {
-        throw new IllegalStateException(
-            "a row has %s tokens; at most %s were planned".formatted(end - start, heads.longest()));
-      }
+      heads.requireRoomFor(end - start);
       this.head = head;
       this.start = start;
       for (int stop = end; stop > start; stop = first) {

@@ -3,6 +3,7 @@ package cortado.kernels.cpu.onednn;
 import static cortado.kernels.cpu.onednn.Recipe.with;
 import static cortado.kernels.cpu.x86.Declined.require;
 import static org.bytedeco.dnnl.global.dnnl.*;
+import static org.bytedeco.dnnl.global.dnnl.dnnl_bf16;
 import static org.bytedeco.dnnl.global.dnnl.dnnl_eltwise_swish;
 
 import cortado.kernels.Layout;
@@ -11,6 +12,7 @@ import cortado.kernels.Tensor;
 import cortado.kernels.UnaryFunction;
 import cortado.kernels.Walk;
 import cortado.kernels.cpu.x86.Location;
+import cortado.kernels.cpu.x86.Routine;
 import java.util.Arrays;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
@@ -131,9 +133,37 @@ public final class GeneralRecipes {
         with(DNNL_ARG_DST, op.y()));
   }
 
+  /** Rounds both factors to bfloat16 first, and constant ones only once. */
+  public static void matMulInBfloat16(Recipe recipe, Op.MatMul op, Op.Finished whole) {
+    require(Routine.HAS_BFLOAT16);
+    dnnl_memory_desc bias =
+        op.bias() == null ? null : recipe.dense(Layout.ROW_MAJOR, 1, op.y().dim(1));
+    dnnl_memory_desc a = recipe.dense(Layout.ROW_MAJOR, dims(op.a()), dnnl_bf16);
+    dnnl_memory_desc b = recipe.anyLayout(dims(op.b()), dnnl_bf16);
+    dnnl_memory_desc y = matrix(recipe, op.y());
+    var after = new PostOps(recipe, whole, y);
+    dnnl_primitive_desc plan =
+        after.plan(
+            (pd, attributes) ->
+                dnnl_matmul_primitive_desc_create(pd, recipe.engine(), a, b, bias, y, attributes));
+    Location rounded = recipe.scratch(Recipe.floatsIn(a));
+    recipe.reorder(
+        matrix(recipe, op.a()), with(DNNL_ARG_FROM, op.a()), a, with(DNNL_ARG_TO, rounded));
+    after.execute(
+        plan,
+        with(DNNL_ARG_SRC, rounded),
+        recipe.packed(plan, op.b(), matrix(recipe, op.b())),
+        with(DNNL_ARG_BIAS, op.bias()),
+        with(DNNL_ARG_DST, op.y()));
+  }
+
+  private static long[] dims(Tensor matrix) {
+    return new long[] {matrix.dim(0), matrix.dim(1)};
+  }
+
   private static dnnl_memory_desc matrix(Recipe recipe, Tensor t) {
     long[] strides = t.is(Layout.ROW_MAJOR) ? new long[] {t.dim(1), 1} : new long[] {1, t.dim(0)};
-    return recipe.strided(new long[] {t.dim(0), t.dim(1)}, strides);
+    return recipe.strided(dims(t), strides);
   }
 
   private static dnnl_primitive_desc unaryPlan(
@@ -154,7 +184,7 @@ public final class GeneralRecipes {
                 recipe.attributes()));
   }
 
-  private static int algorithm(UnaryFunction f) {
+  static int algorithm(UnaryFunction f) {
     return switch (f.kind()) {
       case AFFINE -> dnnl_eltwise_linear;
       case RELU -> dnnl_eltwise_relu_use_dst_for_bwd;

@@ -22,7 +22,10 @@ import org.bytedeco.dnnl.dnnl_post_ops;
 import org.bytedeco.dnnl.dnnl_primitive_attr;
 import org.bytedeco.dnnl.dnnl_primitive_desc;
 
-/** Lets a primitive of oneDNN's add an addend and rectify as it writes a result of that layout. */
+/**
+ * Lets a primitive of oneDNN's take the steps of an {@link Op.Finished} as it writes a result of
+ * that layout.
+ */
 record PostOps(Recipe recipe, Op.Finished op, dnnl_memory_desc layout) {
   /** Declines if the steps would cost the primitive its fast code. */
   dnnl_primitive_desc plan(ToIntBiFunction<dnnl_primitive_desc, dnnl_primitive_attr> create) {
@@ -34,6 +37,9 @@ record PostOps(Recipe recipe, Op.Finished op, dnnl_memory_desc layout) {
     var steps = new dnnl_post_ops();
     check(dnnl_post_ops_create(steps));
     try {
+      if (op.activation() != null) {
+        check(dnnl_post_ops_append_eltwise(steps, GeneralRecipes.algorithm(op.activation()), 0, 0));
+      }
       if (op.addend() != null) {
         check(dnnl_post_ops_append_binary(steps, dnnl_binary_add, layout));
       }
@@ -51,8 +57,9 @@ record PostOps(Recipe recipe, Op.Finished op, dnnl_memory_desc layout) {
   }
 
   void execute(dnnl_primitive_desc plan, Recipe.Argument... arguments) {
+    int step = op.activation() == null ? 1 : 2;
     Recipe.Argument addend =
-        with(DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE | DNNL_ARG_SRC_1, op.addend());
+        with(step * DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE | DNNL_ARG_SRC_1, op.addend());
     recipe.execute(
         plan,
         Stream.concat(Stream.of(arguments), Stream.of(addend)).toArray(Recipe.Argument[]::new));

@@ -11,6 +11,7 @@ import cortado.kernels.cpu.x86.Assembler;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
 import cortado.kernels.cpu.x86.Assembler.Vector;
+import cortado.kernels.cpu.x86.Declined;
 import cortado.kernels.cpu.x86.Location;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +40,7 @@ record Output(
   /** For pieces that move the bias along if they are columns. */
   static Output finishing(
       Assembler code, Op.Finished op, @Nullable Tensor bias, long perPiece, long biasPerPiece) {
+    Declined.require(op.activation() == null);
     Function<Tensor, Pointer> point = t -> code.pointer(Location.of(t), perPiece);
     return new Output(
         code,

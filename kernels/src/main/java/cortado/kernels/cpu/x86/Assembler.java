@@ -465,6 +465,11 @@ public final class Assembler {
     }
   }
 
+  /** Likewise for one line, and the nearest cache. */
+  public void prefetchNear(Address line) {
+    code.onMemory(0x0F18, 1, line); // prefetcht0
+  }
+
   /** Clears every lane, whatever the width. */
   public void zero(Vector vector) {
     compute(vector, Arithmetic.XOR, vector, vector);

@@ -34,6 +34,11 @@ public final class Caller {
     return start + Float.BYTES * (share * place.floatsPerShare() + floats);
   }
 
+  /** Returns which of the threads this is. */
+  public int share() {
+    return share;
+  }
+
   /** The call is made by the next {@link #flush} at the latest. */
   public void call(Routine routine, long... arguments) {
     if (!routine.equals(pending) || words.remaining() < arguments.length) {

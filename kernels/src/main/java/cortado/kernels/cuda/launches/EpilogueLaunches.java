@@ -12,6 +12,9 @@ public record EpilogueLaunches(@Nullable Tensor addend, boolean rectifies, @Null
   static final EpilogueLaunches NONE = new EpilogueLaunches(null, false, null);
 
   public static EpilogueLaunches of(LaunchPlan plan) {
+    if (plan.op() instanceof Op.Finished op && op.activation() != null) {
+      throw new IllegalArgumentException("cuda fuses no activation, but was given " + op);
+    }
     return plan.op() instanceof Op.Finished op
         ? new EpilogueLaunches(op.addend(), op.rectifies(), op.gate())
         : NONE;

@@ -1,0 +1,2 @@
+/** Both passes of attention in generated code. */
+package cortado.kernels.cpu.attention;
