@@ -4,6 +4,11 @@ import cortado.kernels.Op;
 import cortado.kernels.Precision;
 import cortado.kernels.TypeRules;
 import cortado.kernels.cpu.attention.AttentionRoutines;
+import cortado.kernels.cpu.convolution.DirectConvolution;
+import cortado.kernels.cpu.convolution.PairConvolution;
+import cortado.kernels.cpu.convolution.PairWeightGradient;
+import cortado.kernels.cpu.convolution.PairWinograd;
+import cortado.kernels.cpu.convolution.Winograd;
 import cortado.kernels.cpu.onednn.AttentionRecipes;
 import cortado.kernels.cpu.onednn.BatchedProductRecipe;
 import cortado.kernels.cpu.onednn.ChannelRecipes;
@@ -15,13 +20,11 @@ import cortado.kernels.cpu.onednn.Recipe;
 import cortado.kernels.cpu.products.PackedProduct;
 import cortado.kernels.cpu.routines.ChannelRoutines;
 import cortado.kernels.cpu.routines.DenseRoutines;
-import cortado.kernels.cpu.routines.DirectConvolution;
 import cortado.kernels.cpu.routines.LrnRoutines;
 import cortado.kernels.cpu.routines.MaxPoolRoutine;
 import cortado.kernels.cpu.routines.SolverRoutines;
 import cortado.kernels.cpu.routines.SparseProducts;
 import cortado.kernels.cpu.routines.ThresholdRoutines;
-import cortado.kernels.cpu.routines.Winograd;
 import cortado.kernels.cpu.x86.Routine;
 import java.util.ArrayList;
 import java.util.List;
@@ -57,6 +60,10 @@ final class Recipes {
           .found;
     }
     recipes.roundedProducts(precision);
+    boolean rounds = precision.allowsBfloat16() && Routine.HAS_BFLOAT16;
+    if (rounds) {
+      recipes.roundedConvolutions(Routine.USABLE && !Routine.HAS_TILES);
+    }
     if (Routine.USABLE) {
       recipes
           .finishing(Op.Convolution.class, Winograd::forward)
@@ -64,7 +71,12 @@ final class Recipes {
           .plain(Op.ConvolutionWeightGradient.class, Winograd::weightGradient)
           .finishing(Op.Convolution.class, DirectConvolution::forward)
           .finishing(Op.ConvolutionDataGradient.class, DirectConvolution::dataGradient)
-          .plain(Op.ConvolutionWeightGradient.class, DirectConvolution::weightGradient)
+          .plain(Op.ConvolutionWeightGradient.class, DirectConvolution::weightGradient);
+      // oneDNN's bfloat16 without AMX is faster than what follows, but no faster than those.
+      if (rounds && !Routine.HAS_TILES) {
+        recipes.roundedConvolutions(false);
+      }
+      recipes
           .finishing(Op.Convolution.class, SparseProducts::convolution)
           .finishing(Op.MatMul.class, SparseProducts::matMul)
           .finishing(Op.MatMul.class, DenseRoutines::matMul)
@@ -120,6 +132,20 @@ final class Recipes {
       finishing(Op.MatMul.class, PackedProduct::inBytes);
     }
     finishing(Op.MatMul.class, PackedProduct::inBfloat16);
+  }
+
+  private void roundedConvolutions(boolean generated) {
+    if (generated) {
+      finishing(Op.Convolution.class, PairWinograd::forward)
+          .finishing(Op.ConvolutionDataGradient.class, PairWinograd::dataGradient)
+          .finishing(Op.Convolution.class, PairConvolution::forward)
+          .finishing(Op.ConvolutionDataGradient.class, PairConvolution::dataGradient)
+          .plain(Op.ConvolutionWeightGradient.class, PairWeightGradient::write);
+    } else {
+      finishing(Op.Convolution.class, ConvolutionRecipes::forwardInBfloat16)
+          .finishing(Op.ConvolutionDataGradient.class, ConvolutionRecipes::dataGradientInBfloat16)
+          .plain(Op.ConvolutionWeightGradient.class, ConvolutionRecipes::weightGradientInBfloat16);
+    }
   }
 
   private <O extends Op> Recipes plain(Class<O> kind, Author<O> author) {

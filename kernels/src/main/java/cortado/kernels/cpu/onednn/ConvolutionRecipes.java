@@ -9,6 +9,7 @@ import cortado.kernels.Layout;
 import cortado.kernels.Op;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
+import cortado.kernels.cpu.x86.Declined;
 import cortado.kernels.cpu.x86.Location;
 import java.util.List;
 import java.util.function.ToIntFunction;
@@ -19,20 +20,35 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Convolution on oneDNN. Weights stay in a plain layout, so each pass copies them to or from the
- * blocked layout that its primitive wants.
+ * blocked layout that its primitive wants. In bfloat16, both factors are rounded into scratch
+ * memory first.
  */
 public final class ConvolutionRecipes {
+  /** With fewer channels in a group, rounding a tensor costs more than its products gain. */
+  private static final int MIN_ROUNDED_CHANNELS = 32;
+
   private final Recipe recipe;
+  private final boolean rounds;
   private final List<Slide> slides;
   private final dnnl_memory_desc x;
   private final dnnl_memory_desc y;
+  private final dnnl_memory_desc xFactor;
+  private final dnnl_memory_desc yFactor;
   private final dnnl_memory_desc plainWeights;
   private final dnnl_memory_desc anyWeights;
+  private final dnnl_memory_desc anyGradient;
   private final @Nullable dnnl_memory_desc bias;
 
   private ConvolutionRecipes(
-      Recipe recipe, Op.Filter filter, Tensor x, Tensor w, @Nullable Tensor bias, Tensor y) {
+      Recipe recipe,
+      Op.Filter filter,
+      Tensor x,
+      Tensor w,
+      @Nullable Tensor bias,
+      Tensor y,
+      boolean rounds) {
     this.recipe = recipe;
+    this.rounds = rounds;
     boolean flat = x.dim(2) == 1 && filter.depth().equals(Slide.NONE);
     slides = List.of(filter.depth(), filter.height(), filter.width()).subList(flat ? 1 : 0, 3);
     Layout layout =
@@ -41,7 +57,11 @@ public final class ConvolutionRecipes {
             : Layout.ROW_MAJOR;
     this.x = recipe.dense(layout, withSpace(x, x.dim(0), x.dim(1)));
     this.y = recipe.dense(layout, withSpace(y, y.dim(0), y.dim(1)));
+    int type = rounds ? dnnl_bf16 : dnnl_f32;
+    xFactor = recipe.dense(layout, withSpace(x, x.dim(0), x.dim(1)), type);
+    yFactor = recipe.dense(layout, withSpace(y, y.dim(0), y.dim(1)), type);
     int groups = filter.groups();
+    Declined.require(!rounds || Math.min(w.dim(0) / groups, w.dim(1)) >= MIN_ROUNDED_CHANNELS);
     long[] weights =
         groups == 1
             ? withSpace(w, w.dim(0), w.dim(1))
@@ -51,26 +71,53 @@ public final class ConvolutionRecipes {
         groups == 1 ? IntStream.of(outputStride) : IntStream.of(w.count() / groups, outputStride);
     plainWeights =
         recipe.strided(weights, LongStream.concat(leading.asLongStream(), inner(w)).toArray());
-    anyWeights = recipe.anyLayout(weights);
+    anyWeights = recipe.anyLayout(weights, type);
+    anyGradient = recipe.anyLayout(weights);
     this.bias = bias == null ? null : recipe.dense(Layout.ROW_MAJOR, bias.count());
   }
 
   public static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole) {
-    var c = new ConvolutionRecipes(recipe, op.filter(), op.x(), op.w(), op.bias(), op.y());
+    forward(recipe, op, whole, false);
+  }
+
+  public static void forwardInBfloat16(Recipe recipe, Op.Convolution op, Op.Finished whole) {
+    forward(recipe, op, whole, true);
+  }
+
+  public static void dataGradient(Recipe recipe, Op.ConvolutionDataGradient op) {
+    dataGradient(recipe, op, false);
+  }
+
+  public static void dataGradientInBfloat16(
+      Recipe recipe, Op.ConvolutionDataGradient op, Op.Finished whole) {
+    dataGradient(recipe, op, true);
+    whole.rest().forEach(recipe::include);
+  }
+
+  public static void weightGradient(Recipe recipe, Op.ConvolutionWeightGradient op) {
+    weightGradient(recipe, op, false);
+  }
+
+  public static void weightGradientInBfloat16(Recipe recipe, Op.ConvolutionWeightGradient op) {
+    weightGradient(recipe, op, true);
+  }
+
+  private static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole, boolean rounds) {
+    var c = new ConvolutionRecipes(recipe, op.filter(), op.x(), op.w(), op.bias(), op.y(), rounds);
     var after = new PostOps(recipe, whole, c.y);
-    dnnl_primitive_desc plan = after.plan(c::forward);
+    dnnl_primitive_desc plan = whole.rest().isEmpty() ? c.forwardPlan() : after.plan(c::forward);
     after.execute(
         plan,
-        with(DNNL_ARG_SRC, op.x()),
+        c.factor(plan, DNNL_ARG_SRC, op.x(), c.x),
         recipe.packed(plan, op.w(), c.plainWeights),
         with(DNNL_ARG_BIAS, op.bias()),
         with(DNNL_ARG_DST, op.y()));
   }
 
-  public static void dataGradient(Recipe recipe, Op.ConvolutionDataGradient op) {
-    var c = new ConvolutionRecipes(recipe, op.filter(), op.dx(), op.w(), null, op.dy());
+  private static void dataGradient(Recipe recipe, Op.ConvolutionDataGradient op, boolean rounds) {
+    var c = new ConvolutionRecipes(recipe, op.filter(), op.dx(), op.w(), null, op.dy(), rounds);
     dnnl_primitive_desc plan =
-        recipe.plan(
+        c.plan(
             pd ->
                 dnnl_convolution_backward_data_primitive_desc_create(
                     pd,
@@ -78,7 +125,7 @@ public final class ConvolutionRecipes {
                     dnnl_convolution_direct,
                     c.x,
                     c.anyWeights,
-                    c.y,
+                    c.yFactor,
                     c.each(Slide::stride),
                     c.gaps(),
                     c.each(Slide::pad),
@@ -87,7 +134,7 @@ public final class ConvolutionRecipes {
                     recipe.attributes()));
     recipe.execute(
         plan,
-        with(DNNL_ARG_DIFF_DST, op.dy()),
+        c.factor(plan, DNNL_ARG_DIFF_DST, op.dy(), c.y),
         recipe.packed(plan, op.w(), c.plainWeights),
         with(DNNL_ARG_DIFF_SRC, op.dx()));
   }
@@ -96,7 +143,8 @@ public final class ConvolutionRecipes {
    * oneDNN's weight gradient of a strided 1x1 kernel lets the threads' scratch areas overlap on
    * channels-last images, and is then wrong now and again. So the pixels are picked out beforehand.
    */
-  public static void weightGradient(Recipe recipe, Op.ConvolutionWeightGradient op) {
+  private static void weightGradient(
+      Recipe recipe, Op.ConvolutionWeightGradient op, boolean rounds) {
     Op.Filter filter = op.filter();
     List<Slide> slides = List.of(filter.depth(), filter.height(), filter.width());
     Tensor x = op.x();
@@ -116,18 +164,19 @@ public final class ConvolutionRecipes {
             picks ? x.like(new Buffer("picked pixels")) : x,
             op.dw(),
             op.dbias(),
-            op.dy());
+            op.dy(),
+            rounds);
     dnnl_primitive_desc plan =
-        recipe.plan(
+        c.plan(
             pd ->
                 dnnl_convolution_backward_weights_primitive_desc_create(
                     pd,
                     recipe.engine(),
                     dnnl_convolution_direct,
-                    c.x,
-                    c.anyWeights,
+                    c.xFactor,
+                    c.anyGradient,
                     c.bias,
-                    c.y,
+                    c.yFactor,
                     c.each(Slide::stride),
                     c.gaps(),
                     c.each(Slide::pad),
@@ -137,8 +186,8 @@ public final class ConvolutionRecipes {
     Location packed = recipe.temporary(plan, DNNL_ARG_DIFF_WEIGHTS);
     recipe.execute(
         plan,
-        picks ? c.picked(plan, x) : with(DNNL_ARG_SRC, x),
-        with(DNNL_ARG_DIFF_DST, op.dy()),
+        picks ? c.picked(plan, x) : c.factor(plan, DNNL_ARG_SRC, x, c.x),
+        c.factor(plan, DNNL_ARG_DIFF_DST, op.dy(), c.y),
         with(DNNL_ARG_DIFF_WEIGHTS, packed),
         with(DNNL_ARG_DIFF_BIAS, op.dbias()));
     recipe.reorder(
@@ -149,7 +198,25 @@ public final class ConvolutionRecipes {
   }
 
   private dnnl_primitive_desc forwardPlan() {
-    return recipe.plan(pd -> forward(pd, recipe.attributes()));
+    return plan(pd -> forward(pd, recipe.attributes()));
+  }
+
+  /** Floats are faster than oneDNN's reference code for bfloat16. */
+  private dnnl_primitive_desc plan(ToIntFunction<dnnl_primitive_desc> create) {
+    return rounds ? recipe.fastPlan(create) : recipe.plan(create);
+  }
+
+  private Recipe.Argument factor(
+      dnnl_primitive_desc plan, int role, Tensor tensor, dnnl_memory_desc layout) {
+    return rounds ? copied(plan, role, tensor, layout) : with(role, tensor);
+  }
+
+  private Recipe.Argument copied(
+      dnnl_primitive_desc plan, int role, Tensor tensor, dnnl_memory_desc layout) {
+    Location copy = recipe.temporary(plan, role);
+    recipe.reorder(
+        layout, with(DNNL_ARG_FROM, tensor), wanted(plan, role), with(DNNL_ARG_TO, copy));
+    return with(role, copy);
   }
 
   private int forward(dnnl_primitive_desc pd, dnnl_primitive_attr attributes) {
@@ -158,7 +225,7 @@ public final class ConvolutionRecipes {
         recipe.engine(),
         dnnl_forward_training,
         dnnl_convolution_direct,
-        x,
+        xFactor,
         anyWeights,
         bias,
         y,
@@ -175,13 +242,11 @@ public final class ConvolutionRecipes {
                 IntStream.of(0, 1), IntStream.range(pixels.rank() - slides.size(), pixels.rank()))
             .mapToLong(axis -> pixels.dim(axis) == 1 ? pixels.buffer().size() : pixels.stride(axis))
             .toArray();
-    Location picked = recipe.temporary(plan, DNNL_ARG_SRC);
-    recipe.reorder(
-        recipe.strided(withSpace(pixels, pixels.dim(0), pixels.dim(1)), strides),
-        with(DNNL_ARG_FROM, pixels),
-        x,
-        with(DNNL_ARG_TO, picked));
-    return with(DNNL_ARG_SRC, picked);
+    return copied(
+        plan,
+        DNNL_ARG_SRC,
+        pixels,
+        recipe.strided(withSpace(pixels, pixels.dim(0), pixels.dim(1)), strides));
   }
 
   /**

@@ -23,7 +23,7 @@ import java.util.stream.IntStream;
  *
  * @param depth the loops that together run through the depth, the outermost first
  */
-record Multiplication(
+public record Multiplication(
     Assembler code,
     Pointer a,
     Pointer b,
@@ -35,18 +35,18 @@ record Multiplication(
   private static final int UNROLLED = 4;
 
   /** A loop, and how far each of its turns moves in a and in b. */
-  record Level(int count, long aStep, long bStep) {}
+  public record Level(int count, long aStep, long bStep) {}
 
   /**
    * Something to do so many times in the course of the first tile, such as a prefetch, of which a
    * burst would stall the products. It may not touch a, b or any vector.
    */
-  record Errand(int times, Move move, Runnable body) {
-    static final Errand NONE = new Errand(0, Move.NONE, () -> {});
+  public record Errand(int times, Move move, Runnable body) {
+    public static final Errand NONE = new Errand(0, Move.NONE, () -> {});
   }
 
   /** For rows of a that are evenly spaced. */
-  void write(int rows, long rowStride) {
+  public void write(int rows, long rowStride) {
     eachPanel(
         panel -> {
           int height = sums() / panel.size();
@@ -61,7 +61,7 @@ record Multiplication(
   }
 
   /** For a few rows of a, at any offsets. */
-  void write(int rows, IntToLongFunction offsets, Errand errand) {
+  public void write(int rows, IntToLongFunction offsets, Errand errand) {
     eachPanel(panel -> tiles(panel, 0, rows, offsets, errand));
   }
 

@@ -17,28 +17,29 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Where generated code puts its results, and what it does to each on the way. */
-record Output(
+public record Output(
     Assembler code,
     Pointer y,
     @Nullable Pointer bias,
     @Nullable Pointer addend,
     boolean rectifies,
     @Nullable Pointer gate) {
-  static Output overwriting(Assembler code, Pointer y) {
+  public static Output overwriting(Assembler code, Pointer y) {
     return new Output(code, y, null, null, false, null);
   }
 
-  static Output addingTo(Assembler code, Pointer y) {
+  public static Output addingTo(Assembler code, Pointer y) {
     return new Output(code, y, null, y, false, null);
   }
 
   /** For pieces that are whole rows of an operation's result. */
-  static Output finishing(Assembler code, Op.Finished op, @Nullable Tensor bias, long perPiece) {
+  public static Output finishing(
+      Assembler code, Op.Finished op, @Nullable Tensor bias, long perPiece) {
     return finishing(code, op, bias, perPiece, 0);
   }
 
   /** For pieces that move the bias along if they are columns. */
-  static Output finishing(
+  public static Output finishing(
       Assembler code, Op.Finished op, @Nullable Tensor bias, long perPiece, long biasPerPiece) {
     Declined.require(op.activation() == null);
     Function<Tensor, Pointer> point = t -> code.pointer(Location.of(t), perPiece);
@@ -52,23 +53,23 @@ record Output(
   }
 
   /** Moves to the same columns of another row. */
-  Move down(long floats) {
+  public Move down(long floats) {
     Move move = Move.of(y, floats);
     move = addend == null ? move : move.and(addend, floats);
     return gate == null ? move : move.and(gate, floats);
   }
 
-  Move across(long floats) {
+  public Move across(long floats) {
     return bias == null ? down(floats) : down(floats).and(bias, floats);
   }
 
   /** Asks for part of a row, of y and of all that is laid out like it. */
-  void prefetch(long from, long floats) {
+  public void prefetch(long from, long floats) {
     down(0).floats().keySet().forEach(pointer -> code.prefetch(pointer, from, floats));
   }
 
   /** Spoils both vectors. */
-  void store(Vector value, Vector spare, long row, long column) {
+  public void store(Vector value, Vector spare, long row, long column) {
     if (bias != null) {
       code.compute(value, ADD, value, bias.at(column));
     }

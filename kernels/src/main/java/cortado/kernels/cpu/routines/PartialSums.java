@@ -12,19 +12,19 @@ import cortado.kernels.cpu.x86.Location;
 import cortado.kernels.cpu.x86.VectorRow;
 
 /** A matrix of sums of which each thread keeps its own. They are added up in the threads' order. */
-record PartialSums(Location place, int shares, int rows, VectorRow slots) {
-  static PartialSums of(Recipe recipe, int shares, int rows, int count) {
+public record PartialSums(Location place, int shares, int rows, VectorRow slots) {
+  public static PartialSums of(Recipe recipe, int shares, int rows, int count) {
     VectorRow slots = VectorRow.dense(count).inAdjoiningSlots();
     return new PartialSums(
         recipe.scratch((long) rows * slots.padded(), shares), shares, rows, slots);
   }
 
-  long rowStride() {
+  public long rowStride() {
     return slots.padded();
   }
 
   /** Loads the total of one slot, given a pointer into the first thread's sums. */
-  void load(Assembler code, Vector to, Pointer first, long offset) {
+  public void load(Assembler code, Vector to, Pointer first, long offset) {
     code.load(to, first.at(offset));
     code.repeat(
         shares - 1,
@@ -33,8 +33,8 @@ record PartialSums(Location place, int shares, int rows, VectorRow slots) {
   }
 
   /** Appends the step that writes the totals as a dense matrix. */
-  void addUp(Recipe recipe, Location target) {
-    VectorRow dense = VectorRow.dense(slots.count());
+  public void addUp(Recipe recipe, Location target) {
+    VectorRow dense = VectorRow.dense(slots.count(), slots.width());
     recipe.generate(
         rows,
         1,

@@ -5,19 +5,20 @@ import cortado.kernels.Layout;
 import cortado.kernels.Op;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
+import cortado.kernels.cpu.loops.Counts;
 import cortado.kernels.cpu.onednn.GeneralRecipes;
 import cortado.kernels.cpu.onednn.Recipe;
 import cortado.kernels.cpu.x86.Location;
 import cortado.kernels.cpu.x86.VectorWidth;
 
 /** What the generated convolutions and products have in common. */
-final class Planar {
+public final class Planar {
   private Planar() {}
 
   /**
    * Whether a convolution is of flat, channels-last images, in one group and with enough outputs.
    */
-  static boolean suits(Op.Filter filter, Tensor x, Tensor y) {
+  public static boolean suits(Op.Filter filter, Tensor x, Tensor y) {
     return filter.groups() == 1
         && filter.depth().equals(Slide.NONE)
         && x.dim(2) == 1
@@ -26,15 +27,20 @@ final class Planar {
         && y.dim(1) >= VectorWidth.NARROW.lanes;
   }
 
+  /** Whether so many pieces leave the threads idle for at most a quarter of the time. */
+  public static boolean keepsBusy(Recipe recipe, int pieces) {
+    return 4L * pieces >= 3L * Counts.parts(pieces, recipe.threads()) * recipe.threads();
+  }
+
   /** Appends a copy of the weights as [tap, input, output], and returns its place. */
-  static Location byTap(Recipe recipe, Tensor w) {
+  public static Location byTap(Recipe recipe, Tensor w) {
     Location plain = recipe.scratch(w.count());
     byTap(recipe, w, plain);
     return plain;
   }
 
   /** Likewise, but only once for constant weights. */
-  static Location preparedByTap(Recipe recipe, Tensor w) {
+  public static Location preparedByTap(Recipe recipe, Tensor w) {
     return recipe.prepared(w, "by tap", w.count(), (into, place) -> byTap(into, w, place));
   }
 
@@ -43,11 +49,11 @@ final class Planar {
   }
 
   /** Appends the opposite copy. */
-  static void fromTaps(Recipe recipe, Location plain, Tensor w) {
+  public static void fromTaps(Recipe recipe, Location plain, Tensor w) {
     GeneralRecipes.copy(recipe, tapMajor(w), plain, w, Location.of(w));
   }
 
-  static void biasGradient(Recipe recipe, Op.ConvolutionWeightGradient op) {
+  public static void biasGradient(Recipe recipe, Op.ConvolutionWeightGradient op) {
     if (op.dbias() != null) {
       ChannelRoutines.columnSums(recipe, op.dy(), op.dbias());
     }

@@ -1,10 +1,12 @@
-package cortado.kernels.cpu.routines;
+package cortado.kernels.cpu.convolution;
 
-import static cortado.kernels.cpu.routines.Tiles.PLANES;
-import static cortado.kernels.cpu.routines.Transform.SIZE;
+import static cortado.kernels.cpu.convolution.Tiles.PLANES;
+import static cortado.kernels.cpu.convolution.Transform.SIZE;
 
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.routines.PartialSums;
+import cortado.kernels.cpu.routines.Planar;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
 import cortado.kernels.cpu.x86.Location;

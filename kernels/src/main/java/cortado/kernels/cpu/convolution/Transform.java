@@ -1,4 +1,4 @@
-package cortado.kernels.cpu.routines;
+package cortado.kernels.cpu.convolution;
 
 import static cortado.kernels.cpu.x86.Assembler.Arithmetic.ADD;
 import static cortado.kernels.cpu.x86.Assembler.Arithmetic.ADD_PRODUCT;
@@ -7,13 +7,16 @@ import static cortado.kernels.cpu.x86.Assembler.Arithmetic.SUBTRACT;
 import static cortado.kernels.cpu.x86.Assembler.vector;
 
 import cortado.kernels.cpu.x86.Assembler;
+import cortado.kernels.cpu.x86.Assembler.Address;
 import cortado.kernels.cpu.x86.Assembler.Vector;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One of the matrices L of Winograd's convolution, and the code for {@code L X L'} on a square of
@@ -37,14 +40,17 @@ final class Transform {
     void write(int row, int column, Vector value, Vector spare);
   }
 
-  private interface Line {
+  /** Takes an element of a product with one column, and may spoil it and {@link #SPARE}. */
+  interface Line {
     void write(int index, Vector value);
   }
 
   private static final Vector EVEN = vector(SIZE);
   private static final Vector ODD = vector(SIZE + 1);
   private static final Vector RESULT = vector(SIZE + 2);
-  private static final Vector SPARE = vector(SIZE + 3);
+
+  /** The last vector that a transform uses. */
+  static final Vector SPARE = vector(SIZE + 3);
 
   private final double[][] matrix;
   private final boolean transposed;
@@ -113,6 +119,19 @@ final class Transform {
       load(code, inputs, filled::get);
       line(code, (column, value) -> y.write(row, column, value, SPARE));
     }
+  }
+
+  /** Writes the code for {@code L x}, where x is a column of vectors and null stands for 0. */
+  void write(Assembler code, IntFunction<@Nullable Address> x, Line y) {
+    for (int i = 0; i < (transposed ? SIZE : matrix[0].length); i++) {
+      Address from = x.apply(i);
+      if (from == null) {
+        code.zero(vector(i));
+      } else {
+        code.load(vector(i), from);
+      }
+    }
+    line(code, y);
   }
 
   /** Zeroes the inputs that are not loaded, and returns whether any was. */

@@ -1,7 +1,7 @@
-package cortado.kernels.cpu.routines;
+package cortado.kernels.cpu.convolution;
 
-import static cortado.kernels.cpu.routines.Tiles.PLANES;
-import static cortado.kernels.cpu.routines.Transform.SIZE;
+import static cortado.kernels.cpu.convolution.Tiles.PLANES;
+import static cortado.kernels.cpu.convolution.Transform.SIZE;
 import static cortado.kernels.cpu.x86.Assembler.vector;
 import static cortado.kernels.cpu.x86.Declined.require;
 
@@ -11,7 +11,11 @@ import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.loops.Counts;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.routines.Multiplication;
 import cortado.kernels.cpu.routines.Multiplication.Level;
+import cortado.kernels.cpu.routines.Output;
+import cortado.kernels.cpu.routines.PartialSums;
+import cortado.kernels.cpu.routines.Planar;
 import cortado.kernels.cpu.x86.Assembler;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;

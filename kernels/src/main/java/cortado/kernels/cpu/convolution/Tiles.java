@@ -1,15 +1,14 @@
-package cortado.kernels.cpu.routines;
+package cortado.kernels.cpu.convolution;
 
-import static cortado.kernels.cpu.routines.Transform.SIZE;
+import static cortado.kernels.cpu.convolution.Transform.SIZE;
 import static cortado.kernels.cpu.x86.Assembler.LINE;
 
 import cortado.kernels.Tensor;
+import cortado.kernels.cpu.routines.Output;
 import cortado.kernels.cpu.x86.Assembler;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
 import cortado.kernels.cpu.x86.VectorRow;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.LongFunction;
 
@@ -23,18 +22,9 @@ import java.util.function.LongFunction;
 record Tiles(int images, int down, int across, int step, long widest) {
   static final int PLANES = SIZE * SIZE;
 
-  /**
-   * Neighbouring tiles along an axis, whose taps {@code from} up to {@code to} lie in the image.
-   */
-  private record Run(int first, int count, int from, int to) {
-    boolean holds(int tap) {
-      return tap >= from && tap < to;
-    }
-  }
-
   /** The code for one vector of channels of a tile. Offsets are from the pointers as they stand. */
   private interface Visit {
-    void tile(Run rows, Run columns, long pixel, long channel, long tile);
+    void tile(TileRun rows, TileRun columns, long pixel, long channel, long tile);
   }
 
   int count() {
@@ -137,12 +127,12 @@ record Tiles(int images, int down, int across, int step, long widest) {
       Visit visit) {
     VectorRow row = VectorRow.dense(image.dim(1));
     long tileStride = rowStride(image.dim(1));
-    BiConsumer<Run, Run> rectangle =
+    BiConsumer<TileRun, TileRun> rectangle =
         (rows, columns) -> {
-          long pixel = offset(image, top + rows.first * step, left + columns.first * step);
-          long tile = ((long) rows.first * across + columns.first) * tileStride;
+          long pixel = offset(image, top + rows.first() * step, left + columns.first() * step);
+          long tile = ((long) rows.first() * across + columns.first()) * tileStride;
           code.repeat(
-              columns.count,
+              columns.count(),
               pixels.apply(offset(image, 0, step)).and(planes, tileStride),
               () ->
                   row.each(
@@ -154,30 +144,15 @@ record Tiles(int images, int down, int across, int step, long widest) {
         images,
         pixels.apply(offset(image, image.dim(3), 0)).and(planes, tileStride * down * across),
         () -> {
-          for (Run rows : runs(down, top, taps, image.dim(3))) {
+          for (TileRun rows : TileRun.of(down, top, step, taps, image.dim(3))) {
             code.repeat(
-                rows.count,
+                rows.count(),
                 pixels.apply(offset(image, step, 0)).and(planes, across * tileStride),
                 () ->
-                    runs(across, left, taps, image.dim(4))
+                    TileRun.of(across, left, step, taps, image.dim(4))
                         .forEach(run -> rectangle.accept(rows, run)));
           }
         });
-  }
-
-  private List<Run> runs(int tiles, int corner, int taps, int extent) {
-    List<Run> runs = new ArrayList<>();
-    for (int tile = 0; tile < tiles; tile++) {
-      int start = corner + tile * step;
-      var run = new Run(tile, 1, Math.max(-start, 0), Math.min(extent - start, taps));
-      Run last = runs.isEmpty() ? null : runs.get(runs.size() - 1);
-      if (last != null && last.from == run.from && last.to == run.to) {
-        runs.set(runs.size() - 1, new Run(last.first, last.count + 1, last.from, last.to));
-      } else {
-        runs.add(run);
-      }
-    }
-    return runs;
   }
 
   private static long offset(Tensor image, int row, int column) {

@@ -1,4 +1,4 @@
-package cortado.kernels.cpu.routines;
+package cortado.kernels.cpu.convolution;
 
 import static cortado.kernels.cpu.x86.Declined.require;
 
@@ -7,8 +7,12 @@ import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.loops.Counts;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.routines.Multiplication;
 import cortado.kernels.cpu.routines.Multiplication.Errand;
 import cortado.kernels.cpu.routines.Multiplication.Level;
+import cortado.kernels.cpu.routines.Output;
+import cortado.kernels.cpu.routines.PartialSums;
+import cortado.kernels.cpu.routines.Planar;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
 import cortado.kernels.cpu.x86.Location;

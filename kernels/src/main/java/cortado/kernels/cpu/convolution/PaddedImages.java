@@ -1,4 +1,4 @@
-package cortado.kernels.cpu.routines;
+package cortado.kernels.cpu.convolution;
 
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.onednn.Recipe;
