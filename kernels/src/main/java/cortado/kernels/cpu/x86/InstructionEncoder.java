@@ -6,6 +6,7 @@ import cortado.kernels.cpu.x86.Assembler.Vector;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Objects;
 
 /** The bytes of x86-64 instructions, as in volume 2 of Intel's Software Developer's Manual. */
 final class InstructionEncoder {
@@ -95,6 +96,7 @@ final class InstructionEncoder {
 
   /** The prefix holds the top bits of the registers, and all of the second one, inverted. */
   void narrow(int opcode, int first, int second, Source last) {
+    Objects.checkIndex(first | second | register(last), VectorWidth.NARROW.registers);
     bytes(
         0xC4,
         (~first & 8) << 4 | 0x40 | (~register(last) & 8) << 2 | (opcode >> 8 & 3),
