@@ -1,11 +1,14 @@
 import cortado.examples.FashionConvNet;
 import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassifier;
+import cortado.ml.TrainingProgress;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.apache.spark.SparkConf;
@@ -103,25 +106,27 @@ final class Preparation {
   /** The first loss shows whether two builds train on the same rows. */
   private static double untilFirstStep(String name, NeuralNetClassifier stage, Dataset<Row> rows) {
     double[] seconds = new double[1];
+    var enough = new CancellationException("the first step is done");
     Moment start = Moment.now();
-    stage
-        .setDevice("cpu")
-        .setSeed(1)
-        .setMaxSteps(2)
-        .setProgressListener(
-            progress -> {
-              if (progress.step() == 1) {
-                Moment end = Moment.now();
-                seconds[0] = (end.nanos - start.nanos) / 1e9;
-                System.out.printf(
-                    "%s rows: %.2f s, %.2f s of processor time, first loss %.7f%n",
-                    name,
-                    seconds[0],
-                    end.processor.minus(start.processor).toMillis() / 1e3,
-                    progress.loss());
-              }
-            })
-        .fit(rows);
+    Consumer<TrainingProgress> listener =
+        progress -> {
+          Moment end = Moment.now();
+          seconds[0] = (end.nanos - start.nanos) / 1e9;
+          System.out.printf(
+              "%s rows: %.2f s, %.2f s of processor time, first loss %.7f%n",
+              name,
+              seconds[0],
+              end.processor.minus(start.processor).toMillis() / 1e3,
+              progress.loss());
+          throw enough;
+        };
+    try {
+      stage.setDevice("cpu").setSeed(1).setMaxSteps(2).setProgressListener(listener).fit(rows);
+    } catch (CancellationException e) {
+      if (!enough.equals(e)) {
+        throw e;
+      }
+    }
     return seconds[0];
   }
 }

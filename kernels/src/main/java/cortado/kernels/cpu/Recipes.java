@@ -140,7 +140,8 @@ final class Recipes {
           .finishing(Op.ConvolutionDataGradient.class, PairWinograd::dataGradient)
           .finishing(Op.Convolution.class, PairConvolution::forward)
           .finishing(Op.ConvolutionDataGradient.class, PairConvolution::dataGradient)
-          .plain(Op.ConvolutionWeightGradient.class, PairWeightGradient::write);
+          .plain(Op.ConvolutionWeightGradient.class, PairWeightGradient::write)
+          .plain(Op.ConvolutionWeightGradient.class, PairWeightGradient::asProduct);
     } else {
       finishing(Op.Convolution.class, ConvolutionRecipes::forwardInBfloat16)
           .finishing(Op.ConvolutionDataGradient.class, ConvolutionRecipes::dataGradientInBfloat16)

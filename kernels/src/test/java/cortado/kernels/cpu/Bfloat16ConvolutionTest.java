@@ -178,6 +178,15 @@ class Bfloat16ConvolutionTest {
         });
   }
 
+  @Test
+  void aLargePointwiseWeightGradientIsAProduct() {
+    assumeTrue(Routine.USABLE && Routine.HAS_BFLOAT16, "needs Linux with AVX512_BF16");
+    check(
+        Layer.parse("w 3 67 83 5 7", "1 1 0 1", "1 1 0 1", 1),
+        2,
+        (recipe, op) -> PairWeightGradient.asProduct(recipe, (Op.ConvolutionWeightGradient) op));
+  }
+
   /** Whichever way the backend picks is right, and rounds only if the processor can. */
   @Test
   void theBackendTakesEveryShape() {

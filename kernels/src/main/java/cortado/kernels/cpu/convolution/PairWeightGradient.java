@@ -42,6 +42,8 @@ public final class PairWeightGradient {
   /** A piece and the sums have to stay in the second cache. */
   private static final long MAX_FLOATS = 200_000;
 
+  private static final int MIN_PRODUCT = 64 * 64;
+
   private final Slide down;
   private final Slide across;
   private final Tensor x;
@@ -87,6 +89,19 @@ public final class PairWeightGradient {
     }
 
     Planar.fromTaps(recipe, plain, op.dw());
+    Planar.biasGradient(recipe, op);
+  }
+
+  /** For 1x1 filters that are too large for that. The backend's matrix product rounds them. */
+  public static void asProduct(Recipe recipe, Op.ConvolutionWeightGradient op) {
+    require(Planar.suits(op.filter(), op.x(), op.dy()) && op.dw().count() >= MIN_PRODUCT);
+    require(op.filter().height().equals(Slide.NONE) && op.filter().width().equals(Slide.NONE));
+    recipe.include(
+        new Op.MatMul(
+            Planar.matrix(op.dy()).permute(1, 0),
+            Planar.matrix(op.x()),
+            null,
+            Planar.matrix(op.dw())));
     Planar.biasGradient(recipe, op);
   }
 

@@ -3,6 +3,7 @@ package cortado.kernels.cpu.routines;
 import cortado.kernels.Buffer;
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
+import cortado.kernels.Shape;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.loops.Counts;
@@ -30,6 +31,12 @@ public final class Planar {
   /** Whether so many pieces leave the threads idle for at most a quarter of the time. */
   public static boolean keepsBusy(Recipe recipe, int pieces) {
     return 4L * pieces >= 3L * Counts.parts(pieces, recipe.threads()) * recipe.threads();
+  }
+
+  /** Returns channels-last images, or a 1x1 filter, with a row for each pixel. */
+  public static Tensor matrix(Tensor image) {
+    int channels = image.dim(1);
+    return image.permute(0, 2, 3, 4, 1).reshape(Shape.of(image.count() / channels, channels));
   }
 
   /** Appends a copy of the weights as [tap, input, output], and returns its place. */

@@ -7,7 +7,6 @@ import static cortado.kernels.cpu.x86.Assembler.vector;
 import static cortado.kernels.cpu.x86.Declined.require;
 
 import cortado.kernels.Op;
-import cortado.kernels.Shape;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.onednn.Recipe;
@@ -91,7 +90,7 @@ public final class SparseProducts {
     Op.Filter filter = op.filter();
     require(Planar.suits(filter, op.x(), op.y()));
     require(filter.height().equals(Slide.NONE) && filter.width().equals(Slide.NONE));
-    new SparseProducts(recipe, matrix(op.x()), matrix(op.w()).permute(1, 0))
+    new SparseProducts(recipe, Planar.matrix(op.x()), Planar.matrix(op.w()).permute(1, 0))
         .write(recipe, whole, op.bias());
   }
 
@@ -138,11 +137,6 @@ public final class SparseProducts {
 
   private int lastHeight() {
     return a.dim(0) - (pieces - 1) * height;
-  }
-
-  private static Tensor matrix(Tensor image) {
-    int channels = image.dim(1);
-    return image.permute(0, 2, 3, 4, 1).reshape(Shape.of(image.count() / channels, channels));
   }
 
   private final class Writer {

@@ -249,6 +249,7 @@ final class Instructions {
         "mov eax,[r12+0x4]; mov [rbx+0x400],eax",
         c -> c.copyFloat(RBX.at(256), R12.at(1)));
     add("prefetch", "prefetcht1 [r12+0x44]; prefetcht1 [r12+0x84]", c -> c.prefetch(R12, 17, 17));
+    add("prefetchNear", "prefetcht0 [r13+0x100]", c -> c.prefetchNear(R13.at(64)));
     add("prefetch", "prefetcht1 [rbx+0x0]", c -> c.prefetch(RBX, 0, 1));
   }
 
