@@ -2,7 +2,7 @@
 
 Each round gives every contestant one lap. A ratio compares Cortado's lap with the same round's lap of
 the peer's setting whose median is best. It needs PyTorch, and for inference on a CPU also onnx and
-onnxruntime. The pretrained models also need transformers and scikit-learn, and on a CPU openvino.
+onnxruntime. The pretrained models also need transformers and scikit-learn, and on a CPU openvino and nncf.
 Run `mvn package` first.
 """
 

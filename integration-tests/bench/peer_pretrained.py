@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -99,7 +100,7 @@ class Pretrained:
         if not cuda:
             import peer_exports
 
-            steps |= peer_exports.steps(self.folder, lambda: self.load(False, "eager"), self.x, precision, threads)
+            steps |= peer_exports.steps(self.folder, partial(self.load, False), self.x, precision, threads)
         return steps
 
     def scoring(self, precision: str, device: str) -> dict[str, Step]:

@@ -1,5 +1,6 @@
 package cortado.kernels;
 
+import cortado.kernels.cpu.x86.Routine;
 import cortado.kernels.registry.Devices;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -37,6 +38,12 @@ public final class TestDevices {
 
   public static void requireUsable(String name) {
     open(name).close();
+  }
+
+  /** Whether {@code cpu} gains from int8, and so rounds in it. */
+  public static boolean cpuHasBytes() {
+    requireUsable("cpu");
+    return Routine.HAS_BYTE_PRODUCTS || Routine.HAS_BFLOAT16;
   }
 
   public static void require(boolean present, String reason) {

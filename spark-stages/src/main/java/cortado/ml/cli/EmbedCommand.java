@@ -11,6 +11,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(name = "embed", description = "Write the rows with an embedding of each text or image.")
@@ -46,6 +47,8 @@ final class EmbedCommand extends SparkCommand {
       description = "Replace earlier embeddings, once the new ones are whole.")
   boolean overwrite;
 
+  @Mixin PrecisionOption precision = new PrecisionOption();
+
   @Override
   void run(SparkSession session) throws IOException {
     var output = new ScoredOutput(out, data);
@@ -67,6 +70,7 @@ final class EmbedCommand extends SparkCommand {
               .setDevice(device.name())
               .setHandleInvalid(data.handleInvalid)
               .pretrained();
+      precision.applyTo(model);
       output.write(new SavedPipeline(List.of(model), model), rows, destination);
       output.noteRows(model, "embedding", out()::println);
       printf(

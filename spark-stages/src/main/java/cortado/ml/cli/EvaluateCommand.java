@@ -48,10 +48,13 @@ final class EvaluateCommand extends SparkCommand {
   @Option(names = "--json", description = "Print one JSON object.")
   boolean json;
 
+  @Mixin PrecisionOption precision = new PrecisionOption();
+
   @Override
   void run(SparkSession session) throws IOException {
     positive("--top-k", topK);
     SavedPipeline pipeline = model.load(session);
+    precision.applyTo(pipeline.model());
     if (!(pipeline.model() instanceof NeuralNetPredictorParams predictor)) {
       throw new BadInputException(
           "--model "

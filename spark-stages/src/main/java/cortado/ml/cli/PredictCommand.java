@@ -27,6 +27,8 @@ final class PredictCommand extends SparkCommand {
       description = "Replace earlier predictions, once the new ones are whole.")
   boolean overwrite;
 
+  @Mixin PrecisionOption precision = new PrecisionOption();
+
   @Override
   void run(SparkSession session) throws IOException {
     var output = new ScoredOutput(out, data);
@@ -35,6 +37,7 @@ final class PredictCommand extends SparkCommand {
     try (var destination =
         new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, inputs)) {
       SavedPipeline pipeline = model.load(session);
+      precision.applyTo(pipeline.model());
       Dataset<Row> rows = pipeline.read(session, data, device.name(), err()::println);
       output.write(pipeline, rows, destination);
       output.noteRows(pipeline.model(), "prediction", out()::println);

@@ -1,9 +1,11 @@
 package cortado.ml.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import cortado.kernels.TestDevices;
 import cortado.ml.Reviews;
 import cortado.runtime.format.huggingface.TinyModels;
 import java.io.IOException;
@@ -48,6 +50,36 @@ class BaseModelCommandsTest {
       JsonNode row = new ObjectMapper().readTree(lines.get(i));
       assertThat(List.of(row.path("id").asInt(), row.path("embedding").size()))
           .containsExactly(i, TinyModels.WIDTH);
+    }
+  }
+
+  @Test
+  void embedRoundsOnlyWhenAskedTo() throws IOException {
+    String wide = TinyModels.writeWide(folder.resolve("wide"));
+    Path out = folder.resolve("wide.json");
+    Object[] embed = {
+      "embed",
+      "--base-model",
+      wide,
+      "--data",
+      table,
+      "--column",
+      "review",
+      "--device",
+      "cpu",
+      "--overwrite",
+      "--out",
+      out
+    };
+    Run.with(embed, "--precision", "int4").isRefused("expected one of fp32, tf32, bf16, int8");
+    Run.with(embed).success();
+    JsonNode exact = new ObjectMapper().readTree(Files.readAllLines(out).get(0)).path("embedding");
+    Run.with(embed, "--precision", "int8").success();
+    JsonNode rounded =
+        new ObjectMapper().readTree(Files.readAllLines(out).get(0)).path("embedding");
+    assertThat(rounded.equals(exact)).isEqualTo(!TestDevices.cpuHasBytes());
+    for (int i = 0; i < exact.size(); i++) {
+      assertThat(rounded.path(i).asDouble()).isCloseTo(exact.path(i).asDouble(), within(0.1));
     }
   }
 

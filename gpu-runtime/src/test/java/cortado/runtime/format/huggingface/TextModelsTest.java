@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import cortado.kernels.Precision;
 import cortado.kernels.Shape;
 import cortado.kernels.TestDevices;
 import cortado.runtime.Blob;
@@ -67,6 +68,29 @@ class TextModelsTest {
           .containsExactly(alone, within(1e-5f));
       assertThat(IntStream.range(0, alone.length).mapToDouble(i -> alone[i] * alone[i]).sum())
           .isCloseTo(1, within(1e-5));
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"fp32, 0.999999", "bf16, 0.9999", "int8, 0.999"})
+  void aRoundedEmbeddingIsCloseAndKeepsToItsRow(String precision, double cosine) {
+    TrainedNet net = open(TinyModels.writeWide(folder)).embedder();
+    float[] exact = TextRig.score("portable", net, TEXTS.subList(0, 1));
+    float[] alone = TextRig.score("cpu", precision, net, TEXTS.subList(0, 1));
+    assertThat(cosine(alone, exact)).isGreaterThan(cosine);
+    assertThat(Arrays.copyOf(TextRig.score("cpu", precision, net, TEXTS), alone.length))
+        .containsExactly(alone, within(1e-5f));
+  }
+
+  @Test
+  void aStepInBfloat16FollowsTheGradientAndInt8TrainsInFloats() {
+    TrainedNet net = open(TinyModels.writeWide(folder)).withNewHead(LABELS);
+    assertThat(plan(net).withPrecision("int8").precision()).isEqualTo(Precision.FP32);
+    float[] labels = Rig.blob(i -> i % 3, TEXTS.size()).values();
+    try (TextRig exact = TextRig.training("cpu", net, TEXTS, labels);
+        TextRig rounded = TextRig.training("cpu", net, TEXTS, labels)) {
+      rounded.rig().backend.allow(Precision.BF16);
+      assertThat(cosine(rounded.rig().gradients(), exact.rig().gradients())).isGreaterThan(0.9995);
     }
   }
 
@@ -198,6 +222,14 @@ class TextModelsTest {
     assertThat(TextRig.score("cpu", longer, text)).hasSize(TinyModels.WIDTH);
     assertThatThrownBy(() -> spec.textEncoder(limit + 1))
         .hasMessageContainingAll("maxTokens", "the " + limit);
+  }
+
+  private static double cosine(float[] a, float[] b) {
+    return dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b));
+  }
+
+  private static double dot(float[] a, float[] b) {
+    return IntStream.range(0, a.length).mapToDouble(i -> (double) a[i] * b[i]).sum();
   }
 
   private static Blueprint plan(TrainedNet net) {

@@ -69,8 +69,14 @@ public final class TextRig implements AutoCloseable {
 
   /** Returns the embeddings or the logits, row after row. */
   public static float[] score(String device, TrainedNet net, List<String> texts) {
+    return score(device, "fp32", net, texts);
+  }
+
+  static float[] score(String device, String precision, TrainedNet net, List<String> texts) {
     TestDevices.requireUsable(device);
-    ScoringTask task = ScoringTask.of(Blueprints.scoring(net.spec(), List.of()), net.weights());
+    ScoringTask task =
+        ScoringTask.of(
+            Blueprints.scoring(net.spec(), List.of()).withPrecision(precision), net.weights());
     try (var runtime = new ExecutorRuntime((name, gpu) -> TestDevices.open(name), Duration.ZERO);
         Scorer scorer = runtime.scorer(new Placement(device, 0, 2), task);
         Batch batch = runtime.batch(task.fields(), texts.size())) {

@@ -75,6 +75,16 @@ public final class TinyModels {
     return write(folder, files(type, 64, heads));
   }
 
+  /** Writes a BERT that is wide enough for the CPU to round the factors of its products. */
+  public static String writeWide(Path folder) {
+    return write(
+        folder,
+        files("bert")
+            .edited(
+                ModelFiles.CONFIG,
+                config -> config.put("hidden_size", 128).put("intermediate_size", 136)));
+  }
+
   /** Returns the settings and the tokenizer of a model without a head. */
   public static ModelFiles files(String type) {
     return files(type, WIDTH, 2);
