@@ -119,11 +119,12 @@ def peers(case: Case, device: str) -> dict[str, Lap]:
 
 def wait_until_idle() -> None:
     """The last contestant's threads spin on, into the next lap: LLVM's OpenMP in PyTorch for 0.2 s."""
-    while True:
+    for _ in range(100):
         used = time.process_time()
         time.sleep(0.03)  # This outlasts the spinning in Cortado's process.
         if time.process_time() - used < 0.003:
             return
+    raise SystemExit("The peers' threads never rest; unset OMP_WAIT_POLICY")
 
 
 def race(laps: dict[str, Lap], rounds: int, seconds: float) -> dict[str, list[float]]:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
@@ -74,7 +75,7 @@ class Pretrained:
         safetensors.torch.save_file({"pixel_values": self.x.contiguous()}, folder / "images.safetensors")
         return folder / "images.safetensors"
 
-    def model_class(self, train: bool) -> type:
+    def model_class(self, train: bool) -> Any:
         if not self.reads_text:
             return transformers.AutoModelForImageClassification
         return transformers.AutoModelForSequenceClassification if train else transformers.AutoModel
@@ -111,9 +112,9 @@ class Pretrained:
         if not self.reads_text:
             model, x = model.to(memory_format=torch.channels_last), x.to(memory_format=torch.channels_last)
 
-        @torch.inference_mode()
         def step() -> None:
-            model(x)
+            with torch.inference_mode():
+                model(x)
 
         return {"PyTorch eager": step} | ({"PyTorch graph": peer_torch.as_cuda_graph(step)} if x.is_cuda else {})
 

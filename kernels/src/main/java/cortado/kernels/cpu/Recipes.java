@@ -22,6 +22,7 @@ import cortado.kernels.cpu.routines.ChannelRoutines;
 import cortado.kernels.cpu.routines.DenseRoutines;
 import cortado.kernels.cpu.routines.LrnRoutines;
 import cortado.kernels.cpu.routines.MaxPoolRoutine;
+import cortado.kernels.cpu.routines.RandomRoutine;
 import cortado.kernels.cpu.routines.SolverRoutines;
 import cortado.kernels.cpu.routines.SparseProducts;
 import cortado.kernels.cpu.routines.ThresholdRoutines;
@@ -90,6 +91,7 @@ final class Recipes {
           .plain(Op.Unary.class, ThresholdRoutines::step)
           .plain(Op.Pool.class, MaxPoolRoutine::forward)
           .plain(Op.Sum.class, ChannelRoutines::sum)
+          .plain(Op.Random.class, RandomRoutine::write)
           .plain(Op.Sgd.class, SolverRoutines::sgd)
           .plain(Op.Adam.class, SolverRoutines::adam);
     }

@@ -298,6 +298,18 @@ class RoutinesTest {
     }
   }
 
+  @Test
+  void randomGivesTheReferencesBits() {
+    Tensor y = s.output(3, 11_111);
+    s.ops.add(new Op.Random(s.values(() -> 0xABCDEF, 2), -3, y));
+    assertGeneratedAndRight(2, 0);
+    try (Device portable = TestDevices.open("portable");
+        Device cpu = TestDevices.open("cpu")) {
+      assertThat(s.run(cpu, 2, Backend.Engine.FASTEST).get(y.buffer()))
+          .isEqualTo(s.run(portable, 1, Backend.Engine.FASTEST).get(y.buffer()));
+    }
+  }
+
   private Op finished(Op.Finishable op, Layout layout) {
     Shape y = Op.Finished.plain(op).result().shape();
     return new Op.Finished(op, s.input(y, layout), s.ops.size() % 2 == 0, s.coarse(y, layout));

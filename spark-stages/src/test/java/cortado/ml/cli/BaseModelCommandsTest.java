@@ -54,6 +54,7 @@ class BaseModelCommandsTest {
   }
 
   @Test
+  @Tag("slow")
   void embedRoundsOnlyWhenAskedTo() throws IOException {
     String wide = TinyModels.writeWide(folder.resolve("wide"));
     Path out = folder.resolve("wide.json");
