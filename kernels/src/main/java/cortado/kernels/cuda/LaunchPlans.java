@@ -105,6 +105,10 @@ public final class LaunchPlans implements Algorithms {
   @Override
   public List<Algorithm> ways(Op op, Backend.Engine engine, Precision precision) {
     Op first = first(op);
+    if (engine == Backend.Engine.FASTEST && FlashAttentionLaunches.takes(op)) {
+      // A trial could not time it: its work depends on offsets, which may not be there yet.
+      return List.of(FlashAttentionLaunches.way(op, precision));
+    }
     List<Algorithm> ways = new ArrayList<>();
     boolean widens = needsFloats(first);
     if (engine == Backend.Engine.FASTEST) {
@@ -116,7 +120,6 @@ public final class LaunchPlans implements Algorithms {
       List<Algorithm> cublas = MatMulCalls.ways(first, precision);
       ways.addAll(widens ? cublas : cudnn);
       ways.addAll(widens ? cudnn : cublas);
-      ways.addAll(FlashAttentionLaunches.ways(first, precision));
     }
     ways.add(new Algorithm("own", own(op)));
     ways.addAll(widens ? List.of() : Tiling.ways(first));

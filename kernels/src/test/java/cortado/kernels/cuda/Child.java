@@ -8,6 +8,9 @@ import cortado.kernels.Device;
 import cortado.kernels.DeviceException;
 import cortado.kernels.Kernel;
 import cortado.kernels.Op;
+import cortado.kernels.OpTestCase;
+import cortado.kernels.OpTestCases;
+import cortado.kernels.Precision;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.kernels.TestDevices;
@@ -65,6 +68,7 @@ public final class Child {
       }
       case "copy" -> copy(Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]));
       case "find" -> Stream.of(arguments).skip(1).forEach(Child::find);
+      case "attend" -> attend();
       case "fault" -> fault(arguments[1], arguments[2]);
       default -> throw new IllegalArgumentException(arguments[0]);
     }
@@ -84,6 +88,29 @@ public final class Child {
     } catch (DeviceException e) {
       System.out.println(attempt + " failed: " + e.getMessage());
     }
+  }
+
+  /** Runs attentions, some of which would suit tensor cores, with bfloat16 allowed. */
+  private static void attend() {
+    try (Device device = CudaDevice.open(0);
+        Device portable = Devices.open("portable", 0)) {
+      for (int seed = 0; seed < 6; seed++) {
+        OpTestCase scene = OpTestCases.ATTENTION.draw(seed);
+        var got =
+            scene.run(
+                device,
+                1,
+                backend ->
+                    op -> {
+                      backend.allow(Precision.BF16);
+                      assertThat(backend.bfloat16Operands(op, Backend.Engine.FASTEST).allowed())
+                          .isEmpty();
+                      return backend.prepare(op, Backend.Engine.FASTEST);
+                    });
+        scene.assertClose("seed " + seed, got, scene.run(portable, 1, Backend.Engine.FASTEST));
+      }
+    }
+    System.out.println("agrees in floats");
   }
 
   private static void find(String address) {

@@ -60,6 +60,13 @@ class OpeningTest {
   }
 
   @Test
+  void aGpuWithoutBfloat16ComputesInFloats() throws Exception {
+    StandIn.require();
+    assertThat(Child.run(folder, Map.of("STAND_IN_CAPABILITY", "75"), "attend"))
+        .contains("agrees in floats");
+  }
+
+  @Test
   void anotherPlatformIsRefused() throws Exception {
     assertThat(Child.run(folder, Map.of(), "open-on", "os.arch", "aarch64"))
         .contains("first failed: the cuda device needs Linux on x86-64", "aarch64");

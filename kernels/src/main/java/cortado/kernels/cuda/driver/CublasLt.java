@@ -3,6 +3,7 @@ package cortado.kernels.cuda.driver;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
 import com.sun.jna.ptr.PointerByReference;
+import cortado.kernels.DeviceException;
 import cortado.kernels.Resources;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -30,12 +31,14 @@ public final class CublasLt {
     for (int cuda = Math.min(driverVersion / 1000, NEWEST_CUDA); cuda >= OLDEST_CUDA; cuda--) {
       try {
         return Optional.of(new CublasLt(Libraries.cublasLt(cuda), owner));
-      } catch (UnsatisfiedLinkError e) {
+      } catch (UnsatisfiedLinkError | DeviceException e) {
         LoggerFactory.getLogger(CublasLt.class).debug("No cuBLASLt for CUDA {}", cuda, e);
       }
     }
     LoggerFactory.getLogger(CublasLt.class)
-        .warn("libcublasLt.so is not in LD_LIBRARY_PATH, so dense layers will be slower");
+        .warn(
+            "No libcublasLt.so in LD_LIBRARY_PATH suits the driver, so dense layers will be"
+                + " slower");
     return Optional.empty();
   }
 

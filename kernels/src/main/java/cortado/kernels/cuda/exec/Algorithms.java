@@ -9,7 +9,10 @@ import java.util.function.Consumer;
 
 /** Says who writes the plan for each operation. */
 public interface Algorithms {
-  /** Returns the ways to run an operation: those that may decline, and then ours. */
+  /**
+   * Returns the ways to run an operation: those of the libraries, and then ours. If all decline,
+   * {@link #own} runs it.
+   */
   List<Algorithm> ways(Op op, Backend.Engine engine, Precision precision);
 
   /** Returns the first of our own ways. Its plans hold nothing that needs closing. */

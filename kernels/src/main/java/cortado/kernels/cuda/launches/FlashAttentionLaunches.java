@@ -39,21 +39,18 @@ public final class FlashAttentionLaunches {
     this.precision = precision;
   }
 
-  public static List<Algorithm> ways(Op op, Precision lowest) {
-    if (!takes(op)) {
-      return List.of();
-    }
-    return List.of(
-        new Algorithm(
-            "tensor cores " + lowest,
-            plan -> {
-              var launches = new FlashAttentionLaunches(plan, forwardOf(op), lowest);
-              if (op instanceof Op.AttentionGradient gradient) {
-                launches.gradient(gradient);
-              } else {
-                launches.launch("flashAttention", 1, launches.op.y(), launches.op.logSums());
-              }
-            }));
+  /** For an operation that it {@link #takes}. It declines on an older GPU. */
+  public static Algorithm way(Op op, Precision lowest) {
+    return new Algorithm(
+        "tensor cores " + lowest,
+        plan -> {
+          var launches = new FlashAttentionLaunches(plan, forwardOf(op), lowest);
+          if (op instanceof Op.AttentionGradient gradient) {
+            launches.gradient(gradient);
+          } else {
+            launches.launch("flashAttention", 1, launches.op.y(), launches.op.logSums());
+          }
+        });
   }
 
   /** Whether it is an attention or its gradient, with shapes that suit the kernels. */

@@ -1,9 +1,11 @@
 package cortado.kernels.cuda.exec;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import cortado.kernels.Backend;
 import cortado.kernels.Buffer;
+import cortado.kernels.DataType;
 import cortado.kernels.Device;
 import cortado.kernels.Kernel;
 import cortado.kernels.Op;
@@ -131,6 +133,55 @@ class AlgorithmsTest {
       }
     }
     assertThat(worst).isGreaterThan(least);
+  }
+
+  /** cuDNN and our own tiles stand in where cuBLASLt is missing or declines. */
+  @Test
+  void everyWayMultipliesBfloat16() {
+    try (Device gpu = Bench.gpu(0);
+        Bench bench = new Bench(gpu)) {
+      Tensor a = bench.input(9, 16);
+      Tensor b = bench.input(24, 16);
+      Tensor bias = bench.input(24);
+      Tensor addend = bench.input(9, 24);
+      Tensor y = bench.output(9, 24);
+      Op wide = new Op.Finished(new Op.MatMul(a, b.transposed(), bias, y), addend, true, null);
+      float[] expected = bench.results(wide, FASTEST).get(0);
+      Op op =
+          Operands.replace(
+              wide,
+              t -> {
+                Tensor narrow =
+                    t.in(
+                        Buffer.over(
+                            "narrow",
+                            DataType.BFLOAT16,
+                            bench.output(t.count()).buffer().memory()));
+                bench.prepare(new Op.Cast(t, narrow), FASTEST).run();
+                return narrow;
+              });
+      Tensor result = ((Op.Finished) op).result();
+      List<Algorithm> ways = ways(op, Precision.BF16);
+      assertThat(ways.stream().map(Algorithm::name)).startsWith("cuBLASLt BF16").endsWith("own");
+      for (Algorithm way : ways) {
+        try (Kernel kernel = prepare(bench.backend, op, Precision.BF16, way.name())) {
+          bench.prepare(new Op.Fill(Float.NaN, result), FASTEST).run();
+          kernel.run();
+          assertThat(bench.results(new Op.Cast(result, y), FASTEST).get(0))
+              .as(way.name())
+              .containsExactly(expected, within(0.1f));
+        }
+      }
+    }
+  }
+
+  /** Its offsets may hold anything while a program is prepared. */
+  @Test
+  void noAttentionIsTimed() {
+    for (int seed = 0; seed < DRAWS; seed++) {
+      assertThat(OpTestCases.ATTENTION.draw(seed).ops)
+          .allSatisfy(op -> assertThat(ways(op, Precision.BF16)).hasSize(1));
+    }
   }
 
   @Test
