@@ -24,9 +24,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Supplies a trainer with consecutive batches of a shard. A second thread prepares the next batch
- * while the last is computed on, in one of two Arrow batches that a CPU's kernels then read in
- * place. If the rows will be used again and a GPU has room for them, they move there instead.
+ * Supplies a trainer with batches of a shard. A second thread prepares the next batch while the
+ * last is computed on, in one of two Arrow batches that a CPU's kernels then read in place. If the
+ * rows will be used again and a GPU has room for them, they move there instead.
  */
 public final class BatchFeed implements AutoCloseable {
   /**
@@ -36,16 +36,16 @@ public final class BatchFeed implements AutoCloseable {
    */
   private record Bay(Batch batch, Intake intake, Map<String, Memory> inPlace) {}
 
-  private record Prepared(Bay bay, List<List<Feed>> groups, long key) {}
+  private record Prepared(long number, Bay bay, List<List<Feed>> groups, long key) {}
 
   private final Resources resources;
   private final Trainer trainer;
   private final Shard shard;
   private final LongFunction<int[]> rowsOf;
-  private final long first;
   private final long end;
   private final List<Bay> bays;
   private final ExecutorService helper;
+  private long loads;
   private @Nullable Future<Prepared> next;
   private @Nullable ResidentRows resident;
 
@@ -61,7 +61,6 @@ public final class BatchFeed implements AutoCloseable {
     this.shard = shard;
     this.rowsOf = rowsOf;
     this.end = end;
-    first = trainer.learner().batches();
     bays = Stream.generate(() -> bay(resources.add(batches.get()))).limit(2).toList();
     helper = Executors.newSingleThreadExecutor(BatchFeed::thread);
     resources.onClose(this::stopHelper);
@@ -69,16 +68,21 @@ public final class BatchFeed implements AutoCloseable {
 
   /** Hands the trainer the rows of its next batch, as {@link Trainer#load} would. */
   public void load() {
-    long number = trainer.learner().batches();
+    load(trainer.learner().batches());
+  }
+
+  /** Hands the trainer the batch of that number, which is ready if it follows the last one. */
+  public void load(long number) {
     if (resident != null) {
       trainer.load(trainer.random(number).nextLong(), List.of());
       resident.load(rowsOf.apply(number));
       return;
     }
-    Prepared prepared = next == null ? prepare(number) : await(next);
+    Prepared ahead = next == null ? null : await(next);
     next = null;
+    Prepared prepared = ahead != null && ahead.number == number ? ahead : prepare(number);
     // After one step, the net has taken the memory that it needs.
-    if (number == first + 1 && (end - number) * prepared.bay.batch.capacity() > 2L * shard.rows()) {
+    if (++loads == 2 && (end - number) * prepared.bay.batch.capacity() > 2L * shard.rows()) {
       Bay other = bays.get((int) ((number + 1) % 2));
       resident = ResidentRows.of(trainer, shard, other.batch, other.intake, resources);
     }
@@ -107,7 +111,8 @@ public final class BatchFeed implements AutoCloseable {
     shard.gather(rows, 0, rows.length, bay.batch);
     SplittableRandom random = trainer.random(number);
     long key = random.nextLong();
-    return new Prepared(bay, bay.intake.prepare(bay.batch, trainer.groups(bay.batch), random), key);
+    return new Prepared(
+        number, bay, bay.intake.prepare(bay.batch, trainer.groups(bay.batch), random), key);
   }
 
   private Bay bay(Batch batch) {

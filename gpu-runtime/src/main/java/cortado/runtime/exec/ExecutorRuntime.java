@@ -141,7 +141,8 @@ public final class ExecutorRuntime implements AutoCloseable {
   /**
    * Starts to supply a trainer with a shard's rows.
    *
-   * @param rowsOf gives the rows of a batch, by its number, which only rises; it runs on any thread
+   * @param rowsOf gives the rows of a batch, by its number; it runs on any thread, one call at a
+   *     time
    * @param end the number of the first batch that will not be asked for
    */
   public BatchFeed feed(

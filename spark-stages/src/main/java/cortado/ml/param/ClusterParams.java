@@ -103,7 +103,7 @@ public interface ClusterParams extends Params {
     return new IntParam(
         uid(),
         "workerTimeoutSeconds",
-        "the time without a heartbeat after which a fit has an executor replaced (> 0)",
+        "the time without a heartbeat or progress after which a worker counts as lost (> 0)",
         ParamValidators.gt(0));
   }
 

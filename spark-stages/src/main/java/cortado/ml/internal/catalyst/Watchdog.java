@@ -19,15 +19,15 @@ import scala.Option;
 
 /**
  * Has any executor of a fit replaced whose heartbeats stop. Its tasks then fail like those of one
- * that died. Heartbeats come from a thread of their own, so a slow task is never taken for frozen.
+ * that died. Heartbeats come from a thread of their own, so a slow task is never taken for frozen,
+ * and a hung one is left to {@link StallWatch}.
  *
  * <p>Time is counted in ticks, each a heartbeat interval after the last. A pause of the driver, in
  * which it hears no heartbeats, then counts as one tick however long it is.
  */
 public final class Watchdog extends JobListener {
+  final Heartbeats beats;
   private final Consumer<String> notes;
-  private final Duration interval;
-  private final long allowedBeats;
   private final Map<String, Integer> missedBeats = new ConcurrentHashMap<>();
   private final ScheduledExecutorService clock =
       Executors.newSingleThreadScheduledExecutor(
@@ -40,10 +40,7 @@ public final class Watchdog extends JobListener {
   private Watchdog(SparkContext context, Duration timeout, Consumer<String> notes) {
     super(context);
     this.notes = notes;
-    long millis = context.getConf().getTimeAsMs("spark.executor.heartbeatInterval", "10s");
-    interval = Duration.ofMillis(millis);
-    // A new executor's first heartbeat takes up to two intervals.
-    allowedBeats = Math.max((timeout.toMillis() + millis - 1) / millis, 2);
+    beats = Heartbeats.of(context.getConf(), timeout);
   }
 
   /** Watches the executors that run the jobs that the calling thread starts from now on. */
@@ -57,7 +54,7 @@ public final class Watchdog extends JobListener {
 
   private void watch() {
     listen();
-    long millis = interval.toMillis();
+    long millis = beats.interval().toMillis();
     var unused = clock.scheduleWithFixedDelay(this::tick, millis, millis, TimeUnit.MILLISECONDS);
   }
 
@@ -83,13 +80,9 @@ public final class Watchdog extends JobListener {
 
   private void tick() {
     for (String executor : List.copyOf(missedBeats.keySet())) {
-      Integer missed = missedBeats.computeIfPresent(executor, (id, beats) -> beats + 1);
-      if (missed != null && missed > allowedBeats && missedBeats.remove(executor, missed)) {
-        String reason =
-            "no heartbeat for %d seconds"
-                .formatted(interval.multipliedBy(allowedBeats).toSeconds());
-        note(executor, reason);
-        replace(executor, reason);
+      Integer missed = missedBeats.computeIfPresent(executor, (id, count) -> count + 1);
+      if (missed != null && missed > beats.allowed() && missedBeats.remove(executor, missed)) {
+        replace(executor, "no heartbeat for %d seconds".formatted(beats.timeout().toSeconds()));
       }
     }
   }
@@ -98,7 +91,8 @@ public final class Watchdog extends JobListener {
     notes.accept("Had executor " + executor + " replaced: " + reason);
   }
 
-  private void replace(String executor, String reason) {
+  void replace(String executor, String reason) {
+    note(executor, reason);
     try {
       context.killAndReplaceExecutor(executor);
     } catch (Exception e) { // It would stop the clock.

@@ -1,6 +1,10 @@
 package cortado.ml.internal.distributed;
 
+import cortado.ml.internal.catalyst.SerializedBroadcast;
+import cortado.ml.internal.catalyst.SparkInternals;
+import cortado.ml.internal.catalyst.StallWatch;
 import cortado.ml.internal.catalyst.StoredFloats;
+import cortado.ml.internal.catalyst.TaskHomes;
 import cortado.ml.internal.catalyst.Watchdog;
 import cortado.ml.internal.checkpoint.CheckpointLease;
 import cortado.ml.internal.checkpoint.Checkpoints;
@@ -14,10 +18,12 @@ import cortado.runtime.exec.TrainingTask;
 import cortado.runtime.plan.StateLayout;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.commons.collections4.IteratorUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.broadcast.Broadcast;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -44,7 +50,6 @@ final class Coordinator {
     return NonRetryable.guard(context, nonRetryable -> run(weights, nonRetryable));
   }
 
-  @SuppressWarnings("try") // The watchdog only has to be there.
   private Fit.Result run(FloatSource weights, NonRetryable nonRetryable)
       throws InterruptedException {
 
@@ -108,17 +113,24 @@ final class Coordinator {
       }
       // Each executor fetches the frozen weights once, for all rounds and restarts.
       StoredFloats frozen = StoredFloats.of(context, layout.frozenOf(weights));
-      try {
+      Broadcast<ShardCache> shelf =
+          SerializedBroadcast.of(context, ShardCache.class, new ShardCache());
+      try (var homes = TaskHomes.watch(context)) {
+        Aggregation aggregation =
+            aggregationOf(schedule.workers()).equals(DistributedConfig.ROUNDS)
+                ? new Rounds(context, shards, frozen, shelf)
+                : new Sync(context, shards, frozen, shelf, homes, new ExchangeChoice(this::note));
         return train(
             schedule,
-            shards,
+            aggregation,
             weights,
-            frozen,
             journal,
             heldCensus.rows(),
             dealer.census().skipped() + heldCensus.skipped(),
+            watchdog,
             nonRetryable);
       } finally {
+        SparkInternals.destroy(context, shelf);
         frozen.destroy(context);
       }
     }
@@ -126,26 +138,23 @@ final class Coordinator {
 
   private Fit.Result train(
       Schedule schedule,
-      JavaRDD<byte[]> shards,
+      Aggregation aggregation,
       FloatSource first,
-      StoredFloats frozen,
       Journal journal,
       long heldRows,
       long skipped,
+      Watchdog watchdog,
       NonRetryable nonRetryable)
       throws InterruptedException {
     String name = aggregationOf(schedule.workers());
     noteSurprises(schedule.workers());
     TrainingTask task = fit.task().endingAt(schedule.steps());
-    Aggregation aggregation =
-        name.equals(DistributedConfig.ROUNDS)
-            ? new Rounds(context, shards, frozen)
-            : new Sync(context, shards, frozen, new ExchangeChoice(this::note));
     List<String> workers = List.of();
     long failedAt = -1;
     int restarts = 0;
     while (!journal.isFinished()) {
       Cluster.Claim claim = cluster.claim(schedule.workers());
+      var stalls = StallWatch.start(watchdog, journal::isWriting);
       try {
         workers =
             aggregation.train(
@@ -159,8 +168,14 @@ final class Coordinator {
                     heldRows),
                 claim,
                 journal);
-      } catch (SparkJob.Failure lost) {
+      } catch (SparkJob.Failure | CancellationException e) {
+        if (e instanceof CancellationException cancelled && !stalls.hasCaused(cancelled)) {
+          throw e;
+        }
+        RuntimeException lost =
+            e instanceof SparkJob.Failure ? e : new SparkJob.Failure(stalls.reason(), null);
         nonRetryable.check(lost);
+        stalls.replaceHungWorkers();
         long step = schedule.stepsIn(journal.latest().batches());
         restarts = step == failedAt ? restarts + 1 : 1;
         failedAt = step;
@@ -171,6 +186,8 @@ final class Coordinator {
               lost);
         }
         note("Restarted from step " + step + ", because " + lost.getMessage());
+      } finally {
+        stalls.close();
       }
     }
     EarlyStopping standing = journal.latest().standing();

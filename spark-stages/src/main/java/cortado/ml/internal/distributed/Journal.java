@@ -30,6 +30,7 @@ final class Journal {
   /** The task whose outcome the next snapshot keeps as the best, if it is. */
   private @Nullable TrainingTask improved;
 
+  private volatile boolean writing;
   private long announced;
   private long since = System.nanoTime();
 
@@ -121,7 +122,12 @@ final class Journal {
     FloatSource state = store.keep(given);
     long now = System.nanoTime();
     if (improved != null) {
-      standing = standing.with(store.keep(improved.outcomeOf(state)));
+      writing = true;
+      try {
+        standing = standing.with(store.keep(improved.outcomeOf(state)));
+      } finally {
+        writing = false;
+      }
       improved = null;
     }
     latest = tally.snapshot(state, spent.mean(schedule.workers(), now - since), standing);
@@ -131,6 +137,16 @@ final class Journal {
 
   /** Lets the latest snapshot outlive the driver. */
   void checkpoint() {
-    checkpoints.save(latest, isFinished());
+    writing = true;
+    try {
+      checkpoints.save(latest, isFinished());
+    } finally {
+      writing = false;
+    }
+  }
+
+  /** Whether the workers are waiting for a file that needs nothing of them. Any thread may ask. */
+  boolean isWriting() {
+    return writing;
   }
 }

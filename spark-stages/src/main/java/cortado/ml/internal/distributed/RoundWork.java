@@ -1,15 +1,8 @@
 package cortado.ml.internal.distributed;
 
-import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.catalyst.StoredFloats;
 import cortado.runtime.FloatSource;
-import cortado.runtime.plan.Exchange;
-import cortado.runtime.plan.Report;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Deque;
 import java.util.Iterator;
-import java.util.List;
 import java.util.function.Supplier;
 import org.apache.spark.broadcast.Broadcast;
 
@@ -26,32 +19,27 @@ record RoundWork(
     implements WorkerRdd.Work {
   @Override
   public Average run(int index, Supplier<Iterator<byte[]>> rows) {
-    Deque<float[]> heard = new ArrayDeque<>();
-    Exchange recorder = Exchange.alone(report -> heard.add(report.clone()));
-    try (var worker =
-        new Worker(assignment, index, recorder, frozen, FloatSource.of(start.value()), from)) {
-      float[] state =
-          shelf.value().lend(index, () -> worker.spool(rows), deck -> train(worker, deck, index));
-      Report layout = assignment.task().blueprint().report();
-      long trained = 0;
-      List<float[]> reports = new ArrayList<>();
-      for (long next = from; next < to; next++) {
-        int part = assignment.schedule().rowsOf(next, index);
-        trained += part;
-        reports.add(part > 0 ? heard.remove() : new float[layout.size()]);
-      }
-      var seat = new Average.Seat(SparkInternals.taskLocation(), worker.describe());
-      return new Average(state, trained, layout, reports, worker.lap(0), List.of(seat));
-    }
+    long begin = System.nanoTime();
+    return shelf
+        .value()
+        .lend(
+            index,
+            () -> new ShuffledShard(assignment, index, rows.get()),
+            kept -> {
+              long spooled = System.nanoTime() - begin;
+              Average result =
+                  kept.worker(
+                          assignment.hardware().placement(),
+                          () -> new RoundWorker(this, index, kept.deck))
+                      .train(this, spooled);
+              if (to == assignment.schedule().batches()) {
+                kept.closeWorker();
+              }
+              return result;
+            });
   }
 
-  /** A step on no rows would still move the weights, by momentum and decay, so it is left out. */
-  private float[] train(Worker worker, ShuffledShard deck, int index) {
-    for (long next = from; next < to; next++) {
-      if (assignment.schedule().rowsOf(next, index) > 0) {
-        worker.train(deck, next);
-      }
-    }
-    return worker.state().toArray();
+  FloatSource firstState() {
+    return FloatSource.of(start.value());
   }
 }

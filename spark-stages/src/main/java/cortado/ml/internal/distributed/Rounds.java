@@ -2,7 +2,6 @@ package cortado.ml.internal.distributed;
 
 import static java.util.Objects.requireNonNull;
 
-import cortado.ml.internal.catalyst.SerializedBroadcast;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.catalyst.StoredFloats;
 import cortado.ml.internal.metrics.Measure;
@@ -29,7 +28,8 @@ import scala.Tuple2;
  */
 @SuppressWarnings(
     "serial") // javac warns of lambdas that call private methods in packages named internal.
-record Rounds(SparkContext context, JavaRDD<byte[]> shards, StoredFloats frozen)
+record Rounds(
+    SparkContext context, JavaRDD<byte[]> shards, StoredFloats frozen, Broadcast<ShardCache> shelf)
     implements Aggregation {
   /**
    * A task of the tree holds all that it averages: from two results to this many, as these bytes
@@ -78,55 +78,50 @@ record Rounds(SparkContext context, JavaRDD<byte[]> shards, StoredFloats frozen)
     JavaSparkContext java = JavaSparkContext.fromSparkContext(context);
     var cadence = new SnapshotInterval(assignment);
     List<Average.Seat> seats = List.of();
-    Broadcast<ShardCache> shelf =
-        SerializedBroadcast.of(context, ShardCache.class, new ShardCache());
-    try {
-      journal.rewind();
-      while (!journal.isFinished()) {
-        long from = journal.latest().batches();
-        long to = schedule.roundEnd(from, assignment.teamwork().localSteps());
-        context.setJobDescription(
-            "Cortado: train steps %d to %d of %d in a round, numWorkers %d"
-                .formatted(
-                    schedule.stepsIn(from) + 1,
-                    schedule.stepsIn(to),
-                    schedule.steps(),
-                    schedule.workers()));
-        float[] start = journal.latest().state().toArray();
-        Broadcast<float[]> state = java.broadcast(start);
-        try {
-          var work = new RoundWork(assignment, frozen, state, shelf, from, to);
-          Average average =
-              average(claim.on(new WorkerRdd(shards, work, homes(seats))), stateBytes(assignment));
-          // A mean of the workers' own variances would lack the spread between their rows.
-          average
-              .layout()
-              .replayRunningSums(
-                  assignment.task().blueprint().state(), start, average.reports(), average.state());
-          average.reports().forEach(report -> journal.add(report, assignment));
-          if (assignment.validatesAfter(to)) {
-            journal.judge(validate(assignment, claim, average, shelf), assignment);
-          }
-          journal.keep(FloatSource.of(average.state()), average.spent());
-          seats = average.seats();
-        } catch (IOException e) {
-          throw new UncheckedIOException("the driver cannot keep the state of a round", e);
-        } finally {
-          SparkInternals.destroy(context, state);
+
+    journal.rewind();
+    while (!journal.isFinished()) {
+      long from = journal.latest().batches();
+      long to = schedule.roundEnd(from, assignment.teamwork().localSteps());
+      context.setJobDescription(
+          "Cortado: train steps %d to %d of %d in a round, numWorkers %d"
+              .formatted(
+                  schedule.stepsIn(from) + 1,
+                  schedule.stepsIn(to),
+                  schedule.steps(),
+                  schedule.workers()));
+      float[] start = journal.latest().state().toArray();
+      Broadcast<float[]> state = java.broadcast(start);
+      try {
+        var work = new RoundWork(assignment, frozen, state, shelf, from, to);
+        Average average =
+            average(claim.on(new WorkerRdd(shards, work, homes(seats))), stateBytes(assignment));
+        // A mean of the workers' own variances would lack the spread between their rows.
+        average
+            .layout()
+            .replayRunningSums(
+                assignment.task().blueprint().state(), start, average.reports(), average.state());
+        average.reports().forEach(report -> journal.add(report, assignment));
+        if (assignment.validatesAfter(to)) {
+          journal.judge(validate(assignment, claim, average), assignment);
         }
-        if (cadence.isDue(to) || journal.isFinished()) {
-          cadence.take(journal::checkpoint);
-        }
+        journal.keep(FloatSource.of(average.state()), average.spent());
+        seats = average.seats();
+      } catch (IOException e) {
+        throw new UncheckedIOException("the driver cannot keep the state of a round", e);
+      } finally {
+        SparkInternals.destroy(context, state);
       }
-    } finally {
-      SparkInternals.destroy(context, shelf);
+      if (cadence.isDue(to) || journal.isFinished()) {
+        cadence.take(journal::checkpoint);
+      }
     }
+
     return seats.stream().map(Average.Seat::description).toList();
   }
 
   /** Returns all workers' validation sums for the weights that a round has given. */
-  private double[] validate(
-      Assignment assignment, Cluster.Claim claim, Average round, Broadcast<ShardCache> shelf)
+  private double[] validate(Assignment assignment, Cluster.Claim claim, Average round)
       throws InterruptedException {
     context.setJobDescription("Cortado: validate an epoch");
     Broadcast<float[]> weights =

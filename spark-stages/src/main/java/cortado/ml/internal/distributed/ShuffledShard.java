@@ -2,7 +2,6 @@ package cortado.ml.internal.distributed;
 
 import static java.util.Objects.requireNonNull;
 
-import cortado.runtime.data.Batch;
 import cortado.runtime.data.Shard;
 import cortado.runtime.exec.BatchFeed;
 import cortado.runtime.exec.ExecutorRuntime;
@@ -48,12 +47,6 @@ final class ShuffledShard implements AutoCloseable {
 
   Holdout holdout() {
     return requireNonNull(holdout);
-  }
-
-  /** Fills a batch with this worker's part of the schedule's batch of that number. */
-  void fill(long number, Batch batch) {
-    int[] rows = rowsOf(number);
-    shard.gather(rows, 0, rows.length, batch);
   }
 
   /** Supplies a trainer with all of its remaining batches, ahead of time. */

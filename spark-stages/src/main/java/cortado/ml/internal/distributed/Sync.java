@@ -2,23 +2,33 @@ package cortado.ml.internal.distributed;
 
 import cortado.ml.internal.catalyst.StoredFloats;
 import cortado.ml.internal.catalyst.TaskFailures;
+import cortado.ml.internal.catalyst.TaskHomes;
 import cortado.runtime.collective.Link;
 import java.io.IOException;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.rdd.RDD;
 import org.slf4j.LoggerFactory;
 import scala.runtime.AbstractFunction1;
 
-/** Synchronous training: one long stage whose workers add their gradients at every step. */
+/**
+ * Synchronous training: one long stage whose workers add their gradients at every step. After a
+ * restart they go back to the executors that have their shards, which spares them the shuffle: a
+ * link that is still cut would not carry it.
+ */
 record Sync(
-    SparkContext context, JavaRDD<byte[]> shards, StoredFloats frozen, ExchangeChoice choice)
+    SparkContext context,
+    JavaRDD<byte[]> shards,
+    StoredFloats frozen,
+    Broadcast<ShardCache> shelf,
+    TaskHomes homes,
+    ExchangeChoice choice)
     implements Aggregation {
   private static final Duration JOB_END_WAIT = Duration.ofSeconds(10);
 
@@ -35,7 +45,9 @@ record Sync(
       RDD<byte[]> stage =
           claim.on(
               new WorkerRdd(
-                  shards, new SyncWork(assignment, frozen, gate.ticket(), done), Map.of()));
+                  shards,
+                  new SyncWork(assignment, frozen, shelf, gate.ticket(), done),
+                  homes.locations()));
       if (schedule.workers() > 1 || mayBeCopied(context.getConf())) {
         // A barrier stage starts all of its tasks together, or none, and never a speculative copy.
         stage = stage.barrier().mapPartitions(new Same(), false, shards.classTag());

@@ -1,5 +1,6 @@
 package cortado.ml.internal.distributed;
 
+import cortado.ml.internal.catalyst.ProgressMeter;
 import cortado.ml.internal.catalyst.StoredFloats;
 import cortado.runtime.exec.BatchFeed;
 import cortado.runtime.exec.ExecutorRuntime;
@@ -10,6 +11,7 @@ import java.util.function.Supplier;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskKilledException;
+import org.apache.spark.broadcast.Broadcast;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -22,7 +24,12 @@ import org.slf4j.LoggerFactory;
  *
  * @param from the batches that are done already
  */
-record SyncWork(Assignment assignment, StoredFloats frozen, AggregatorAddress ticket, long from)
+record SyncWork(
+    Assignment assignment,
+    StoredFloats frozen,
+    Broadcast<ShardCache> shelf,
+    AggregatorAddress ticket,
+    long from)
     implements WorkerRdd.Work {
   private static final Logger LOG = LoggerFactory.getLogger(SyncWork.class);
   private static final long STAND_BY_POLL_NANOS = 50_000_000;
@@ -59,6 +66,7 @@ record SyncWork(Assignment assignment, StoredFloats frozen, AggregatorAddress ti
     }
     try (var uplink = new Uplink(ticket, index, assignment)) {
       uplink.closeWhen(TaskContext.get()::isInterrupted);
+      ProgressMeter.current().count(uplink::bytesMoved);
       uplink.start(ownHost());
       return new Ending(How.FINISHED, train(index, rows, uplink));
     } catch (Uplink.Dropped e) {
@@ -96,9 +104,23 @@ record SyncWork(Assignment assignment, StoredFloats frozen, AggregatorAddress ti
 
   private String train(int index, Supplier<Iterator<byte[]>> rows, Uplink uplink) {
     int size = (int) assignment.task().stateSize();
-    try (var worker = new Worker(assignment, index, uplink, frozen, uplink.firstState(size), from);
-        ShuffledShard deck = worker.spool(rows);
-        BatchFeed feed = worker.feed(deck)) {
+    try (var worker =
+        new Worker(assignment, index, uplink, frozen, uplink.firstState(size), from)) {
+      return shelf
+          .value()
+          .lend(
+              index,
+              () -> worker.spool(rows),
+              kept -> {
+                train(index, worker, kept.deck, uplink);
+                kept.discard();
+                return worker.describe();
+              });
+    }
+  }
+
+  private void train(int index, Worker worker, ShuffledShard deck, Uplink uplink) {
+    try (BatchFeed feed = worker.feed(deck)) {
       LOG.info("Worker {} trains on {}", index, worker.describe());
       var cadence = new SnapshotInterval(assignment);
       for (long next = from; next < assignment.schedule().batches(); next++) {
@@ -116,7 +138,6 @@ record SyncWork(Assignment assignment, StoredFloats frozen, AggregatorAddress ti
           break;
         }
       }
-      return worker.describe();
     }
   }
 

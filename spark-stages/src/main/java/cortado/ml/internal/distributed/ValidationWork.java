@@ -22,6 +22,6 @@ record ValidationWork(
         .lend(
             index,
             () -> new ShuffledShard(assignment, index, rows.get()),
-            deck -> deck.holdout().measure(weights, assignment.hardware().placement()));
+            kept -> kept.deck.holdout().measure(weights, assignment.hardware().placement()));
   }
 }

@@ -1,8 +1,8 @@
 package cortado.ml.internal.distributed;
 
+import cortado.ml.internal.catalyst.ProgressMeter;
 import cortado.ml.internal.checkpoint.Times;
 import cortado.runtime.FloatSource;
-import cortado.runtime.data.Batch;
 import cortado.runtime.exec.BatchFeed;
 import cortado.runtime.exec.ExecutorRuntime;
 import cortado.runtime.exec.Placement;
@@ -23,7 +23,6 @@ final class Worker implements AutoCloseable {
   private final int index;
   private final Placement placement;
   private final Trainer trainer;
-  private final Batch batch;
   private long feed;
   private long lapStart = System.nanoTime();
 
@@ -39,26 +38,24 @@ final class Worker implements AutoCloseable {
     this.index = index;
     TrainingTask task = assignment.task();
     placement = assignment.hardware().placement();
-    batch = runtime.batch(assignment.fields(), assignment.schedule().largestShare());
-    try {
-      trainer =
-          runtime.trainer(
-              placement,
-              task,
-              frozen,
-              state,
-              done,
-              assignment.schedule().stepsIn(done),
-              index,
-              exchange);
-    } catch (RuntimeException e) {
-      batch.close();
-      throw e;
-    }
+    trainer =
+        runtime.trainer(
+            placement,
+            task,
+            frozen,
+            state,
+            done,
+            assignment.schedule().stepsIn(done),
+            index,
+            exchange);
   }
 
-  /** Cancelling a job only raises a flag in its tasks. */
+  /**
+   * Comes between two pieces of a task's work, and so also counts as progress. Cancelling a job
+   * only raises a flag in its tasks.
+   */
   static void stopIfKilled() {
+    ProgressMeter.current().advance();
     if (TaskContext.get().isInterrupted()) {
       throw new TaskKilledException("the fit was cancelled");
     }
@@ -69,15 +66,6 @@ final class Worker implements AutoCloseable {
     var deck = new ShuffledShard(assignment, index, rows.get());
     feed += System.nanoTime() - start;
     return deck;
-  }
-
-  /** Trains on this worker's part of the schedule's batch of that number. */
-  void train(ShuffledShard deck, long number) {
-    train(
-        () -> {
-          deck.fill(number, batch);
-          trainer.load(batch);
-        });
   }
 
   BatchFeed feed(ShuffledShard deck) {
@@ -91,6 +79,7 @@ final class Worker implements AutoCloseable {
     loading.run();
     feed += System.nanoTime() - start;
     trainer.learn();
+    ProgressMeter.current().endStep();
   }
 
   /** Ends any step that lacks batches, and returns this worker's validation sums. */
@@ -132,8 +121,6 @@ final class Worker implements AutoCloseable {
 
   @Override
   public void close() {
-    try (batch) {
-      trainer.close();
-    }
+    trainer.close();
   }
 }

@@ -1,8 +1,10 @@
 package cortado.ml.internal.distributed;
 
+import cortado.ml.internal.catalyst.ProgressMeter;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.runtime.exec.ExecutorRuntime;
 import java.io.Serializable;
+import java.time.Duration;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -12,6 +14,7 @@ import org.apache.spark.Partition;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
+import org.apache.spark.util.LongAccumulator;
 import scala.collection.immutable.Seq;
 import scala.jdk.javaapi.CollectionConverters;
 import scala.reflect.ClassTag;
@@ -26,11 +29,14 @@ final class WorkerRdd extends RDD<byte[]> {
 
   /** What one task does. */
   interface Work extends Serializable {
+    Assignment assignment();
+
     Serializable run(int worker, Supplier<Iterator<byte[]>> rows);
   }
 
   private final RDD<byte[]> shards;
   private final Work work;
+  private final LongAccumulator signs;
   private final transient Map<Integer, String> homes;
 
   /** {@code homes} has the preferred location of some workers. */
@@ -39,6 +45,7 @@ final class WorkerRdd extends RDD<byte[]> {
     this.shards = shards.rdd();
     this.work = work;
     this.homes = homes;
+    signs = ProgressMeter.accumulator(this.shards.sparkContext());
   }
 
   @Override
@@ -55,9 +62,11 @@ final class WorkerRdd extends RDD<byte[]> {
   @Override
   public scala.collection.Iterator<byte[]> compute(Partition split, TaskContext task) {
     Serializable result;
-    try {
-      result =
-          work.run(split.index(), () -> CollectionConverters.asJava(shards.iterator(split, task)));
+    Duration timeout = Duration.ofSeconds(work.assignment().teamwork().workerTimeoutSeconds());
+    try (var meter = ProgressMeter.start(signs, timeout)) {
+      Supplier<Iterator<byte[]>> fetch =
+          () -> CollectionConverters.asJava(shards.iterator(split, task));
+      result = work.run(split.index(), () -> meter.whileSparkWaits(fetch));
     } catch (RuntimeException e) {
       if (!ExecutorRuntime.isForUsers(e)) {
         throw e;

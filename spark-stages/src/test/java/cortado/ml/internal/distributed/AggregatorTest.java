@@ -161,6 +161,7 @@ class AggregatorTest {
           new SyncWork(
               fit.assignment(1),
               StoredFloats.of(Fixtures.SPARK.sparkContext(), FloatSource.EMPTY),
+              null,
               new AggregatorAddress("127.0.0.1", server.getLocalPort(), Credentials.draw(false), 1),
               0);
       JavaRDD<byte[]> shards =
