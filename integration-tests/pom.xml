@@ -70,7 +70,7 @@
             <id>default-test</id>
             <phase>integration-test</phase>
             <configuration>
-              <excludedGroups>cluster,${cortado.leftOut}</excludedGroups>
+              <excludedGroups>cluster,hosts,${cortado.leftOut}</excludedGroups>
             </configuration>
           </execution>
           <execution>
@@ -83,6 +83,21 @@
             <configuration>
               <groups>cluster</groups>
               <forkCount>1</forkCount>
+            </configuration>
+          </execution>
+          <execution>
+            <!-- Without the profiles slow and bundle, these skip and say so. -->
+            <id>hosts</id>
+            <phase>integration-test</phase>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <groups>hosts</groups>
+              <forkCount>1</forkCount>
+              <systemPropertyVariables>
+                <cortado.leftOut>${cortado.leftOut}</cortado.leftOut>
+              </systemPropertyVariables>
             </configuration>
           </execution>
         </executions>
