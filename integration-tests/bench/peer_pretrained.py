@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
@@ -75,7 +74,7 @@ class Pretrained:
         safetensors.torch.save_file({"pixel_values": self.x.contiguous()}, folder / "images.safetensors")
         return folder / "images.safetensors"
 
-    def model_class(self, train: bool) -> Any:
+    def model_class(self, train: bool) -> "type[transformers.AutoModel]":
         if not self.reads_text:
             return transformers.AutoModelForImageClassification
         return transformers.AutoModelForSequenceClassification if train else transformers.AutoModel

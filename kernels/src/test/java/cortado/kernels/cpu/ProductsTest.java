@@ -119,7 +119,7 @@ class ProductsTest {
     }
   }
 
-  /** Without the Hadamard transform, bytes would have an error of 0.08 here. */
+  /** Unturned bytes would have steps of 35 / 127, and so an error of 0.08. */
   @ParameterizedTest
   @MethodSource("usable")
   void keepsTheSmallChannelsBesideALargeOne(Way way) {

@@ -21,7 +21,7 @@ import cortado.kernels.cpu.x86.VectorWidth;
  * @param columns how many of the source's columns it takes
  * @param stride the distance between the source's rows
  */
-record ColumnPacker(Encoding encoding, boolean left, int depth, int columns, int stride)
+record ColumnPacker(PackedFormat format, boolean left, int depth, int columns, int stride)
     implements SharedRoutine.Source {
   private static final int ROWS_AHEAD = 16;
   private static final Vector WORDS = vector(0);
@@ -33,11 +33,12 @@ record ColumnPacker(Encoding encoding, boolean left, int depth, int columns, int
     Pointer arguments = code.arguments(3);
     Pointer from = code.pointer();
     Pointer to = code.pointer();
-    int perWord = encoding.perWord;
+    int perWord = format.perWord;
     int whole = depth / perWord;
     int filled = parts(depth, perWord);
     Move next =
-        Move.of(from, (long) perWord * stride).and(to, left ? Encoding.STRIP : Encoding.PANEL);
+        Move.of(from, (long) perWord * stride)
+            .and(to, left ? PackedFormat.STRIP : PackedFormat.PANEL);
     code.using(
         VectorWidth.WIDE,
         () -> {
@@ -51,7 +52,7 @@ record ColumnPacker(Encoding encoding, boolean left, int depth, int columns, int
                 code.repeat(filled - whole, next, () -> word(code, from, to, 1));
                 code.move(next.times(filled - whole));
                 code.repeat(
-                    encoding.lines(depth) * LINE - filled, next, () -> word(code, from, to, 0));
+                    format.lines(depth) * LINE - filled, next, () -> word(code, from, to, 0));
               });
         });
   }
@@ -63,7 +64,7 @@ record ColumnPacker(Encoding encoding, boolean left, int depth, int columns, int
     }
     for (int column = 0; column < columns; column += LINE) {
       code.loadFirst(WORDS, from.at(column), rows > 0 ? columns - column : 0);
-      if (encoding == Encoding.BFLOAT16) {
+      if (format == PackedFormat.BFLOAT16) {
         code.loadFirst(SECOND, from.at((long) stride + column), rows > 1 ? columns - column : 0);
         code.compute(WORDS, TO_BFLOAT16, SECOND, WORDS);
         code.compute(WORDS, PERMUTE_HALVES, INTERLEAVING, WORDS);
@@ -71,7 +72,7 @@ record ColumnPacker(Encoding encoding, boolean left, int depth, int columns, int
       if (left) {
         storeHalf(code, to, column);
         code.quarters(WORDS, 2, 3, WORDS, WORDS);
-        storeHalf(code, to, column + Encoding.STRIP);
+        storeHalf(code, to, column + PackedFormat.STRIP);
       } else {
         code.store(to.at(column), WORDS);
       }
@@ -80,7 +81,7 @@ record ColumnPacker(Encoding encoding, boolean left, int depth, int columns, int
 
   private void storeHalf(Assembler code, Pointer to, int column) {
     if (column < columns) {
-      Address strip = to.at(column / Encoding.STRIP * encoding.stripWords(depth));
+      Address strip = to.at(column / PackedFormat.STRIP * format.stripWords(depth));
       code.using(VectorWidth.NARROW, () -> code.store(strip, WORDS));
     }
   }

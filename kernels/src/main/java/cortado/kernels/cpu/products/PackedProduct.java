@@ -24,11 +24,11 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * {@code y = a b} on factors that are packed by an {@link Encoding}. Constant weights are packed
+ * {@code y = a b} on factors that are packed in a {@link PackedFormat}. Constant weights are packed
  * once. A thread takes a block of rows, packs it, and multiplies it by one panel after another
  * while it stays in the second cache. A long depth is taken in <i>chunks</i>, which add up in y.
  *
- * <p>The encoding and the chunks depend only on b, so a row's result does not depend on its batch.
+ * <p>The format and the chunks depend only on b, so a row's result does not depend on its batch.
  */
 public final class PackedProduct {
   /** The words of a packed block, which is half of the usual second cache. */
@@ -48,7 +48,7 @@ public final class PackedProduct {
   private static final long MAX_PACKED_WORDS = 1 << 28;
 
   private final Recipe recipe;
-  private final Encoding encoding;
+  private final PackedFormat format;
   private final Op.Finished whole;
   private final Tensor a;
   private final Tensor b;
@@ -67,29 +67,29 @@ public final class PackedProduct {
   private final int height;
   private final int bands;
 
-  private PackedProduct(Recipe recipe, Op.MatMul op, Op.Finished whole, Encoding encoding) {
+  private PackedProduct(Recipe recipe, Op.MatMul op, Op.Finished whole, PackedFormat format) {
     this.recipe = recipe;
-    this.encoding = encoding;
+    this.format = format;
     this.whole = whole;
     a = op.a();
     b = op.b();
     bias = op.bias();
     rows = a.dim(0);
     columns = b.dim(1);
-    panels = parts(columns, Encoding.PANEL);
+    panels = parts(columns, PackedFormat.PANEL);
     int depth = a.dim(1);
     require(Routine.HAS_WIDE_VECTORS && isLarge(b));
-    chunks = parts(depth, RowPacker.MAX_LINES * LINE * encoding.perWord);
-    chunk = Math.min(depth, parts(depth, chunks * Encoding.GROUP) * Encoding.GROUP);
+    chunks = parts(depth, RowPacker.MAX_LINES * LINE * format.perWord);
+    chunk = Math.min(depth, parts(depth, chunks * PackedFormat.GROUP) * PackedFormat.GROUP);
     require(packedWords() <= MAX_PACKED_WORDS);
     transposed = a.stride(1) != 1;
-    inPlace = encoding == Encoding.FLOATS && !transposed && depth % LINE == 0;
+    inPlace = format == PackedFormat.FLOATS && !transposed && depth % LINE == 0;
 
-    int strips = parts(rows, Encoding.STRIP);
+    int strips = parts(rows, PackedFormat.STRIP);
     shares = recipe.shares(strips * panels, op.flops() / 100);
     int teams = Counts.divisor(shares, strips / MIN_STRIPS);
-    int most = (int) Math.min(MAX_STRIPS, BLOCK_WORDS / encoding.stripWords(chunk));
-    height = parts(strips, parts(strips, most * teams) * teams) * Encoding.STRIP;
+    int most = (int) Math.min(MAX_STRIPS, BLOCK_WORDS / format.stripWords(chunk));
+    height = parts(strips, parts(strips, most * teams) * teams) * PackedFormat.STRIP;
     boolean repacks = chunks > 1 && !inPlace;
     bands = Math.min(panels, shares / teams * (shares == 1 || repacks ? 1 : BANDS));
   }
@@ -102,23 +102,23 @@ public final class PackedProduct {
   /** With weights that change, it would be no faster than oneDNN. */
   public static void inFloats(Recipe recipe, Op.MatMul op, Op.Finished whole) {
     require(op.b().buffer().constants() != null);
-    new PackedProduct(recipe, op, whole, Encoding.FLOATS).write();
+    new PackedProduct(recipe, op, whole, PackedFormat.FLOATS).write();
   }
 
   public static void inBfloat16(Recipe recipe, Op.MatMul op, Op.Finished whole) {
     require(Routine.HAS_BFLOAT16);
-    new PackedProduct(recipe, op, whole, Encoding.BFLOAT16).write();
+    new PackedProduct(recipe, op, whole, PackedFormat.BFLOAT16).write();
   }
 
   public static void inBytes(Recipe recipe, Op.MatMul op, Op.Finished whole) {
     require(Routine.HAS_BYTE_PRODUCTS && op.b().buffer().constants() != null);
-    require(op.a().dim(1) >= Encoding.GROUP && op.a().stride(1) == 1);
-    new PackedProduct(recipe, op, whole, Encoding.BYTES).write();
+    require(op.a().dim(1) >= PackedFormat.GROUP && op.a().stride(1) == 1);
+    new PackedProduct(recipe, op, whole, PackedFormat.BYTES).write();
   }
 
   private void write() {
-    Location right = recipe.prepared(b, encoding, packedWords(), this::packRight);
-    long block = inPlace ? 0 : height / Encoding.STRIP * encoding.stripWords(chunk);
+    Location right = recipe.prepared(b, format, packedWords(), this::packRight);
+    long block = inPlace ? 0 : height / PackedFormat.STRIP * format.stripWords(chunk);
     Location left = recipe.scratch(block, shares);
     Location room = recipe.scratch(RowPacker.ROOM, shares);
     List<Chunk> all = IntStream.range(0, chunks).mapToObj(i -> new Chunk(i, left, right)).toList();
@@ -142,7 +142,7 @@ public final class PackedProduct {
   }
 
   private void packRight(Recipe into, Location packed) {
-    if (encoding == Encoding.BYTES && b.stride(0) != 1) {
+    if (format == PackedFormat.BYTES && b.stride(0) != 1) {
       // A column's scale needs the whole column, so each is first made one run of memory.
       Tensor byColumn = Tensor.of(new Buffer("by column"), 0, Shape.of(columns, b.dim(0)));
       Location copy = into.scratch(b.count());
@@ -156,7 +156,7 @@ public final class PackedProduct {
   /** The matrix gives only its strides. */
   private void packRight(Recipe into, Tensor matrix, Location source, Location packed) {
     boolean byRows = matrix.stride(0) == 1;
-    int unit = byRows ? LINE : Encoding.PANEL;
+    int unit = byRows ? LINE : PackedFormat.PANEL;
     int threads = into.shares(chunks * panels, b.count());
     Location room = into.scratch(RowPacker.ROOM, threads);
     List<Routine[]> packers = new ArrayList<>();
@@ -169,8 +169,8 @@ public final class PackedProduct {
               IntStream.of(columns),
               count ->
                   byRows
-                      ? new RowPacker(encoding, false, depth, count, matrix.stride(1))
-                      : new ColumnPacker(encoding, false, depth, count, matrix.stride(0))));
+                      ? new RowPacker(format, false, depth, count, matrix.stride(1))
+                      : new ColumnPacker(format, false, depth, count, matrix.stride(0))));
     }
     int pieces = Math.min(chunks * panels, 4 * threads);
     into.deal(
@@ -181,9 +181,9 @@ public final class PackedProduct {
               at < (piece + 1) * chunks * panels / pieces;
               at++) {
             int index = at / panels;
-            int first = at % panels * Encoding.PANEL;
+            int first = at % panels * PackedFormat.PANEL;
             for (int column = first;
-                column < Math.min(first + Encoding.PANEL, columns);
+                column < Math.min(first + PackedFormat.PANEL, columns);
                 column += unit) {
               long from =
                   (long) index * chunk * matrix.stride(0) + (long) column * matrix.stride(1);
@@ -203,8 +203,7 @@ public final class PackedProduct {
 
   /** The packed b is [chunk, panel]. */
   private long placeOf(int index, int panel) {
-    return encoding.panelWords(chunk) * panels * index
-        + encoding.panelWords(depthOf(index)) * panel;
+    return format.panelWords(chunk) * panels * index + format.panelWords(depthOf(index)) * panel;
   }
 
   private long packedWords() {
@@ -232,11 +231,11 @@ public final class PackedProduct {
     private final Location left;
     private final Location right;
     private final long stripWords;
-    private final int unit = transposed ? Encoding.PANEL : Encoding.STRIP;
+    private final int unit = transposed ? PackedFormat.PANEL : PackedFormat.STRIP;
     private final Routine[] packers;
 
     /** By the rows of a strip, and then by the columns of a panel. */
-    private final Routine[][] products = new Routine[Encoding.STRIP + 1][];
+    private final Routine[][] products = new Routine[PackedFormat.STRIP + 1][];
 
     private final Location source = Location.of(a);
     private final Location y = Location.of(whole.result());
@@ -249,7 +248,7 @@ public final class PackedProduct {
       this.left = left;
       this.right = right;
       int depth = depthOf(index);
-      stripWords = encoding.stripWords(depth);
+      stripWords = format.stripWords(depth);
       packers =
           bySize(
               recipe,
@@ -257,34 +256,34 @@ public final class PackedProduct {
               inPlace ? IntStream.empty() : IntStream.of(Math.min(height, rows), rows % height),
               count ->
                   transposed
-                      ? new ColumnPacker(encoding, true, depth, count, a.stride(1))
-                      : new RowPacker(encoding, true, depth, count, a.stride(0)));
+                      ? new ColumnPacker(format, true, depth, count, a.stride(1))
+                      : new RowPacker(format, true, depth, count, a.stride(0)));
       // A panel has 48 lines for each of a strip's, and they are to arrive within one block.
-      int strips = height / Encoding.STRIP;
+      int strips = height / PackedFormat.STRIP;
       int ahead = strips >= 12 ? 4 : strips >= 6 ? 8 : LINE;
-      sizes(Encoding.STRIP, IntStream.of(rows))
+      sizes(PackedFormat.STRIP, IntStream.of(rows))
           .forEach(
               count ->
                   products[count] =
                       bySize(
                           recipe,
-                          Encoding.PANEL,
+                          PackedFormat.PANEL,
                           IntStream.of(columns),
                           width ->
                               new PanelProduct(
-                                  encoding, layout(), depth, count, width, columns, ahead,
-                                  steps())));
+                                  format, layout(), depth, count, width, columns, ahead, steps())));
     }
 
     private PanelProduct.Strips layout() {
       if (inPlace) {
-        return new PanelProduct.Strips((long) Encoding.STRIP * a.stride(0), LINE, a.stride(0), 1);
+        return new PanelProduct.Strips(
+            (long) PackedFormat.STRIP * a.stride(0), LINE, a.stride(0), 1);
       }
       return new PanelProduct.Strips(
           stripWords,
-          Encoding.STRIP * LINE,
+          PackedFormat.STRIP * LINE,
           transposed ? 1 : LINE,
-          transposed ? Encoding.STRIP : 1);
+          transposed ? PackedFormat.STRIP : 1);
     }
 
     private PanelProduct.Steps steps() {
@@ -306,24 +305,24 @@ public final class PackedProduct {
             packers[Math.min(unit, count - i)],
             caller.address(
                 source, (long) (row + i) * a.stride(0) + (long) index * chunk * a.stride(1)),
-            caller.address(left, i / Encoding.STRIP * stripWords),
+            caller.address(left, i / PackedFormat.STRIP * stripWords),
             caller.address(room, 0));
       }
     }
 
     void multiply(Caller caller, int row, int count, int fromPanel, int toPanel) {
       for (int done = 0; done < count; ) {
-        int each = Math.min(Encoding.STRIP, count - done);
+        int each = Math.min(PackedFormat.STRIP, count - done);
         int strips = (count - done) / each;
         long first =
             inPlace
                 ? caller.address(source, (long) (row + done) * a.stride(0) + (long) index * chunk)
-                : caller.address(left, done / Encoding.STRIP * stripWords);
+                : caller.address(left, done / PackedFormat.STRIP * stripWords);
         for (int panel = fromPanel; panel < toPanel; panel++) {
-          int column = panel * Encoding.PANEL;
+          int column = panel * PackedFormat.PANEL;
           long corner = (long) (row + done) * columns + column;
           caller.call(
-              products[each][Math.min(Encoding.PANEL, columns - column)],
+              products[each][Math.min(PackedFormat.PANEL, columns - column)],
               first,
               strips,
               caller.address(right, placeOf(index, panel)),

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * @param ahead how many lines of the next panel it fetches for each line of the depth
  */
 record PanelProduct(
-    Encoding encoding,
+    PackedFormat format,
     Strips strips,
     int depth,
     int rows,
@@ -55,7 +55,7 @@ record PanelProduct(
       boolean rectifies,
       boolean gate) {}
 
-  private static final int SUMS = Encoding.STRIP * Encoding.PANEL / LINE;
+  private static final int SUMS = PackedFormat.STRIP * PackedFormat.PANEL / LINE;
   private static final Vector VALUE = vector(30);
   private static final Vector SPARE = vector(31);
 
@@ -69,7 +69,7 @@ record PanelProduct(
 
   private static final class Writer {
     private final PanelProduct shape;
-    private final Encoding encoding;
+    private final PackedFormat format;
     private final Steps steps;
     private final int vectors;
     private final Assembler code;
@@ -85,7 +85,7 @@ record PanelProduct(
     Writer(PanelProduct shape, Assembler code) {
       this.shape = shape;
       this.code = code;
-      encoding = shape.encoding;
+      format = shape.format;
       steps = shape.steps;
       vectors = parts(shape.columns, LINE);
       arguments = code.arguments(7);
@@ -99,7 +99,7 @@ record PanelProduct(
     }
 
     void write() {
-      long down = (long) Encoding.STRIP * shape.stride;
+      long down = (long) PackedFormat.STRIP * shape.stride;
       code.eachPiece(
           () -> {
             code.follow(left, arguments.word(0));
@@ -108,7 +108,7 @@ record PanelProduct(
             code.follow(bias, arguments.word(4));
             code.follow(addend, arguments.word(5));
             code.follow(gate, arguments.word(6));
-            code.point(next, right.at(encoding.panelWords(shape.depth)));
+            code.point(next, right.at(format.panelWords(shape.depth)));
             code.repeat(
                 arguments.word(1),
                 1,
@@ -124,15 +124,15 @@ record PanelProduct(
         if (steps.addend) {
           code.prefetch(addend, place(sum), 1);
         }
-        if (encoding == Encoding.BYTES) {
-          code.load(vector(sum), right.at(Encoding.PANEL + column(sum)));
+        if (format == PackedFormat.BYTES) {
+          code.load(vector(sum), right.at(PackedFormat.PANEL + column(sum)));
         } else {
           code.zero(vector(sum));
         }
       }
       code.repeat(
-          encoding.lines(shape.depth),
-          Move.of(left, shape.strips.line).and(right, (long) LINE * Encoding.PANEL),
+          format.lines(shape.depth),
+          Move.of(left, shape.strips.line).and(right, (long) LINE * PackedFormat.PANEL),
           this::line);
       IntStream.range(0, sums).forEach(this::complete);
       if (steps.activation == null) {
@@ -153,7 +153,7 @@ record PanelProduct(
     }
 
     private void line() {
-      long values = (long) encoding.scaleLines() * Encoding.STRIP * LINE;
+      long values = (long) format.scaleLines() * PackedFormat.STRIP * LINE;
       for (int word = 0; word < LINE; word++) {
         if (word < shape.ahead) {
           code.prefetch(next, (long) word * LINE, 1);
@@ -161,14 +161,13 @@ record PanelProduct(
         for (int v = 0; v < vectors; v++) {
           code.load(
               vector(SUMS + v),
-              right.at(encoding.panelHead() + (long) word * Encoding.PANEL + (long) v * LINE));
+              right.at(format.panelHead() + (long) word * PackedFormat.PANEL + (long) v * LINE));
         }
         for (int row = 0; row < shape.rows; row++) {
           long at = (long) row * shape.strips.row + (long) word * shape.strips.word;
           code.broadcast(VALUE, left.at(values + at));
           for (int v = 0; v < vectors; v++) {
-            code.compute(
-                vector(row * vectors + v), encoding.multiplication, VALUE, vector(SUMS + v));
+            code.compute(vector(row * vectors + v), format.multiplication, VALUE, vector(SUMS + v));
           }
         }
       }
@@ -178,7 +177,7 @@ record PanelProduct(
     /** Makes {@code a b + bias} of a sum. */
     private void complete(int sum) {
       Vector value = vector(sum);
-      if (encoding == Encoding.BYTES) {
+      if (format == PackedFormat.BYTES) {
         code.toFloats(value, value);
         code.compute(value, MULTIPLY, value, right.at(column(sum)));
         code.compute(value, MULTIPLY, value, left.at((long) sum / vectors * LINE));

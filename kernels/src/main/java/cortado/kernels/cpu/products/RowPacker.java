@@ -39,14 +39,14 @@ import java.util.function.IntConsumer;
  * @param rows how many of the source's rows it takes
  * @param stride the distance between them
  */
-record RowPacker(Encoding encoding, boolean left, int depth, int rows, int stride)
+record RowPacker(PackedFormat format, boolean left, int depth, int rows, int stride)
     implements SharedRoutine.Source {
   static final int MAX_LINES = 48;
 
   /** The scratch words for a row of transformed floats, and for 16 encoded rows. */
   static final int ROOM = 4 * MAX_LINES * LINE + (1 + MAX_LINES) * LINE * LINE;
 
-  private static final int VECTORS = Encoding.GROUP / LINE;
+  private static final int VECTORS = PackedFormat.GROUP / LINE;
   private static final int FLOATS_AHEAD = 1024;
   private static final int LARGEST_BYTE = 127;
   private static final Vector TOP = vector(2 * VECTORS);
@@ -80,22 +80,23 @@ record RowPacker(Encoding encoding, boolean left, int depth, int rows, int strid
 
   /** Returns the distance between the lines of one row. */
   private int step() {
-    return (left ? Encoding.STRIP : LINE) * LINE;
+    return (left ? PackedFormat.STRIP : LINE) * LINE;
   }
 
   private void row(Assembler code, Pointer from, Pointer floats, Pointer lines) {
-    if (encoding == Encoding.BYTES) {
+    if (format == PackedFormat.BYTES) {
       transform(code, from, floats);
       quantize(code, floats, lines);
       return;
     }
     eachGroup(
         code,
-        Move.of(from, Encoding.GROUP).and(lines, (long) encoding.lines(Encoding.GROUP) * step()),
+        Move.of(from, PackedFormat.GROUP)
+            .and(lines, (long) format.lines(PackedFormat.GROUP) * step()),
         count -> {
           load(code, from, count);
-          for (int line = 0; line < encoding.lines(count); line++) {
-            if (encoding == Encoding.BFLOAT16) {
+          for (int line = 0; line < format.lines(count); line++) {
+            if (format == PackedFormat.BFLOAT16) {
               code.compute(vector(line), TO_BFLOAT16, vector(2 * line + 1), vector(2 * line));
             }
             code.store(lines.at((long) line * step()), vector(line));
@@ -110,7 +111,7 @@ record RowPacker(Encoding encoding, boolean left, int depth, int rows, int strid
     code.zero(TOP);
     eachGroup(
         code,
-        Move.of(from, Encoding.GROUP).and(floats, Encoding.GROUP),
+        Move.of(from, PackedFormat.GROUP).and(floats, PackedFormat.GROUP),
         count -> {
           load(code, from, count);
           var random = new SplittableRandom(0);
@@ -148,7 +149,7 @@ record RowPacker(Encoding encoding, boolean left, int depth, int rows, int strid
     code.load(SPARE, code.constant(LARGEST_BYTE));
     code.compute(TOP, DIVIDE, SPARE, TOP);
     code.repeat(
-        encoding.lines(depth),
+        format.lines(depth),
         Move.of(floats, 4L * LINE).and(lines, step()),
         () -> {
           for (int v = 0; v < 4; v++) {
@@ -168,10 +169,10 @@ record RowPacker(Encoding encoding, boolean left, int depth, int rows, int strid
 
   private void intoPanel(Assembler code, Pointer lines, Pointer to) {
     code.repeat(
-        encoding.lines(depth),
-        Move.of(lines, step()).and(to, (long) LINE * Encoding.PANEL),
-        () -> transpose(code, lines, encoding.scaleLines(), to, encoding.panelHead(), LINE));
-    if (encoding == Encoding.BYTES) {
+        format.lines(depth),
+        Move.of(lines, step()).and(to, (long) LINE * PackedFormat.PANEL),
+        () -> transpose(code, lines, format.scaleLines(), to, format.panelHead(), LINE));
+    if (format == PackedFormat.BYTES) {
       transpose(code, lines, 0, to, 0, 1);
       storeStarts(code, to);
     }
@@ -184,7 +185,7 @@ record RowPacker(Encoding encoding, boolean left, int depth, int rows, int strid
     }
     int first = Transposition.write(code);
     for (int word = 0; word < words; word++) {
-      code.store(to.at(at + (long) word * Encoding.PANEL), vector(first + word));
+      code.store(to.at(at + (long) word * PackedFormat.PANEL), vector(first + word));
     }
   }
 
@@ -193,19 +194,19 @@ record RowPacker(Encoding encoding, boolean left, int depth, int rows, int strid
     code.zero(TOP);
     code.load(SPARE, code.bits(0x80808080));
     code.repeat(
-        encoding.lines(depth) * LINE,
-        Move.of(to, Encoding.PANEL),
-        () -> code.compute(TOP, ADD_BYTE_QUADS, SPARE, to.at(encoding.panelHead())));
+        format.lines(depth) * LINE,
+        Move.of(to, PackedFormat.PANEL),
+        () -> code.compute(TOP, ADD_BYTE_QUADS, SPARE, to.at(format.panelHead())));
     code.zero(SPARE);
     code.compute(TOP, SUBTRACT_INTEGERS, SPARE, TOP);
-    code.store(to.at(Encoding.PANEL), TOP);
+    code.store(to.at(PackedFormat.PANEL), TOP);
   }
 
   private void eachGroup(Assembler code, Move next, IntConsumer body) {
-    int whole = depth / Encoding.GROUP;
-    code.repeat(whole, next, () -> body.accept(Encoding.GROUP));
-    if (depth % Encoding.GROUP != 0) {
-      code.moved(next.times(whole), () -> body.accept(depth % Encoding.GROUP));
+    int whole = depth / PackedFormat.GROUP;
+    code.repeat(whole, next, () -> body.accept(PackedFormat.GROUP));
+    if (depth % PackedFormat.GROUP != 0) {
+      code.moved(next.times(whole), () -> body.accept(depth % PackedFormat.GROUP));
     }
   }
 

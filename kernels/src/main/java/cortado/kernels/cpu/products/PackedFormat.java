@@ -17,7 +17,7 @@ import cortado.kernels.cpu.x86.Assembler.Arithmetic;
  * With bytes, a strip starts with a line for each row that is full of its scale. A panel then
  * starts with each column's scale, and with what its sums start from.
  */
-enum Encoding {
+enum PackedFormat {
   FLOATS(1, ADD_PRODUCT),
   BFLOAT16(2, ADD_BFLOAT16_PAIRS),
   BYTES(4, ADD_BYTE_QUADS);
@@ -31,7 +31,7 @@ enum Encoding {
   final int perWord;
   final Arithmetic multiplication;
 
-  Encoding(int perWord, Arithmetic multiplication) {
+  PackedFormat(int perWord, Arithmetic multiplication) {
     this.perWord = perWord;
     this.multiplication = multiplication;
   }
