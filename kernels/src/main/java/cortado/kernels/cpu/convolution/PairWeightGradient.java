@@ -42,6 +42,9 @@ public final class PairWeightGradient {
   /** A piece and the sums have to stay in the second cache. */
   private static final long MAX_FLOATS = 200_000;
 
+  /** The processor fetches past the last band, and would take lines that the next thread writes. */
+  private static final int BANDS_AHEAD = 24;
+
   private static final int MIN_PRODUCT = 64 * 64;
 
   private final Slide down;
@@ -115,8 +118,14 @@ public final class PairWeightGradient {
     int shares = Math.min(pieces, recipe.threads());
     int rows = (step == 0 ? down.kernel() : SIZE) * across.kernel() * inputs;
     VectorRow slots = VectorRow.dense(outputs, WIDE).inAdjoiningSlots();
-    var sums =
-        new PartialSums(recipe.scratch((long) rows * slots.padded(), shares), shares, rows, slots);
+    long gap = BANDS_AHEAD * SIZE * Math.max(rowStride, dyRow);
+    long size = (long) rows * slots.padded();
+    Location own =
+        recipe.scratch(
+            size + pairs * (xPair + dyPair) + Math.min(gap, MAX_FLOATS) + 2L * LINE, shares);
+    Location xPairs = own.plus(size);
+    Location dyPairs = xPairs.plus((pairs * xPair + LINE - 1) & -LINE);
+    var sums = new PartialSums(own, shares, rows, slots);
     long xImage = x.shape().count(1, 5);
     long dyImage = dy.shape().count(1, 5);
     long products = (long) pairs * bands * dy.dim(4) * rows * slots.vectors();
@@ -126,9 +135,9 @@ public final class PairWeightGradient {
         code -> {
           Pointer image = code.pointer(Location.of(x), 2L * pairs * xImage);
           Pointer gradient = code.pointer(Location.of(dy), 2L * pairs * dyImage);
-          Pointer a = code.cleared(recipe.scratch(pairs * xPair, shares));
-          Pointer b = code.pointer(recipe.scratch(pairs * dyPair, shares));
-          Output total = Output.addingTo(code, code.cleared(sums.place()));
+          Pointer a = code.cleared(xPairs, pairs * xPair);
+          Pointer b = code.pointer(dyPairs);
+          Output total = Output.addingTo(code, code.cleared(own, size));
           Pointer nextImage = code.pointer();
           Pointer nextGradient = code.pointer();
           Move next =

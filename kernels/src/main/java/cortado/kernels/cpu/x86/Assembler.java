@@ -248,8 +248,13 @@ public final class Assembler {
 
   /** Points at the share's own copy of a place, and fills that with zeros. */
   public Pointer cleared(Location place) {
+    return cleared(place, place.floatsPerShare());
+  }
+
+  /** Likewise for only its first floats. */
+  public Pointer cleared(Location place, long floats) {
     Pointer own = pointer(place);
-    VectorRow all = VectorRow.dense((int) place.floatsPerShare());
+    VectorRow all = VectorRow.dense((int) floats);
     zero(vector(0));
     all.each(this, Move.of(own, all.lanes()), v -> store(own.at(all.offset(v)), vector(0)));
     return own;
