@@ -47,15 +47,22 @@ final class ClusterBenchmark {
   public static void main(String[] arguments) {
     // With all of the heap resident from the start, whatever else is resident is native.
     String jvm = "-Xms" + LocalCluster.HEAP_MIB + "m -XX:+AlwaysPreTouch";
-    Map<String, Object> settings = new HashMap<>(Map.of("spark.executor.extraJavaOptions", jvm));
+    Map<String, Object> settings = new HashMap<>();
+    if (arguments[0].equals("size")) {
+      settings.put("spark.executor.extraJavaOptions", jvm);
+    }
     Stream.of(arguments).skip(1).forEach(on -> settings.put(on, true));
-    SparkSession spark = LocalCluster.start(2, 1, settings);
+    SparkSession spark = LocalCluster.start(arguments[0].equals("traffic") ? 8 : 2, 1, settings);
     try {
       switch (arguments[0]) {
         case "size" -> size(spark);
         case "scaling" -> scaling(spark);
         case "exchange" -> exchange(spark);
-        default -> throw new IllegalArgumentException("expected size, scaling or exchange");
+        case "tuning" -> tuning(spark);
+        case "traffic" -> TrafficBenchmark.run(spark);
+        default ->
+            throw new IllegalArgumentException(
+                "expected size, scaling, exchange, tuning or traffic");
       }
     } finally {
       spark.stop();
@@ -114,27 +121,54 @@ final class ClusterBenchmark {
     classifier.setEpochs(2).fit(data);
     classifier.setEpochs(1);
     for (int pair = 0; pair < 5; pair++) {
-      double one = stepMillis(classifier.setNumWorkers(1), data);
-      double two = stepMillis(classifier.setNumWorkers(2), data);
+      double one = stepMillis(classifier.setNumWorkers(1), data, SETTLING_STEPS);
+      double two = stepMillis(classifier.setNumWorkers(2), data, SETTLING_STEPS);
       print("%.2f  one executor %.0f, two %.0f images/s", one / two, 128e3 / one, 128e3 / two);
+    }
+  }
+
+  /** Texts a second on one executor and on two, in turn, with 32 texts for each worker. */
+  private static void tuning(SparkSession spark) {
+    String words =
+        "transform(sequence(0, 127), i -> lower(conv(pmod(xxhash64(id, i), 46656), 10, 36)))";
+    Dataset<Row> data =
+        spark
+            .range(0, 640, 1, 2)
+            .selectExpr("concat_ws(' ', " + words + ") as features", "id % 4 as label");
+    NeuralNetClassifier classifier =
+        new NeuralNetClassifier()
+            .setBaseModel("sentence-transformers/all-MiniLM-L6-v2")
+            .setDevice("cpu")
+            .setMaxTokens(128)
+            .setValidationFraction(0)
+            .setMaxSteps(8);
+    classifier.setNumWorkers(2).setBatchSize(64).fit(data);
+    for (int pair = 0; pair < 3; pair++) {
+      double one = 32e3 / stepMillis(classifier.setNumWorkers(1).setBatchSize(32), data, 2);
+      double two = 64e3 / stepMillis(classifier.setNumWorkers(2).setBatchSize(64), data, 2);
+      print("%.2f  one executor %.1f, two %.1f texts/s", two / one, one, two);
     }
   }
 
   /** What aggregating costs for a small and a large model, with a row for each worker. */
   private static void exchange(SparkSession spark) {
-    for (int width : new int[] {10, 10, 4000}) {
+    for (int width : new int[] {10, 4000}) {
       NeuralNetClassifier classifier =
-          classifier().setNet(perceptron(1000, width)).setBatchSize(2).setEpochs(1);
-      for (String way : List.of("float32", "bf16", "rounds")) {
+          classifier()
+              .setNet(perceptron(1000, width))
+              .setBatchSize(2)
+              .setEpochs(1)
+              .setLocalSteps(1);
+      for (String way : List.of("driver", "peers", "driver bf16", "peers bf16", "rounds")) {
         boolean rounds = way.equals("rounds");
-        int steps = rounds ? 15 : width == 10 ? 3000 : 60;
-        TrainingSummary summary =
-            classifier
-                .setAggregation(rounds ? way : "sync")
-                .setLocalSteps(1)
-                .setGradientPrecision(rounds ? "float32" : way)
-                .fit(images(spark, 2 * steps, 1000))
-                .summary();
+        int steps = rounds ? 15 : width == 10 ? 4000 : 100;
+        classifier
+            .setAggregation(rounds ? way : "sync")
+            .setGradientExchange(way.startsWith("peers") ? "peers" : "driver")
+            .setGradientPrecision(way.endsWith("bf16") ? "bf16" : "float32");
+        // The first fit only warms the JVMs up.
+        classifier.fit(images(spark, steps, 1000));
+        TrainingSummary summary = classifier.fit(images(spark, 2 * steps, 1000)).summary();
         print(
             "%d parameters, %s: exchange %.2f ms, compute %.2f ms a step",
             1011 * width + 10,
@@ -146,21 +180,23 @@ final class ClusterBenchmark {
   }
 
   /** Returns the mean time of a step, once the net is planned and the job's start is compiled. */
-  private static double stepMillis(NeuralNetClassifier classifier, Dataset<Row> data) {
+  private static double stepMillis(
+      NeuralNetClassifier classifier, Dataset<Row> data, int settling) {
     List<Long> ends = new ArrayList<>();
     TrainingSummary summary =
         classifier.setProgressListener(progress -> ends.add(System.nanoTime())).fit(data).summary();
     print("      %d worker(s): %s", summary.numWorkers(), split(summary));
-    return (double) (ends.get(ends.size() - 1) - ends.get(SETTLING_STEPS - 1)) / 1e6 / TIMED_STEPS;
+    long nanos = ends.get(ends.size() - 1) - ends.get(settling - 1);
+    return (double) nanos / 1e6 / (ends.size() - settling);
   }
 
-  private static NetBuilder perceptron(int inputs, int width) {
+  static NetBuilder perceptron(int inputs, int width) {
     var net = new NetBuilder();
     net.input("x", inputs).dense(width).relu().dense(10);
     return net;
   }
 
-  private static NeuralNetClassifier classifier() {
+  static NeuralNetClassifier classifier() {
     return new NeuralNetClassifier()
         .setDevice("cpu")
         .setNumWorkers(2)
@@ -169,7 +205,7 @@ final class ClusterBenchmark {
   }
 
   /** Seeded noise, which no compression makes smaller, as images of 256 grey levels. */
-  private static Dataset<Row> images(SparkSession spark, int count, int pixels) {
+  static Dataset<Row> images(SparkSession spark, int count, int pixels) {
     var schema = new StructType().add("features", SQLDataTypes.VectorType()).add("label", "long");
     return spark
         .range(0, count, 1, 1 + count / 15_000)
@@ -223,7 +259,7 @@ final class ClusterBenchmark {
   }
 
   @SuppressWarnings("AnnotateFormatMethod") // The annotation's library is not a dependency.
-  private static void print(String format, Object... values) {
+  static void print(String format, Object... values) {
     System.out.println(String.format(Locale.ROOT, format, values));
   }
 }

@@ -8,6 +8,7 @@ import java.io.InputStream;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.stream.IntStream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -29,6 +30,10 @@ import scala.reflect.ClassTag;
  */
 public final class StoredFloats extends PagedFloats implements Serializable {
   private static final long serialVersionUID = 1;
+
+  /** The tasks of an executor start together, and each would fetch a page for itself. */
+  private static final Object[] FETCHING =
+      IntStream.range(0, 16).mapToObj(i -> new Object()).toArray();
 
   private final Broadcast<byte[]> anchor;
   private final int size;
@@ -70,8 +75,13 @@ public final class StoredFloats extends PagedFloats implements Serializable {
 
   @Override
   protected float[] fetch(int index, int count) throws IOException {
+    synchronized (FETCHING[index % FETCHING.length]) {
+      return fetch(block(index), count);
+    }
+  }
+
+  private float[] fetch(BlockId block, int count) throws IOException {
     BlockManager blocks = SparkEnv.get().blockManager();
-    BlockId block = block(index);
     Option<BlockData> local = blocks.getLocalBytes(block);
     if (local.isDefined()) {
       try (InputStream in = local.get().toInputStream()) {
