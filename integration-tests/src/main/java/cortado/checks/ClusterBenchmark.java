@@ -141,9 +141,15 @@ final class ClusterBenchmark {
             .setDevice("cpu")
             .setMaxTokens(128)
             .setValidationFraction(0)
-            .setMaxSteps(8);
+            .setMaxSteps(6);
+    // The first two fits only warm the JVMs up: the exchange's code, and then the model's.
+    classifier()
+        .setNet(perceptron(1000, 4000))
+        .setBatchSize(2)
+        .setEpochs(1)
+        .fit(images(spark, 200, 1000));
     classifier.setNumWorkers(2).setBatchSize(64).fit(data);
-    for (int pair = 0; pair < 3; pair++) {
+    for (int pair = 0; pair < 2; pair++) {
       double one = 32e3 / stepMillis(classifier.setNumWorkers(1).setBatchSize(32), data, 2);
       double two = 64e3 / stepMillis(classifier.setNumWorkers(2).setBatchSize(64), data, 2);
       print("%.2f  one executor %.1f, two %.1f texts/s", two / one, one, two);

@@ -96,11 +96,7 @@ class ExchangeTest {
         TinyModels.write(
             folder.resolve("model"),
             TinyModels.files("bert").edited("config.json", c -> c.put("vocab_size", 400_000)));
-    Dataset<Row> data =
-        spark
-            .range(0, 16, 1, 2)
-            .selectExpr("if(id % 2 = 0, 'cat', 'dog') as label")
-            .selectExpr("label", "concat('the ', label) as features");
+    Dataset<Row> data = pets();
     NeuralNetClassifier classifier =
         new NeuralNetClassifier()
             .setBaseModel(model)
@@ -148,6 +144,28 @@ class ExchangeTest {
     assertThat((double) more / (double) frozen)
         .as("the copy of one more executor")
         .isBetween(0.9, 1.5);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"63, 1, none", "64, 2, driver", "512, 2, driver"})
+  void aBaseModelTakesAWorkerForEvery32Rows(
+      int batch, int workers, String exchange, @TempDir Path folder) {
+    TrainingSummary summary =
+        new NeuralNetClassifier()
+            .setBaseModel(TinyModels.write(folder, TinyModels.files("bert")))
+            .setBatchSize(batch)
+            .setEpochs(1)
+            .fit(pets())
+            .summary();
+    assertThat(summary.numWorkers()).isEqualTo(workers);
+    assertThat(summary.gradientExchange()).isEqualTo(exchange);
+  }
+
+  private static Dataset<Row> pets() {
+    return spark
+        .range(0, 16, 1, 2)
+        .selectExpr("if(id % 2 = 0, 'cat', 'dog') as label")
+        .selectExpr("label", "concat('the ', label) as features");
   }
 
   private static long written() {

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Frames of bytes to and from one other member, for threads that block. Frames are arrays, so only
- * Netty's own thread ever holds direct memory. Any thread may close it, which ends every wait.
+ * Netty's own threads ever hold direct memory. Any thread may close it, which ends every wait.
  */
 public final class Connection implements AutoCloseable {
   static final int MOST_FRAME_BYTES = (1 << 16) + Integer.BYTES;

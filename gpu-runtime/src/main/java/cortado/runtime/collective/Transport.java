@@ -21,6 +21,7 @@ import io.netty.handler.codec.bytes.ByteArrayEncoder;
 import io.netty.handler.flush.FlushConsolidationHandler;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.InetAddress;
@@ -39,7 +40,7 @@ import java.util.function.BooleanSupplier;
 import jdk.net.ExtendedSocketOptions;
 
 /**
- * One member's connections to the others of its group, and the thread that serves them. Each begins
+ * One member's connections to the others of its group, and the threads that serve them. Each begins
  * with TLS, if the credentials have a key, and then with a greeting each way that proves the
  * secret. Any thread may close it, which ends every wait.
  */
@@ -51,6 +52,9 @@ public final class Transport implements AutoCloseable {
   private static final int BUFFERED_BYTES = 32 << 20;
   private static final int LEAST_WINDOW = 128 << 10;
   private static final int MOST_WINDOW = 2 << 20;
+
+  /** One thread moves about 8 Gbit/s each way. */
+  private static final int MOST_THREADS = 4;
 
   private static final int MOST_READ_BYTES = 256 << 10;
   private static final int FRAMES_PER_FLUSH = 64;
@@ -69,8 +73,7 @@ public final class Transport implements AutoCloseable {
   private final int window;
   private final LongAdder moved = new LongAdder();
   private final Set<Connection> connections = new HashSet<>();
-  private final EventLoopGroup loop =
-      new NioEventLoopGroup(1, new DefaultThreadFactory("cortado-network", /* daemon= */ true));
+  private final EventLoopGroup loops;
   private boolean closed;
 
   public Transport(Credentials credentials, int rank, int workers) {
@@ -78,6 +81,10 @@ public final class Transport implements AutoCloseable {
     this.rank = rank;
     this.workers = workers;
     window = Math.max(LEAST_WINDOW, Math.min(BUFFERED_BYTES / workers, MOST_WINDOW));
+    loops =
+        new NioEventLoopGroup(
+            Math.max(1, Math.min(workers / 2, MOST_THREADS)),
+            new DefaultThreadFactory("cortado-network", /* daemon= */ true));
   }
 
   public int rank() {
@@ -102,7 +109,7 @@ public final class Transport implements AutoCloseable {
       requireOpen();
       bound =
           new ServerBootstrap()
-              .group(loop)
+              .group(loops)
               .channel(NioServerSocketChannel.class)
               .childHandler(
                   new ChannelInitializer<>() {
@@ -143,7 +150,7 @@ public final class Transport implements AutoCloseable {
       requireOpen();
       var unused =
           new Bootstrap()
-              .group(loop)
+              .group(loops)
               .channel(NioSocketChannel.class)
               .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int) connectTime.toMillis())
               .handler(
@@ -240,7 +247,7 @@ public final class Transport implements AutoCloseable {
   public synchronized void closeWhen(BooleanSupplier condition) {
     if (!closed) {
       var unused =
-          loop.scheduleWithFixedDelay(
+          loops.scheduleWithFixedDelay(
               () -> {
                 if (condition.getAsBoolean()) {
                   close();
@@ -275,9 +282,11 @@ public final class Transport implements AutoCloseable {
     }
     open.forEach(Connection::close);
     // As a task, it comes after the last writes.
-    loop.execute(
-        () -> {
-          var unused = loop.shutdownGracefully(0, 0, TimeUnit.SECONDS);
-        });
+    for (EventExecutor loop : loops) {
+      loop.execute(
+          () -> {
+            var unused = loop.shutdownGracefully(0, 0, TimeUnit.SECONDS);
+          });
+    }
   }
 }

@@ -375,7 +375,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new IntParam(
         uid(),
         "numWorkers",
-        "how many tasks train together; 0 means one for each GPU, or else for each executor (>= 0)",
+        "how many tasks train together; 0 means one for each GPU, or else for each executor, but"
+            + " with a base model at most one for every 32 rows of batchSize (>= 0)",
         ParamValidators.gtEq(0));
   }
 

@@ -53,7 +53,8 @@ final class Coordinator {
   private Fit.Result run(FloatSource weights, NonRetryable nonRetryable)
       throws InterruptedException {
 
-    int available = cluster.workers(teamwork.numWorkers());
+    int available =
+        Math.min(cluster.workers(teamwork.numWorkers()), fit.mostWorkers(cluster.isElastic()));
     if (available > 1) {
       fit.task().blueprint().requireSplittableBatch();
     }

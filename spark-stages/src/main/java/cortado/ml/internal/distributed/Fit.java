@@ -7,6 +7,7 @@ import cortado.ml.internal.input.ColumnReader;
 import cortado.runtime.FloatSource;
 import cortado.runtime.Floats;
 import cortado.runtime.Weights;
+import cortado.runtime.data.GroupLimit;
 import cortado.runtime.data.RaggedInputs;
 import cortado.runtime.exec.TrainingTask;
 import java.util.LinkedHashMap;
@@ -29,6 +30,8 @@ public record Fit(
     int batchSize,
     Length length,
     DistributedConfig teamwork) {
+  private static final int BASE_MODEL_ROWS_PER_WORKER = 32;
+
   /** A DataFrame, and a reader for each field that its rows fill, in their order. */
   public record Rows(
       Dataset<?> data, List<ColumnReader> readers, RaggedInputs ragged, boolean skipInvalid) {}
@@ -65,6 +68,17 @@ public record Fit(
     SparkContext context = SparkInternals.context(rows.data);
     var relay = new ProgressRelay(context);
     return relay.run(() -> new Coordinator(this, context, relay).run(weights), listener);
+  }
+
+  /**
+   * Returns a limit on the default number of workers. A base model's gradient is large beside the
+   * work on a few rows, and its defaults are not made for the rounds of dynamic allocation.
+   */
+  int mostWorkers(boolean elastic) {
+    if (teamwork.numWorkers() > 0 || !GroupLimit.applies(task.blueprint())) {
+      return Integer.MAX_VALUE;
+    }
+    return elastic ? 1 : Math.max(batchSize / BASE_MODEL_ROWS_PER_WORKER, 1);
   }
 
   Schedule schedule(long count, int workers) {

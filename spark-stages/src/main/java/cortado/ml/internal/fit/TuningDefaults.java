@@ -71,9 +71,6 @@ final class TuningDefaults {
   }
 
   private static void set(BaseModelParams stage, double rate, long rows, Length length) {
-    // A batch this small is not worth sharing, and every worker would send the driver all
-    // gradients.
-    stage.setDefault(stage.numWorkers(), 1);
     stage.setDefault(stage.learningRate(), rate);
     stage.setDefault(stage.lrPolicy(), "poly");
     stage.setDefault(stage.lrPower(), 1.0);
