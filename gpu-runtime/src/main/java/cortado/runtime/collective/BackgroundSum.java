@@ -17,7 +17,7 @@ public final class BackgroundSum implements AutoCloseable {
   private final Collective collective;
   private final Queue<Future<?>> sums = new ArrayDeque<>();
 
-  /** Its thread starts with the first bucket. */
+  /** A gradient of one bucket never starts it. */
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(
           work -> {
@@ -29,6 +29,8 @@ public final class BackgroundSum implements AutoCloseable {
   /** The values that were offered but are not under way. They follow the next bucket. */
   private int held;
 
+  private float[] gradient = new float[0];
+
   /** Only its own thread knows whether an earlier sum has failed, and left the streams astray. */
   private boolean broken;
 
@@ -37,9 +39,10 @@ public final class BackgroundSum implements AutoCloseable {
   }
 
   /** Each bucket has to end where the one before began, and the last has to begin at 0. */
-  public void offer(float[] gradient, int from, int to) {
+  public void offer(float[] values, int from, int to) {
+    gradient = values;
     held += to - from;
-    if (from == 0 || held >= collective.leastWorthSumming()) {
+    if (from > 0 && held >= collective.leastWorthSumming()) {
       int end = from + held;
       held = 0;
       sums.add(
@@ -47,7 +50,7 @@ public final class BackgroundSum implements AutoCloseable {
               () -> {
                 if (!broken) {
                   broken = true;
-                  collective.sum(gradient, from, end);
+                  collective.sum(values, from, end);
                   broken = false;
                 }
                 return null;
@@ -55,7 +58,7 @@ public final class BackgroundSum implements AutoCloseable {
     }
   }
 
-  /** Waits until every bucket holds its sum. */
+  /** Waits until every bucket holds its sum. Nothing overlaps the last, so this thread sums it. */
   public void await() throws IOException {
     try {
       while (!sums.isEmpty()) {
@@ -69,6 +72,11 @@ public final class BackgroundSum implements AutoCloseable {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException("the wait for a sum was interrupted");
+    }
+    int count = held;
+    held = 0;
+    if (count > 0) {
+      collective.sum(gradient, 0, count);
     }
   }
 

@@ -2,6 +2,7 @@ package cortado.runtime.collective;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandler;
@@ -29,16 +30,19 @@ public final class Connection implements AutoCloseable {
 
   private final Channel channel;
   private final int window;
+  private final FramePool pool;
   private final LongAdder moved;
   private final Queue<byte[]> frames = new ArrayDeque<>();
   private final CompletableFuture<IOException> ending = new CompletableFuture<>();
   private volatile String name = "a caller";
   private @Nullable IOException end;
   private @Nullable ChannelFuture lastWrite;
+  private byte[] lastReceived = new byte[0];
   private int queued;
 
   /** It stops reading while more than {@code window} bytes wait to be received. */
-  Connection(Channel channel, int window, LongAdder moved) {
+  Connection(Channel channel, int window, FramePool pool, LongAdder moved) {
+    this.pool = pool;
     this.channel = channel;
     this.window = window;
     this.moved = moved;
@@ -49,7 +53,12 @@ public final class Connection implements AutoCloseable {
     name = other;
   }
 
-  /** Queues a frame, however many wait to leave. The array must not change afterwards. */
+  /** Returns an array to fill and send. */
+  byte[] blank(int length) {
+    return pool.take(length);
+  }
+
+  /** Queues a frame, however many wait to leave. The array is no longer the caller's. */
   synchronized void send(byte[] frame) throws IOException {
     requireOpen();
     write(frame);
@@ -69,7 +78,9 @@ public final class Connection implements AutoCloseable {
             .writeAndFlush(frame)
             .addListener(
                 written -> {
-                  if (!written.isSuccess()) {
+                  if (written.isSuccess()) {
+                    pool.give(frame);
+                  } else {
                     fail(written.cause());
                   }
                 });
@@ -107,9 +118,12 @@ public final class Connection implements AutoCloseable {
     return frames.element();
   }
 
+  /** The frame holds until the next call. */
   synchronized byte[] receive() throws IOException {
     byte[] frame = peek();
     frames.remove();
+    pool.give(lastReceived);
+    lastReceived = frame;
     queued -= frame.length + FRAME_COST;
     if (end == null && queued <= window / 2) {
       channel.config().setAutoRead(true);
@@ -182,9 +196,11 @@ public final class Connection implements AutoCloseable {
 
   /** Returns the last handler of the channel's pipeline. */
   ChannelHandler handler() {
-    return new SimpleChannelInboundHandler<byte[]>() {
+    return new SimpleChannelInboundHandler<ByteBuf>() {
       @Override
-      protected void channelRead0(ChannelHandlerContext context, byte[] frame) {
+      protected void channelRead0(ChannelHandlerContext context, ByteBuf bytes) {
+        byte[] frame = pool.take(bytes.readableBytes());
+        bytes.readBytes(frame);
         arrive(frame);
       }
 

@@ -1,5 +1,7 @@
 package cortado.runtime.collective;
 
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import java.io.IOException;
@@ -9,7 +11,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Lets nothing through until a connection's first frame is accepted, which has to be soon. */
-final class Greeting extends SimpleChannelInboundHandler<byte[]> {
+final class Greeting extends SimpleChannelInboundHandler<ByteBuf> {
   private static final int SECONDS = 30;
 
   private final Predicate<byte[]> accepts;
@@ -32,8 +34,8 @@ final class Greeting extends SimpleChannelInboundHandler<byte[]> {
   }
 
   @Override
-  protected void channelRead0(ChannelHandlerContext context, byte[] frame) {
-    if (!refused && accepts.test(frame)) {
+  protected void channelRead0(ChannelHandlerContext context, ByteBuf frame) {
+    if (!refused && accepts.test(ByteBufUtil.getBytes(frame))) {
       context.pipeline().remove(this);
     } else {
       refuse(context, "the other end does not know the secret");

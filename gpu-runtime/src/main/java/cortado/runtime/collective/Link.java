@@ -184,7 +184,7 @@ public final class Link<K extends Enum<K>> {
 
   /** Returns a new frame, positioned at its body. */
   private ByteBuffer frame(K kind, int bytes) {
-    return view(new byte[HEADER + bytes]).putInt(kinds.indexOf(kind));
+    return view(connection.blank(HEADER + bytes)).putInt(kinds.indexOf(kind));
   }
 
   private void write(ByteBuffer frame) throws IOException {

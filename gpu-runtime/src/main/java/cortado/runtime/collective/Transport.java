@@ -16,7 +16,6 @@ import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.codec.LengthFieldBasedFrameDecoder;
 import io.netty.handler.codec.LengthFieldPrepender;
-import io.netty.handler.codec.bytes.ByteArrayDecoder;
 import io.netty.handler.codec.bytes.ByteArrayEncoder;
 import io.netty.handler.flush.FlushConsolidationHandler;
 import io.netty.handler.ssl.SslHandler;
@@ -71,6 +70,7 @@ public final class Transport implements AutoCloseable {
   private final int rank;
   private final int workers;
   private final int window;
+  private final FramePool pool = new FramePool();
   private final LongAdder moved = new LongAdder();
   private final Set<Connection> connections = new HashSet<>();
   private final EventLoopGroup loops;
@@ -214,7 +214,7 @@ public final class Transport implements AutoCloseable {
       tls.setHandshakeTimeoutMillis(0); // The greeting's limit covers it.
       channel.pipeline().addLast(tls);
     }
-    var connection = new Connection(channel, window, moved);
+    var connection = new Connection(channel, window, pool, moved);
     int prefix = Integer.BYTES;
     channel
         .pipeline()
@@ -223,7 +223,6 @@ public final class Transport implements AutoCloseable {
             new LengthFieldBasedFrameDecoder(
                 prefix + Connection.MOST_FRAME_BYTES, 0, prefix, 0, prefix),
             new LengthFieldPrepender(prefix),
-            new ByteArrayDecoder(),
             new ByteArrayEncoder(),
             new Greeting(frame -> accepts.test(connection, frame)),
             connection.handler());
