@@ -99,6 +99,7 @@ def test_the_summary_has_python_values(model: NeuralNetClassificationModel, tmp_
     assert summary.rowsSeen == 20 * (400 - summary.evaluation.rows)
     assert summary.areaUnderROC > 0.95
     assert (summary.numWorkers, summary.aggregation, summary.notes, summary.skippedRows) == (1, "sync", [], 0)
+    assert summary.gradientExchange == "none"
     assert "oneDNN" in summary.workers[0]
     summary.saveReport(tmp_path / "report.html")
     assert "uPlot" in summary.reportHtml
