@@ -3,6 +3,7 @@ package cortado.runtime.collective;
 import static java.util.Objects.requireNonNullElse;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandler;
@@ -73,9 +74,10 @@ public final class Connection implements AutoCloseable {
   }
 
   private void write(byte[] frame) {
+    // Netty counts only a ByteBuf against the window while it waits for the event loop.
     lastWrite =
         channel
-            .writeAndFlush(frame)
+            .writeAndFlush(Unpooled.wrappedBuffer(frame))
             .addListener(
                 written -> {
                   if (written.isSuccess()) {

@@ -16,7 +16,6 @@ import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.codec.LengthFieldBasedFrameDecoder;
 import io.netty.handler.codec.LengthFieldPrepender;
-import io.netty.handler.codec.bytes.ByteArrayEncoder;
 import io.netty.handler.flush.FlushConsolidationHandler;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -223,7 +222,6 @@ public final class Transport implements AutoCloseable {
             new LengthFieldBasedFrameDecoder(
                 prefix + Connection.MOST_FRAME_BYTES, 0, prefix, 0, prefix),
             new LengthFieldPrepender(prefix),
-            new ByteArrayEncoder(),
             new Greeting(frame -> accepts.test(connection, frame)),
             connection.handler());
     if (remember(connection)) {
