@@ -18,7 +18,7 @@ import org.apache.spark.sql.SparkSession;
 
 /** Times what a fit does before its first step. The script {@code preparation} runs it. */
 final class Preparation {
-  private static final int ROUNDS = Integer.getInteger("rounds", 5);
+  private static final int ROUNDS = 3;
   private static final int IMAGES = 60_000;
   private static final int TABLE_ROWS = 500_000;
 
