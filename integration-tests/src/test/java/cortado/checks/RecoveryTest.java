@@ -1,5 +1,8 @@
 package cortado.checks;
 
+import cortado.runtime.format.huggingface.TinyModels;
+import cortado.ml.NeuralNetEmbeddingModel;
+import cortado.ml.NeuralNetEmbedder;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -200,6 +203,40 @@ class RecoveryTest {
         .isNotEmpty()
         .allMatch(note -> note.startsWith("Restarted from step 5,"));
     assertUndisturbed(model, whole);
+  }
+
+  /** It has dropout, and embeddings that the workers share. */
+  @Test
+  void aBaseModelsFitOutlivesAnExecutor(@TempDir Path folder) {
+    Dataset<Row> pairs =
+        spark
+            .range(0, 48, 1, 2)
+            .selectExpr(
+                "repeat('red cat ', int(1 + id % 7)) as text",
+                "repeat('blue dog ', int(1 + id % 5)) as other");
+    NeuralNetEmbedder tuning =
+        new NeuralNetEmbedder()
+            .setBaseModel(TinyModels.writeSentenceModel(folder.resolve("base"), "bert"))
+            .setTextPairCol("other")
+            .setDevice("cpu")
+            .setNumWorkers(2)
+            .setBatchSize(8)
+            .setEpochs(2)
+            .setSnapshotSeconds(0);
+    NeuralNetEmbeddingModel whole = tuning.fit(pairs);
+    ProcessHandle victim = LocalCluster.executors().get(0);
+    LongConsumer death =
+        batches -> {
+          if (batches == 5) {
+            victim.destroyForcibly();
+            Fits.await(() -> !victim.isAlive());
+          }
+        };
+    NeuralNetEmbeddingModel model =
+        tuning.setCheckpointDir(HeldCheckpoints.in(spark, folder.resolve("held"), death)).fit(pairs);
+    assertThat(model.summary().notes()).anyMatch(note -> note.startsWith("Restarted from step 5,"));
+    assertThat(model.weights()).usingRecursiveComparison().isEqualTo(whole.weights());
+    assertThat(model.summary().lossHistory()).isEqualTo(whole.summary().lossHistory());
   }
 
   /** The rows are as many as before, so only their checksum can tell. */

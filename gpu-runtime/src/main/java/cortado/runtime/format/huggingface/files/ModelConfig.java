@@ -1,5 +1,6 @@
 package cortado.runtime.format.huggingface.files;
 
+import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -32,8 +33,14 @@ public record ModelConfig(String file, JsonNode json) {
       }
       return new ModelConfig(file, json);
     } catch (IOException e) {
+      String line =
+          e instanceof JacksonException json && json.getLocation() != null
+              ? " at line " + json.getLocation().getLineNr()
+              : "";
       throw new BadInputException(
-          file + " is truncated or damaged: it is not JSON. Download or copy it again", e);
+          "%s is truncated or damaged: it is not JSON%s. Download or copy it again"
+              .formatted(file, line),
+          e);
     }
   }
 
