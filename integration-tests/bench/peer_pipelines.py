@@ -1,5 +1,6 @@
 """What a user would write without Cortado, from texts or JPEG files to results."""
 
+import hashlib
 import io
 import itertools
 import random
@@ -57,14 +58,23 @@ def exported(precision: str, threads: int) -> dict[str, Embed]:
     import openvino
 
     model = peer_pretrained.Pretrained("minilm", 2, 16)
-    files = peer_exports.files(model.folder, partial(model.load, False), model.x, precision)
-    compiled = openvino.Core().compile_model(files["OpenVINO"], "CPU", {"INFERENCE_NUM_THREADS": threads})
+    folder = peer_exports.EXPORTS / hashlib.sha256(str(model.folder.resolve()).encode()).hexdigest()[:16]
+
+    def made(name: str, write: Callable[[str], object]) -> str:
+        return peer_exports.cached(folder / name, write)
+
+    file = made("plain.onnx", lambda target: peer_exports.export(model.load(False, "eager"), model.x, target))
+    if precision == "int8":
+        file = made("calibrated.xml", partial(peer_exports.calibrated, file, model.x))
+    compiled = openvino.Core().compile_model(file, "CPU", {"INFERENCE_NUM_THREADS": threads})
     request = compiled.create_infer_request()
     found = {"OpenVINO": around(lambda ids: request.infer([ids])[0])}
     if precision == "int8":
+        file = made("fused.onnx", lambda target: peer_exports.fused(model.load(False, "onnxruntime"), model.x, target))
+        file = made("fused-int8.onnx", partial(peer_exports.quantized, file))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        session = onnxruntime.InferenceSession(files["ONNX Runtime, fused"], options, ["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
         found["ONNX Runtime"] = around(lambda ids: session.run(None, {"x": ids})[0])
     return found
 

@@ -1,8 +1,5 @@
 package cortado.checks;
 
-import cortado.runtime.format.huggingface.TinyModels;
-import cortado.ml.NeuralNetEmbeddingModel;
-import cortado.ml.NeuralNetEmbedder;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -12,7 +9,10 @@ import cortado.kernels.TestDevices;
 import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
+import cortado.ml.NeuralNetEmbedder;
+import cortado.ml.NeuralNetEmbeddingModel;
 import cortado.ml.internal.catalyst.SparkInternals;
+import cortado.runtime.format.huggingface.TinyModels;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -233,7 +233,9 @@ class RecoveryTest {
           }
         };
     NeuralNetEmbeddingModel model =
-        tuning.setCheckpointDir(HeldCheckpoints.in(spark, folder.resolve("held"), death)).fit(pairs);
+        tuning
+            .setCheckpointDir(HeldCheckpoints.in(spark, folder.resolve("held"), death))
+            .fit(pairs);
     assertThat(model.summary().notes()).anyMatch(note -> note.startsWith("Restarted from step 5,"));
     assertThat(model.weights()).usingRecursiveComparison().isEqualTo(whole.weights());
     assertThat(model.summary().lossHistory()).isEqualTo(whole.summary().lossHistory());
