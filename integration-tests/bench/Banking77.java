@@ -7,9 +7,11 @@ import cortado.ml.TrainingProgress;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.DoubleSummaryStatistics;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.Params;
@@ -42,7 +44,10 @@ public final class Banking77 {
         case "frozen" -> classify(classifier.setFreezeBase(true), train, test);
         case "pairs" ->
             embed(with(settings, new NeuralNetEmbedder().setBaseModel(MODEL)), train, test);
-        default -> throw new IllegalArgumentException("expected full, lora, frozen or pairs");
+        case "cosines" ->
+            cosines(with(settings, new NeuralNetEmbedder().setBaseModel(MODEL)), test);
+        default ->
+            throw new IllegalArgumentException("expected full, lora, frozen, pairs or cosines");
       }
     }
   }
@@ -71,6 +76,29 @@ public final class Banking77 {
     System.out.printf("the fit took %.0f s%n", (System.nanoTime() - start) / 1e9);
     describe(model);
     System.out.printf("test accuracy %.4f%n", model.evaluate(test).metrics().get("accuracy"));
+    for (String precision : List.of("fp32", "bf16", "int8")) {
+      if (!precision.equals(estimator.getPrecision())) {
+        double accuracy = model.setPrecision(precision).evaluate(test).metrics().get("accuracy");
+        System.out.printf("scored in %s, %.4f%n", precision, accuracy);
+      }
+    }
+  }
+
+  /** Compares the embeddings of a tenth of the texts with those in fp32. */
+  private static void cosines(NeuralNetEmbedder estimator, Dataset<Row> test) {
+    NeuralNetEmbeddingModel model = estimator.setInputCol("text").pretrained();
+    Dataset<Row> some = test.where("pmod(hash(text), 10) = 0");
+    List<Point> exact = points(model, some);
+    for (String precision : List.of("bf16", "int8")) {
+      List<Point> rounded = points(model.setPrecision(precision), some);
+      DoubleSummaryStatistics found =
+          IntStream.range(0, exact.size())
+              .mapToDouble(i -> exact.get(i).dot(rounded.get(i)))
+              .summaryStatistics();
+      System.out.printf(
+          "%s, %d texts: mean cosine %.6f, least %.6f%n",
+          precision, found.getCount(), found.getAverage(), found.getMin());
+    }
   }
 
   private static void embed(NeuralNetEmbedder estimator, Dataset<Row> train, Dataset<Row> test) {

@@ -39,6 +39,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -116,6 +117,24 @@ class TextParityTest {
     Case published = Case.read(Fixtures.huggingFace("published_text").resolve(name));
     System.out.printf(
         "%s differs by %.1e%n", name, published.assertGivenBy("cpu", published.net()));
+  }
+
+  /** Trained models have channels that are far larger than the rest, and random ones do not. */
+  @ParameterizedTest
+  @CsvSource({"bf16, 0.999", "int8, 0.99"})
+  void aPublishedModelKeepsItsEmbeddingsWhenRounded(String precision, double least)
+      throws IOException {
+    Case published = Case.read(Fixtures.huggingFace("published_text").resolve("all-mpnet-base-v2"));
+    double[][] expected = JSON.convertValue(published.json.path("outputs"), double[][].class);
+    float[] got = TextRig.score("cpu", precision, published.net(), published.texts());
+    int at = 0;
+    for (double[] unit : expected) {
+      double cosine = 0;
+      for (double value : unit) {
+        cosine += value * got[at++];
+      }
+      assertThat(cosine).isGreaterThan(least);
+    }
   }
 
   @ParameterizedTest

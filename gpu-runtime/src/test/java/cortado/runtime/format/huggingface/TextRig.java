@@ -72,7 +72,7 @@ public final class TextRig implements AutoCloseable {
     return score(device, "fp32", net, texts);
   }
 
-  static float[] score(String device, String precision, TrainedNet net, List<String> texts) {
+  public static float[] score(String device, String precision, TrainedNet net, List<String> texts) {
     TestDevices.requireUsable(device);
     ScoringTask task =
         ScoringTask.of(
