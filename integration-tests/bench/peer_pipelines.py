@@ -4,7 +4,6 @@ import hashlib
 import io
 import itertools
 import random
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -127,7 +126,7 @@ def photographs(count: int) -> list[bytes]:
     return files
 
 
-def fine_tune(rows: list[tuple[str, str]], steps: int, precision: str) -> list[float]:
+def fine_tune(rows: list[tuple[str, str]], steps: int, precision: str, clock: Callable[[], float]) -> list[float]:
     """Trains with Cortado's defaults, and returns when each step ended."""
     classes = {intent: index for index, intent in enumerate(sorted({intent for _, intent in rows}))}
     tokenizer = transformers.AutoTokenizer.from_pretrained(MINILM)
@@ -146,5 +145,5 @@ def fine_tune(rows: list[tuple[str, str]], steps: int, precision: str) -> list[f
         solver.step()
         schedule.step()
         solver.zero_grad()
-        ends.append(time.perf_counter())
+        ends.append(clock())
     return ends

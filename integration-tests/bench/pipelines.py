@@ -1,7 +1,7 @@
 """Times whole Spark jobs, from texts or JPEG files to results, in turn with what a user would write instead.
 
-FOLDER has banking77-train.csv and banking77-test.csv. It needs PySpark, pandas, PyArrow, torchvision,
-sentence-transformers and scikit-learn, and for bf16 and int8 OpenVINO, onnx and onnxruntime. Run
+FOLDER has banking77-train.csv and banking77-test.csv. It needs PySpark, pandas, PyArrow, psutil, torchvision,
+sentence-transformers and scikit-learn, and for bf16 and int8 what compare.py needs. Run
 `mvn package` first.
 """
 
@@ -21,6 +21,7 @@ sys.path.append(str(STAGES / "src/main/python"))
 
 import numpy as np  # noqa: E402
 import peer_pipelines as peers  # noqa: E402
+import psutil  # noqa: E402
 import torch  # noqa: E402
 from cortado.ml import NeuralNetClassifier, NeuralNetEmbedder  # noqa: E402
 from pyspark.ml.functions import predict_batch_udf  # noqa: E402
@@ -29,6 +30,12 @@ from pyspark.sql.types import ArrayType, FloatType  # noqa: E402
 
 OURS = "Cortado"
 UDF = "predict_batch_udf"
+
+
+def cpu_seconds() -> float:
+    """Of this process, the JVM and Spark's Python workers together."""
+    own = psutil.Process()
+    return float(sum(sum(process.cpu_times()[:4]) for process in [own, *own.children(recursive=True)]))
 
 
 def read(file: Path) -> list[tuple[str, str]]:
@@ -48,7 +55,8 @@ def run(frame: DataFrame) -> None:
 
 
 def column(frame: DataFrame, name: str) -> peers.Floats:
-    return np.array([list(row[0]) for row in frame.select(name).collect()], np.float32)
+    cells = (row[0] for row in frame.select(name).collect())
+    return np.array([cell if isinstance(cell, list) else cell.toArray() for cell in cells], np.float32)
 
 
 def report(work: str, amount: int, unit: str, seconds: dict[str, list[float]]) -> None:
@@ -63,14 +71,14 @@ def report(work: str, amount: int, unit: str, seconds: dict[str, list[float]]) -
             )
 
 
-def race(contestants: dict[str, Callable[[], object]], rounds: int) -> dict[str, list[float]]:
+def race(contestants: dict[str, Callable[[], object]], args: argparse.Namespace) -> dict[str, list[float]]:
     """The caller has warmed them up, by checking their results."""
     seconds: dict[str, list[float]] = {name: [] for name in contestants}
-    for _ in range(rounds):
+    for _ in range(args.rounds):
         for name, lap in contestants.items():
-            start = time.perf_counter()
+            start = args.clock()
             lap()
-            seconds[name].append(time.perf_counter() - start)
+            seconds[name].append(args.clock() - start)
     return seconds
 
 
@@ -92,7 +100,7 @@ def embed(spark: SparkSession, args: argparse.Namespace) -> None:
             print(f"{name} in {precision}: mean cosine to fp32 {(result * exact).sum(1).mean():.5f}")
         laps: dict[str, Callable[[], object]] = {name: partial(run, job) for name, job in jobs.items()}
         laps |= {name: partial(peer, texts) for name, peer in outside.items()}
-        report(f"embedding in {precision}", len(texts), "texts", race(laps, args.rounds))
+        report(f"embedding in {precision}", len(texts), "texts", race(laps, args))
 
 
 def images(spark: SparkSession, args: argparse.Namespace) -> None:
@@ -102,9 +110,7 @@ def images(spark: SparkSession, args: argparse.Namespace) -> None:
     jobs = {OURS: model.transform(frame), UDF: frame.withColumn("probability", udf("content"))}
     gap = np.abs(column(jobs[OURS], "probability") - column(jobs[UDF], "probability")).max()
     print(f"the probabilities differ by at most {gap:.1e}")
-    report(
-        "ResNet-50", args.images, "images", race({name: partial(run, job) for name, job in jobs.items()}, args.rounds)
-    )
+    report("ResNet-50", args.images, "images", race({name: partial(run, job) for name, job in jobs.items()}, args))
 
 
 def tune(spark: SparkSession, args: argparse.Namespace) -> None:
@@ -116,20 +122,21 @@ def tune(spark: SparkSession, args: argparse.Namespace) -> None:
         ends: dict[int, float] = {}
         NeuralNetClassifier(
             baseModel=peers.MINILM, featuresCol="text", validationFraction=0, maxSteps=args.steps, device="cpu"
-        ).setPrecision(precision).setProgressListener(lambda at: ends.setdefault(at.step, time.perf_counter())).fit(
-            frame
-        )
+        ).setPrecision(precision).setProgressListener(lambda at: ends.setdefault(at.step, args.clock())).fit(frame)
         return [ends[min(step for step in ends if step >= wanted)] for wanted in range(1, args.steps + 1)]
 
     for precision in args.precisions:
-        fits = {OURS: partial(ours, precision), "transformers": partial(peers.fine_tune, rows, args.steps, precision)}
+        fits = {
+            OURS: partial(ours, precision),
+            "transformers": partial(peers.fine_tune, rows, args.steps, precision, args.clock),
+        }
         whole: dict[str, list[float]] = {name: [] for name in fits}
         later: dict[str, list[float]] = {name: [] for name in fits}
         for _ in range(args.rounds):
             for name, fit in fits.items():
-                start = time.perf_counter()
+                start = args.clock()
                 ends = fit()
-                whole[name].append(time.perf_counter() - start)
+                whole[name].append(args.clock() - start)
                 later[name].append(ends[-1] - ends[-1 - args.steps // 2])
         report(f"a whole fit in {precision}", args.steps, "steps", whole)
         report("its second half", args.steps // 2, "steps", later)
@@ -146,6 +153,14 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=256)
     parser.add_argument("--image-batch", type=int, default=4, help="the peer's")
     parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument(
+        "--cpu-time",
+        dest="clock",
+        action="store_const",
+        const=cpu_seconds,
+        default=time.perf_counter,
+        help="count CPU seconds, for a busy machine; use it with --cores 1",
+    )
     parser.add_argument("--classpath", help="of Cortado and its libraries, if not this checkout's build")
     args = parser.parse_args()
     target = STAGES / "target"
