@@ -80,7 +80,7 @@ public final class AccuracyEvaluator extends Evaluator implements DefaultParamsW
     return new Param<>(
         uid(),
         "predictionCol",
-        "the column of predictions, which is used if topK is 1 and the data has it");
+        "the column of predictions, which is used if `topK` is 1 and the data has this column");
   }
 
   public String getPredictionCol() {
@@ -95,7 +95,7 @@ public final class AccuracyEvaluator extends Evaluator implements DefaultParamsW
     return new Param<>(
         uid(),
         "rawPredictionCol",
-        "the column of each class's score or probability, which is used otherwise");
+        "the column with each class's score or probability, which is used otherwise");
   }
 
   public String getRawPredictionCol() {
@@ -108,7 +108,10 @@ public final class AccuracyEvaluator extends Evaluator implements DefaultParamsW
 
   public Param<String> weightCol() {
     return new Param<>(
-        uid(), "weightCol", "a column that says how many times each row counts; if empty, once");
+        uid(),
+        "weightCol",
+        "a column of row weights, which say how many times each row counts; if empty, every row"
+            + " counts once");
   }
 
   public String getWeightCol() {
@@ -123,7 +126,8 @@ public final class AccuracyEvaluator extends Evaluator implements DefaultParamsW
     return new IntParam(
         uid(),
         "topK",
-        "a row is right if its label is among this many highest scores; a tie is a miss (> 0)",
+        "how many of the highest scores may hold the label for a row to count as correct; a tie"
+            + " counts as wrong (> 0)",
         ParamValidators.gt(0));
   }
 
@@ -151,7 +155,8 @@ public final class AccuracyEvaluator extends Evaluator implements DefaultParamsW
     return Choices.param(
         uid(),
         "metricName",
-        "the share of all rows, the mean of each label's share, or that of metricLabel",
+        "whether to measure all rows, the mean of the labels' accuracies, or only the rows of"
+            + " `metricLabel`",
         List.of("accuracy", "balancedAccuracy", "accuracyByLabel"));
   }
 
@@ -167,7 +172,7 @@ public final class AccuracyEvaluator extends Evaluator implements DefaultParamsW
     return new IntParam(
         uid(),
         "metricLabel",
-        "the label that accuracyByLabel measures (>= 0)",
+        "the label that `accuracyByLabel` measures (>= 0)",
         ParamValidators.gtEq(0));
   }
 

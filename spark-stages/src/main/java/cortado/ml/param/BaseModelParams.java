@@ -11,8 +11,8 @@ public interface BaseModelParams extends NeuralNetParams {
     return new Param<>(
         uid(),
         "baseModel",
-        "a Hugging Face model: a folder on any Hadoop file system, or a hub name with an optional"
-            + " @revision");
+        "the Hugging Face model to start from: a folder on any Hadoop file system, or a hub name"
+            + " with an optional `@revision`");
   }
 
   default String getBaseModel() {
@@ -24,8 +24,8 @@ public interface BaseModelParams extends NeuralNetParams {
     return new Param<>(
         uid(),
         "textPairCol",
-        "a second text: one that a classifier or a regressor reads with the first, or one that an"
-            + " embedder's fit brings close to the first");
+        "a column with a second text; a classifier or regressor reads both texts together, and an"
+            + " embedder's fit learns to embed them close to each other");
   }
 
   default String getTextPairCol() {
@@ -37,7 +37,8 @@ public interface BaseModelParams extends NeuralNetParams {
     return new IntParam(
         uid(),
         "maxTokens",
-        "the tokens at which a text is truncated; 0 means the model's own limit (>= 0)",
+        "the number of tokens at which a text, or a pair that is read together, is truncated; 0"
+            + " uses the model's own limit (>= 0)",
         ParamValidators.gtEq(0));
   }
 
@@ -50,8 +51,8 @@ public interface BaseModelParams extends NeuralNetParams {
     return new IntParam(
         uid(),
         "loraRank",
-        "the rank of the adapters that learn in place of the base model's weights; 0 trains those"
-            + " (>= 0)",
+        "the rank of the LoRA adapters that are trained in place of the base model's weights; 0"
+            + " trains all weights (>= 0)",
         ParamValidators.gtEq(0));
   }
 

@@ -11,8 +11,8 @@ public final class Choices {
   private Choices() {}
 
   public static Param<String> param(String uid, String name, String doc, List<String> choices) {
-    return new Param<>(
-        uid, name, doc + ": " + String.join(", ", choices), new Validator(name, choices));
+    String listed = " (one of `" + String.join("`, `", choices) + "`)";
+    return new Param<>(uid, name, doc + listed, new Validator(name, choices));
   }
 
   private record Validator(String name, List<String> choices)

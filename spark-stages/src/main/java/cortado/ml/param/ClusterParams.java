@@ -13,7 +13,8 @@ public interface ClusterParams extends Params {
     return Choices.param(
         uid(),
         "aggregation",
-        "whether workers add their gradients at every step or average their weights in rounds",
+        "whether the workers add their gradients at every step, or train alone and average their"
+            + " weights after each round",
         DistributedConfig.AGGREGATIONS);
   }
 
@@ -26,7 +27,7 @@ public interface ClusterParams extends Params {
     return new IntParam(
         uid(),
         "localSteps",
-        "the steps that each worker takes by itself in one round (> 0)",
+        "the number of steps in a round; the end of an epoch also ends a round (> 0)",
         ParamValidators.gt(0));
   }
 
@@ -39,7 +40,8 @@ public interface ClusterParams extends Params {
     return Choices.param(
         uid(),
         "gradientExchange",
-        "whether sync adds gradients on the driver or among the workers; auto goes by their size",
+        "whether `sync` adds the gradients on the driver or among the workers; `auto` chooses by"
+            + " their size",
         DistributedConfig.EXCHANGES);
   }
 
@@ -52,7 +54,8 @@ public interface ClusterParams extends Params {
     return Choices.param(
         uid(),
         "gradientPrecision",
-        "how sync sends gradients over the network",
+        "the type in which `sync` sends gradients; `bf16` halves the bytes, and the sum is still"
+            + " computed in 32 bits",
         DistributedConfig.PRECISIONS);
   }
 
@@ -65,7 +68,8 @@ public interface ClusterParams extends Params {
     return new Param<>(
         uid(),
         "checkpointDir",
-        "a folder on any Hadoop file system for the snapshots from which a new driver resumes");
+        "a folder on any Hadoop file system for checkpoints, from which a new driver resumes the"
+            + " fit");
   }
 
   default String getCheckpointDir() {
@@ -77,7 +81,7 @@ public interface ClusterParams extends Params {
     return new IntParam(
         uid(),
         "snapshotSeconds",
-        "the training time between snapshots, besides those at the ends of epochs (>= 0)",
+        "the seconds of training between two snapshots; 0 takes one after every step (>= 0)",
         ParamValidators.gtEq(0));
   }
 
@@ -90,7 +94,7 @@ public interface ClusterParams extends Params {
     return new IntParam(
         uid(),
         "maxRestarts",
-        "how often a fit that loses a worker may start again from the same snapshot (>= 0)",
+        "how many times a fit may restart from the same snapshot before it fails (>= 0)",
         ParamValidators.gtEq(0));
   }
 
@@ -103,7 +107,7 @@ public interface ClusterParams extends Params {
     return new IntParam(
         uid(),
         "workerTimeoutSeconds",
-        "the time without a heartbeat or progress after which a worker counts as lost (> 0)",
+        "the seconds without a heartbeat or progress after which a worker counts as lost (> 0)",
         ParamValidators.gt(0));
   }
 

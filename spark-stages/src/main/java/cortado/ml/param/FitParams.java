@@ -14,7 +14,10 @@ public interface FitParams extends HasWeightCol {
   @Default("")
   default Param<String> weightCol() {
     return new Param<>(
-        uid(), "weightCol", "a column that says how many times each row counts; if empty, once");
+        uid(),
+        "weightCol",
+        "a column of row weights, which say how many times each row counts; if empty, every row"
+            + " counts once");
   }
 
   /** Scala's way to fill the trait's field, which {@link #weightCol} does without. */
@@ -27,7 +30,8 @@ public interface FitParams extends HasWeightCol {
     return new IntParam(
         uid(),
         "randomCrop",
-        "how many pixels training may move an image's crop from the centre, along each axis (>= 0)",
+        "the most pixels by which training moves an image's crop from the centre, along each axis"
+            + " (>= 0)",
         ParamValidators.gtEq(0));
   }
 
@@ -37,7 +41,8 @@ public interface FitParams extends HasWeightCol {
 
   @Default("false")
   default BooleanParam randomMirror() {
-    return new BooleanParam(uid(), "randomMirror", "whether training mirrors half of the images");
+    return new BooleanParam(
+        uid(), "randomMirror", "whether training mirrors half of the images, chosen at random");
   }
 
   default boolean getRandomMirror() {
@@ -49,7 +54,7 @@ public interface FitParams extends HasWeightCol {
     return new Param<>(
         uid(),
         "validationIndicatorCol",
-        "a boolean column that is true for the rows to validate on and not to train on");
+        "a boolean column that is true for the rows to hold out for validation");
   }
 
   default String getValidationIndicatorCol() {
@@ -61,7 +66,8 @@ public interface FitParams extends HasWeightCol {
     return new DoubleParam(
         uid(),
         "validationFraction",
-        "the share of the rows to validate on, chosen by their content and the seed (>= 0 and < 1)",
+        "the approximate share of the rows to hold out for validation, chosen by their content and"
+            + " the seed (>= 0 and < 1)",
         ParamValidators.inRange(0, 1, true, false));
   }
 
@@ -74,8 +80,8 @@ public interface FitParams extends HasWeightCol {
     return new Param<>(
         uid(),
         "validationMetric",
-        "what decides the best epoch: loss, or another metric that validation gives, such as"
-            + " accuracy or rmse");
+        "the metric that decides which epoch is best: `loss`, or another validation metric such as"
+            + " `accuracy` or `rmse`");
   }
 
   default String getValidationMetric() {
@@ -87,8 +93,8 @@ public interface FitParams extends HasWeightCol {
     return new IntParam(
         uid(),
         "patience",
-        "the epochs without a better validation metric after which the fit ends and gives its best"
-            + " epoch; 0 means never, and gives the last (>= 0)",
+        "the number of epochs without a better validation metric after which the fit stops and"
+            + " returns its best epoch; 0 trains to the end and returns the last epoch (>= 0)",
         ParamValidators.gtEq(0));
   }
 
@@ -101,7 +107,7 @@ public interface FitParams extends HasWeightCol {
     return new DoubleParam(
         uid(),
         "validationTol",
-        "by how much an epoch has to beat the best one to count as better (>= 0)",
+        "the least improvement of the validation metric that counts as better (>= 0)",
         ParamValidators.gtEq(0));
   }
 
@@ -114,7 +120,7 @@ public interface FitParams extends HasWeightCol {
     return new Param<>(
         uid(),
         "tensorBoardDir",
-        "a folder, on any Hadoop file system, in which each fit writes a run for TensorBoard");
+        "a folder on any Hadoop file system in which each fit writes a TensorBoard run");
   }
 
   default String getTensorBoardDir() {

@@ -17,7 +17,8 @@ public interface InputParams extends Params {
     return Choices.param(
         uid(),
         "handleInvalid",
-        "what an invalid row does: it fails, is left out, or gets null in transform",
+        "what to do with an invalid row: fail, leave it out, or give it null outputs in"
+            + " `transform`",
         List.of("error", "skip", "keep"));
   }
 
@@ -30,8 +31,8 @@ public interface InputParams extends Params {
     return new IntParam(
         uid(),
         "imageResize",
-        "the pixels of an image's short side before its centre is cut out; 0 means just enough to"
-            + " cover the net's input (>= 0)",
+        "the size in pixels to which an image's short side is resized before the centre is"
+            + " cropped; 0 uses the least size that covers the net's input (>= 0)",
         ParamValidators.gtEq(0));
   }
 
@@ -44,8 +45,8 @@ public interface InputParams extends Params {
     return new BooleanParam(
         uid(),
         "imageRounding",
-        "whether a resized image of 8 bits is rounded to whole levels, as in Pillow, and so kept as"
-            + " bytes; if false it takes four times the room");
+        "whether a resized 8-bit image is rounded to whole pixel values, as in Pillow, so that it"
+            + " can be stored as bytes");
   }
 
   default boolean getImageRounding() {
@@ -57,7 +58,8 @@ public interface InputParams extends Params {
     return Choices.param(
         uid(),
         "channelOrder",
-        "the order of an image's colours; if not set, bgr for an input with Caffe's own transform",
+        "the order of the colour channels; if not set, an input with Caffe's own transform gets"
+            + " `bgr`",
         List.of("rgb", "bgr"));
   }
 
@@ -70,8 +72,8 @@ public interface InputParams extends Params {
     return new DoubleParam(
         uid(),
         "imageScale",
-        "what multiplies pixels from 0 to 255; if not set, 1 for an input with Caffe's own"
-            + " transform (> 0)",
+        "the factor by which pixel values from 0 to 255 are multiplied; if not set, an input with"
+            + " Caffe's own transform gets 1 (> 0)",
         ParamValidators.gt(0));
   }
 
@@ -84,8 +86,8 @@ public interface InputParams extends Params {
     return new DoubleArrayParam(
         this,
         "imageMean",
-        "what is subtracted from scaled pixels: one value, or one for each channel in the net's"
-            + " order");
+        "the mean that is subtracted from scaled pixels: one value, or one for each channel in the"
+            + " net's order");
   }
 
   default double[] getImageMean() {
@@ -97,7 +99,8 @@ public interface InputParams extends Params {
     return new DoubleArrayParam(
         this,
         "imageStd",
-        "what then divides them: one value, or one for each channel in the net's order");
+        "the standard deviation by which pixels are then divided: one value, or one for each"
+            + " channel in the net's order");
   }
 
   default double[] getImageStd() {

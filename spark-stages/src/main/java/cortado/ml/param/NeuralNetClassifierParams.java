@@ -10,7 +10,7 @@ public interface NeuralNetClassifierParams extends NeuralNetPredictorParams {
     return Choices.param(
         uid(),
         "classWeight",
-        "whether each class weighs as much in the loss as any other, however rare it is",
+        "whether the row weights are scaled so that every class has the same total weight",
         List.of("none", "balanced"));
   }
 
@@ -23,7 +23,7 @@ public interface NeuralNetClassifierParams extends NeuralNetPredictorParams {
     return new Param<>(
         uid(),
         "predictedLabelCol",
-        "the column of the predicted label as it was written, if labels are text or booleans");
+        "the output column with the predicted label itself, if the labels are strings or booleans");
   }
 
   default String getPredictedLabelCol() {

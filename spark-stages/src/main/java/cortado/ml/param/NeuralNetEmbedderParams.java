@@ -15,7 +15,7 @@ public interface NeuralNetEmbedderParams extends BaseModelParams {
 
   @Default("embedding")
   default Param<String> outputCol() {
-    return new Param<>(uid(), "outputCol", "the Vector column for the embeddings");
+    return new Param<>(uid(), "outputCol", "the output column of embeddings, which are Vectors");
   }
 
   default String getOutputCol() {

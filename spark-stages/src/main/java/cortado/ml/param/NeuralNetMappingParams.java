@@ -10,8 +10,8 @@ public interface NeuralNetMappingParams extends NeuralNetParams {
     return new StringArrayParam(
         this,
         "inputBlobs",
-        "the net's inputs that inputCols feed; any other input reads the column of its own name,"
-            + " or a predictor's only input featuresCol");
+        "the names of the net's inputs that `inputCols` feed; any other input reads `featuresCol`"
+            + " or the column of its own name");
   }
 
   default String[] getInputBlobs() {
@@ -20,10 +20,7 @@ public interface NeuralNetMappingParams extends NeuralNetParams {
 
   @Default("[]")
   default StringArrayParam inputCols() {
-    return new StringArrayParam(
-        this,
-        "inputCols",
-        "a column for each of inputBlobs: a Vector, an array of numbers or a number");
+    return new StringArrayParam(this, "inputCols", "the column that feeds each of `inputBlobs`");
   }
 
   default String[] getInputCols() {
@@ -35,8 +32,8 @@ public interface NeuralNetMappingParams extends NeuralNetParams {
     return new StringArrayParam(
         this,
         "outputBlobs",
-        "the blobs that become columns; if empty, none for a predictor, and for NeuralNet the"
-            + " net's outputs and what its losses measure");
+        "the blobs that `transform` adds as columns; if empty, `NeuralNet` adds the net's outputs,"
+            + " and a classifier or regressor adds none");
   }
 
   default String[] getOutputBlobs() {
@@ -48,7 +45,7 @@ public interface NeuralNetMappingParams extends NeuralNetParams {
     return new StringArrayParam(
         this,
         "outputCols",
-        "a Vector column for each output blob; if empty, each has its blob's name");
+        "the Vector column for each of `outputBlobs`; if empty, each column has its blob's name");
   }
 
   default String[] getOutputCols() {

@@ -22,7 +22,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
   int DEFAULT_EPOCHS = 10;
 
   default Param<String> net() {
-    return new Param<>(uid(), "net", "the net, as prototxt text");
+    return new Param<>(uid(), "net", "the net, as prototxt text or a `NetBuilder`");
   }
 
   default String getNet() {
@@ -33,8 +33,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new Param<>(
         uid(),
         "netFile",
-        "the path of the net's prototxt, or of an ONNX model with its weights, on any Hadoop file"
-            + " system");
+        "the path of the net, as a prototxt or an ONNX model, on any Hadoop file system");
   }
 
   default String getNetFile() {
@@ -45,8 +44,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new Param<>(
         uid(),
         "solverFile",
-        "the path of a Caffe solver file; it supplies every setting whose Param is not set, the net"
-            + " included");
+        "the path of a Caffe solver file, which supplies the net and every other setting whose"
+            + " Param is not set");
   }
 
   default String getSolverFile() {
@@ -58,7 +57,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new Param<>(
         uid(),
         "weightsFile",
-        "the path of a caffemodel or an ONNX model to start from; layers are matched by name");
+        "the path of a caffemodel or an ONNX model with the initial weights, which are matched by"
+            + " layer name");
   }
 
   default String getWeightsFile() {
@@ -70,7 +70,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new Param<>(
         uid(),
         "meanFile",
-        "the path of a mean image (binaryproto), in place of the one that the net names");
+        "the path of a mean image (binaryproto), which replaces the one that the net names");
   }
 
   default String getMeanFile() {
@@ -82,7 +82,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new StringArrayParam(
         this,
         "inputShapes",
-        "the shape of one row of an input, as in data=1,28,28; data layers need it");
+        "the shape of one row of each input, as in `data=1,28,28`, where the net does not give it");
   }
 
   default String[] getInputShapes() {
@@ -94,7 +94,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new BooleanParam(
         uid(),
         "newHead",
-        "whether to resize the last layer before each loss for the labels, and start it afresh");
+        "whether the last layer before each loss is resized to fit the labels and initialized"
+            + " again");
   }
 
   default boolean getNewHead() {
@@ -104,7 +105,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
   @Default("[]")
   default StringArrayParam frozenLayers() {
     return new StringArrayParam(
-        this, "frozenLayers", "the layers that training leaves as they are");
+        this, "frozenLayers", "the names of layers whose weights are not trained");
   }
 
   default String[] getFrozenLayers() {
@@ -114,7 +115,9 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
   @Default("")
   default Param<String> freezeUpTo() {
     return new Param<>(
-        uid(), "freezeUpTo", "the last of the leading layers that training leaves as they are");
+        uid(),
+        "freezeUpTo",
+        "the name of a layer that is frozen together with all layers before it");
   }
 
   default String getFreezeUpTo() {
@@ -123,7 +126,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
 
   @Default("adam")
   default Param<String> solver() {
-    return Choices.param(uid(), "solver", "the update rule", SolverSettings.TYPES);
+    return Choices.param(uid(), "solver", "the optimizer", SolverSettings.TYPES);
   }
 
   default String getSolver() {
@@ -133,7 +136,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
   @Default("1e-3")
   default DoubleParam learningRate() {
     return new DoubleParam(
-        uid(), "learningRate", "the base step size (> 0)", ParamValidators.gt(0));
+        uid(), "learningRate", "the base learning rate (> 0)", ParamValidators.gt(0));
   }
 
   default double getLearningRate() {
@@ -142,8 +145,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
 
   @Default("fixed")
   default Param<String> lrPolicy() {
-    return Choices.param(
-        uid(), "lrPolicy", "how the learning rate changes", SolverSettings.POLICIES);
+    return Choices.param(uid(), "lrPolicy", "the learning rate schedule", SolverSettings.POLICIES);
   }
 
   default String getLrPolicy() {
@@ -152,7 +154,9 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
 
   default DoubleParam lrGamma() {
     return new DoubleParam(
-        uid(), "lrGamma", "the gamma of the step, exp, inv, multistep and sigmoid policies");
+        uid(),
+        "lrGamma",
+        "the gamma of the `step`, `exp`, `inv`, `multistep` and `sigmoid` schedules");
   }
 
   default double getLrGamma() {
@@ -160,7 +164,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
   }
 
   default DoubleParam lrPower() {
-    return new DoubleParam(uid(), "lrPower", "the power of the inv and poly policies");
+    return new DoubleParam(uid(), "lrPower", "the power of the `inv` and `poly` schedules");
   }
 
   default double getLrPower() {
@@ -171,7 +175,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new IntParam(
         uid(),
         "lrStepSize",
-        "the steps between drops of the step policy, or the sigmoid policy's midpoint (> 0)",
+        "the number of steps between two drops of the `step` schedule, or the midpoint of"
+            + " `sigmoid` (> 0)",
         ParamValidators.gt(0));
   }
 
@@ -180,7 +185,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
   }
 
   default IntArrayParam lrStepValues() {
-    return new IntArrayParam(this, "lrStepValues", "the steps at which the multistep policy drops");
+    return new IntArrayParam(
+        this, "lrStepValues", "the steps at which the `multistep` schedule drops");
   }
 
   default int[] getLrStepValues() {
@@ -192,7 +198,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new IntParam(
         uid(),
         "warmupSteps",
-        "the steps over which the learning rate rises in a line from 0 (>= 0)",
+        "the number of steps over which the learning rate rises linearly from 0 (>= 0)",
         ParamValidators.gtEq(0));
   }
 
@@ -244,7 +250,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new DoubleParam(
         uid(),
         "epsilon",
-        "what adaptive solvers add to their divisor (> 0)",
+        "the small number that adaptive solvers add to their denominator (> 0)",
         ParamValidators.gt(0));
   }
 
@@ -277,7 +283,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new DoubleParam(
         uid(),
         "clipGradients",
-        "the greatest length of the gradient; a negative value means no limit");
+        "the largest L2 norm of the gradient, to which a larger one is scaled down; a negative"
+            + " value turns clipping off");
   }
 
   default double getClipGradients() {
@@ -289,8 +296,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new BooleanParam(
         uid(),
         "lazyEmbeddings",
-        "whether sgd and adam, under l2, update only the rows of an Embed layer that a step gives a"
-            + " gradient");
+        "whether a step updates only the rows of an embedding table that have a gradient; this"
+            + " applies to `sgd` and `adam` with `l2`");
   }
 
   default boolean getLazyEmbeddings() {
@@ -302,8 +309,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new DoubleParam(
         uid(),
         "weightAveraging",
-        "the decay of a moving average of the weights, which the fit validates and gives in their"
-            + " place; 0 keeps none (>= 0 and < 1)",
+        "the decay of a moving average of the weights, which the fit validates and returns in"
+            + " place of the weights; 0 turns it off (>= 0 and < 1)",
         ParamValidators.inRange(0, 1, true, false));
   }
 
@@ -316,7 +323,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new IntParam(
         uid(),
         "iterSize",
-        "the batches whose gradients make one step (> 0)",
+        "the number of batches whose gradients are accumulated for one step (> 0)",
         ParamValidators.gt(0));
   }
 
@@ -329,8 +336,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new IntParam(
         uid(),
         "batchSize",
-        "the rows in a training batch, over all workers, and in a scoring batch; a data layer's own"
-            + " if not set (> 0)",
+        "the number of rows in a training batch, over all workers, and in a scoring batch; if not"
+            + " set, a data layer's own size is used (> 0)",
         ParamValidators.gt(0));
   }
 
@@ -341,7 +348,10 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
   @Default("" + DEFAULT_EPOCHS)
   default IntParam epochs() {
     return new IntParam(
-        uid(), "epochs", "how many times every row is trained on (> 0)", ParamValidators.gt(0));
+        uid(),
+        "epochs",
+        "the number of passes over the training rows (> 0)",
+        ParamValidators.gt(0));
   }
 
   default int getEpochs() {
@@ -352,7 +362,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new IntParam(
         uid(),
         "maxSteps",
-        "the step after which the fit ends; if epochs is set too, whichever comes first (> 0)",
+        "the number of steps after which the fit ends; if `epochs` is set too, the earlier limit"
+            + " applies (> 0)",
         ParamValidators.gt(0));
   }
 
@@ -363,7 +374,9 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
   @Default("0")
   default LongParam seed() {
     return new LongParam(
-        uid(), "seed", "decides the first weights, the order of the rows, dropout and crops");
+        uid(),
+        "seed",
+        "the random seed for the initial weights, the order of the rows, dropout and crops");
   }
 
   default long getSeed() {
@@ -375,8 +388,9 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return new IntParam(
         uid(),
         "numWorkers",
-        "how many tasks train together; 0 means one for each GPU, or else for each executor, but"
-            + " with a base model at most one for every 32 rows of batchSize (>= 0)",
+        "the number of tasks that train together; 0 means one for each GPU, or else for each"
+            + " executor, but with a base model at most one for every 32 rows of `batchSize` (>="
+            + " 0)",
         ParamValidators.gtEq(0));
   }
 
@@ -386,7 +400,7 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
 
   @Default("auto")
   default Param<String> device() {
-    return Choices.param(uid(), "device", "where to compute", Placement.DEVICES);
+    return Choices.param(uid(), "device", "the backend that computes", Placement.DEVICES);
   }
 
   default String getDevice() {
@@ -398,8 +412,8 @@ public interface NeuralNetParams extends ClusterParams, FitParams, InputParams {
     return Choices.param(
         uid(),
         "precision",
-        "how far the factors of matrix products may be rounded, where that is faster; int8 is for"
-            + " scoring, and a fit with it trains in fp32",
+        "the precision to which the operands of matrix products may be rounded, where that is"
+            + " faster; `int8` is for scoring, and a fit with it trains in `fp32`",
         Blueprint.PRECISIONS);
   }
 

@@ -15,8 +15,8 @@ public interface NeuralNetPredictorParams
     return new Param<>(
         uid(),
         "outputBlob",
-        "the blob that is rawPrediction, or a regressor's prediction; if empty, the first bottom of"
-            + " the heaviest loss, or else of the last Softmax");
+        "the blob that becomes `rawPrediction`, or a regressor's `prediction`; if empty, it is"
+            + " found from the net's loss or last Softmax");
   }
 
   default String getOutputBlob() {
@@ -27,7 +27,8 @@ public interface NeuralNetPredictorParams
     return new IntArrayParam(
         this,
         "hiddenLayers",
-        "the widths of the default net's ReLU layers; if not set, they follow from the data");
+        "the widths of the hidden layers, which make the default net a plain ReLU perceptron; if"
+            + " not set, the net is chosen from the data");
   }
 
   default int[] getHiddenLayers() {
@@ -39,7 +40,8 @@ public interface NeuralNetPredictorParams
     return new StringArrayParam(
         this,
         "categoricalCols",
-        "columns whose values the default net embeds, with one slot for nulls and unseen values");
+        "columns that the default net treats as categories, with a learned embedding for each"
+            + " value");
   }
 
   default String[] getCategoricalCols() {
@@ -51,7 +53,8 @@ public interface NeuralNetPredictorParams
     return new StringArrayParam(
         this,
         "featuresCols",
-        "raw columns of any usual type, which the default net reads in place of featuresCol");
+        "the raw columns to learn from, such as numbers, strings, dates and arrays; the default"
+            + " net reads them in place of `featuresCol`");
   }
 
   default String[] getFeaturesCols() {
@@ -63,8 +66,7 @@ public interface NeuralNetPredictorParams
     return new BooleanParam(
         uid(),
         "standardization",
-        "whether the default net scales its features, and a regressor's its targets, to mean 0 and"
-            + " deviation 1");
+        "whether the default net centres and scales each feature, and each target of a regressor");
   }
 
   default boolean getStandardization() {
@@ -76,8 +78,8 @@ public interface NeuralNetPredictorParams
     return new Param<>(
         uid(),
         "contribPredictionCol",
-        "a Vector column with each feature's share of a row's score, and then the baseline; if"
-            + " empty, there is none");
+        "an output column with each feature's contribution to the row's score, followed by the"
+            + " baseline; if empty, none is added");
   }
 
   default String getContribPredictionCol() {
@@ -86,7 +88,8 @@ public interface NeuralNetPredictorParams
 
   @Default("false")
   default BooleanParam freezeBase() {
-    return new BooleanParam(uid(), "freezeBase", "whether only the head of a base model learns");
+    return new BooleanParam(
+        uid(), "freezeBase", "whether the base model is frozen, so that only the head is trained");
   }
 
   default boolean getFreezeBase() {

@@ -10,7 +10,10 @@ public interface NeuralNetRegressorParams extends NeuralNetPredictorParams {
   @Default("squaredError")
   default Param<String> loss() {
     return Choices.param(
-        uid(), "loss", "the loss of a net that has none", List.of("squaredError", "huber"));
+        uid(),
+        "loss",
+        "the loss to use if the net has none of its own",
+        List.of("squaredError", "huber"));
   }
 
   default String getLoss() {
@@ -22,8 +25,8 @@ public interface NeuralNetRegressorParams extends NeuralNetPredictorParams {
     return new DoubleParam(
         uid(),
         "huberDelta",
-        "the error beyond which the huber loss is a straight line, in the target's standard"
-            + " deviations if the default net scales it (> 0)",
+        "the error beyond which the Huber loss is linear; if the default net scales the target, it"
+            + " is in standard deviations (> 0)",
         ParamValidators.gt(0));
   }
 
