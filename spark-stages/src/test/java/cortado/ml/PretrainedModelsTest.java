@@ -30,6 +30,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.api.java.UDF2;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.streaming.Trigger;
 import org.apache.spark.sql.types.DataTypes;
@@ -136,6 +137,14 @@ class PretrainedModelsTest {
         SPARK
             .range(0, 100_000, 1, 1)
             .selectExpr("id", "repeat('red cat ', int(pmod(hash(id), 13))) as text");
+    UDF2<Long, Vector, Long> heap =
+        (id, embedding) -> {
+          if (id != 20_000 && id != 95_000) {
+            return 0L;
+          }
+          System.gc();
+          return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
+        };
     ExecutorRuntime.shared().freeModelsIdleFor(Duration.ZERO);
     Row most =
         embedder()
@@ -143,9 +152,17 @@ class PretrainedModelsTest {
             .transform(texts)
             .withColumn(
                 "bytes", functions.udf(used, DataTypes.LongType).apply(functions.col("embedding")))
-            .selectExpr("max(if(id < 20000, bytes, 0))", "max(bytes)")
+            .withColumn(
+                "heap",
+                functions
+                    .udf(heap, DataTypes.LongType)
+                    .apply(functions.col("id"), functions.col("embedding")))
+            .selectExpr(
+                "max(if(id < 20000, bytes, 0))", "max(bytes)", "sum(if(id = 20000, -heap, heap))")
             .first();
     assertThat(most.getLong(1)).isBetween(1L, most.getLong(0) * 5 / 4);
+    // The embeddings between the two readings would take 10 MiB.
+    assertThat(most.getLong(2)).isLessThan(8L << 20);
   }
 
   @Test
