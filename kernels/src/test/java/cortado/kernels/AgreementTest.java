@@ -18,42 +18,42 @@ class AgreementTest {
 
   @ParameterizedTest
   @EnumSource
-  void cpuAgreesOnAnyNumberOfThreads(OpTestCases scenes) {
-    compare(scenes, "cpu", DRAWS * 3, Backend.Engine.FASTEST);
+  void cpuAgreesOnAnyNumberOfThreads(OpTestCases cases) {
+    compare(cases, "cpu", DRAWS * 3, Backend.Engine.FASTEST);
   }
 
   @ParameterizedTest
   @EnumSource
-  void cudaAgrees(OpTestCases scenes) {
-    compare(scenes, "cuda", DRAWS, Backend.Engine.FASTEST);
+  void cudaAgrees(OpTestCases cases) {
+    compare(cases, "cuda", DRAWS, Backend.Engine.FASTEST);
   }
 
   @ParameterizedTest
   @FieldSource("cortado.kernels.Bfloat16Agreement#CASES")
-  void cudaAgreesInBfloat16(OpTestCases scenes) {
+  void cudaAgreesInBfloat16(OpTestCases cases) {
     try (Device portable = TestDevices.open("portable");
         Device device = TestDevices.open("cuda")) {
-      assertThat(Bfloat16Agreement.compare(scenes, device, portable, DRAWS)).isPositive();
+      assertThat(Bfloat16Agreement.compare(cases, device, portable, DRAWS)).isPositive();
     }
   }
 
   /** Invariant 5 on CUDA: with one block, each thread has to take several elements. */
   @ParameterizedTest
   @EnumSource
-  void ownCudaKernelsAgreeWhenTheGridIsSmallerThanTheWork(OpTestCases scenes) {
+  void ownCudaKernelsAgreeWhenTheGridIsSmallerThanTheWork(OpTestCases cases) {
     TestDevices.withProperty(
-        "cortado.cuda.maxBlocks", "1", () -> compare(scenes, "cuda", DRAWS, Backend.Engine.OWN));
+        "cortado.cuda.maxBlocks", "1", () -> compare(cases, "cuda", DRAWS, Backend.Engine.OWN));
   }
 
   /** Invariant 5 on the reference: a loop cut into any shares gives the bits of the whole loop. */
   @ParameterizedTest
   @EnumSource
-  void portableLoopsAreRightInShares(OpTestCases scenes) {
+  void portableLoopsAreRightInShares(OpTestCases cases) {
     try (Device portable = TestDevices.open("portable")) {
       for (int seed = 0; seed < DRAWS; seed++) {
-        OpTestCase scene = scenes.draw(seed);
-        Map<Buffer, float[]> whole = scene.run(portable, 1, Backend.Engine.FASTEST);
-        scene
+        OpTestCase testCase = cases.draw(seed);
+        Map<Buffer, float[]> whole = testCase.run(portable, 1, Backend.Engine.FASTEST);
+        testCase
             .run(
                 portable,
                 1,
@@ -66,21 +66,21 @@ class AgreementTest {
             .forEach(
                 (buffer, got) ->
                     assertThat(Arrays.mismatch(got, whole.get(buffer)))
-                        .as("%s", scene.ops)
+                        .as("%s", testCase.ops)
                         .isEqualTo(-1));
       }
     }
   }
 
   @Test
-  void everyOperationIsInAScene() {
+  void everyOperationHasATestCase() {
     var drawn =
         Stream.of(OpTestCases.values())
             .flatMap(
-                scenes ->
+                cases ->
                     IntStream.range(0, DRAWS)
-                        .mapToObj(scenes::draw)
-                        .flatMap(scene -> scene.ops.stream()))
+                        .mapToObj(cases::draw)
+                        .flatMap(testCase -> testCase.ops.stream()))
             .<Class<?>>map(Op::getClass);
     assertThat(drawn)
         .containsAll(
@@ -107,10 +107,10 @@ class AgreementTest {
     };
   }
 
-  private static void compare(OpTestCases scenes, String name, int draws, Backend.Engine engine) {
+  private static void compare(OpTestCases cases, String name, int draws, Backend.Engine engine) {
     try (Device portable = TestDevices.open("portable");
         Device device = TestDevices.open(name)) {
-      scenes.compare(device, portable, draws, engine);
+      cases.compare(device, portable, draws, engine);
     }
   }
 }

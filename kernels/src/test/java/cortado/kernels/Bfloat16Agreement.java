@@ -34,30 +34,32 @@ final class Bfloat16Agreement {
   static int compare(OpTestCases cases, Device device, Device reference, int draws) {
     int count = 0;
     for (int seed = 0; seed < draws; seed++) {
-      OpTestCase scene = cases.draw(seed);
-      scene.roundToBfloat16();
-      Map<Op, Set<Tensor>> narrow = choose(scene, device);
+      OpTestCase testCase = cases.draw(seed);
+      testCase.roundToBfloat16();
+      Map<Op, Set<Tensor>> narrow = choose(testCase, device);
       int chosen = narrow.values().stream().mapToInt(Set::size).sum();
       if (chosen > 0) {
-        Map<Buffer, float[]> expected = scene.run(reference, 1, preparer(reference, narrow, true));
-        scene.unchain(expected);
-        Map<Buffer, float[]> got = scene.run(device, 1 + seed % 3, preparer(device, narrow, false));
-        scene.assertClose("seed " + seed + " in bfloat16", got, expected, ERROR);
+        Map<Buffer, float[]> expected =
+            testCase.run(reference, 1, preparer(reference, narrow, true));
+        testCase.unchain(expected);
+        Map<Buffer, float[]> got =
+            testCase.run(device, 1 + seed % 3, preparer(device, narrow, false));
+        testCase.assertClose("seed " + seed + " in bfloat16", got, expected, ERROR);
       }
       count += chosen;
     }
     return count;
   }
 
-  private static Map<Op, Set<Tensor>> choose(OpTestCase scene, Device device) {
+  private static Map<Op, Set<Tensor>> choose(OpTestCase testCase, Device device) {
     Map<Op, Set<Tensor>> narrow = new HashMap<>();
     try (Backend backend = device.open(1)) {
       backend.allow(Precision.BF16);
-      for (Op op : scene.ops) {
+      for (Op op : testCase.ops) {
         Bfloat16Operands offer = backend.bfloat16Operands(op, Backend.Engine.FASTEST);
         Set<Tensor> chosen = new HashSet<>(offer.wanted());
         Operands.of(op).all().stream()
-            .filter(tensor -> offer.allowed().contains(tensor) && scene.between(0, 3) > 0)
+            .filter(tensor -> offer.allowed().contains(tensor) && testCase.between(0, 3) > 0)
             .forEach(chosen::add);
         narrow.put(op, chosen);
       }

@@ -21,14 +21,14 @@ class NonFiniteTest {
 
   @ParameterizedTest
   @EnumSource
-  void cpuHidesNone(OpTestCases scenes) {
-    compare(scenes, "cpu", 4 * DRAWS);
+  void cpuHidesNone(OpTestCases cases) {
+    compare(cases, "cpu", 4 * DRAWS);
   }
 
   @ParameterizedTest
   @EnumSource
-  void cudaHidesNone(OpTestCases scenes) {
-    compare(scenes, "cuda", DRAWS);
+  void cudaHidesNone(OpTestCases cases) {
+    compare(cases, "cuda", DRAWS);
   }
 
   /** The tensors are large enough for several threads, and end in part of a vector. */
@@ -77,23 +77,23 @@ class NonFiniteTest {
     }
   }
 
-  private static void compare(OpTestCases scenes, String name, int draws) {
+  private static void compare(OpTestCases cases, String name, int draws) {
     try (Device portable = TestDevices.open("portable");
         Device device = TestDevices.open(name)) {
       for (int seed = 0; seed < draws; seed++) {
-        OpTestCase scene = scenes.draw(seed);
-        scene.ops.removeIf(NonFiniteTest::isExempt);
-        scene.plant(PLANTED[seed % PLANTED.length], seed % 3, 3);
-        Map<Buffer, float[]> expected = scene.run(portable, 1, Backend.Engine.FASTEST);
+        OpTestCase testCase = cases.draw(seed);
+        testCase.ops.removeIf(NonFiniteTest::isExempt);
+        testCase.plant(PLANTED[seed % PLANTED.length], seed % 3, 3);
+        Map<Buffer, float[]> expected = testCase.run(portable, 1, Backend.Engine.FASTEST);
         Backend.Engine engine = seed % 5 == 4 ? Backend.Engine.OWN : Backend.Engine.FASTEST;
-        for (var got : scene.run(device, 1 + seed % 2, engine).entrySet()) {
+        for (var got : testCase.run(device, 1 + seed % 2, engine).entrySet()) {
           float[] want = expected.get(got.getKey());
           List<Integer> hidden =
               IntStream.range(0, want.length)
                   .filter(i -> !Float.isFinite(want[i]) && Float.isFinite(got.getValue()[i]))
                   .boxed()
                   .toList();
-          assertThat(hidden).as("seed %d: %s in %s", seed, got.getKey(), scene.ops).isEmpty();
+          assertThat(hidden).as("seed %d: %s in %s", seed, got.getKey(), testCase.ops).isEmpty();
         }
       }
     }

@@ -559,17 +559,17 @@ public enum OpTestCases {
   }
 
   public OpTestCase draw(long seed) {
-    OpTestCase scene = new OpTestCase(seed * 31 + name().hashCode());
-    script.accept(scene);
-    return scene;
+    OpTestCase testCase = new OpTestCase(seed * 31 + name().hashCode());
+    script.accept(testCase);
+    return testCase;
   }
 
   /** Throws an {@link AssertionError} unless a device gives the reference's answer to each draw. */
   void compare(Device device, Device reference, int draws, Backend.Engine engine) {
     for (int seed = 0; seed < draws; seed++) {
-      OpTestCase scene = draw(seed);
-      Map<Buffer, float[]> expected = scene.run(reference, 1, engine);
-      scene.assertClose("seed " + seed, scene.run(device, 1 + seed % 3, engine), expected);
+      OpTestCase testCase = draw(seed);
+      Map<Buffer, float[]> expected = testCase.run(reference, 1, engine);
+      testCase.assertClose("seed " + seed, testCase.run(device, 1 + seed % 3, engine), expected);
     }
   }
 

@@ -67,8 +67,9 @@ public final class TrainingSummary implements Serializable {
     validationMetric = estimator.getValidationMetric();
     model = ModelTables.of(outcome.fitted().net(), estimator);
     columnSurvey = outcome.columns();
-    List<EarlyStopping.Result> history = result.standing().history();
-    bestEpoch = history.isEmpty() ? losses.length : history.get(result.standing().best()).epoch();
+    List<EarlyStopping.Result> history = result.earlyStopping().history();
+    bestEpoch =
+        history.isEmpty() ? losses.length : history.get(result.earlyStopping().best()).epoch();
     for (EarlyStopping.Result epoch : history) {
       for (Map.Entry<String, Double> metric : epoch.metrics().entrySet()) {
         double[] values =

@@ -73,7 +73,7 @@ public interface Input extends Layer {
   }
 
   @Override
-  default void apply(LayerContext site) {
+  default void apply(LayerContext context) {
     throw new IllegalStateException("an input is fed, not computed");
   }
 }

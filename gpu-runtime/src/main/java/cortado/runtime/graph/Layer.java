@@ -26,7 +26,7 @@ public interface Layer extends Serializable {
   String definition();
 
   /** Checks the inputs, declares the parameters in order, and sets the outputs. */
-  void apply(LayerContext site);
+  void apply(LayerContext context);
 
   default Role role() {
     return Role.OTHER;

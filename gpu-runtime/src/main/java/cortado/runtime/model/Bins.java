@@ -69,7 +69,9 @@ public record Bins(List<double[]> edges) {
     // A convolution in groups is Caffe's only way to give each feature a matrix of its own.
     y = net.add("bins/channels", LayerSpec.reshape(features * count, 1, 1), y);
     LayerSpec sums = LayerSpec.convolution(1, size()).groups(features).withoutBias();
-    y = net.add("bins/embedding", sums.gaussian(0).factors(RATE, Perceptron.EMBEDDING_DECAY), y);
+    y =
+        net.add(
+            "bins/embedding", sums.gaussian(0).factors(RATE, PerceptronInputs.EMBEDDING_DECAY), y);
     return net.add("bins/flat", LayerSpec.FLATTEN, y);
   }
 }

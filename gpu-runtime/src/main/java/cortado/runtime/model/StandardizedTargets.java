@@ -57,10 +57,10 @@ public record StandardizedTargets(NetSpec inner, String head, Affine restore, do
     }
 
     @Override
-    public void apply(LayerContext site) {
+    public void apply(LayerContext context) {
       Shape row = Shape.of(1, scales.size());
-      Value scaled = site.input(0).times(site.literal(Blob.of(row, scales::get)));
-      site.output(0, scaled.plus(site.literal(Blob.of(row, shifts::get))));
+      Value scaled = context.input(0).times(context.literal(Blob.of(row, scales::get)));
+      context.output(0, scaled.plus(context.literal(Blob.of(row, shifts::get))));
     }
 
     /** Returns the weights in which a dense layer, if it has any, is followed by this. */

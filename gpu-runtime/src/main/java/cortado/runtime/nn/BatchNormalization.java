@@ -18,20 +18,21 @@ import java.util.Optional;
  * the mean, of the unbiased variance, and of 1.
  */
 public final class BatchNormalization {
-  private final LayerContext site;
+  private final LayerContext context;
   private final Shape shape;
   private final Channels channels;
   private final float epsilon;
   private final Sums sums;
 
-  private BatchNormalization(LayerContext site, Value x, float epsilon) {
-    this.site = site;
+  private BatchNormalization(LayerContext context, Value x, float epsilon) {
+    this.context = context;
     this.epsilon = epsilon;
     shape = x.shape();
     channels = new Channels(x.rank() == 1 ? x.reshape(x.count(), 1) : x, 1);
-    site.combines(1, 2);
+    context.combines(1, 2);
     Shape each = Shape.of(channels.count());
-    sums = new Sums(site.statistic(each), site.statistic(each), site.statistic(Shape.of(1)));
+    sums =
+        new Sums(context.statistic(each), context.statistic(each), context.statistic(Shape.of(1)));
   }
 
   /**
@@ -41,8 +42,8 @@ public final class BatchNormalization {
    * @param stored whether to normalise by the sums and keep them, and not by the batch
    */
   public static Value of(
-      LayerContext site, Value x, float epsilon, float fraction, boolean stored) {
-    var layer = new BatchNormalization(site, x, epsilon);
+      LayerContext context, Value x, float epsilon, float fraction, boolean stored) {
+    var layer = new BatchNormalization(context, x, epsilon);
     return stored ? layer.byRunningSums() : layer.byBatch(fraction);
   }
 
@@ -61,12 +62,14 @@ public final class BatchNormalization {
     Shape spread = Shape.of(1, x.dim(1), 1);
     Value centred = x.minus(mean.reshape(spread));
     Value y =
-        site.rescaled(inverse, offset)
+        context
+            .rescaled(inverse, offset)
             .orElseGet(() -> restore(centred.times(inverse.reshape(spread))));
-    site.offer(
+    context.offer(
         (scale, shift) -> {
           Value both = inverse.times(scale);
-          return site.rescaled(both, offset.times(scale).plus(shift))
+          return context
+              .rescaled(both, offset.times(scale).plus(shift))
               .or(
                   () ->
                       Optional.of(
@@ -80,8 +83,8 @@ public final class BatchNormalization {
    * Each worker normalises by its own rows; the running sums take the statistics pooled over all.
    */
   private Value byBatch(float fraction) {
-    site.usesBatchStatistics();
-    Tape tape = site.tape();
+    context.usesBatchStatistics();
+    Tape tape = context.tape();
     Shape each = sums.mean.shape();
     float positions = (float) channels.positions();
     Tensor totals = tape.reserve(Shape.of(2, channels.count()));
@@ -104,7 +107,7 @@ public final class BatchNormalization {
           tape.emit(new Op.Unary(UnaryFunction.Kind.AFFINE.of(positions), moments, totals));
           return Optional.of(restore(y));
         };
-    site.offer(normalise);
+    context.offer(normalise);
     return normalise.apply(tape.filled(1, each), tape.filled(0, each)).orElseThrow();
   }
 

@@ -10,14 +10,17 @@ public final class Dropouts {
   private Dropouts() {}
 
   /** Returns the dropout of an attention's probabilities, which only training has. */
-  public static Attention.@Nullable Drops ofAttention(LayerContext site, float ratio) {
-    return site.training() && ratio > 0 ? new Attention.Drops(ratio, site.randomSource()) : null;
+  public static Attention.@Nullable Drops ofAttention(LayerContext context, float ratio) {
+    return context.training() && ratio > 0
+        ? new Attention.Drops(ratio, context.randomSource())
+        : null;
   }
 
   /** In training, zeroes a random share of the values and scales the rest up to keep the mean. */
-  public static Value dropout(LayerContext site, Value x, float ratio) {
-    return site.training()
-        ? x.times(site.random(x.tensor()).map(UnaryFunction.Kind.STEP.of(ratio, 1 / (1 - ratio))))
+  public static Value dropout(LayerContext context, Value x, float ratio) {
+    return context.training()
+        ? x.times(
+            context.random(x.tensor()).map(UnaryFunction.Kind.STEP.of(ratio, 1 / (1 - ratio))))
         : x;
   }
 }

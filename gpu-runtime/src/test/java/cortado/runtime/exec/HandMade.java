@@ -58,8 +58,8 @@ final class HandMade {
     }
 
     @Override
-    public void apply(LayerContext site) {
-      body.accept(site);
+    public void apply(LayerContext context) {
+      body.accept(context);
     }
   }
 

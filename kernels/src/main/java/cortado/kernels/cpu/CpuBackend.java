@@ -39,14 +39,14 @@ final class CpuBackend implements HostBackend, RecipeBackend {
   private final CpuDevice device;
   private final dnnl_engine engine;
   private final dnnl_stream stream = new dnnl_stream();
-  private final ThreadPool team;
+  private final ThreadPool pool;
   private NativeMemory scratch;
   private Precision precision = Precision.FP32;
 
   CpuBackend(CpuDevice device, dnnl_engine engine, int threads) {
     this.device = device;
     this.engine = engine;
-    team = new ThreadPool(threads);
+    pool = new ThreadPool(threads);
     Recipe.check(dnnl_stream_create(stream, engine, dnnl_stream_default_flags));
     scratch = device.allocate("oneDNN scratch", 0);
   }
@@ -63,7 +63,7 @@ final class CpuBackend implements HostBackend, RecipeBackend {
 
   @Override
   public int threads() {
-    return team.size();
+    return pool.size();
   }
 
   @Override
@@ -99,7 +99,7 @@ final class CpuBackend implements HostBackend, RecipeBackend {
       return requireNonNull(Recipe.write(this, recipe -> whole.parts().forEach(recipe::include)));
     }
     Loop loop = TunedLoops.of(op);
-    return elements < MIN_THREADED ? loop::run : () -> team.run(loop);
+    return elements < MIN_THREADED ? loop::run : () -> pool.run(loop);
   }
 
   @Override
@@ -109,7 +109,7 @@ final class CpuBackend implements HostBackend, RecipeBackend {
 
   @Override
   public dnnl_stream enter() {
-    team.enter();
+    pool.enter();
     return stream;
   }
 
@@ -128,8 +128,8 @@ final class CpuBackend implements HostBackend, RecipeBackend {
   }
 
   @Override
-  public ThreadPool team() {
-    return team;
+  public ThreadPool pool() {
+    return pool;
   }
 
   @Override

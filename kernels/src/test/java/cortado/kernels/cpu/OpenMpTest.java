@@ -112,15 +112,16 @@ class OpenMpTest {
     }
 
     private static void compare(Device cpu, Device portable) {
-      var scene = new OpTestCase(1);
-      addWeightGradient(scene, 32, 32, new Slide(3, 1, 0, 1));
-      addWeightGradient(scene, 16, 2, new Slide(3, 1, 0, 2));
-      addWeightGradient(scene, 16, 1, Slide.NONE);
-      Map<Buffer, float[]> expected = scene.run(portable, 1, Backend.Engine.FASTEST);
-      scene.assertClose("alone", scene.run(cpu, WANTED_THREADS, Backend.Engine.FASTEST), expected);
-      scene.assertClose(
+      var testCase = new OpTestCase(1);
+      addWeightGradient(testCase, 32, 32, new Slide(3, 1, 0, 1));
+      addWeightGradient(testCase, 16, 2, new Slide(3, 1, 0, 2));
+      addWeightGradient(testCase, 16, 1, Slide.NONE);
+      Map<Buffer, float[]> expected = testCase.run(portable, 1, Backend.Engine.FASTEST);
+      testCase.assertClose(
+          "alone", testCase.run(cpu, WANTED_THREADS, Backend.Engine.FASTEST), expected);
+      testCase.assertClose(
           "beside another library",
-          scene.run(
+          testCase.run(
               cpu,
               WANTED_THREADS,
               backend -> op -> disturbed(backend.prepare(op, Backend.Engine.FASTEST))),
@@ -144,15 +145,16 @@ class OpenMpTest {
       };
     }
 
-    private static void addWeightGradient(OpTestCase scene, int channels, int groups, Slide slide) {
+    private static void addWeightGradient(
+        OpTestCase testCase, int channels, int groups, Slide slide) {
       int side = 12 - (slide.kernel() - 1) * slide.dilation();
-      scene.ops.add(
+      testCase.ops.add(
           new Op.ConvolutionWeightGradient(
               new Op.Filter(Slide.NONE, slide, slide, groups),
-              scene.input(Shape.of(8, channels, 1, 12, 12), CHANNELS_LAST),
-              scene.input(Shape.of(8, 32, 1, side, side), CHANNELS_LAST),
-              scene.output(32, channels / groups, 1, slide.kernel(), slide.kernel()),
-              scene.output(32)));
+              testCase.input(Shape.of(8, channels, 1, 12, 12), CHANNELS_LAST),
+              testCase.input(Shape.of(8, 32, 1, side, side), CHANNELS_LAST),
+              testCase.output(32, channels / groups, 1, slide.kernel(), slide.kernel()),
+              testCase.output(32)));
     }
   }
 }

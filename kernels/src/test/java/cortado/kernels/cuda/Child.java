@@ -95,9 +95,9 @@ public final class Child {
     try (Device device = CudaDevice.open(0);
         Device portable = Devices.open("portable", 0)) {
       for (int seed = 0; seed < 6; seed++) {
-        OpTestCase scene = OpTestCases.ATTENTION.draw(seed);
+        OpTestCase testCase = OpTestCases.ATTENTION.draw(seed);
         var got =
-            scene.run(
+            testCase.run(
                 device,
                 1,
                 backend ->
@@ -107,7 +107,8 @@ public final class Child {
                           .isEmpty();
                       return backend.prepare(op, Backend.Engine.FASTEST);
                     });
-        scene.assertClose("seed " + seed, got, scene.run(portable, 1, Backend.Engine.FASTEST));
+        testCase.assertClose(
+            "seed " + seed, got, testCase.run(portable, 1, Backend.Engine.FASTEST));
       }
     }
     System.out.println("agrees in floats");

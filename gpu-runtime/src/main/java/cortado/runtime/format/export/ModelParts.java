@@ -16,7 +16,7 @@ import cortado.runtime.graph.Graph;
 import cortado.runtime.graph.NetSpec;
 import cortado.runtime.graph.TrainedNet;
 import cortado.runtime.model.Blueprints;
-import cortado.runtime.model.Perceptron;
+import cortado.runtime.model.PerceptronInputs;
 import cortado.runtime.model.PredictorNet;
 import cortado.runtime.model.SparseFeatures;
 import cortado.runtime.model.Target;
@@ -253,7 +253,7 @@ public record ModelParts(
 
   private static <T> Map<String, T> byCategory(List<T> each) {
     Map<String, T> named = new LinkedHashMap<>();
-    each.forEach(value -> named.put(Perceptron.category(named.size()), value));
+    each.forEach(value -> named.put(PerceptronInputs.category(named.size()), value));
     return named;
   }
 }

@@ -19,12 +19,12 @@ final class GraphValues {
   /**
    * Returns those of the program that a layer is being written into, with the layer's own inputs.
    */
-  static GraphValues of(LayerContext site, Dataflow flow, List<String> inputs) {
-    GraphValues values = site.shared(GraphValues.class, GraphValues::new);
+  static GraphValues of(LayerContext context, Dataflow flow, List<String> inputs) {
+    GraphValues values = context.shared(GraphValues.class, GraphValues::new);
     for (int i = 0; i < inputs.size(); i++) {
       OnnxPort port = flow.inputs().get(inputs.get(i));
       if (port != null && !values.operands.containsKey(port.getName())) {
-        Value rows = site.input(i).cast(Ports.type(port).held);
+        Value rows = context.input(i).cast(Ports.type(port).held);
         values.operands.put(
             port.getName(),
             new Operand.Planned(
@@ -46,12 +46,12 @@ final class GraphValues {
   }
 
   /** Returns a value as a blob: with the rows in place of its batch of one, or else in front. */
-  Value blob(String name, LayerContext site) {
+  Value blob(String name, LayerContext context) {
     Operand operand = get(name);
     if (operand instanceof Operand.TensorList) {
-      return site.input(0);
+      return context.input(0);
     }
-    Batched tensor = operand.on(site.tape()).withRows(site.input(0).dim(0));
+    Batched tensor = operand.on(context.tape()).withRows(context.input(0).dim(0));
     Shape shape = tensor.shape();
     return shape.rank() > 0 && shape.dim(0) == 1
         ? tensor.value().reshape(shape.with(0, tensor.rows()))

@@ -89,8 +89,8 @@ public record OnnxLayer(
   }
 
   @Override
-  public void apply(LayerContext site) {
-    GraphValues values = GraphValues.of(site, flow, inputs);
+  public void apply(LayerContext context) {
+    GraphValues values = GraphValues.of(context, flow, inputs);
     Map<String, Operand> operands = values.operands;
     Dataflow.Prelude prelude = flow.prelude(node);
     for (OnnxTensor tensor : prelude.stored()) {
@@ -98,7 +98,7 @@ public record OnnxLayer(
       if (kind == null) {
         operands.put(tensor.getName(), flow.constant(tensor));
       } else if (kind != ParameterKind.STATISTIC) {
-        Value weights = site.parameter(Tensors.shape(tensor), initializer(tensor));
+        Value weights = context.parameter(Tensors.shape(tensor), initializer(tensor));
         operands.put(
             tensor.getName(),
             new Operand.Planned(Batched.shared(weights), ElementType.FLOAT, false));
@@ -106,18 +106,18 @@ public record OnnxLayer(
     }
     long opset = OnnxFile.opset(flow.model());
 
-    var before = new Interpreter(opset, new LayerSite(site, LayerSite.Part.PRELUDE));
+    var before = new Interpreter(opset, new LayerSite(context, LayerSite.Part.PRELUDE));
     for (OnnxNode earlier : prelude.nodes()) {
       if (!operands.keySet().containsAll(Nodes.outputs(earlier))) {
         Nodes.at(earlier, () -> before.run(earlier, operands));
       }
     }
     if (Statistics.areKeptBy(flow, node)) {
-      operands.put(node.getOutput(0), Statistics.scaled(site, values, node));
+      operands.put(node.getOutput(0), Statistics.scaled(context, values, node));
     } else {
       var own =
           new LayerSite(
-              site,
+              context,
               Nodes.bodies(node).findAny().isEmpty() ? LayerSite.Part.NODE : LayerSite.Part.BODIES);
       new Interpreter(opset, own).run(fused, operands);
       own.finish();
@@ -128,7 +128,7 @@ public record OnnxLayer(
       if (flow.readers(name).size() > 1 && values.get(name) instanceof Operand.Planned planned) {
         operands.put(name, new Operand.Planned(planned.tensor(), planned.type(), planned.perRow()));
       }
-      site.output(i, values.blob(name, site));
+      context.output(i, values.blob(name, context));
     }
   }
 

@@ -86,21 +86,22 @@ public record Statistics(Dataflow flow, OnnxNode node, boolean isFrozen) impleme
   }
 
   @Override
-  public void apply(LayerContext site) {
-    site.output(
+  public void apply(LayerContext context) {
+    context.output(
         0,
         BatchNormalization.of(
-            site, site.input(0), epsilon(), momentum(node), isFrozen || !site.training()));
+            context, context.input(0), epsilon(), momentum(node), isFrozen || !context.training()));
   }
 
   /** Plans the second layer. */
-  static Operand scaled(LayerContext site, GraphValues values, OnnxNode node) {
-    Value x = site.input(0);
-    Value scale = values.get(node.getInput(1)).on(site.tape()).value().flat();
-    Value shift = values.get(node.getInput(2)).on(site.tape()).value().flat();
+  static Operand scaled(LayerContext context, GraphValues values, OnnxNode node) {
+    Value x = context.input(0);
+    Value scale = values.get(node.getInput(1)).on(context.tape()).value().flat();
+    Value shift = values.get(node.getInput(2)).on(context.tape()).value().flat();
     Shape spread = Shape.ones(x.rank()).with(1, x.dim(1));
     Value y =
-        site.rescaled(scale, shift)
+        context
+            .rescaled(scale, shift)
             .orElseGet(() -> x.times(scale.reshape(spread)).plus(shift.reshape(spread)));
     return new Operand.Planned(GraphValues.batchOfOne(y), ElementType.FLOAT, true);
   }

@@ -8,8 +8,8 @@ import cortado.kernels.Tensor;
 import cortado.kernels.cpu.loops.Counts;
 import cortado.kernels.cpu.onednn.Recipe;
 import cortado.kernels.cpu.routines.Multiplication;
-import cortado.kernels.cpu.routines.Multiplication.Errand;
 import cortado.kernels.cpu.routines.Multiplication.Level;
+import cortado.kernels.cpu.routines.Multiplication.Prefetch;
 import cortado.kernels.cpu.routines.Output;
 import cortado.kernels.cpu.routines.PartialSums;
 import cortado.kernels.cpu.routines.Planar;
@@ -184,7 +184,7 @@ public final class DirectConvolution {
                               .write(
                                   sums.rows(),
                                   tap -> tap / c.run * rowStride + tap % c.run,
-                                  Errand.NONE)));
+                                  Prefetch.NONE)));
         });
     Location plain = recipe.scratch(op.dw().count());
     sums.addUp(recipe, plain);

@@ -44,7 +44,7 @@ final class FiniteGuard {
         () -> {
           if (!piecesAreFinite.getAsBoolean()
               || !ChunkedLoops.isFinite(values, pieces * PIECE, x.count())) {
-            recipe.team().run(loop);
+            recipe.pool().run(loop);
           }
         });
   }

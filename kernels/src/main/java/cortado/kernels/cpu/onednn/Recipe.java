@@ -124,8 +124,8 @@ public final class Recipe implements Kernel {
     return made;
   }
 
-  ThreadPool team() {
-    return backend.team();
+  ThreadPool pool() {
+    return backend.pool();
   }
 
   /** Returns how far products may round their factors. */
@@ -134,7 +134,7 @@ public final class Recipe implements Kernel {
   }
 
   public int threads() {
-    return backend.team().size();
+    return backend.pool().size();
   }
 
   /** Returns how many threads are worth using for some pieces with so many elements in all. */
@@ -306,7 +306,7 @@ public final class Recipe implements Kernel {
                 routine.run(scratchAddress, first, pieces * (share + 1) / shares - first, share);
               }
             });
-    then(() -> team().run(loop));
+    then(() -> pool().run(loop));
   }
 
   /** Returns the routine of a source, which lasts as long as this recipe. */
@@ -340,14 +340,14 @@ public final class Recipe implements Kernel {
     then(
         () -> {
           IntStream.range(0, shares).forEach(share -> taken.set(share, start.applyAsInt(share)));
-          team().run(loop);
+          pool().run(loop);
         });
   }
 
   /** Appends a loop that may call oneDNN. */
   void onThreads(Loop loop) {
     then(backend::enter);
-    then(() -> team().run(loop));
+    then(() -> pool().run(loop));
   }
 
   public void then(Runnable step) {

@@ -18,7 +18,7 @@ public interface RecipeBackend extends Backend {
 
   NativeMemory scratch();
 
-  ThreadPool team();
+  ThreadPool pool();
 
   /** Returns what was last {@link #allow}ed. */
   Precision precision();

@@ -6,8 +6,8 @@ import static cortado.kernels.cpu.x86.Declined.require;
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.onednn.Recipe;
-import cortado.kernels.cpu.routines.Multiplication.Errand;
 import cortado.kernels.cpu.routines.Multiplication.Level;
+import cortado.kernels.cpu.routines.Multiplication.Prefetch;
 import cortado.kernels.cpu.x86.Assembler;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
@@ -139,23 +139,25 @@ public final class DenseRoutines {
     int whole = rows / BAND;
     int rest = rows % BAND;
     Move next = y.down(BAND * yRow).and(left, (long) BAND * depth);
-    Errand errand;
+    Prefetch prefetching;
     if (rows > depth) {
-      errand = new Errand(BAND, y.down(yRow), () -> y.prefetch(BAND * yRow, columns.count()));
+      prefetching =
+          new Prefetch(BAND, y.down(yRow), () -> y.prefetch(BAND * yRow, columns.count()));
     } else {
       // A packed or transposed piece is one run of memory, fetched a panel's width at a time.
       boolean inRows = !fixed && b.stride(1) == 1;
       long step = inRows ? b.stride(0) : panel.count();
       long piece = inRows ? panel.count() : (long) depth * panel.count();
       int times = parts(depth, whole);
-      errand =
-          new Errand(times, Move.of(ahead, step), () -> code.prefetch(ahead, piece, panel.count()));
+      prefetching =
+          new Prefetch(
+              times, Move.of(ahead, step), () -> code.prefetch(ahead, piece, panel.count()));
       next = next.and(ahead, times * step);
     }
     var level = new Level(depth, banded ? BAND : 1, columns.count());
     var product = new Multiplication(code, left, right, columns, List.of(level), y, columns, yRow);
     long rowStride = banded ? 1 : depth;
-    code.repeat(whole, next, () -> product.write(BAND, row -> row * rowStride, errand));
+    code.repeat(whole, next, () -> product.write(BAND, row -> row * rowStride, prefetching));
     if (rest > 0) {
       long skipped = banded ? BAND - rest : 0;
       code.moved(

@@ -41,8 +41,8 @@ public record Multiplication(
    * Something to do so many times in the course of the first tile, such as a prefetch, of which a
    * burst would stall the products. It may not touch a, b or any vector.
    */
-  public record Errand(int times, Move move, Runnable body) {
-    public static final Errand NONE = new Errand(0, Move.NONE, () -> {});
+  public record Prefetch(int times, Move move, Runnable body) {
+    public static final Prefetch NONE = new Prefetch(0, Move.NONE, () -> {});
   }
 
   /** For rows of a that are evenly spaced. */
@@ -55,14 +55,14 @@ public record Multiplication(
           code.repeat(
               whole,
               y.down(height * yRowStride).and(a, height * rowStride),
-              () -> tile(panel, 0, height, row -> row * rowStride, Errand.NONE));
-          tiles(panel, whole * height, rows, row -> row * rowStride, Errand.NONE);
+              () -> tile(panel, 0, height, row -> row * rowStride, Prefetch.NONE));
+          tiles(panel, whole * height, rows, row -> row * rowStride, Prefetch.NONE);
         });
   }
 
   /** For a few rows of a, at any offsets. */
-  public void write(int rows, IntToLongFunction offsets, Errand errand) {
-    eachPanel(panel -> tiles(panel, 0, rows, offsets, errand));
+  public void write(int rows, IntToLongFunction offsets, Prefetch prefetching) {
+    eachPanel(panel -> tiles(panel, 0, rows, offsets, prefetching));
   }
 
   private void eachPanel(Consumer<Panel> body) {
@@ -75,7 +75,8 @@ public record Multiplication(
   }
 
   /** Cuts rows into tiles of nearly equal height. */
-  private void tiles(Panel panel, int from, int to, IntToLongFunction offsets, Errand errand) {
+  private void tiles(
+      Panel panel, int from, int to, IntToLongFunction offsets, Prefetch prefetching) {
     int height = sums() / panel.size();
     int count = Counts.parts(to - from, height);
     for (int i = 0; i < count; i++) {
@@ -84,14 +85,15 @@ public record Multiplication(
           from + (to - from) * i / count,
           from + (to - from) * (i + 1) / count,
           offsets,
-          i == 0 ? errand : Errand.NONE);
+          i == 0 ? prefetching : Prefetch.NONE);
     }
   }
 
-  private void tile(Panel panel, int from, int to, IntToLongFunction offsets, Errand errand) {
+  private void tile(
+      Panel panel, int from, int to, IntToLongFunction offsets, Prefetch prefetching) {
     int width = panel.size();
     IntStream.range(0, (to - from) * width).forEach(sum -> code.zero(vector(sum)));
-    loops(0, errand, turn -> step(panel, from, to, offsets, turn));
+    loops(0, prefetching, turn -> step(panel, from, to, offsets, turn));
     for (int sum = 0; sum < (to - from) * width; sum++) {
       y.store(
           vector(sum),
@@ -101,26 +103,26 @@ public record Multiplication(
     }
   }
 
-  private void loops(int index, Errand errand, IntConsumer step) {
+  private void loops(int index, Prefetch prefetching, IntConsumer step) {
     Level level = depth.get(index);
     Move once = Move.of(a, level.aStep).and(b, level.bStep);
     if (index + 1 < depth.size()) {
-      code.repeat(level.count, once, () -> loops(index + 1, errand, step));
+      code.repeat(level.count, once, () -> loops(index + 1, prefetching, step));
       return;
     }
     int unrolled = level.count <= 4 * UNROLLED ? level.count : UNROLLED;
     int turns = level.count / unrolled;
     Move turn = once.times(unrolled);
     Runnable steps = () -> IntStream.range(0, unrolled).forEach(step);
-    int between = errand.times == 0 ? 0 : turns / errand.times;
+    int between = prefetching.times == 0 ? 0 : turns / prefetching.times;
     code.repeat(
-        errand.times,
-        errand.move.and(turn.times(between)),
+        prefetching.times,
+        prefetching.move.and(turn.times(between)),
         () -> {
-          errand.body.run();
+          prefetching.body.run();
           code.repeat(between, turn, steps);
         });
-    int done = between * errand.times;
+    int done = between * prefetching.times;
     code.moved(turn.times(done), () -> code.repeat(turns - done, turn, steps));
     IntStream.range(turns * unrolled, level.count).forEach(step);
   }

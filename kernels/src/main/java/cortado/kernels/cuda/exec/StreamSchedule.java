@@ -50,9 +50,9 @@ final class StreamSchedule {
   }
 
   static List<Entry> of(List<Op> ops, int lanes) {
-    var timetable = new StreamSchedule(lanes);
-    ops.forEach(timetable::add);
-    return timetable.entries;
+    var schedule = new StreamSchedule(lanes);
+    ops.forEach(schedule::add);
+    return schedule.entries;
   }
 
   private void add(Op op) {

@@ -39,11 +39,11 @@ public final class ChannelLaunches {
   }
 
   public static void preluGradient(LaunchPlan plan, Op.PReluGradient op) {
-    ReductionSplit teams = ReductionSplit.acrossPositions(op.x()).inParts(op.partials().dim(0));
+    ReductionSplit split = ReductionSplit.acrossPositions(op.x()).inParts(op.partials().dim(0));
     plan.launch(
         "preluGradient",
-        teams.threads(),
-        teams.struct(),
+        split.threads(),
+        split.struct(),
         channels(op.x()),
         op.slopes().stride(0),
         op.x(),
@@ -54,14 +54,14 @@ public final class ChannelLaunches {
   }
 
   public static void softmax(LaunchPlan plan, Op.Softmax op) {
-    ReductionSplit teams = ReductionSplit.acrossChannels(op.x());
-    plan.launch("softmax", teams.threads(), teams.struct(), channels(op.x()), op.x(), op.y());
+    ReductionSplit split = ReductionSplit.acrossChannels(op.x());
+    plan.launch("softmax", split.threads(), split.struct(), channels(op.x()), op.x(), op.y());
   }
 
   public static void softmaxGradient(LaunchPlan plan, Op.SoftmaxGradient op) {
     Tensor y = op.y();
-    ReductionSplit teams = ReductionSplit.acrossChannels(y);
+    ReductionSplit split = ReductionSplit.acrossChannels(y);
     plan.launch(
-        "softmaxGradient", teams.threads(), teams.struct(), channels(y), y, op.dy(), op.dx());
+        "softmaxGradient", split.threads(), split.struct(), channels(y), y, op.dy(), op.dx());
   }
 }

@@ -43,17 +43,17 @@ public final class ImageLaunches {
   }
 
   public static void weightGradient(LaunchPlan plan, Op.ConvolutionWeightGradient op) {
-    ReductionSplit teams =
+    ReductionSplit split =
         ReductionSplit.whole(op.dw().count(), op.dy().count() / op.dy().dim(1), true).split();
     ReductionLaunches.inStages(
         plan,
-        teams,
+        split,
         op.dw(),
         target ->
             plan.launch(
                 "convolutionWeightGradient",
-                teams.threads(),
-                teams.struct(),
+                split.threads(),
+                split.struct(),
                 filter(op.filter()),
                 image(op.x()),
                 image(op.dw()),

@@ -36,11 +36,11 @@ public final class LabelLaunches {
   }
 
   public static void inTopK(LaunchPlan plan, Op.InTopK op) {
-    ReductionSplit teams = ReductionSplit.acrossChannels(op.x());
+    ReductionSplit split = ReductionSplit.acrossChannels(op.x());
     plan.launch(
         "inTopK",
-        teams.threads(),
-        teams.struct(),
+        split.threads(),
+        split.struct(),
         channels(op.x()),
         ignore(op.ignore()),
         op.k(),

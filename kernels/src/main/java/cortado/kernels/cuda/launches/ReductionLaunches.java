@@ -21,16 +21,16 @@ public final class ReductionLaunches {
       return;
     }
     boolean floats = op.y().type() == DataType.FLOAT32;
-    ReductionSplit teams = floats ? teams(op).split() : teams(op);
+    ReductionSplit split = floats ? splitOf(op).split() : splitOf(op);
     int[] results = walk(op.y(), op.firstTerms());
     int[] terms = walk(op.terms());
     String kernel = floats ? "sumTerms" : "sumIntegers";
     inStages(
         plan,
-        teams,
+        split,
         op.y(),
         target ->
-            plan.launch(kernel, teams.threads(), teams.struct(), results, terms, op.x(), target));
+            plan.launch(kernel, split.threads(), split.struct(), results, terms, op.x(), target));
   }
 
   /** Returns false unless it is the gradient of a bias from values in bfloat16. */
@@ -46,24 +46,24 @@ public final class ReductionLaunches {
             && y.count() % 8 == 0
             && GpuMemory.areAligned(x, y);
     if (suits) {
-      ReductionSplit teams =
+      ReductionSplit split =
           ReductionSplit.whole(y.count() / 8, x.count() / y.count(), false).split();
       inStages(
           plan,
-          teams,
+          split,
           y,
-          target -> plan.launch("sumColumns", teams.threads(), teams.struct(), x, target));
+          target -> plan.launch("sumColumns", split.threads(), split.struct(), x, target));
     }
     return suits;
   }
 
   /** Takes a maximum, or its place. */
   public static void max(LaunchPlan plan, Op.Reduction op) {
-    ReductionSplit teams = teams(op);
+    ReductionSplit split = splitOf(op);
     plan.launch(
         "maxTerms",
-        teams.threads(),
-        teams.struct(),
+        split.threads(),
+        split.struct(),
         walk(op.y(), op.firstTerms()),
         walk(op.terms()),
         op.x().type(),
@@ -95,18 +95,18 @@ public final class ReductionLaunches {
    * [parts, results], which is then added up into {@code y} in y's memory order.
    */
   static void inStages(
-      LaunchPlan plan, ReductionSplit teams, Tensor y, Consumer<Object> firstStage) {
-    if (teams.parts() == 1) {
+      LaunchPlan plan, ReductionSplit split, Tensor y, Consumer<Object> firstStage) {
+    if (split.parts() == 1) {
       firstStage.accept(y);
       return;
     }
-    Scratch.Area partials = plan.scratchFloats((long) teams.parts() * y.count());
+    Scratch.Area partials = plan.scratchFloats((long) split.parts() * y.count());
     firstStage.accept(partials);
-    ReductionSplit second = ReductionSplit.whole(y.count(), teams.parts(), false);
+    ReductionSplit second = ReductionSplit.whole(y.count(), split.parts(), false);
     plan.launch("sumParts", second.threads(), second.struct(), walk(y), partials, y);
   }
 
-  private static ReductionSplit teams(Op.Reduction op) {
+  private static ReductionSplit splitOf(Op.Reduction op) {
     Walk order = Walk.over(op.terms());
     return ReductionSplit.whole(op.y().count(), order.count(), order.step(0) == 1);
   }

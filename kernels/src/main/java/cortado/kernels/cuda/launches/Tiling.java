@@ -103,11 +103,11 @@ public record Tiling(int rows, int columns, int blocks) {
     var dense = Product.Axis.of(new Product.Digit(p.rows().count(), p.columns(), 0, 0));
     multiply(
         plan, p, result(dense, p.columns(), 1, true), parts, null, EpilogueLaunches.NONE, partials);
-    ReductionSplit teams = ReductionSplit.whole(count, parts, false);
+    ReductionSplit split = ReductionSplit.whole(count, parts, false);
     plan.launch(
         "productParts",
-        teams.threads(),
-        teams.struct(),
+        split.threads(),
+        split.struct(),
         result,
         partials,
         p.bias(),

@@ -40,28 +40,28 @@ class AlgorithmsTest {
 
   @ParameterizedTest
   @EnumSource(names = {"MAT_MUL", "CONVOLUTION", "IMAGES", "BATCH_NORM", "LRN"})
-  void everyWayAgreesWithTheReference(OpTestCases scenes) {
+  void everyWayAgreesWithTheReference(OpTestCases cases) {
     try (Device portable = TestDevices.open("portable");
         Device gpu = Bench.gpu(0)) {
       for (int seed = 0; seed < DRAWS; seed++) {
-        OpTestCase scene = scenes.draw(seed);
-        Map<Buffer, float[]> expected = scene.run(portable, 1, FASTEST);
+        OpTestCase testCase = cases.draw(seed);
+        Map<Buffer, float[]> expected = testCase.run(portable, 1, FASTEST);
         List<String> names =
-            scene.ops.stream()
+            testCase.ops.stream()
                 .flatMap(op -> ways(op, Precision.FP32).stream())
                 .map(Algorithm::name)
                 .distinct()
                 .toList();
         for (String name : names) {
           Map<Buffer, float[]> got =
-              scene.run(gpu, 1, backend -> op -> prepare(backend, op, Precision.FP32, name));
-          scene.assertClose("seed " + seed + " by " + name, got, expected);
+              testCase.run(gpu, 1, backend -> op -> prepare(backend, op, Precision.FP32, name));
+          testCase.assertClose("seed " + seed + " by " + name, got, expected);
         }
       }
     }
   }
 
-  /** The wide tiles need larger results than the scenes have. */
+  /** The wide tiles need larger results than the test cases have. */
   @ParameterizedTest
   @CsvSource({"256, 128, 200", "250, 123, 70", "500, 16, 132"})
   void everyTileAgreesWithTheReference(int rows, int columns, int depth) {

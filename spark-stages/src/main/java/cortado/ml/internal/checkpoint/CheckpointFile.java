@@ -84,17 +84,17 @@ public final class CheckpointFile {
                       snapshot.epochs(),
                       snapshot.times())));
       writeFloats(zip, STATE, snapshot.state());
-      EarlyStopping standing = snapshot.standing();
+      EarlyStopping earlyStopping = snapshot.earlyStopping();
       if (identity.containsKey(VALIDATION_KEY)) {
         zip.putNextEntry(new ZipEntry(VALIDATION));
         zip.write(
             JSON.writeValueAsBytes(
                 new Validated(
-                    standing.history(),
-                    standing.best(),
-                    standing.stopped(),
-                    standing.weights().size())));
-        writeFloats(zip, BEST, standing.weights());
+                    earlyStopping.history(),
+                    earlyStopping.best(),
+                    earlyStopping.stopped(),
+                    earlyStopping.weights().size())));
+        writeFloats(zip, BEST, earlyStopping.weights());
       }
     }
   }
@@ -118,16 +118,16 @@ public final class CheckpointFile {
     try (var zip = new ZipInputStream(new BufferedInputStream(in, 1 << 16))) {
       Header header = header(name, zip);
       FloatSource state = readState(zip, STATE, header, layout, size, store);
-      EarlyStopping standing = EarlyStopping.NONE;
+      EarlyStopping earlyStopping = EarlyStopping.NONE;
       if (header.identity.containsKey(VALIDATION_KEY)) {
         enter(zip, VALIDATION);
         Validated found = JSON.readValue(zip.readNBytes(MAX_HEADER_BYTES), Validated.class);
         FloatSource best =
             readState(zip, BEST, header, layout, found.weights > 0 ? layout.size() : 0, store);
-        standing = new EarlyStopping(found.history, found.best, found.stopped, best);
+        earlyStopping = new EarlyStopping(found.history, found.best, found.stopped, best);
       }
       return new Snapshot(
-          state, header.workers, header.batches, header.epochs, header.nanoseconds, standing);
+          state, header.workers, header.batches, header.epochs, header.nanoseconds, earlyStopping);
     }
   }
 

@@ -46,7 +46,7 @@ public final class CheckpointFolder implements Checkpoints {
 
   private record Entry(Path path, String fit, long batches, boolean done) {}
 
-  private final CheckpointLease tenant;
+  private final CheckpointLease lease;
   private final Path folder;
   private final FileSystem files;
   private final Map<String, String> identity;
@@ -58,24 +58,24 @@ public final class CheckpointFolder implements Checkpoints {
   private boolean failing;
 
   public CheckpointFolder(
-      CheckpointLease tenant,
+      CheckpointLease lease,
       Configuration hadoop,
       Map<String, String> identity,
       StateLayout layout,
       Consumer<String> notes) {
-    this.tenant = tenant;
+    this.lease = lease;
     this.identity = identity;
     this.layout = layout;
     this.notes = notes;
     try {
-      folder = new Path(tenant.folder());
+      folder = new Path(lease.folder());
       // A second file with a checksum could not be renamed in the same instant.
       files = HadoopStorage.withoutChecksums(HadoopStorage.fileSystem(folder, hadoop));
     } catch (IllegalArgumentException e) {
-      throw unusable(tenant.folder(), e);
+      throw unusable(lease.folder(), e);
     }
     id = DigestUtils.sha256Hex(new TreeMap<>(identity).toString()).substring(0, 16);
-    tenant.identify(id);
+    lease.identify(id);
   }
 
   /**
@@ -175,7 +175,7 @@ public final class CheckpointFolder implements Checkpoints {
   /** Refuses to start afresh beside an interrupted fit, which the user probably means to resume. */
   private List<Entry> listUnlessTaken() throws IOException, InterruptedException {
     while (true) {
-      boolean allKnown = tenant.areAllKnown();
+      boolean allKnown = lease.areAllKnown();
       // A fit that ends just after the listing still looks unfinished in it.
       Set<String> settled = new HashSet<>(CheckpointLease.ids());
       List<Entry> entries = list();

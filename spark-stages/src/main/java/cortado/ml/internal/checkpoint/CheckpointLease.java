@@ -33,7 +33,7 @@ public final class CheckpointLease implements AutoCloseable {
   }
 
   static Set<String> ids() {
-    return ALL.stream().map(tenant -> tenant.id).collect(Collectors.toSet());
+    return ALL.stream().map(lease -> lease.id).collect(Collectors.toSet());
   }
 
   @Override

@@ -21,14 +21,14 @@ public interface Checkpoints {
 
   /** A folder without a name means that there are no checkpoints. */
   static Checkpoints in(
-      CheckpointLease tenant,
+      CheckpointLease lease,
       Configuration hadoop,
       Supplier<Map<String, String>> identity,
       StateLayout layout,
       Consumer<String> notes) {
-    return tenant.folder().isEmpty()
+    return lease.folder().isEmpty()
         ? NONE
-        : new CheckpointFolder(tenant, hadoop, identity.get(), layout, notes);
+        : new CheckpointFolder(lease, hadoop, identity.get(), layout, notes);
   }
 
   /** Returns the snapshot that an earlier run of the same fit left, or else {@code first}. */

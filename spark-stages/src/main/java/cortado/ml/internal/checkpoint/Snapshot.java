@@ -17,7 +17,7 @@ public record Snapshot(
     long batches,
     List<EpochSums> epochs,
     Times times,
-    EarlyStopping standing) {
+    EarlyStopping earlyStopping) {
 
   public static Snapshot first(TrainingTask task, FloatSource weights, int workers) {
     return new Snapshot(

@@ -37,7 +37,7 @@ public final class SnapshotStore implements AutoCloseable {
 
   /** Frees all that a snapshot does not hold. */
   public void retain(Snapshot snapshot) {
-    freeAllBut(List.of(snapshot.state(), snapshot.standing().weights()));
+    freeAllBut(List.of(snapshot.state(), snapshot.earlyStopping().weights()));
   }
 
   @Override

@@ -47,7 +47,7 @@ final class Aggregator {
     Blueprint blueprint = assignment.task().blueprint();
     buckets = blueprint.gradient().buckets();
     tables = blueprint.gradient().tables();
-    format = assignment.teamwork().gradientFormat();
+    format = assignment.config().gradientFormat();
     report = new float[blueprint.report().size() + Uplink.REPORT_EXTRAS];
     nextReport = new float[report.length];
     bucket = new float[buckets.stream().mapToInt(b -> b.to() - b.from()).max().orElse(0)];

@@ -18,7 +18,7 @@ record Assignment(
     List<Field> fields,
     Schedule schedule,
     Hardware hardware,
-    DistributedConfig teamwork,
+    DistributedConfig config,
     @Nullable Validation validation,
     long heldRows)
     implements Serializable {

@@ -14,10 +14,10 @@ import java.util.stream.Stream;
  */
 @SuppressWarnings("ArrayRecordComponent") // It is as large as the model, and is never compared.
 record Average(
-    float[] state, long rows, Report layout, List<float[]> reports, Times spent, List<Seat> seats)
+    float[] state, long rows, Report layout, List<float[]> reports, Times spent, List<Host> hosts)
     implements Serializable {
   /** Where a worker trained, for Spark's scheduler and for the user. */
-  record Seat(String location, String description) implements Serializable {}
+  record Host(String location, String description) implements Serializable {}
 
   /** Takes in the next workers' result, and reuses this one's arrays. */
   Average merge(Average next) {
@@ -35,6 +35,6 @@ record Average(
         layout,
         reports,
         spent.plus(next.spent),
-        Stream.concat(seats.stream(), next.seats.stream()).toList());
+        Stream.concat(hosts.stream(), next.hosts.stream()).toList());
   }
 }

@@ -32,7 +32,7 @@ final class Coordinator {
   private static final Logger LOG = LoggerFactory.getLogger(Coordinator.class);
 
   private final Fit fit;
-  private final DistributedConfig teamwork;
+  private final DistributedConfig config;
   private final SparkContext context;
   private final ProgressRelay relay;
   private final Cluster cluster;
@@ -42,8 +42,8 @@ final class Coordinator {
     this.fit = fit;
     this.context = context;
     this.relay = relay;
-    teamwork = fit.teamwork();
-    cluster = new Cluster(context, teamwork.device());
+    config = fit.config();
+    cluster = new Cluster(context, config.device());
   }
 
   Fit.Result run(FloatSource weights) throws InterruptedException {
@@ -54,7 +54,7 @@ final class Coordinator {
       throws InterruptedException {
 
     int available =
-        Math.min(cluster.workers(teamwork.numWorkers()), fit.mostWorkers(cluster.isElastic()));
+        Math.min(cluster.workers(config.numWorkers()), fit.mostWorkers(cluster.isElastic()));
     if (available > 1) {
       fit.task().blueprint().requireSplittableBatch();
     }
@@ -65,33 +65,36 @@ final class Coordinator {
     HeapCheck.require(
         fit.task(), rounds, context.isLocal() ? available : 0, Runtime.getRuntime().maxMemory());
     StateLayout layout = fit.task().blueprint().state();
-    Duration timeout = Duration.ofSeconds(teamwork.workerTimeoutSeconds());
-    try (var tenant = new CheckpointLease(teamwork.checkpointDir());
+    Duration timeout = Duration.ofSeconds(config.workerTimeoutSeconds());
+    try (var lease = new CheckpointLease(config.checkpointDir());
         var watchdog = Watchdog.start(context, timeout, this::note);
         var store = new SnapshotStore(rounds ? null : context);
         var shuffles = new Shuffles(context)) {
       context.setJobDescription("Cortado: check, mix and count the training rows");
-      var dealer =
+      var partitioner =
           new RowPartitioner(shuffles, "the DataFrame", fit.rows(), available, fit.task().seed());
       Fit.Held held = fit.held();
-      RowPartitioner heldDealer =
+      RowPartitioner heldPartitioner =
           held == null
               ? null
               : new RowPartitioner(
                   shuffles, "the validation set", held.rows(), available, fit.task().seed());
       RowPartitioner.Census heldCensus =
-          heldDealer == null ? RowPartitioner.Census.NONE : heldDealer.census();
+          heldPartitioner == null ? RowPartitioner.Census.NONE : heldPartitioner.census();
       Checkpoints checkpoints =
           Checkpoints.in(
-              tenant,
+              lease,
               context.hadoopConfiguration(),
               () ->
                   fit.identity(
-                      dealer.census(), heldCensus, weights, aggregationOf(teamwork.numWorkers())),
+                      partitioner.census(),
+                      heldCensus,
+                      weights,
+                      aggregationOf(config.numWorkers())),
               layout,
               this::note);
       Snapshot start = checkpoints.resumeOr(Snapshot.first(fit.task(), weights, available), store);
-      Schedule schedule = fit.schedule(dealer.census().rows(), start.workers());
+      Schedule schedule = fit.schedule(partitioner.census().rows(), start.workers());
       var journal =
           new Journal(
               schedule,
@@ -104,34 +107,35 @@ final class Coordinator {
       if (schedule.workers() > available && !journal.isFinished()) {
         requireRoomToResume(schedule.workers());
       }
-      JavaRDD<byte[]> shards = dealer.deal(schedule.workers());
-      if (heldDealer != null) {
+      JavaRDD<byte[]> shards = partitioner.deal(schedule.workers());
+      if (heldPartitioner != null) {
         shards =
-            heldDealer
+            heldPartitioner
                 .deal(schedule.workers())
                 .zipPartitions(
                     shards, (first, second) -> IteratorUtils.chainedIterator(first, second));
       }
       // Each executor fetches the frozen weights once, for all rounds and restarts.
       StoredFloats frozen = StoredFloats.of(context, layout.frozenOf(weights));
-      Broadcast<ShardCache> shelf =
+      Broadcast<ShardCache> shardCache =
           SerializedBroadcast.of(context, ShardCache.class, new ShardCache());
       try (var homes = TaskHomes.watch(context)) {
         Aggregation aggregation =
             aggregationOf(schedule.workers()).equals(DistributedConfig.ROUNDS)
-                ? new Rounds(context, shards, frozen, shelf)
-                : new Sync(context, shards, frozen, shelf, homes, new ExchangeChoice(this::note));
+                ? new Rounds(context, shards, frozen, shardCache)
+                : new Sync(
+                    context, shards, frozen, shardCache, homes, new ExchangeChoice(this::note));
         return train(
             schedule,
             aggregation,
             weights,
             journal,
             heldCensus.rows(),
-            dealer.census().skipped() + heldCensus.skipped(),
+            partitioner.census().skipped() + heldCensus.skipped(),
             watchdog,
             nonRetryable);
       } finally {
-        SparkInternals.destroy(context, shelf);
+        SparkInternals.destroy(context, shardCache);
         frozen.destroy(context);
       }
     }
@@ -164,7 +168,7 @@ final class Coordinator {
                     ColumnReader.fields(fit.rows().readers()),
                     schedule,
                     claim.hardware(),
-                    teamwork,
+                    config,
                     fit.held() == null ? null : fit.held().validation(),
                     heldRows),
                 claim,
@@ -180,7 +184,7 @@ final class Coordinator {
         long step = schedule.stepsIn(journal.latest().batches());
         restarts = step == failedAt ? restarts + 1 : 1;
         failedAt = step;
-        if (restarts > teamwork.maxRestarts()) {
+        if (restarts > config.maxRestarts()) {
           throw new IllegalStateException(
               "the fit gave up after %d restarts from step %d (maxRestarts): %s"
                   .formatted(restarts - 1, step, lost.getMessage()),
@@ -191,11 +195,11 @@ final class Coordinator {
         stalls.close();
       }
     }
-    EarlyStopping standing = journal.latest().standing();
+    EarlyStopping earlyStopping = journal.latest().earlyStopping();
     StateLayout layout = task.blueprint().state();
     FloatSource trained =
-        standing.weights().size() > 0
-            ? standing.weights()
+        earlyStopping.weights().size() > 0
+            ? earlyStopping.weights()
             : task.outcomeOf(journal.latest().state());
     return new Fit.Result(
         task.result(layout.weights(layout.frozenOf(first), trained)),
@@ -204,7 +208,7 @@ final class Coordinator {
         aggregation.gradientExchange(),
         workers,
         List.copyOf(notes),
-        standing.with(FloatSource.EMPTY),
+        earlyStopping.with(FloatSource.EMPTY),
         skipped);
   }
 
@@ -214,7 +218,7 @@ final class Coordinator {
     } catch (BadInputException e) {
       throw new BadInputException(
           "the checkpoint in %s resumes only with as many workers as it had: %s"
-              .formatted(teamwork.checkpointDir(), e.getMessage()),
+              .formatted(config.checkpointDir(), e.getMessage()),
           e);
     }
   }
@@ -224,17 +228,17 @@ final class Coordinator {
    * identity may not depend on how many executors happen to be there.
    */
   private String aggregationOf(int workers) {
-    return workers != 1 && cluster.isElastic() ? DistributedConfig.ROUNDS : teamwork.aggregation();
+    return workers != 1 && cluster.isElastic() ? DistributedConfig.ROUNDS : config.aggregation();
   }
 
   private void noteSurprises(int workers) {
-    if (workers > 1 && teamwork.device().equals("cuda") && !cluster.schedulesGpus()) {
+    if (workers > 1 && config.device().equals("cuda") && !cluster.schedulesGpus()) {
       note("Spark schedules no GPUs here, so all workers on a host share its GPU 0");
     }
-    if (!aggregationOf(workers).equals(teamwork.aggregation())) {
+    if (!aggregationOf(workers).equals(config.aggregation())) {
       note(
           "Trained in rounds of %d steps, because dynamic allocation rules out the barrier stage that sync needs"
-              .formatted(teamwork.localSteps()));
+              .formatted(config.localSteps()));
     }
   }
 

@@ -44,7 +44,7 @@ final class ExchangeChoice {
     boolean stepped = journal.tally().batches() > lastStart + assignment.schedule().iterSize();
     fruitless = last.equals(PEERS) && !stepped ? fruitless + 1 : 0;
     lastStart = journal.latest().batches();
-    String wish = assignment.teamwork().gradientExchange();
+    String wish = assignment.config().gradientExchange();
     if (workers.size() == 1 || wish.equals(DRIVER)) {
       last = workers.size() == 1 ? NONE : DRIVER;
     } else if (wish.equals(PEERS)) {

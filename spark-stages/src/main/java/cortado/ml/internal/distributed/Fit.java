@@ -29,7 +29,7 @@ public record Fit(
     @Nullable Held held,
     int batchSize,
     Length length,
-    DistributedConfig teamwork) {
+    DistributedConfig config) {
   private static final int BASE_MODEL_ROWS_PER_WORKER = 32;
 
   /** A DataFrame, and a reader for each field that its rows fill, in their order. */
@@ -60,7 +60,7 @@ public record Fit(
       String gradientExchange,
       List<String> workers,
       List<String> notes,
-      EarlyStopping standing,
+      EarlyStopping earlyStopping,
       long skippedRows) {}
 
   /** Trains from the flat weights. The calling thread does nothing but call the listener. */
@@ -75,7 +75,7 @@ public record Fit(
    * work on a few rows, and its defaults are not made for the rounds of dynamic allocation.
    */
   int mostWorkers(boolean elastic) {
-    if (teamwork.numWorkers() > 0 || !GroupLimit.applies(task.blueprint())) {
+    if (config.numWorkers() > 0 || !GroupLimit.applies(task.blueprint())) {
       return Integer.MAX_VALUE;
     }
     return elastic ? 1 : Math.max(batchSize / BASE_MODEL_ROWS_PER_WORKER, 1);
@@ -104,10 +104,10 @@ public record Fit(
     if (schedule.iterSize() > 1) {
       identity.put("batches", String.valueOf(schedule.batches()));
     }
-    identity.put("numWorkers", String.valueOf(teamwork.numWorkers()));
+    identity.put("numWorkers", String.valueOf(config.numWorkers()));
     identity.put("aggregation", aggregation);
-    identity.put("localSteps", String.valueOf(teamwork.localSteps()));
-    identity.put("gradientPrecision", teamwork.gradientPrecision());
+    identity.put("localSteps", String.valueOf(config.localSteps()));
+    identity.put("gradientPrecision", config.gradientPrecision());
     identity.put("the number of rows", String.valueOf(census.rows()));
     identity.put("the checksum of the rows", Long.toHexString(census.checksum()));
     identity.put("the checksum of the first weights", Long.toHexString(Floats.checksum(weights)));

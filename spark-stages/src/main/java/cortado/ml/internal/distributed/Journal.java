@@ -25,7 +25,7 @@ final class Journal {
   private final Consumer<Progress> listener;
   private Snapshot latest;
   private TrainingHistory tally;
-  private EarlyStopping standing;
+  private EarlyStopping earlyStopping;
 
   /** The task whose outcome the next snapshot keeps as the best, if it is. */
   private @Nullable TrainingTask improved;
@@ -47,7 +47,7 @@ final class Journal {
     this.store = store;
     this.listener = listener;
     latest = start;
-    standing = start.standing();
+    earlyStopping = start.earlyStopping();
     tally = new TrainingHistory(schedule, layout, start);
   }
 
@@ -60,13 +60,13 @@ final class Journal {
   }
 
   boolean isFinished() {
-    return latest.batches() == schedule.batches() || latest.standing().stopped();
+    return latest.batches() == schedule.batches() || latest.earlyStopping().stopped();
   }
 
   /** Begins an attempt, and forgets the reports whose steps it will take again. */
   void rewind() {
     tally = new TrainingHistory(schedule, layout, latest);
-    standing = latest.standing();
+    earlyStopping = latest.earlyStopping();
     improved = null;
     since = System.nanoTime();
   }
@@ -90,19 +90,20 @@ final class Journal {
         done == schedule.batches() ? schedule.epochOf(done - 1) + 1 : schedule.epochOf(done);
     Map<String, Double> metrics =
         Collections.unmodifiableMap(validation.metrics(sums, assignment.heldRows()));
-    standing =
-        standing.after(
+    earlyStopping =
+        earlyStopping.after(
             new EarlyStopping.Result(epoch, metrics),
-            validation.beats(metrics, standing.bestMetrics()),
+            validation.beats(metrics, earlyStopping.bestMetrics()),
             validation.patience());
     announce(metrics);
-    boolean best = validation.patience() > 0 && standing.best() == standing.history().size() - 1;
+    boolean best =
+        validation.patience() > 0 && earlyStopping.best() == earlyStopping.history().size() - 1;
     improved = best ? assignment.task() : null;
-    return best || standing.stopped();
+    return best || earlyStopping.stopped();
   }
 
   boolean hasStopped() {
-    return standing.stopped();
+    return earlyStopping.stopped();
   }
 
   private void announce(Map<String, Double> validation) {
@@ -124,13 +125,13 @@ final class Journal {
     if (improved != null) {
       writing = true;
       try {
-        standing = standing.with(store.keep(improved.outcomeOf(state)));
+        earlyStopping = earlyStopping.with(store.keep(improved.outcomeOf(state)));
       } finally {
         writing = false;
       }
       improved = null;
     }
-    latest = tally.snapshot(state, spent.mean(schedule.workers(), now - since), standing);
+    latest = tally.snapshot(state, spent.mean(schedule.workers(), now - since), earlyStopping);
     store.retain(latest);
     since = now;
   }

@@ -13,14 +13,14 @@ record RoundWork(
     Assignment assignment,
     StoredFloats frozen,
     Broadcast<float[]> start,
-    Broadcast<ShardCache> shelf,
+    Broadcast<ShardCache> shardCache,
     long from,
     long to)
     implements WorkerRdd.Work {
   @Override
   public Average run(int index, Supplier<Iterator<byte[]>> rows) {
     long begin = System.nanoTime();
-    return shelf
+    return shardCache
         .value()
         .lend(
             index,
@@ -30,7 +30,7 @@ record RoundWork(
               Average result =
                   kept.worker(
                           assignment.hardware().placement(),
-                          () -> new RoundWorker(this, index, kept.deck))
+                          () -> new RoundWorker(this, index, kept.shard))
                       .train(this, spooled);
               if (to == assignment.schedule().batches()) {
                 kept.closeWorker();

@@ -20,14 +20,14 @@ final class RoundWorker implements AutoCloseable {
   private boolean used;
 
   /** Opens it for a first round. */
-  RoundWorker(RoundWork round, int index, ShuffledShard deck) {
+  RoundWorker(RoundWork round, int index, ShuffledShard shard) {
     this.index = index;
     assignment = round.assignment();
     Exchange recorder = Exchange.alone(report -> heard.add(report.clone()));
     worker =
         new Worker(assignment, index, recorder, round.frozen(), round.firstState(), round.from());
     try {
-      feed = worker.feed(deck);
+      feed = worker.feed(shard);
     } catch (RuntimeException e) {
       worker.close();
       throw e;
@@ -58,9 +58,9 @@ final class RoundWorker implements AutoCloseable {
       trained += part;
       reports.add(part > 0 ? heard.remove() : new float[layout.size()]);
     }
-    var seat = new Average.Seat(SparkInternals.taskLocation(), worker.describe());
+    var host = new Average.Host(SparkInternals.taskLocation(), worker.describe());
     Times spent = worker.lap(0).plus(new Times(spooled, 0, 0));
-    return new Average(state, trained, layout, reports, spent, List.of(seat));
+    return new Average(state, trained, layout, reports, spent, List.of(host));
   }
 
   @Override

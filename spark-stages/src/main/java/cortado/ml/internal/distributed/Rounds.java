@@ -29,7 +29,10 @@ import scala.Tuple2;
 @SuppressWarnings(
     "serial") // javac warns of lambdas that call private methods in packages named internal.
 record Rounds(
-    SparkContext context, JavaRDD<byte[]> shards, StoredFloats frozen, Broadcast<ShardCache> shelf)
+    SparkContext context,
+    JavaRDD<byte[]> shards,
+    StoredFloats frozen,
+    Broadcast<ShardCache> shardCache)
     implements Aggregation {
   /**
    * A task of the tree holds all that it averages: from two results to this many, as these bytes
@@ -76,13 +79,13 @@ record Rounds(
     requireRoomFor(assignment.task(), context);
     Schedule schedule = assignment.schedule();
     JavaSparkContext java = JavaSparkContext.fromSparkContext(context);
-    var cadence = new SnapshotInterval(assignment);
-    List<Average.Seat> seats = List.of();
+    var snapshots = new SnapshotInterval(assignment);
+    List<Average.Host> hosts = List.of();
 
     journal.rewind();
     while (!journal.isFinished()) {
       long from = journal.latest().batches();
-      long to = schedule.roundEnd(from, assignment.teamwork().localSteps());
+      long to = schedule.roundEnd(from, assignment.config().localSteps());
       context.setJobDescription(
           "Cortado: train steps %d to %d of %d in a round, numWorkers %d"
               .formatted(
@@ -93,9 +96,9 @@ record Rounds(
       float[] start = journal.latest().state().toArray();
       Broadcast<float[]> state = java.broadcast(start);
       try {
-        var work = new RoundWork(assignment, frozen, state, shelf, from, to);
+        var work = new RoundWork(assignment, frozen, state, shardCache, from, to);
         Average average =
-            average(claim.on(new WorkerRdd(shards, work, homes(seats))), stateBytes(assignment));
+            average(claim.on(new WorkerRdd(shards, work, homes(hosts))), stateBytes(assignment));
         // A mean of the workers' own variances would lack the spread between their rows.
         average
             .layout()
@@ -106,18 +109,18 @@ record Rounds(
           journal.judge(validate(assignment, claim, average), assignment);
         }
         journal.keep(FloatSource.of(average.state()), average.spent());
-        seats = average.seats();
+        hosts = average.hosts();
       } catch (IOException e) {
         throw new UncheckedIOException("the driver cannot keep the state of a round", e);
       } finally {
         SparkInternals.destroy(context, state);
       }
-      if (cadence.isDue(to) || journal.isFinished()) {
-        cadence.take(journal::checkpoint);
+      if (snapshots.isDue(to) || journal.isFinished()) {
+        snapshots.take(journal::checkpoint);
       }
     }
 
-    return seats.stream().map(Average.Seat::description).toList();
+    return hosts.stream().map(Average.Host::description).toList();
   }
 
   /** Returns all workers' validation sums for the weights that a round has given. */
@@ -131,8 +134,8 @@ record Rounds(
         claim.on(
             new WorkerRdd(
                 shards,
-                new ValidationWork(assignment, frozen, weights, shelf),
-                homes(round.seats())));
+                new ValidationWork(assignment, frozen, weights, shardCache),
+                homes(round.hosts())));
     try (var job = new SparkJob<>(stage, double[].class)) {
       return job.await().stream().reduce(Measure::plus).orElseThrow();
     } finally {
@@ -190,13 +193,13 @@ record Rounds(
    * Sends each worker back to the executor that has its shard, unless that one has more than its
    * share: Spark would otherwise let them queue there while a new executor stands idle.
    */
-  private Map<Integer, String> homes(List<Average.Seat> seats) {
+  private Map<Integer, String> homes(List<Average.Host> hosts) {
     int executors = Math.max(SparkInternals.executors(context).size(), 1);
-    int share = (seats.size() + executors - 1) / executors;
+    int share = (hosts.size() + executors - 1) / executors;
     Map<String, Integer> taken = new HashMap<>();
     Map<Integer, String> homes = new HashMap<>();
-    for (int worker = 0; worker < seats.size(); worker++) {
-      String location = seats.get(worker).location();
+    for (int worker = 0; worker < hosts.size(); worker++) {
+      String location = hosts.get(worker).location();
       if (taken.merge(location, 1, Integer::sum) <= share) {
         homes.put(worker, location);
       }

@@ -23,13 +23,13 @@ final class ShardCache implements AutoCloseable, Serializable {
 
   /** One worker's shard, and any trainer that is fed from it. */
   final class Kept implements AutoCloseable {
-    final ShuffledShard deck;
+    final ShuffledShard shard;
     private @Nullable RoundWorker worker;
     private @Nullable Placement placement;
     private boolean discarded;
 
-    private Kept(ShuffledShard deck) {
-      this.deck = deck;
+    private Kept(ShuffledShard shard) {
+      this.shard = shard;
     }
 
     /** Returns its trainer, which is opened unless it has one on that device. */
@@ -59,7 +59,7 @@ final class ShardCache implements AutoCloseable, Serializable {
 
     @Override
     public void close() {
-      try (deck) {
+      try (shard) {
         closeWorker();
       }
     }

@@ -14,7 +14,7 @@ final class SnapshotInterval {
 
   SnapshotInterval(Assignment assignment) {
     schedule = assignment.schedule();
-    interval = TimeUnit.SECONDS.toNanos(assignment.teamwork().snapshotSeconds());
+    interval = TimeUnit.SECONDS.toNanos(assignment.config().snapshotSeconds());
   }
 
   /** Whether to take one once that many batches are done. */

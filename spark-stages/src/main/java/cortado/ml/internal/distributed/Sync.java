@@ -26,7 +26,7 @@ record Sync(
     SparkContext context,
     JavaRDD<byte[]> shards,
     StoredFloats frozen,
-    Broadcast<ShardCache> shelf,
+    Broadcast<ShardCache> shardCache,
     TaskHomes homes,
     ExchangeChoice choice)
     implements Aggregation {
@@ -41,12 +41,12 @@ record Sync(
     context.setJobDescription(
         "Cortado: train steps %d to %d in sync, numWorkers %d"
             .formatted(schedule.stepsIn(done) + 1, schedule.steps(), schedule.workers()));
-    try (WorkerAcceptor gate = WorkerAcceptor.open(context.getConf(), schedule.workers())) {
+    try (WorkerAcceptor acceptor = WorkerAcceptor.open(context.getConf(), schedule.workers())) {
       RDD<byte[]> stage =
           claim.on(
               new WorkerRdd(
                   shards,
-                  new SyncWork(assignment, frozen, shelf, gate.ticket(), done),
+                  new SyncWork(assignment, frozen, shardCache, acceptor.address(), done),
                   homes.locations()));
       if (schedule.workers() > 1 || mayBeCopied(context.getConf())) {
         // A barrier stage starts all of its tasks together, or none, and never a speculative copy.
@@ -57,9 +57,9 @@ record Sync(
           var job =
               new SparkJob<>(stage, SyncWork.Ending.class, SyncWork.Ending::requireNoTrouble)) {
         var unused = lostTask.thenAccept(failed -> job.fail(failed.reason(), failed.exception()));
-        job.onFailure(gate::close);
-        try (gate) {
-          List<Link<Message>> links = gate.admit(claim.attainable());
+        job.onFailure(acceptor::close);
+        try (acceptor) {
+          List<Link<Message>> links = acceptor.admit(claim.attainable());
           boolean peers = choice.settle(links, assignment, journal);
           new Aggregator(links, assignment, journal, peers).serve();
         } catch (IOException lost) {

@@ -27,8 +27,8 @@ import org.slf4j.LoggerFactory;
 record SyncWork(
     Assignment assignment,
     StoredFloats frozen,
-    Broadcast<ShardCache> shelf,
-    AggregatorAddress ticket,
+    Broadcast<ShardCache> shardCache,
+    AggregatorAddress address,
     long from)
     implements WorkerRdd.Work {
   private static final Logger LOG = LoggerFactory.getLogger(SyncWork.class);
@@ -64,7 +64,7 @@ record SyncWork(
     if (TaskContext.get().attemptNumber() > 0) {
       standBy();
     }
-    try (var uplink = new Uplink(ticket, index, assignment)) {
+    try (var uplink = new Uplink(address, index, assignment)) {
       uplink.closeWhen(TaskContext.get()::isInterrupted);
       ProgressMeter.current().count(uplink::bytesMoved);
       uplink.start(ownHost());
@@ -106,33 +106,33 @@ record SyncWork(
     int size = (int) assignment.task().stateSize();
     try (var worker =
         new Worker(assignment, index, uplink, frozen, uplink.firstState(size), from)) {
-      return shelf
+      return shardCache
           .value()
           .lend(
               index,
               () -> worker.spool(rows),
               kept -> {
-                train(index, worker, kept.deck, uplink);
+                train(index, worker, kept.shard, uplink);
                 kept.discard();
                 return worker.describe();
               });
     }
   }
 
-  private void train(int index, Worker worker, ShuffledShard deck, Uplink uplink) {
-    try (BatchFeed feed = worker.feed(deck)) {
+  private void train(int index, Worker worker, ShuffledShard shard, Uplink uplink) {
+    try (BatchFeed feed = worker.feed(shard)) {
       LOG.info("Worker {} trains on {}", index, worker.describe());
-      var cadence = new SnapshotInterval(assignment);
+      var snapshots = new SnapshotInterval(assignment);
       for (long next = from; next < assignment.schedule().batches(); next++) {
         long done = next + 1;
-        uplink.askForSnapshot(index == 0 && cadence.isDue(done));
+        uplink.askForSnapshot(index == 0 && snapshots.isDue(done));
         worker.train(feed::load);
         Message verdict =
             assignment.validatesAfter(done)
-                ? uplink.validate(worker.validate(deck))
+                ? uplink.validate(worker.validate(shard))
                 : Message.GO_ON;
         if (uplink.isSnapshotAskedFor() || verdict != Message.GO_ON) {
-          cadence.take(() -> snapshot(worker, uplink, done));
+          snapshots.take(() -> snapshot(worker, uplink, done));
         }
         if (verdict == Message.STOP) {
           break;

@@ -53,9 +53,9 @@ public final class TrainingHistory {
             epoch.labels() + (accuracy == null ? 0 : accuracy.count(report))));
   }
 
-  Snapshot snapshot(FloatSource state, Times spent, EarlyStopping standing) {
+  Snapshot snapshot(FloatSource state, Times spent, EarlyStopping earlyStopping) {
     times = times.plus(spent);
-    return new Snapshot(state, workers(), batches, List.copyOf(epochs), times, standing);
+    return new Snapshot(state, workers(), batches, List.copyOf(epochs), times, earlyStopping);
   }
 
   Progress progress(Map<String, Double> validation) {

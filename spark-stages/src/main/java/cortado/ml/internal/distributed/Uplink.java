@@ -69,28 +69,28 @@ final class Uplink implements Exchange, AutoCloseable {
   private boolean snapshotAskedFor;
   private long waited;
 
-  Uplink(AggregatorAddress ticket, int worker, Assignment assignment) {
+  Uplink(AggregatorAddress address, int worker, Assignment assignment) {
     this.worker = worker;
     tables = assignment.task().blueprint().gradient().tables();
-    shared = ticket.workers() > 1;
-    format = assignment.teamwork().gradientFormat();
+    shared = address.workers() > 1;
+    format = assignment.config().gradientFormat();
     // The workers have to give up on a meeting before the driver takes them for stalled.
-    long timeoutMillis = 1000L * assignment.teamwork().workerTimeoutSeconds();
+    long timeoutMillis = 1000L * assignment.config().workerTimeoutSeconds();
     peerConnectTime = Duration.ofMillis(Math.min(timeoutMillis / 2, MOST_PEER_CONNECT_MILLIS));
-    transport = new Transport(ticket.credentials(), worker, ticket.workers());
+    transport = new Transport(address.credentials(), worker, address.workers());
     Connection connection;
     try {
       connection =
           transport
-              .call(Transport.DRIVER, ticket.host(), ticket.port(), DRIVER_CONNECT_TIME)
+              .call(Transport.DRIVER, address.host(), address.port(), DRIVER_CONNECT_TIME)
               .await();
     } catch (IOException e) {
       transport.close();
       throw new UncheckedIOException(
-          "it cannot reach the driver's aggregator at " + ticket + ": " + e.getMessage(), e);
+          "it cannot reach the driver's aggregator at " + address + ": " + e.getMessage(), e);
     }
     driver = new Link<>(connection, Message.class);
-    collective = new DriverCollective(driver, worker, ticket.workers(), format);
+    collective = new DriverCollective(driver, worker, address.workers(), format);
     buckets = new BackgroundSum(collective);
     connection.whenEnded(
         reason -> {

@@ -11,17 +11,17 @@ record ValidationWork(
     Assignment assignment,
     StoredFloats frozen,
     Broadcast<float[]> trained,
-    Broadcast<ShardCache> shelf)
+    Broadcast<ShardCache> shardCache)
     implements WorkerRdd.Work {
   @Override
   public double[] run(int index, Supplier<Iterator<byte[]>> rows) {
     FloatSource weights =
         assignment.task().blueprint().state().weights(frozen, FloatSource.of(trained.value()));
-    return shelf
+    return shardCache
         .value()
         .lend(
             index,
             () -> new ShuffledShard(assignment, index, rows.get()),
-            kept -> kept.deck.holdout().measure(weights, assignment.hardware().placement()));
+            kept -> kept.shard.holdout().measure(weights, assignment.hardware().placement()));
   }
 }

@@ -63,13 +63,13 @@ final class Worker implements AutoCloseable {
 
   ShuffledShard spool(Supplier<Iterator<byte[]>> rows) {
     long start = System.nanoTime();
-    var deck = new ShuffledShard(assignment, index, rows.get());
+    var shard = new ShuffledShard(assignment, index, rows.get());
     feed += System.nanoTime() - start;
-    return deck;
+    return shard;
   }
 
-  BatchFeed feed(ShuffledShard deck) {
-    return deck.feed(trainer);
+  BatchFeed feed(ShuffledShard shard) {
+    return shard.feed(trainer);
   }
 
   /** Trains on the batch that {@code loading} hands to the trainer. */
@@ -83,11 +83,12 @@ final class Worker implements AutoCloseable {
   }
 
   /** Ends any step that lacks batches, and returns this worker's validation sums. */
-  double[] validate(ShuffledShard deck) {
+  double[] validate(ShuffledShard shard) {
     trainer.finish();
     StateLayout layout = assignment.task().blueprint().state();
     FloatSource outcome = assignment.task().outcomeOf(trainer.state());
-    return deck.holdout()
+    return shard
+        .holdout()
         .measure(layout.weights(layout.frozenOf(trainer.weightsView()), outcome), placement);
   }
 

@@ -25,7 +25,7 @@ final class WorkerAcceptor implements AutoCloseable {
 
   private final Transport transport;
   private final Acceptor acceptor;
-  private final AggregatorAddress ticket;
+  private final AggregatorAddress address;
 
   /** Listens on {@code bindAddress}; workers will connect to {@code host}. */
   WorkerAcceptor(String bindAddress, String host, int workers, boolean encrypted)
@@ -38,24 +38,27 @@ final class WorkerAcceptor implements AutoCloseable {
       transport.close();
       throw e;
     }
-    ticket = new AggregatorAddress(host, acceptor.port(), credentials, workers);
+    address = new AggregatorAddress(host, acceptor.port(), credentials, workers);
   }
 
   /** Listens where Spark's driver does, and encrypts if Spark does. */
   static WorkerAcceptor open(SparkConf conf, int workers) {
     String host = conf.get("spark.driver.host");
-    String address = conf.get("spark.driver.bindAddress", host);
+    String bindAddress = conf.get("spark.driver.bindAddress", host);
     try {
       return new WorkerAcceptor(
-          address, host, workers, ENCRYPTION.stream().anyMatch(on -> conf.getBoolean(on, false)));
+          bindAddress,
+          host,
+          workers,
+          ENCRYPTION.stream().anyMatch(on -> conf.getBoolean(on, false)));
     } catch (IOException e) {
       throw new UncheckedIOException(
-          "the aggregator cannot listen on " + address + ": " + e.getMessage(), e);
+          "the aggregator cannot listen on " + bindAddress + ": " + e.getMessage(), e);
     }
   }
 
-  AggregatorAddress ticket() {
-    return ticket;
+  AggregatorAddress address() {
+    return address;
   }
 
   /** As {@link Transport#bytesMoved}. */

@@ -62,7 +62,7 @@ final class WorkerRdd extends RDD<byte[]> {
   @Override
   public scala.collection.Iterator<byte[]> compute(Partition split, TaskContext task) {
     Serializable result;
-    Duration timeout = Duration.ofSeconds(work.assignment().teamwork().workerTimeoutSeconds());
+    Duration timeout = Duration.ofSeconds(work.assignment().config().workerTimeoutSeconds());
     try (var meter = ProgressMeter.start(signs, timeout)) {
       Supplier<Iterator<byte[]>> fetch =
           () -> CollectionConverters.asJava(shards.iterator(split, task));

@@ -3,7 +3,7 @@ package cortado.ml.internal.fit;
 import cortado.ml.internal.input.Distribution;
 import cortado.ml.internal.input.RowSample;
 import cortado.runtime.model.Bins;
-import cortado.runtime.model.Perceptron;
+import cortado.runtime.model.PerceptronInputs;
 import java.util.Optional;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
@@ -51,7 +51,7 @@ final class BinEdges {
       boolean quantile = Math.floor(above + 1e-6) > Math.floor(below + 1e-6);
       below = above;
       double edge = scaling.scaled(feature, values.value(i));
-      edge = Math.max(-Perceptron.BOUND, Math.min(edge, Perceptron.BOUND));
+      edge = Math.max(-PerceptronInputs.BOUND, Math.min(edge, PerceptronInputs.BOUND));
       if ((quantile || i == 0 || values.size() <= count)
           && edges.subSet(edge - LEAST_WIDTH, edge + LEAST_WIDTH).isEmpty()) {
         edges.add(edge);

@@ -14,6 +14,7 @@ import cortado.runtime.graph.TrainedNet;
 import cortado.runtime.model.Bins;
 import cortado.runtime.model.Members;
 import cortado.runtime.model.Perceptron;
+import cortado.runtime.model.PerceptronInputs;
 import cortado.runtime.model.SparseFeatures;
 import cortado.runtime.model.Target;
 import java.util.Arrays;
@@ -114,17 +115,18 @@ final class DefaultNet {
   Built build(Target target, int classes) {
     int outputs = outputs(target, classes);
     boolean ensemble = isEnsemble(outputs);
-    Perceptron net = ensemble ? Perceptron.ensemble() : new Perceptron();
+    Perceptron net = new Perceptron(ensemble);
     boolean fresh = given.layers().isEmpty();
     List<Double> offsets = List.of();
     boolean numbers = table == null ? !stage.getFeaturesCol().isEmpty() : survey.width() > 0;
     if (images) {
       addImage(stage, net);
     } else if (sparse != null) {
-      net.addFeatures(
-          SparseFeatures.INPUT,
-          sparse,
-          survey.sparse() == null ? 1 : survey.sparse().valuesPerRow());
+      net.inputs()
+          .addFeatures(
+              SparseFeatures.INPUT,
+              sparse,
+              survey.sparse() == null ? 1 : survey.sparse().valuesPerRow());
     } else if (numbers && stage.getStandardization()) {
       Scaling scaling = Scaling.ofFeatures(survey.features(), fresh);
       offsets = scaling.offsets();
@@ -133,17 +135,17 @@ final class DefaultNet {
           fresh
               ? (target instanceof Target.Numbers || scaling.cutOff() > MOST_CUT_OFF)
                   && Arrays.stream(scaling.tails()).anyMatch(scale -> scale > 0)
-              : given.layers().containsKey(Perceptron.TAILS);
+              : given.layers().containsKey(PerceptronInputs.TAILS);
       Optional<Bins> bins =
           fresh && ensemble
               ? BinEdges.of(survey.features(), scaling, survey.rows())
               : Bins.shapedLike(given);
-      net.addFeatures(scaling.spread(), tails ? scaling.tails() : null, bins.orElse(null));
+      net.inputs().addFeatures(scaling.spread(), tails ? scaling.tails() : null, bins.orElse(null));
     } else if (numbers) {
-      net.addFeatures(survey.features().width());
+      net.inputs().addFeatures(survey.features().width());
     }
     IntStream.range(0, categories.size())
-        .forEach(i -> net.addCategory(i, categories.get(i).size() + 1));
+        .forEach(i -> net.inputs().addCategory(i, categories.get(i).size() + 1));
     if (table != null) {
       addEmbeddings(net, table, ensemble);
     }
@@ -176,16 +178,18 @@ final class DefaultNet {
         offsets,
         List.of(),
         shortcut && fresh && !ownRate
-            ? Math.max(1, Math.min(MOST_RATE_FACTOR, RATE_FACTOR_INPUTS / (double) net.width()))
+            ? Math.max(
+                1, Math.min(MOST_RATE_FACTOR, RATE_FACTOR_INPUTS / (double) net.inputs().width()))
             : 1);
   }
 
   static void addImage(NeuralNetPredictorParams stage, Perceptron net) {
-    net.addImage(
-        stage.getImageResize() > 0 ? stage.getImageResize() : IMAGE_SIDE,
-        stage.getStandardization()
-            && Stream.of(stage.imageScale(), stage.imageMean(), stage.imageStd())
-                .noneMatch(stage::isSet));
+    net.inputs()
+        .addImage(
+            stage.getImageResize() > 0 ? stage.getImageResize() : IMAGE_SIDE,
+            stage.getStandardization()
+                && Stream.of(stage.imageScale(), stage.imageMean(), stage.imageStd())
+                    .noneMatch(stage::isSet));
   }
 
   /** Changes the stage's defaults. It comes before {@link #build}, which reads some. */
@@ -269,18 +273,19 @@ final class DefaultNet {
         .sparse()
         .forEach(
             (input, counts) ->
-                net.addFeatures(
-                    input, counts.features(stage.getStandardization()), counts.valuesPerRow()));
+                net.inputs()
+                    .addFeatures(
+                        input, counts.features(stage.getStandardization()), counts.valuesPerRow()));
     List<ColumnEncoding> shared = columns.table().of(TableEncoding.CATEGORIES);
     if (!shared.isEmpty()) {
-      net.addCategories(shared);
+      net.inputs().addCategories(shared);
     }
     List<ColumnEncoding> ids = ids(columns);
     if (ids.size() < 2) {
       // An id has too few rows to do with an ensemble's slight decay.
       boolean slight =
           ensemble && !stage.isSet(stage.weightDecay()) && !stage.isSet(stage.solverFile());
-      net.addIds(ids, 1, column -> slight ? 1 / DefaultSchedule.ENSEMBLE_DECAY : 1);
+      net.inputs().addIds(ids, 1, column -> slight ? 1 / DefaultSchedule.ENSEMBLE_DECAY : 1);
       return;
     }
     boolean ownSolver = stage.isSet(stage.solver()) || stage.isSet(stage.solverFile());
@@ -298,13 +303,14 @@ final class DefaultNet {
             .orElse(0);
     // An id that is in several products has more ways to fit noise.
     double decay = ID_DECAY * (ids.size() > 2 ? Math.sqrt(2) : 1) * stepsPerVisit(usual);
-    net.addIds(
-        ids,
-        rate,
-        column ->
-            column.kind() == ColumnEncoding.Kind.LIST
-                ? LIST_DECAY * stepsPerVisit(column.indices() / LIST_LENGTH)
-                : decay);
+    net.inputs()
+        .addIds(
+            ids,
+            rate,
+            column ->
+                column.kind() == ColumnEncoding.Kind.LIST
+                    ? LIST_DECAY * stepsPerVisit(column.indices() / LIST_LENGTH)
+                    : decay);
   }
 
   /**

@@ -70,7 +70,7 @@ public record PlannedFit(NeuralNetParams stage, Setup setup, FitPlan plan) {
             held == null ? null : feeds.held(held, training, first),
             Stages.batchSize(stage, net.spec(), true),
             setup.length(),
-            setup.teamwork());
+            setup.distributedConfig());
     try (var log =
         new EpochLog(
             stage.uid(),

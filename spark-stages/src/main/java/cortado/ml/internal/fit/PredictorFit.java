@@ -424,7 +424,7 @@ public final class PredictorFit {
         target,
         classes,
         split.validation() != null,
-        setup.teamwork().expectedWorkers(SparkInternals.context(data).getConf()));
+        setup.distributedConfig().expectedWorkers(SparkInternals.context(data).getConf()));
     DefaultNet.Built built = defaults.build(target, classes);
     return new Start(
         new TrainedNet(built.net().spec(), built.net().weights().plus(defaults.given())),

@@ -2,7 +2,7 @@ package cortado.ml.internal.fit;
 
 import cortado.ml.internal.input.Distribution;
 import cortado.ml.internal.input.RowSample;
-import cortado.runtime.model.Perceptron;
+import cortado.runtime.model.PerceptronInputs;
 import java.util.stream.IntStream;
 
 /**
@@ -64,10 +64,11 @@ record RobustScale(double centre, double scale, double reach, double cutOff) {
     }
     double deviation = Math.sqrt(squares / weight * Math.max(all / total, LEAST_SHARE));
     double scale =
-        Math.min(Math.max(deviation, reach / Perceptron.BOUND), MOST_MEDIAN_DISTANCES * median);
+        Math.min(
+            Math.max(deviation, reach / PerceptronInputs.BOUND), MOST_MEDIAN_DISTANCES * median);
     double cutOff =
         IntStream.range(0, count)
-            .filter(i -> distances.value(i) > Perceptron.BOUND * scale)
+            .filter(i -> distances.value(i) > PerceptronInputs.BOUND * scale)
             .mapToDouble(distances::weight)
             .sum();
     return new RobustScale(centre, scale, reach, cutOff / total);

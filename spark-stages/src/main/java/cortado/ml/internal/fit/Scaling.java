@@ -2,7 +2,8 @@ package cortado.ml.internal.fit;
 
 import cortado.ml.internal.input.RowSample;
 import cortado.ml.internal.input.Survey;
-import cortado.runtime.model.Perceptron;
+import cortado.runtime.model.PerceptronInputs;
+import cortado.runtime.model.Spread;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -16,9 +17,9 @@ import java.util.stream.IntStream;
  * @param cutOff the greatest share of the rows that such a tail has
  */
 @SuppressWarnings("ArrayRecordComponent") // It is never compared.
-record Scaling(List<Double> offsets, Perceptron.Spread spread, double[] tails, double cutOff) {
+record Scaling(List<Double> offsets, Spread spread, double[] tails, double cutOff) {
   static Scaling none(int count) {
-    return new Scaling(List.of(), Perceptron.Spread.none(count), new double[count], 0);
+    return new Scaling(List.of(), Spread.none(count), new double[count], 0);
   }
 
   /** By quantiles. */
@@ -31,7 +32,8 @@ record Scaling(List<Double> offsets, Perceptron.Spread spread, double[] tails, d
     double[] centres = each.stream().mapToDouble(RobustScale::centre).toArray();
     // Rounded, since scaling all weights alike moves a sum's last digits.
     double[] scales = each.stream().mapToDouble(one -> rounded(one.scale())).toArray();
-    double[] tails = each.stream().mapToDouble(one -> one.reach() / Perceptron.BOUND).toArray();
+    double[] tails =
+        each.stream().mapToDouble(one -> one.reach() / PerceptronInputs.BOUND).toArray();
     Arrays.setAll(tails, i -> tails[i] > each.get(i).scale() ? tails[i] : 0);
     double[] offsets = new double[centres.length];
     for (int i = 0; mayOffset && i < centres.length; i++) {
@@ -42,14 +44,14 @@ record Scaling(List<Double> offsets, Perceptron.Spread spread, double[] tails, d
     }
     return new Scaling(
         unlessZero(offsets),
-        new Perceptron.Spread(centres, scales),
+        new Spread(centres, scales),
         tails,
         each.stream().mapToDouble(RobustScale::cutOff).max().orElse(0));
   }
 
   /** By the mean and the deviation, which are what the squared loss is about. */
   static Scaling ofTargets(Survey survey, boolean mayOffset) {
-    Perceptron.Spread spread = survey.labels();
+    Spread spread = survey.labels();
     double[] offsets = new double[spread.centres().length];
     for (int i = 0; mayOffset && i < offsets.length; i++) {
       if (needsDoubles(spread.centres()[i], spread.scales()[i])) {

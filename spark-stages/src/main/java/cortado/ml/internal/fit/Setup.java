@@ -222,7 +222,7 @@ public final class Setup {
         .checked();
   }
 
-  DistributedConfig teamwork() {
+  DistributedConfig distributedConfig() {
     return new DistributedConfig(
         stage.getNumWorkers(),
         stage.getDevice(),

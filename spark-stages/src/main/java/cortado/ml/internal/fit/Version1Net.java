@@ -15,6 +15,7 @@ import cortado.ml.param.NeuralNetPredictorParams;
 import cortado.runtime.data.Field;
 import cortado.runtime.graph.TrainedNet;
 import cortado.runtime.model.Perceptron;
+import cortado.runtime.model.Spread;
 import cortado.runtime.model.Target;
 import java.util.ArrayList;
 import java.util.List;
@@ -83,10 +84,10 @@ public final class Version1Net {
     List<List<String>> categories = encoding.categories();
     tune(survey, categories.stream().mapToInt(List::size).sum());
     boolean numbers = !rows.hasImages() && !stage.getFeaturesCol().isEmpty();
-    List<Perceptron.Spread> spreads = spreads(survey, numbers, encoding.fills());
+    List<Spread> spreads = spreads(survey, numbers, encoding.fills());
     Perceptron net = Perceptron.version1();
     if (numbers) {
-      net.addFeatures(spreads.get(2));
+      net.inputs().addFeatures(spreads.get(2));
     } else if (rows.hasImages()) {
       DefaultNet.addImage(stage, net);
       // Those fits did not round the pixels of a resized image.
@@ -95,7 +96,7 @@ public final class Version1Net {
       }
     }
     IntStream.range(0, categories.size())
-        .forEach(i -> net.addCategory(i, categories.get(i).size() + 1));
+        .forEach(i -> net.inputs().addCategory(i, categories.get(i).size() + 1));
     stage.setDefault(stage.hiddenLayers(), net.hiddenLayersFor(outputs));
     return target instanceof Target.Numbers loss
         ? net.regressor(stage.getHiddenLayers(), spreads.get(1), loss)
@@ -103,7 +104,7 @@ public final class Version1Net {
   }
 
   /** Returns those of the weight, the label, and any features that are numbers. */
-  private List<Perceptron.Spread> spreads(Survey survey, boolean numbers, List<Double> fills) {
+  private List<Spread> spreads(Survey survey, boolean numbers, List<Double> fills) {
     List<ColumnReader> readers = new ArrayList<>();
     readers.add(ColumnReader.ofWeights(rows.schema(), stage.getWeightCol()));
     var label = new Field("label", survey.labels().centres().length);
@@ -119,7 +120,7 @@ public final class Version1Net {
     }
     return stage.getStandardization()
         ? FloatSpreads.of(rows.split().training(), readers)
-        : readers.stream().map(reader -> Perceptron.Spread.none(reader.field().width())).toList();
+        : readers.stream().map(reader -> Spread.none(reader.field().width())).toList();
   }
 
   private void tune(Survey survey, int categories) {

@@ -2,7 +2,7 @@ package cortado.ml.internal.input;
 
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.runtime.BadInputException;
-import cortado.runtime.model.Perceptron;
+import cortado.runtime.model.Spread;
 import java.nio.FloatBuffer;
 import java.util.Iterator;
 import java.util.List;
@@ -18,7 +18,7 @@ public final class FloatSpreads {
   private FloatSpreads() {}
 
   /** Returns a spread of the valid rows for each reader. The first gives the rows' weights. */
-  public static List<Perceptron.Spread> of(Dataset<?> data, List<ColumnReader> readers) {
+  public static List<Spread> of(Dataset<?> data, List<ColumnReader> readers) {
     byte[] merged =
         ColumnReader.rows(data, readers).mapPartitions(new Pass(readers)).treeReduce(new Merge());
     return Stream.of(SparkInternals.fromBytes(merged, Moments[].class))

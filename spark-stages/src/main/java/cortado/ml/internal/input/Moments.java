@@ -1,6 +1,6 @@
 package cortado.ml.internal.input;
 
-import cortado.runtime.model.Perceptron;
+import cortado.runtime.model.Spread;
 import java.io.Serializable;
 import java.util.Arrays;
 
@@ -44,10 +44,10 @@ final class Moments implements Serializable {
   }
 
   /** A mean that is 0 but for rounding becomes 0, or it would depend on the order of the rows. */
-  Perceptron.Spread spread() {
+  Spread spread() {
     double[] deviations = Arrays.stream(squares).map(sum -> Math.sqrt(sum / total)).toArray();
     double[] centres = new double[means.length];
     Arrays.setAll(centres, i -> Math.abs(means[i]) < 1e-7 * deviations[i] ? 0 : means[i]);
-    return new Perceptron.Spread(centres, deviations);
+    return new Spread(centres, deviations);
   }
 }

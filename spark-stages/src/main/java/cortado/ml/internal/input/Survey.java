@@ -6,7 +6,7 @@ import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.Field;
 import cortado.runtime.data.Inputs;
-import cortado.runtime.model.Perceptron;
+import cortado.runtime.model.Spread;
 import java.io.Serializable;
 import java.nio.FloatBuffer;
 import java.util.ArrayList;
@@ -178,7 +178,7 @@ public final class Survey implements Serializable {
     return targets;
   }
 
-  public Perceptron.Spread labels() {
+  public Spread labels() {
     return labels.spread();
   }
 

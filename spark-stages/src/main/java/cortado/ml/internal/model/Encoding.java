@@ -10,7 +10,7 @@ import cortado.ml.internal.input.Centring;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.ColumnEncoding;
 import cortado.runtime.data.TableEncoding;
-import cortado.runtime.model.Perceptron;
+import cortado.runtime.model.PerceptronInputs;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
@@ -112,6 +112,6 @@ public record Encoding(
     if (hasTable()) {
       return List.copyOf(tableEncoding().inputs().keySet());
     }
-    return IntStream.range(0, categories.size()).mapToObj(Perceptron::category).toList();
+    return IntStream.range(0, categories.size()).mapToObj(PerceptronInputs::category).toList();
   }
 }

@@ -105,11 +105,11 @@ class AggregatorTest {
             .set("spark.driver.host", "the-name-for-executors")
             .set("spark.driver.bindAddress", "127.0.0.1")
             .set(setting, "true");
-    try (WorkerAcceptor gate = WorkerAcceptor.open(conf, 2);
-        var caller = new Socket(InetAddress.getLoopbackAddress(), gate.ticket().port())) {
+    try (WorkerAcceptor acceptor = WorkerAcceptor.open(conf, 2);
+        var caller = new Socket(InetAddress.getLoopbackAddress(), acceptor.address().port())) {
       assertThat(caller.isConnected()).isTrue();
-      assertThat(gate.ticket().host()).isEqualTo("the-name-for-executors");
-      assertThat(gate.ticket().credentials().encrypts()).isEqualTo(encrypts);
+      assertThat(acceptor.address().host()).isEqualTo("the-name-for-executors");
+      assertThat(acceptor.address().credentials().encrypts()).isEqualTo(encrypts);
     }
   }
 
@@ -124,17 +124,17 @@ class AggregatorTest {
             uplink -> uplink.snapshot(FloatSource.of(new float[size]), 7, Times.NONE),
             "worker 0 has done 7 batches; expected 0");
     for (var fault : faults.entrySet()) {
-      try (WorkerAcceptor gate = fit.gate(1)) {
+      try (WorkerAcceptor acceptor = fit.acceptor(1)) {
         var unused =
             fit.threads.submit(
                 () -> {
-                  try (var uplink = new Uplink(gate.ticket(), 0, fit.assignment(1))) {
+                  try (var uplink = new Uplink(acceptor.address(), 0, fit.assignment(1))) {
                     uplink.start(ThreadFit.LOOPBACK);
                     uplink.firstState(size).toArray();
                     fault.getKey().accept(uplink);
                   }
                 });
-        assertThatThrownBy(() -> fit.serve(gate))
+        assertThatThrownBy(() -> fit.serve(acceptor))
             .isInstanceOf(IOException.class)
             .hasMessageContaining(fault.getValue());
       }
@@ -143,10 +143,10 @@ class AggregatorTest {
 
   @Test
   void aGateStopsWaitingForWorkersThatCannotCome() throws IOException {
-    try (WorkerAcceptor gate = fit.gate(2);
-        var worker = new Uplink(gate.ticket(), 0, fit.assignment(2))) {
+    try (WorkerAcceptor acceptor = fit.acceptor(2);
+        var worker = new Uplink(acceptor.address(), 0, fit.assignment(2))) {
       assertThat(worker.isShared()).isTrue();
-      assertThatThrownBy(() -> gate.admit(() -> false))
+      assertThatThrownBy(() -> acceptor.admit(() -> false))
           .isInstanceOf(SparkJob.Failure.class)
           .hasMessage("the executors no longer have room for all workers");
     }
@@ -205,13 +205,13 @@ class AggregatorTest {
 
   @Test
   void aWorkerThatHasDriftedAdoptsTheFirstWorkersState() throws Exception {
-    try (WorkerAcceptor gate = fit.gate(3)) {
+    try (WorkerAcceptor acceptor = fit.acceptor(3)) {
       List<Future<String>> workers = new ArrayList<>();
       for (int index : new int[] {0, 1, 2}) {
         workers.add(
             fit.threads.submit(
                 () -> {
-                  try (var uplink = new Uplink(gate.ticket(), index, fit.assignment(3))) {
+                  try (var uplink = new Uplink(acceptor.address(), index, fit.assignment(3))) {
                     uplink.start(ThreadFit.LOOPBACK);
                     float[] state = uplink.firstState(size).toArray();
                     for (int step = 0; step < STEPS; step++) {
@@ -225,7 +225,7 @@ class AggregatorTest {
                   }
                 }));
       }
-      assertThat(fit.serve(gate)).endsWith(5);
+      assertThat(fit.serve(acceptor)).endsWith(5);
       assertThat(List.of(workers.get(0).get(), workers.get(1).get(), workers.get(2).get()))
           .containsExactly("false 5.0", "true 5.0", "false 5.0");
     }

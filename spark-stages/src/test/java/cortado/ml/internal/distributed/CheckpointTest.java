@@ -237,8 +237,8 @@ class CheckpointTest {
               ending.save(after(2), true);
               leaving.close();
             });
-    try (var tenant = new CheckpointLease(watched)) {
-      assertThat(filesOf(tenant, "2").resumeOr(after(0), new SnapshotStore(null)).batches())
+    try (var lease = new CheckpointLease(watched)) {
+      assertThat(filesOf(lease, "2").resumeOr(after(0), new SnapshotStore(null)).batches())
           .isZero();
     }
   }
@@ -253,7 +253,7 @@ class CheckpointTest {
     }
     String watched = WatchedFiles.folder(folder, names -> {});
     try (var other = new CheckpointLease(watched);
-        var tenant = new CheckpointLease(watched)) {
+        var lease = new CheckpointLease(watched)) {
       var listings = new AtomicInteger();
       WatchedFiles.folder(
           folder,
@@ -262,7 +262,7 @@ class CheckpointTest {
               filesOf(other, otherSeed);
             }
           });
-      CheckpointFolder waiting = filesOf(tenant, "2");
+      CheckpointFolder waiting = filesOf(lease, "2");
       if (refused) {
         assertThatThrownBy(() -> waiting.resumeOr(after(0), new SnapshotStore(null)))
             .hasMessageContaining("unfinished fit: seed is 1 there and 2 here");
@@ -287,8 +287,8 @@ class CheckpointTest {
   void aFolderWhoseConnectorIsMissingIsRefused() {
     var hadoop = new Configuration();
     hadoop.set("fs.cloud.impl", "no.such.Connector");
-    try (var tenant = new CheckpointLease("cloud:///fits")) {
-      assertThatThrownBy(() -> new CheckpointFolder(tenant, hadoop, Map.of(), null, note -> {}))
+    try (var lease = new CheckpointLease("cloud:///fits")) {
+      assertThatThrownBy(() -> new CheckpointFolder(lease, hadoop, Map.of(), null, note -> {}))
           .isInstanceOf(IllegalArgumentException.class)
           .hasMessageStartingWith("checkpointDir \"cloud:///fits\" cannot be used")
           .hasMessageContaining("no.such.Connector");
@@ -314,10 +314,10 @@ class CheckpointTest {
     }
   }
 
-  /** Makes the tenant known, as a fit whose identity is its seed. */
-  private static CheckpointFolder filesOf(CheckpointLease tenant, String seed) {
+  /** Makes the lease known, as a fit whose identity is its seed. */
+  private static CheckpointFolder filesOf(CheckpointLease lease, String seed) {
     return new CheckpointFolder(
-        tenant, SPARK.sparkContext().hadoopConfiguration(), Map.of("seed", seed), null, note -> {});
+        lease, SPARK.sparkContext().hadoopConfiguration(), Map.of("seed", seed), null, note -> {});
   }
 
   private static Snapshot after(long batches) {

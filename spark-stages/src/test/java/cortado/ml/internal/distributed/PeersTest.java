@@ -113,9 +113,9 @@ class PeersTest {
   @Test
   void autoTakesTheDriverAfterTwoAttemptsWithoutAStep() throws Exception {
     for (String chosen : List.of("peers", "peers", "driver")) {
-      try (WorkerAcceptor gate = fit.gate(4)) {
-        start(gate, (worker, uplink) -> worker);
-        assertThatThrownBy(() -> fit.serve(gate)).isInstanceOf(IOException.class);
+      try (WorkerAcceptor acceptor = fit.acceptor(4)) {
+        start(acceptor, (worker, uplink) -> worker);
+        assertThatThrownBy(() -> fit.serve(acceptor)).isInstanceOf(IOException.class);
         assertThat(fit.choice.last()).isEqualTo(chosen);
       }
     }
@@ -127,16 +127,16 @@ class PeersTest {
   void gatheredValuesComeInWorkerOrder(String exchange) throws Exception {
     fit.exchange = exchange;
     float[][] parts = {{1, 2}, {}, {3}};
-    try (WorkerAcceptor gate = fit.gate(3)) {
+    try (WorkerAcceptor acceptor = fit.acceptor(3)) {
       List<Future<Exchange.Gathered>> workers =
           start(
-              gate,
+              acceptor,
               (worker, uplink) -> {
                 Exchange.Gathered gathered = uplink.gather(parts[worker]);
                 uplink.sumReport(new float[fit.task.blueprint().report().size()]);
                 return gathered;
               });
-      assertThatThrownBy(() -> fit.serve(gate)).hasMessage("worker 0 closed the connection");
+      assertThatThrownBy(() -> fit.serve(acceptor)).hasMessage("worker 0 closed the connection");
       for (int worker = 0; worker < 3; worker++) {
         assertThat(workers.get(worker).get().all()).containsExactly(1, 2, 3);
         assertThat(workers.get(worker).get().from()).isEqualTo(worker == 0 ? 0 : 2);
@@ -149,32 +149,34 @@ class PeersTest {
   void aWaitForAPeerEnds(String when) throws Exception {
     fit.exchange = "peers";
     var killed = new AtomicBoolean();
-    try (WorkerAcceptor gate = fit.gate(2);
-        var idle = new Uplink(gate.ticket(), 0, fit.assignment(2));
-        var waiting = new Uplink(gate.ticket(), 1, fit.assignment(2))) {
-      var unused = fit.threads.submit(() -> fit.serve(gate));
+    try (WorkerAcceptor acceptor = fit.acceptor(2);
+        var idle = new Uplink(acceptor.address(), 0, fit.assignment(2));
+        var waiting = new Uplink(acceptor.address(), 1, fit.assignment(2))) {
+      var unused = fit.threads.submit(() -> fit.serve(acceptor));
       Future<?> other = fit.threads.submit(() -> begin(idle));
       begin(waiting);
       other.get();
       waiting.closeWhen(killed::get);
       waiting.offerGradient(new float[100], 0, 100);
       AutoCloseable cause =
-          when.contains("peer") ? idle : when.contains("driver") ? gate : () -> killed.set(true);
+          when.contains("peer")
+              ? idle
+              : when.contains("driver") ? acceptor : () -> killed.set(true);
       cause.close();
       assertThat(catchThrowableOfType(Uplink.Dropped.class, waiting::awaitGradient))
           .hasMessageContaining("worker 0");
     }
   }
 
-  private <T> List<Future<T>> start(WorkerAcceptor gate, BiFunction<Integer, Uplink, T> work) {
-    int workers = gate.ticket().workers();
+  private <T> List<Future<T>> start(WorkerAcceptor acceptor, BiFunction<Integer, Uplink, T> work) {
+    int workers = acceptor.address().workers();
     return IntStream.range(0, workers)
         .mapToObj(
             worker ->
                 fit.threads.submit(
                     () -> {
                       try (var uplink =
-                          new Uplink(gate.ticket(), worker, fit.assignment(workers))) {
+                          new Uplink(acceptor.address(), worker, fit.assignment(workers))) {
                         begin(uplink);
                         return work.apply(worker, uplink);
                       }

@@ -87,7 +87,7 @@ class RoundsTest {
     assertThat(all.state()[0]).isCloseTo(23, within(1e-4f));
     assertThat(all.state()[1]).isEqualTo(0.1f);
     assertThat(all.reports()).containsExactly(new float[] {35, 595});
-    assertThat(all.seats().stream().map(Average.Seat::description))
+    assertThat(all.hosts().stream().map(Average.Host::description))
         .isEqualTo(IntStream.range(0, 35).mapToObj(w -> "worker " + w).toList());
   }
 
@@ -109,7 +109,7 @@ class RoundsTest {
         new Report(2, List.of(), Map.of(), List.of(), List.of()),
         List.of(new float[] {1, worker}),
         new Times(1, 2, 0),
-        List.of(new Average.Seat("", "worker " + worker)));
+        List.of(new Average.Host("", "worker " + worker)));
   }
 
   private static Average average(int workers, IntFunction<Serializable> resultOf)

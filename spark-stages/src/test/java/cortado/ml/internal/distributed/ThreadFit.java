@@ -72,25 +72,26 @@ final class ThreadFit implements AutoCloseable {
   /** Returns the last state of full-batch steps, with the rows cut into shards of those sizes. */
   float[] run(String device, int... shards) throws Exception {
     workerBytes.clear();
-    try (WorkerAcceptor gate = gate(shards.length)) {
+    try (WorkerAcceptor acceptor = acceptor(shards.length)) {
       List<Future<Void>> workers =
           IntStream.range(0, shards.length)
               .mapToObj(
                   w -> {
                     int first = Arrays.stream(shards, 0, w).sum();
-                    return threads.submit(() -> work(gate.ticket(), device, w, first, shards[w]));
+                    return threads.submit(
+                        () -> work(acceptor.address(), device, w, first, shards[w]));
                   })
               .toList();
-      float[] state = serve(gate);
+      float[] state = serve(acceptor);
       for (Future<Void> worker : workers) {
         worker.get();
       }
-      driverBytes = gate.bytesMoved();
+      driverBytes = acceptor.bytesMoved();
       return state;
     }
   }
 
-  WorkerAcceptor gate(int workers) throws IOException {
+  WorkerAcceptor acceptor(int workers) throws IOException {
     return new WorkerAcceptor("127.0.0.1", "127.0.0.1", workers, encrypted);
   }
 
@@ -99,8 +100,8 @@ final class ThreadFit implements AutoCloseable {
   }
 
   /** Returns the last state. Each epoch is one step. */
-  float[] serve(WorkerAcceptor gate) throws IOException, InterruptedException {
-    int workers = gate.ticket().workers();
+  float[] serve(WorkerAcceptor acceptor) throws IOException, InterruptedException {
+    int workers = acceptor.address().workers();
     Assignment assignment = assignment(workers);
     var journal =
         new Journal(
@@ -110,7 +111,7 @@ final class ThreadFit implements AutoCloseable {
             Checkpoints.NONE,
             new SnapshotStore(null),
             progress -> losses.add(progress.loss()));
-    List<Link<Message>> links = gate.admit(() -> true);
+    List<Link<Message>> links = acceptor.admit(() -> true);
     new Aggregator(links, assignment, journal, choice.settle(links, assignment, journal)).serve();
     return journal.latest().state().toArray();
   }
@@ -122,9 +123,9 @@ final class ThreadFit implements AutoCloseable {
         task, task.fields(), new Schedule(1, 1, workers, 1, STEPS), null, config, null, 0);
   }
 
-  Void work(AggregatorAddress ticket, String device, int worker, int first, int rows) {
+  Void work(AggregatorAddress address, String device, int worker, int first, int rows) {
     ExecutorRuntime runtime = ExecutorRuntime.shared();
-    try (var uplink = new Uplink(ticket, worker, assignment(ticket.workers()))) {
+    try (var uplink = new Uplink(address, worker, assignment(address.workers()))) {
       uplink.start(hosts.apply(worker));
       FloatSource state = uplink.firstState((int) task.stateSize());
       var placement = new Placement(device, 0, 1);

@@ -23,22 +23,22 @@ final class Accuracy implements LabelledLayer {
     return false;
   }
 
-  static OptionalInt ignored(CaffeContext site) {
-    AccuracyParameter p = site.options().getAccuracyParam();
+  static OptionalInt ignored(CaffeContext context) {
+    AccuracyParameter p = context.options().getAccuracyParam();
     return p.hasIgnoreLabel() ? OptionalInt.of(p.getIgnoreLabel()) : OptionalInt.empty();
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    AccuracyParameter p = site.options().getAccuracyParam();
-    Tape tape = site.tape();
-    Channels scores = LabelledLayer.scores(site, p.getAxis());
-    int k = site.atLeast(1, "top_k", p.getTopK());
-    site.require(
+  public void apply(CaffeContext context) {
+    AccuracyParameter p = context.options().getAccuracyParam();
+    Tape tape = context.tape();
+    Channels scores = LabelledLayer.scores(context, p.getAxis());
+    int k = context.atLeast(1, "top_k", p.getTopK());
+    context.require(
         k <= scores.count(),
         "top_k is " + k + "; expected at most the number of classes, " + scores.count());
-    Value labels = LabelledLayer.labels(site, scores);
-    OptionalInt ignore = ignored(site);
+    Value labels = LabelledLayer.labels(context, scores);
+    OptionalInt ignore = ignored(context);
     Value hits = tape.constant(tape.tensor("hits", labels.shape()));
     tape.emit(
         new Op.InTopK(
@@ -47,16 +47,18 @@ final class Accuracy implements LabelledLayer {
             labels.tensor(),
             ignore,
             hits.tensor(),
-            site.indexFault("label", scores.count())));
-    site.top(
+            context.indexFault("label", scores.count())));
+    context.top(
         0,
         RowSums.mean(
-            site, RowSums.sum(site, hits), LabelledLayer.validCount(site, labels, ignore)));
-    if (site.wants(1)) {
-      Value classes = RowSums.terms(site, LabelledLayer.oneHot(site, scores, labels, ignore));
+            context,
+            RowSums.sum(context, hits),
+            LabelledLayer.validCount(context, labels, ignore)));
+    if (context.wants(1)) {
+      Value classes = RowSums.terms(context, LabelledLayer.oneHot(context, scores, labels, ignore));
       Shape each = Shape.of(1, scores.count(), 1);
       Value found = classes.times(hits.reshape(classes.shape().with(1, 1))).sumTo(each);
-      site.top(1, RowSums.mean(site, found.flat(), classes.sumTo(each).flat()));
+      context.top(1, RowSums.mean(context, found.flat(), classes.sumTo(each).flat()));
     }
   }
 }

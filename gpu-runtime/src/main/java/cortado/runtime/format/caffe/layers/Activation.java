@@ -36,8 +36,8 @@ enum Activation implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    site.top(0, site.bottom(0).map(function(site.options())));
+  public void apply(CaffeContext context) {
+    context.top(0, context.bottom(0).map(function(context.options())));
   }
 
   boolean rectifies() {

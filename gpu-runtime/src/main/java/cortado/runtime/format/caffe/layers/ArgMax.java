@@ -28,33 +28,33 @@ final class ArgMax implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    ArgMaxParameter p = site.options().getArgmaxParam();
-    Value x = site.bottom(0);
+  public void apply(CaffeContext context) {
+    ArgMaxParameter p = context.options().getArgmaxParam();
+    Value x = context.bottom(0);
     if (p.hasAxis()) {
-      Channels scores = LabelledLayer.scores(site, p.getAxis());
-      Ranking best = rank(site, scores.value());
-      site.top(0, scores.restore(p.getOutMaxVal() ? best.values() : best.indices()));
+      Channels scores = LabelledLayer.scores(context, p.getAxis());
+      Ranking best = rank(context, scores.value());
+      context.top(0, scores.restore(p.getOutMaxVal() ? best.values() : best.indices()));
     } else {
-      Ranking best = rank(site, LabelledLayer.flatScores(site).value());
+      Ranking best = rank(context, LabelledLayer.flatScores(context).value());
       List<Value> parts =
           p.getOutMaxVal() ? List.of(best.indices(), best.values()) : List.of(best.indices());
       Shape shape = Shape.of(x.dim(0), parts.size(), p.getTopK());
-      site.top(
+      context.top(
           0, Parts.join(parts, 1).reshape(shape.concat(Shape.ones(Math.max(x.rank() - 3, 0)))));
     }
   }
 
   /** Takes the maximum along axis 1 k times, and each time sinks it below all the others. */
-  private static Ranking rank(CaffeContext site, Value x) {
-    int k = site.atLeast(1, "top_k", site.options().getArgmaxParam().getTopK());
-    site.require(
+  private static Ranking rank(CaffeContext context, Value x) {
+    int k = context.atLeast(1, "top_k", context.options().getArgmaxParam().getTopK());
+    context.require(
         k <= x.dim(1),
         "top_k is " + k + "; expected at most the number of values compared, " + x.dim(1));
-    site.require(x.dim(1) <= 1 << 24, "it compares " + x.dim(1) + " values; the limit is 2^24");
+    context.require(x.dim(1) <= 1 << 24, "it compares " + x.dim(1) + " values; the limit is 2^24");
     // The highest place wins a tie, so they count down if the first index is to.
     UnaryOperator<Value> order =
-        site.options().getArgmaxParam().getSelectLastIndex()
+        context.options().getArgmaxParam().getSelectLastIndex()
             ? UnaryOperator.identity()
             : index -> index.affine(-1, x.dim(1) - 1f);
     Value places = order.apply(Matrices.counting(x.tape(), Shape.of(1, x.dim(1), 1)));

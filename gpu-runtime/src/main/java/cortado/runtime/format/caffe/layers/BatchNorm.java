@@ -16,15 +16,15 @@ final class BatchNorm implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    BatchNormParameter p = site.options().getBatchNormParam();
-    Value bottom = site.bottom(0);
-    site.requireRank(bottom, Arity.atLeast(1));
-    site.require(p.getEps() >= 0, "eps is " + p.getEps() + "; expected 0 or more");
-    boolean stored = p.hasUseGlobalStats() ? p.getUseGlobalStats() : !site.training();
-    site.top(
+  public void apply(CaffeContext context) {
+    BatchNormParameter p = context.options().getBatchNormParam();
+    Value bottom = context.bottom(0);
+    context.requireRank(bottom, Arity.atLeast(1));
+    context.require(p.getEps() >= 0, "eps is " + p.getEps() + "; expected 0 or more");
+    boolean stored = p.hasUseGlobalStats() ? p.getUseGlobalStats() : !context.training();
+    context.top(
         0,
         BatchNormalization.of(
-            site.context(), bottom, p.getEps(), p.getMovingAverageFraction(), stored));
+            context.layerContext(), bottom, p.getEps(), p.getMovingAverageFraction(), stored));
   }
 }

@@ -16,15 +16,15 @@ final class BatchReindex implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    Value x = site.bottom(0);
-    Value indices = site.bottom(1);
-    site.requireRank(x, Arity.atLeast(1));
-    site.requireRank(indices, Arity.ONE);
-    site.require(
+  public void apply(CaffeContext context) {
+    Value x = context.bottom(0);
+    Value indices = context.bottom(1);
+    context.requireRank(x, Arity.atLeast(1));
+    context.requireRank(indices, Arity.ONE);
+    context.require(
         x.dim(0) > 0 || indices.count() == 0,
         "it has " + indices.count() + " indices into the bottom " + x.shape() + "; expected none");
-    site.route(0, (from, to) -> from == to && from > 0);
-    site.top(0, Matrices.rows(x, indices.flat(), site.indexFault("index", x.dim(0))));
+    context.route(0, (from, to) -> from == to && from > 0);
+    context.top(0, Matrices.rows(x, indices.flat(), context.indexFault("index", x.dim(0))));
   }
 }

@@ -10,9 +10,9 @@ final class Bias implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    BiasParameter p = site.options().getBiasParam();
-    SpreadBlob bias = SpreadBlob.of(site, p.getAxis(), p.getNumAxes(), p.getFiller());
-    site.top(0, site.bottom(0).plus(bias.spread(bias.value())));
+  public void apply(CaffeContext context) {
+    BiasParameter p = context.options().getBiasParam();
+    SpreadBlob bias = SpreadBlob.of(context, p.getAxis(), p.getNumAxes(), p.getFiller());
+    context.top(0, context.bottom(0).plus(bias.spread(bias.value())));
   }
 }

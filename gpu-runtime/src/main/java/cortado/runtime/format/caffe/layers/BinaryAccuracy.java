@@ -12,20 +12,22 @@ final class BinaryAccuracy implements LabelledLayer {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    Value logits = site.bottom(0);
+  public void apply(CaffeContext context) {
+    Value logits = context.bottom(0);
     Value labels =
-        site.matching(1, logits.shape(), "one label for each logit in " + logits.shape());
-    OptionalInt ignore = Accuracy.ignored(site);
+        context.matching(1, logits.shape(), "one label for each logit in " + logits.shape());
+    OptionalInt ignore = Accuracy.ignored(context);
     Value misses =
         logits
             .map(UnaryFunction.Kind.STEP.of(0, 1))
             .minus(labels.map(UnaryFunction.Kind.STEP.of(0.5f, 1)))
             .power(2);
     Value hits = misses.affine(-1, 1).times(LabelledLayer.valid(labels, ignore));
-    site.top(
+    context.top(
         0,
         RowSums.mean(
-            site, RowSums.sum(site, hits), LabelledLayer.validCount(site, labels, ignore)));
+            context,
+            RowSums.sum(context, hits),
+            LabelledLayer.validCount(context, labels, ignore)));
   }
 }

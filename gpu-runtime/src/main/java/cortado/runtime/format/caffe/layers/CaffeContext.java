@@ -18,91 +18,91 @@ import java.util.Optional;
 /**
  * A {@link LayerContext} in Caffe's words, with the layer's definition and checks of its options.
  */
-record CaffeContext(LayerContext context, LayerParameter options) {
+record CaffeContext(LayerContext layerContext, LayerParameter options) {
   /** A layer may name a phase of its own. */
   boolean training() {
-    return options.hasPhase() ? options.getPhase() == Caffe.Phase.TRAIN : context.training();
+    return options.hasPhase() ? options.getPhase() == Caffe.Phase.TRAIN : layerContext.training();
   }
 
   Tape tape() {
-    return context.tape();
+    return layerContext.tape();
   }
 
   Layout imageLayout() {
-    return context.imageLayout();
+    return layerContext.imageLayout();
   }
 
   Layout filterLayout() {
-    return context.filterLayout();
+    return layerContext.filterLayout();
   }
 
   int bottoms() {
-    return context.inputs();
+    return layerContext.inputs();
   }
 
   Value bottom(int index) {
-    return context.input(index);
+    return layerContext.input(index);
   }
 
   boolean wants(int top) {
-    return context.wants(top);
+    return layerContext.wants(top);
   }
 
   void top(int index, Value value) {
-    context.output(index, value);
+    layerContext.output(index, value);
   }
 
   void offer(Rescaler rescaler) {
-    context.offer(rescaler);
+    layerContext.offer(rescaler);
   }
 
   Optional<Value> rescaled(Value scale, Value shift) {
-    return context.rescaled(scale, shift);
+    return layerContext.rescaled(scale, shift);
   }
 
   Value parameter(Shape shape, FillerParameter filler) {
-    return context.parameter(shape, new Fillers.Filler(filler));
+    return layerContext.parameter(shape, new Fillers.Filler(filler));
   }
 
   Value statistic(Shape shape) {
-    return context.statistic(shape);
+    return layerContext.statistic(shape);
   }
 
   Value random(Tensor model) {
-    return context.random(model);
+    return layerContext.random(model);
   }
 
   Tensor indexFault(String what, int limit) {
-    return context.indexFault(what, limit);
+    return layerContext.indexFault(what, limit);
   }
 
   Value selectRows(int selector) {
-    return context.selectRows(selector);
+    return layerContext.selectRows(selector);
   }
 
   Value literal(Blob blob) {
-    return context.literal(blob);
+    return layerContext.literal(blob);
   }
 
   void combines(int from, int to) {
-    context.combines(from, to);
+    layerContext.combines(from, to);
   }
 
   void route(int bottom, Route route) {
-    context.route(bottom, route);
+    layerContext.route(bottom, route);
   }
 
   void readsOnlyShape(int bottom) {
-    context.readsOnlyShape(bottom);
+    layerContext.readsOnlyShape(bottom);
   }
 
   boolean holdsSequences(int bottom) {
-    return context.holdsSequences(bottom);
+    return layerContext.holdsSequences(bottom);
   }
 
   /** Returns how the first bottom's tokens make up rows, or refuses a bottom without tokens. */
   Packing packing() {
-    return context
+    return layerContext
         .packing(0)
         .orElseThrow(
             () ->
@@ -122,15 +122,15 @@ record CaffeContext(LayerContext context, LayerParameter options) {
   }
 
   void poolsTokens() {
-    context.poolsTokens();
+    layerContext.poolsTokens();
   }
 
   void usesBatchStatistics() {
-    context.usesBatchStatistics();
+    layerContext.usesBatchStatistics();
   }
 
   void require(boolean condition, String problem) {
-    context.require(condition, problem);
+    layerContext.require(condition, problem);
   }
 
   /** Returns an axis of a value, counting from the end if it is negative. */

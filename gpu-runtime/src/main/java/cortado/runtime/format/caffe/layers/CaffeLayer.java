@@ -30,8 +30,8 @@ public record CaffeLayer(LayerParameter options, boolean forcesBackward) impleme
   }
 
   @Override
-  public void apply(LayerContext site) {
-    kind().apply(new CaffeContext(site, options));
+  public void apply(LayerContext context) {
+    kind().apply(new CaffeContext(context, options));
   }
 
   @Override

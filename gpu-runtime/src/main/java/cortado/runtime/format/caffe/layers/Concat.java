@@ -15,19 +15,19 @@ final class Concat implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    ConcatParameter p = site.options().getConcatParam();
+  public void apply(CaffeContext context) {
+    ConcatParameter p = context.options().getConcatParam();
     int axis =
-        site.axis(p.hasAxis(), p.getAxis(), "concat_dim", p.hasConcatDim(), p.getConcatDim());
-    Shape first = site.bottom(0).shape();
-    List<Value> parts = IntStream.range(0, site.bottoms()).mapToObj(site::bottom).toList();
+        context.axis(p.hasAxis(), p.getAxis(), "concat_dim", p.hasConcatDim(), p.getConcatDim());
+    Shape first = context.bottom(0).shape();
+    List<Value> parts = IntStream.range(0, context.bottoms()).mapToObj(context::bottom).toList();
     for (int i = 1; i < parts.size(); i++) {
-      site.requireRank(parts.get(i), Arity.exactly(first.rank()));
-      site.requireShape(i, first.with(axis, parts.get(i).dim(axis)));
+      context.requireRank(parts.get(i), Arity.exactly(first.rank()));
+      context.requireShape(i, first.with(axis, parts.get(i).dim(axis)));
     }
     if (parts.size() > 1) {
-      site.combines(axis, axis + 1);
+      context.combines(axis, axis + 1);
     }
-    site.top(0, Parts.join(parts, axis));
+    context.top(0, Parts.join(parts, axis));
   }
 }

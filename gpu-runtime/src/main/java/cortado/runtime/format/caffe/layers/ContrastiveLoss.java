@@ -24,20 +24,20 @@ final class ContrastiveLoss implements Loss {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    ContrastiveLossParameter p = site.options().getContrastiveLossParam();
-    Value difference = EuclideanLoss.difference(site);
-    site.combines(1, difference.rank());
+  public void apply(CaffeContext context) {
+    ContrastiveLossParameter p = context.options().getContrastiveLossParam();
+    Value difference = EuclideanLoss.difference(context);
+    context.combines(1, difference.rank());
     Shape pairs = Shape.ones(difference.rank()).with(0, difference.dim(0));
     Value similar =
-        site.matching(2, pairs, "one for each pair").map(UnaryFunction.Kind.IS_NOT.of(0));
+        context.matching(2, pairs, "one for each pair").map(UnaryFunction.Kind.IS_NOT.of(0));
     Value squares = difference.times(difference).sumTo(pairs);
     Value pushes =
         p.getLegacyVersion()
             ? shortfall(squares, p.getMargin())
             : squaredShortfall(squares, p.getMargin());
     Value losses = squares.times(similar).plus(pushes.times(similar.affine(-1, 1)));
-    site.top(0, Loss.perItem(site, RowSums.sum(site, losses).affine(0.5f, 0), 1));
+    context.top(0, Loss.perItem(context, RowSums.sum(context, losses).affine(0.5f, 0), 1));
   }
 
   private static Value shortfall(Value x, float margin) {

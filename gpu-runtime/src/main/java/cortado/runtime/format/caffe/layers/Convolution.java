@@ -31,32 +31,33 @@ final class Convolution implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    ConvolutionParameter p = site.options().getConvolutionParam();
-    ConvolutionGeometry geometry = ConvolutionGeometry.of(site);
-    Shape input = site.bottom(0).shape();
-    int outputs = site.atLeast(1, "num_output", p.getNumOutput());
-    geometry.perGroup(site, "num_output", outputs);
-    int inputs = geometry.perGroup(site, "the bottom's channel count", input.dim(geometry.axis()));
-    Shape output = geometry.top(input, outputs, geometry.outputs(site, input));
+  public void apply(CaffeContext context) {
+    ConvolutionParameter p = context.options().getConvolutionParam();
+    ConvolutionGeometry geometry = ConvolutionGeometry.of(context);
+    Shape input = context.bottom(0).shape();
+    int outputs = context.atLeast(1, "num_output", p.getNumOutput());
+    geometry.perGroup(context, "num_output", outputs);
+    int inputs =
+        geometry.perGroup(context, "the bottom's channel count", input.dim(geometry.axis()));
+    Shape output = geometry.top(input, outputs, geometry.outputs(context, input));
     Shape weights = Shape.of(outputs, inputs).concat(geometry.kernel());
-    Value w = site.parameter(weights, p.getWeightFiller()).reshape(geometry.fiveAxes(weights));
-    Value bias = p.getBiasTerm() ? site.parameter(Shape.of(outputs), p.getBiasFiller()) : null;
-    for (int i = 0; i < site.bottoms(); i++) {
-      Value x = geometry.images(site.bottom(i), site.imageLayout());
+    Value w = context.parameter(weights, p.getWeightFiller()).reshape(geometry.fiveAxes(weights));
+    Value bias = p.getBiasTerm() ? context.parameter(Shape.of(outputs), p.getBiasFiller()) : null;
+    for (int i = 0; i < context.bottoms(); i++) {
+      Value x = geometry.images(context.bottom(i), context.imageLayout());
       Affine.Linear convolve =
           (filters, offsets) ->
               Convolutions.convolve(
                       geometry.filter(),
                       x,
-                      filters.in(site.filterLayout()),
+                      filters.in(context.filterLayout()),
                       offsets,
                       geometry.fiveAxes(output),
-                      site.imageLayout())
+                      context.imageLayout())
                   .reshape(output);
-      site.top(i, convolve.with(w, bias));
+      context.top(i, convolve.with(w, bias));
       if (i == 0 && geometry.axis() == 1) {
-        site.offer(Affine.folding(convolve, w, 0, bias));
+        context.offer(Affine.folding(convolve, w, 0, bias));
       }
     }
   }

@@ -17,13 +17,13 @@ import java.util.stream.IntStream;
 record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
   private static final int MAX_SPATIAL_AXES = Convolutions.MAX_SPATIAL_AXES;
 
-  static ConvolutionGeometry of(CaffeContext site) {
-    ConvolutionParameter p = site.options().getConvolutionParam();
-    site.requireEqualShapes();
-    Value x = site.bottom(0);
-    int axis = site.axis("axis", p.getAxis(), x);
+  static ConvolutionGeometry of(CaffeContext context) {
+    ConvolutionParameter p = context.options().getConvolutionParam();
+    context.requireEqualShapes();
+    Value x = context.bottom(0);
+    int axis = context.axis("axis", p.getAxis(), x);
     int spatial = x.rank() - axis - 1;
-    site.require(
+    context.require(
         spatial <= MAX_SPATIAL_AXES,
         "the bottom "
             + x.shape()
@@ -31,12 +31,12 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
             + spatial
             + " spatial axes; the limit is "
             + MAX_SPATIAL_AXES);
-    site.require(
+    context.require(
         p.getKernelSizeCount() > 0 || p.hasKernelH() || p.hasKernelW() || spatial == 0,
         "it has no kernel_size; expected that, or kernel_h and kernel_w");
     int[] kernel =
         perAxis(
-            site,
+            context,
             "kernel_size",
             1,
             spatial,
@@ -46,7 +46,7 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
             p.getKernelW());
     int[] stride =
         perAxis(
-            site,
+            context,
             "stride",
             1,
             spatial,
@@ -56,7 +56,7 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
             p.getStrideW());
     int[] pad =
         perAxis(
-            site,
+            context,
             "pad",
             0,
             spatial,
@@ -64,25 +64,25 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
             p.hasPadH() || p.hasPadW(),
             p.getPadH(),
             p.getPadW());
-    int[] dilation = perAxis(site, "dilation", 1, spatial, p.getDilationList(), false, 1, 1);
-    site.combines(axis, x.rank());
+    int[] dilation = perAxis(context, "dilation", 1, spatial, p.getDilationList(), false, 1, 1);
+    context.combines(axis, x.rank());
     List<Slide> slides =
         IntStream.range(0, spatial)
             .mapToObj(i -> new Slide(kernel[i], stride[i], pad[i], dilation[i]))
             .toList();
-    return new ConvolutionGeometry(axis, slides, site.atLeast(1, "group", p.getGroup()));
+    return new ConvolutionGeometry(axis, slides, context.atLeast(1, "group", p.getGroup()));
   }
 
   /** Returns the spatial extents after convolving {@code x}, rounded down. */
-  Shape outputs(CaffeContext site, Shape x) {
+  Shape outputs(CaffeContext context, Shape x) {
     long[] extents = new long[slides.size()];
     for (int i = 0; i < extents.length; i++) {
       Slide slide = slides.get(i);
       long padded = x.dim(axis + 1 + i) + 2L * slide.pad();
-      site.require(
+      context.require(
           padded <= Integer.MAX_VALUE,
           "pad is " + slide.pad() + "; a padded axis must stay below 2^31");
-      site.require(
+      context.require(
           reach(slide) <= padded,
           "the kernel spans %d along axis %d of the bottom %s; expected at most the padded extent, %d"
               .formatted(reach(slide), axis + 1 + i, x, padded));
@@ -92,15 +92,15 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
   }
 
   /** Returns the least spatial extents that convolve to those of {@code x}. */
-  Shape inputs(CaffeContext site, Shape x) {
+  Shape inputs(CaffeContext context, Shape x) {
     long[] extents = new long[slides.size()];
     for (int i = 0; i < extents.length; i++) {
       Slide slide = slides.get(i);
       long padded = (x.dim(axis + 1 + i) - 1L) * slide.stride() + reach(slide);
-      site.require(
+      context.require(
           padded <= Integer.MAX_VALUE,
           "axis " + (axis + 1 + i) + " would grow to " + padded + "; it must stay below 2^31");
-      site.require(
+      context.require(
           2L * slide.pad() < padded,
           "pad is %d along axis %d of the bottom %s; expected less than half the unpadded top's %d"
               .formatted(slide.pad(), axis + 1 + i, x, padded));
@@ -123,8 +123,8 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
   }
 
   /** Returns the channels in each group. */
-  int perGroup(CaffeContext site, String what, int channels) {
-    site.require(
+  int perGroup(CaffeContext context, String what, int channels) {
+    context.require(
         channels % groups == 0,
         what + " is " + channels + "; expected a multiple of group, " + groups);
     return channels / groups;
@@ -151,7 +151,7 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
 
   /** An option is given once for all axes, once for each, or as a pair of _h and _w fields. */
   private static int[] perAxis(
-      CaffeContext site,
+      CaffeContext context,
       String option,
       int min,
       int axes,
@@ -161,17 +161,17 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
       int width) {
     String pair = option.replace("_size", "");
     if (paired) {
-      site.require(
+      context.require(
           given.isEmpty(),
           "it has both " + option + " and " + pair + "_h or " + pair + "_w; expected one form");
-      site.require(
+      context.require(
           axes == 2,
           pair + "_h and " + pair + "_w need 2 spatial axes, but the bottom has " + axes);
       return new int[] {
-        site.atLeast(min, pair + "_h", height), site.atLeast(min, pair + "_w", width)
+        context.atLeast(min, pair + "_h", height), context.atLeast(min, pair + "_w", width)
       };
     }
-    site.require(
+    context.require(
         given.size() <= 1 || given.size() == axes,
         option
             + " is given "
@@ -180,7 +180,7 @@ record ConvolutionGeometry(int axis, List<Slide> slides, int groups) {
             + axes
             + " spatial axes");
     return IntStream.range(0, axes)
-        .map(i -> given.isEmpty() ? min : site.atLeast(min, option, given.get(i % given.size())))
+        .map(i -> given.isEmpty() ? min : context.atLeast(min, option, given.get(i % given.size())))
         .toArray();
   }
 }

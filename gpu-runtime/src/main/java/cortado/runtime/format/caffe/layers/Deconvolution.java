@@ -27,28 +27,30 @@ final class Deconvolution implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    ConvolutionParameter p = site.options().getConvolutionParam();
-    ConvolutionGeometry geometry = ConvolutionGeometry.of(site);
-    Shape input = site.bottom(0).shape();
+  public void apply(CaffeContext context) {
+    ConvolutionParameter p = context.options().getConvolutionParam();
+    ConvolutionGeometry geometry = ConvolutionGeometry.of(context);
+    Shape input = context.bottom(0).shape();
     int inputs = input.dim(geometry.axis());
-    int outputs = site.atLeast(1, "num_output", p.getNumOutput());
-    geometry.perGroup(site, "the bottom's channel count", inputs);
-    Shape output = geometry.top(input, outputs, geometry.inputs(site, input));
+    int outputs = context.atLeast(1, "num_output", p.getNumOutput());
+    geometry.perGroup(context, "the bottom's channel count", inputs);
+    Shape output = geometry.top(input, outputs, geometry.inputs(context, input));
     Shape weights =
-        Shape.of(inputs, geometry.perGroup(site, "num_output", outputs)).concat(geometry.kernel());
-    Value w = site.parameter(weights, p.getWeightFiller()).reshape(geometry.fiveAxes(weights));
-    Value bias = p.getBiasTerm() ? site.parameter(Shape.of(outputs), p.getBiasFiller()) : null;
-    for (int i = 0; i < site.bottoms(); i++) {
-      Value x = geometry.images(site.bottom(i), site.imageLayout());
+        Shape.of(inputs, geometry.perGroup(context, "num_output", outputs))
+            .concat(geometry.kernel());
+    Value w = context.parameter(weights, p.getWeightFiller()).reshape(geometry.fiveAxes(weights));
+    Value bias = p.getBiasTerm() ? context.parameter(Shape.of(outputs), p.getBiasFiller()) : null;
+    for (int i = 0; i < context.bottoms(); i++) {
+      Value x = geometry.images(context.bottom(i), context.imageLayout());
       Value y =
           Convolutions.transposed(
               geometry.filter(),
               x,
-              w.in(site.filterLayout()),
+              w.in(context.filterLayout()),
               geometry.fiveAxes(output),
-              site.imageLayout());
-      site.top(i, (bias == null ? y : y.plus(bias.reshape(1, outputs, 1, 1, 1))).reshape(output));
+              context.imageLayout());
+      context.top(
+          i, (bias == null ? y : y.plus(bias.reshape(1, outputs, 1, 1, 1))).reshape(output));
     }
   }
 }

@@ -11,11 +11,11 @@ final class Dropout implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    float ratio = site.options().getDropoutParam().getDropoutRatio();
-    site.require(
+  public void apply(CaffeContext context) {
+    float ratio = context.options().getDropoutParam().getDropoutRatio();
+    context.require(
         ratio >= 0 && ratio < 1,
         "dropout_ratio is " + ratio + "; expected at least 0 and less than 1");
-    site.top(0, Dropouts.dropout(site.context(), site.bottom(0), ratio));
+    context.top(0, Dropouts.dropout(context.layerContext(), context.bottom(0), ratio));
   }
 }

@@ -23,75 +23,76 @@ final class DummyData implements LayerType {
 
   /** It draws unwanted tops too, so that no top's values depend on which others are read. */
   @Override
-  public void apply(CaffeContext site) {
-    DummyDataParameter p = site.options().getDummyDataParam();
-    for (int top = 0; top < site.options().getTopCount(); top++) {
-      Shape shape = shape(site, top);
+  public void apply(CaffeContext context) {
+    DummyDataParameter p = context.options().getDummyDataParam();
+    for (int top = 0; top < context.options().getTopCount(); top++) {
+      Shape shape = shape(context, top);
       FillerParameter filler =
           p.getDataFillerCount() == 0
               ? Fillers.constant(0)
-              : pick(site, "data_filler", p.getDataFillerList(), top);
+              : pick(context, "data_filler", p.getDataFillerList(), top);
       Fillers.check(filler, shape);
-      site.top(top, draw(site, filler, shape));
+      context.top(top, draw(context, filler, shape));
     }
   }
 
-  private static Shape shape(CaffeContext site, int top) {
-    DummyDataParameter p = site.options().getDummyDataParam();
+  private static Shape shape(CaffeContext context, int top) {
+    DummyDataParameter p = context.options().getDummyDataParam();
     if (p.getNumCount() + p.getChannelsCount() + p.getHeightCount() + p.getWidthCount() == 0) {
-      return Blobs.shape(pick(site, "shape", p.getShapeList(), top));
+      return Blobs.shape(pick(context, "shape", p.getShapeList(), top));
     }
-    site.require(
+    context.require(
         p.getShapeCount() == 0,
         "it has both shape and num, channels, height or width; expected one form");
     return Shape.checked(
-        Integer.toUnsignedLong(pick(site, "num", p.getNumList(), top)),
-        Integer.toUnsignedLong(pick(site, "channels", p.getChannelsList(), top)),
-        Integer.toUnsignedLong(pick(site, "height", p.getHeightList(), top)),
-        Integer.toUnsignedLong(pick(site, "width", p.getWidthList(), top)));
+        Integer.toUnsignedLong(pick(context, "num", p.getNumList(), top)),
+        Integer.toUnsignedLong(pick(context, "channels", p.getChannelsList(), top)),
+        Integer.toUnsignedLong(pick(context, "height", p.getHeightList(), top)),
+        Integer.toUnsignedLong(pick(context, "width", p.getWidthList(), top)));
   }
 
-  private static <T> T pick(CaffeContext site, String option, List<T> given, int top) {
-    int tops = site.options().getTopCount();
-    site.require(
+  private static <T> T pick(CaffeContext context, String option, List<T> given, int top) {
+    int tops = context.options().getTopCount();
+    context.require(
         given.size() == 1 || given.size() == tops,
         "%s is given %d times; expected once, or once for each of %d tops"
             .formatted(option, given.size(), tops));
     return given.get(top % given.size());
   }
 
-  private static Value draw(CaffeContext site, FillerParameter filler, Shape shape) {
+  private static Value draw(CaffeContext context, FillerParameter filler, Shape shape) {
     float deviation = (float) Math.sqrt(1 / Fillers.fan(filler, shape));
     return switch (filler.getType()) {
       case "uniform" ->
-          uniform(site, shape).affine(filler.getMax() - filler.getMin(), filler.getMin());
+          uniform(context, shape).affine(filler.getMax() - filler.getMin(), filler.getMin());
       case "gaussian" ->
-          sparse(site, filler, normal(site, shape).affine(filler.getStd(), filler.getMean()));
+          sparse(context, filler, normal(context, shape).affine(filler.getStd(), filler.getMean()));
       case "xavier" ->
-          uniform(site, shape).affine(2, -1).affine((float) Math.sqrt(3) * deviation, 0);
-      case "msra" -> normal(site, shape).affine((float) Math.sqrt(2) * deviation, 0);
-      case "positive_unitball" -> shares(uniform(site, shape));
-      case "bilinear" -> tents(site.tape(), shape);
-      default -> site.tape().filled(filler.getValue(), shape);
+          uniform(context, shape).affine(2, -1).affine((float) Math.sqrt(3) * deviation, 0);
+      case "msra" -> normal(context, shape).affine((float) Math.sqrt(2) * deviation, 0);
+      case "positive_unitball" -> shares(uniform(context, shape));
+      case "bilinear" -> tents(context.tape(), shape);
+      default -> context.tape().filled(filler.getValue(), shape);
     };
   }
 
-  private static Value uniform(CaffeContext site, Shape shape) {
-    return site.random(site.tape().tensor("model", shape));
+  private static Value uniform(CaffeContext context, Shape shape) {
+    return context.random(context.tape().tensor("model", shape));
   }
 
   /** The Box-Muller transform. */
-  private static Value normal(CaffeContext site, Shape shape) {
-    Value radius = uniform(site, shape).map(UnaryFunction.Kind.LOG.of()).affine(-2, 0).power(0.5f);
+  private static Value normal(CaffeContext context, Shape shape) {
+    Value radius =
+        uniform(context, shape).map(UnaryFunction.Kind.LOG.of()).affine(-2, 0).power(0.5f);
     return radius.times(
-        uniform(site, shape).affine((float) (2 * Math.PI), 0).map(UnaryFunction.Kind.COS.of()));
+        uniform(context, shape).affine((float) (2 * Math.PI), 0).map(UnaryFunction.Kind.COS.of()));
   }
 
-  private static Value sparse(CaffeContext site, FillerParameter filler, Value x) {
+  private static Value sparse(CaffeContext context, FillerParameter filler, Value x) {
     float dropped = 1 - (float) filler.getSparse() / Fillers.outputs(x.shape());
     return filler.getSparse() < 0
         ? x
-        : x.times(uniform(site, x.shape()).map(UnaryFunction.Kind.STEP.of(dropped, 1)));
+        : x.times(uniform(context, x.shape()).map(UnaryFunction.Kind.STEP.of(dropped, 1)));
   }
 
   private static Value shares(Value x) {

@@ -11,22 +11,22 @@ final class Eltwise implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    EltwiseParameter p = site.options().getEltwiseParam();
-    site.requireEqualShapes();
-    site.require(
-        p.getCoeffCount() == 0 || p.getCoeffCount() == site.bottoms(),
+  public void apply(CaffeContext context) {
+    EltwiseParameter p = context.options().getEltwiseParam();
+    context.requireEqualShapes();
+    context.require(
+        p.getCoeffCount() == 0 || p.getCoeffCount() == context.bottoms(),
         "it has "
             + p.getCoeffCount()
             + " coeff values; expected one for each of its "
-            + site.bottoms()
+            + context.bottoms()
             + " bottoms");
-    site.require(
+    context.require(
         p.getCoeffCount() == 0 || p.getOperation() != EltwiseParameter.EltwiseOp.PROD,
         "it has coeff values, but the operation is PROD; expected SUM");
-    Value y = term(site, 0);
-    for (int i = 1; i < site.bottoms(); i++) {
-      Value x = term(site, i);
+    Value y = term(context, 0);
+    for (int i = 1; i < context.bottoms(); i++) {
+      Value x = term(context, i);
       y =
           switch (p.getOperation()) {
             case SUM -> y.plus(x);
@@ -35,12 +35,12 @@ final class Eltwise implements LayerType {
             case MAX -> i == 1 ? y.max(x) : x.max(y);
           };
     }
-    site.top(0, y);
+    context.top(0, y);
   }
 
-  private static Value term(CaffeContext site, int index) {
-    EltwiseParameter p = site.options().getEltwiseParam();
+  private static Value term(CaffeContext context, int index) {
+    EltwiseParameter p = context.options().getEltwiseParam();
     boolean weighted = p.getCoeffCount() > 0 && p.getOperation() == EltwiseParameter.EltwiseOp.SUM;
-    return weighted ? site.bottom(index).affine(p.getCoeff(index), 0) : site.bottom(index);
+    return weighted ? context.bottom(index).affine(p.getCoeff(index), 0) : context.bottom(index);
   }
 }

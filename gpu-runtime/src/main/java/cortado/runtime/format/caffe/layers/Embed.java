@@ -19,25 +19,25 @@ final class Embed implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    EmbedParameter p = site.options().getEmbedParam();
-    Value w = table(site);
+  public void apply(CaffeContext context) {
+    EmbedParameter p = context.options().getEmbedParam();
+    Value w = table(context);
     int inputs = w.dim(0);
     int outputs = w.dim(1);
-    Value indices = site.bottom(0);
-    Value y = Matrices.rows(w, indices.flat(), site.indexFault("index", inputs));
+    Value indices = context.bottom(0);
+    Value y = Matrices.rows(w, indices.flat(), context.indexFault("index", inputs));
     if (p.getBiasTerm()) {
-      y = y.plus(site.parameter(Shape.of(outputs), p.getBiasFiller()).reshape(1, outputs));
+      y = y.plus(context.parameter(Shape.of(outputs), p.getBiasFiller()).reshape(1, outputs));
     }
-    site.top(0, y.reshape(indices.shape().concat(Shape.of(outputs))));
+    context.top(0, y.reshape(indices.shape().concat(Shape.of(outputs))));
   }
 
   /** Declares the weights that {@code embed_param} describes. */
-  static Value table(CaffeContext site) {
-    EmbedParameter p = site.options().getEmbedParam();
-    int inputs = site.atLeast(1, "input_dim", p.getInputDim());
-    int outputs = site.atLeast(1, "num_output", p.getNumOutput());
-    site.require(inputs <= 1 << 24, "input_dim is " + inputs + "; the limit is 2^24");
-    return site.parameter(Shape.of(inputs, outputs), p.getWeightFiller());
+  static Value table(CaffeContext context) {
+    EmbedParameter p = context.options().getEmbedParam();
+    int inputs = context.atLeast(1, "input_dim", p.getInputDim());
+    int outputs = context.atLeast(1, "num_output", p.getNumOutput());
+    context.require(inputs <= 1 << 24, "input_dim is " + inputs + "; the limit is 2^24");
+    return context.parameter(Shape.of(inputs, outputs), p.getWeightFiller());
   }
 }

@@ -25,30 +25,30 @@ final class EmbeddingBag implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    Packing packing = site.packing();
-    Value tokens = site.bottom(0);
-    boolean weighted = site.options().getSequencePoolingParam().getWeighted();
-    site.require(
+  public void apply(CaffeContext context) {
+    Packing packing = context.packing();
+    Value tokens = context.bottom(0);
+    boolean weighted = context.options().getSequencePoolingParam().getWeighted();
+    context.require(
         !weighted
             || (tokens.rank() == 2 && tokens.dim(1) == 2 && tokens.type() == DataType.FLOAT32),
         "it is weighted; expected the pairs that a SparseLookup gives");
     List<Value> pairs = weighted ? Parts.cutEvenly(tokens, 1, 2) : List.of();
     Value ids = pairs.isEmpty() ? tokens : pairs.get(0);
-    Segments.Pooling method = SequencePooling.method(site);
+    Segments.Pooling method = SequencePooling.method(context);
     boolean mean = method == Segments.Pooling.MEAN;
-    EmbedParameter p = site.options().getEmbedParam();
-    site.require(
+    EmbedParameter p = context.options().getEmbedParam();
+    context.require(
         mean || method == Segments.Pooling.SUM, "pool is " + method + "; expected MEAN or SUM");
-    site.require(
+    context.require(
         !(p.hasBiasTerm() && p.getBiasTerm()), "bias_term is true; expected a bag without a bias");
-    site.require(
+    context.require(
         ids.count() == ids.dim(0),
         "the tokens of bottom \"%s\" have shape %s; expected one id in each"
-            .formatted(site.options().getBottom(0), ids.shape().axes(1, ids.rank())));
-    Value table = Embed.table(site);
-    site.poolsTokens();
-    site.top(
+            .formatted(context.options().getBottom(0), ids.shape().axes(1, ids.rank())));
+    Value table = Embed.table(context);
+    context.poolsTokens();
+    context.top(
         0,
         Segments.bag(
             table,
@@ -56,6 +56,6 @@ final class EmbeddingBag implements LayerType {
             pairs.isEmpty() ? null : pairs.get(1),
             packing.offsets(),
             mean,
-            site.indexFault("index", table.dim(0))));
+            context.indexFault("index", table.dim(0))));
   }
 }

@@ -16,22 +16,22 @@ final class EuclideanLoss implements Loss {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    Value difference = difference(site);
+  public void apply(CaffeContext context) {
+    Value difference = difference(context);
     Value gaps = difference.detached();
     Value sum =
         difference.giving(
-            RowSums.sum(site, gaps.times(gaps)).affine(0.5f, 0),
-            dy -> RowSums.terms(site, gaps).times(dy));
-    site.top(0, Loss.perItem(site, sum, 1));
+            RowSums.sum(context, gaps.times(gaps)).affine(0.5f, 0),
+            dy -> RowSums.terms(context, gaps).times(dy));
+    context.top(0, Loss.perItem(context, sum, 1));
   }
 
   /** Returns the first bottom minus the second, whose items may have another shape. */
-  static Value difference(CaffeContext site) {
-    Value x = site.bottom(0);
-    site.requireRank(x, Arity.atLeast(1));
-    site.requireRank(site.bottom(1), Arity.atLeast(1));
-    site.requireShape(1, site.bottom(1).shape().with(0, x.dim(0)));
-    return x.minus(site.matching(1, x.shape(), "one for each value in " + x.shape()));
+  static Value difference(CaffeContext context) {
+    Value x = context.bottom(0);
+    context.requireRank(x, Arity.atLeast(1));
+    context.requireRank(context.bottom(1), Arity.atLeast(1));
+    context.requireShape(1, context.bottom(1).shape().with(0, x.dim(0)));
+    return x.minus(context.matching(1, x.shape(), "one for each value in " + x.shape()));
   }
 }

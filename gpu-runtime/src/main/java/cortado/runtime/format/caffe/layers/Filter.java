@@ -34,22 +34,22 @@ final class Filter implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    int last = site.bottoms() - 1;
-    Value selector = site.bottom(last);
-    site.requireRank(selector, Arity.atLeast(1));
+  public void apply(CaffeContext context) {
+    int last = context.bottoms() - 1;
+    Value selector = context.bottom(last);
+    context.requireRank(selector, Arity.atLeast(1));
     int rows = selector.dim(0);
-    site.requireShape(last, Shape.ones(selector.rank()).with(0, rows));
+    context.requireShape(last, Shape.ones(selector.rank()).with(0, rows));
     // Only rows along axis 0 can be selected.
-    site.combines(1, 2);
-    Tensor fault = site.indexFault("row", rows);
-    Value indices = site.selectRows(last);
+    context.combines(1, 2);
+    Tensor fault = context.indexFault("row", rows);
+    Value indices = context.selectRows(last);
     for (int i = 0; i < last; i++) {
-      if (site.wants(i)) {
-        Value x = site.bottom(i);
-        site.requireRank(x, Arity.atLeast(1));
-        site.requireShape(i, x.shape().with(0, rows));
-        site.top(i, Matrices.rows(x, indices, fault));
+      if (context.wants(i)) {
+        Value x = context.bottom(i);
+        context.requireRank(x, Arity.atLeast(1));
+        context.requireShape(i, x.shape().with(0, rows));
+        context.top(i, Matrices.rows(x, indices, fault));
       }
     }
   }

@@ -14,13 +14,13 @@ final class Flatten implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    FlattenParameter p = site.options().getFlattenParam();
-    Value x = site.bottom(0);
-    int first = site.axis("axis", p.getAxis(), x);
-    int last = site.axis("end_axis", p.getEndAxis(), x);
+  public void apply(CaffeContext context) {
+    FlattenParameter p = context.options().getFlattenParam();
+    Value x = context.bottom(0);
+    int first = context.axis("axis", p.getAxis(), x);
+    int last = context.axis("end_axis", p.getEndAxis(), x);
     // Just before axis, the run is empty and gives a new axis of extent 1.
-    site.require(
+    context.require(
         last >= first - 1,
         "end_axis is %d, which is axis %d of the bottom %s; expected %d or later"
             .formatted(p.getEndAxis(), last, x.shape(), first));
@@ -30,11 +30,11 @@ final class Flatten implements LayerType {
             .concat(Shape.of(x.shape().count(first, last + 1)))
             .concat(x.shape().axes(last + 1, x.rank()));
     Route whole = Route.reshaping(x.shape(), shape);
-    site.route(
+    context.route(
         0,
         (from, to) ->
             to == (from < first ? from : Math.max(first, from - (last - first)))
                 && whole.leads(from, to));
-    site.top(0, x.reshape(shape));
+    context.top(0, x.reshape(shape));
   }
 }

@@ -15,14 +15,16 @@ final class HingeLoss implements Loss {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    Channels scores = LabelledLayer.flatScores(site);
+  public void apply(CaffeContext context) {
+    Channels scores = LabelledLayer.flatScores(context);
     Value signs =
-        LabelledLayer.oneHot(site, scores, LabelledLayer.labels(site, scores), OptionalInt.empty())
+        LabelledLayer.oneHot(
+                context, scores, LabelledLayer.labels(context, scores), OptionalInt.empty())
             .affine(-2, 1);
     Value margins = scores.value().times(signs).affine(1, 1).map(UnaryFunction.Kind.RELU.of());
-    boolean squared = site.options().getHingeLossParam().getNorm() == HingeLossParameter.Norm.L2;
-    site.top(
-        0, Loss.perItem(site, RowSums.sum(site, squared ? margins.times(margins) : margins), 1));
+    boolean squared = context.options().getHingeLossParam().getNorm() == HingeLossParameter.Norm.L2;
+    context.top(
+        0,
+        Loss.perItem(context, RowSums.sum(context, squared ? margins.times(margins) : margins), 1));
   }
 }

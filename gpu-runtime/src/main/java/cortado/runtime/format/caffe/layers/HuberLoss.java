@@ -20,17 +20,17 @@ final class HuberLoss implements Loss {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    float delta = site.options().getHuberLossParam().getDelta();
-    site.require(delta > 0, "delta is " + delta + "; expected more than 0");
-    Value difference = EuclideanLoss.difference(site);
+  public void apply(CaffeContext context) {
+    float delta = context.options().getHuberLossParam().getDelta();
+    context.require(delta > 0, "delta is " + delta + "; expected more than 0");
+    Value difference = EuclideanLoss.difference(context);
     Value gaps = difference.detached();
     // With c the clipped difference d, both pieces are c (d - c / 2).
     Value clipped = gaps.map(UnaryFunction.Kind.CLIP.of(-delta, delta));
     Value sum =
         difference.giving(
-            RowSums.sum(site, clipped.times(gaps.minus(clipped.affine(0.5f, 0)))),
-            dy -> RowSums.terms(site, clipped).times(dy));
-    site.top(0, Loss.perItem(site, sum, 1));
+            RowSums.sum(context, clipped.times(gaps.minus(clipped.affine(0.5f, 0)))),
+            dy -> RowSums.terms(context, clipped).times(dy));
+    context.top(0, Loss.perItem(context, sum, 1));
   }
 }

@@ -36,16 +36,18 @@ final class InfogainLoss implements Loss {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    int axis = site.axis("axis", site.options().getInfogainLossParam().getAxis(), site.bottom(0));
-    Channels scores = LabelledLayer.scores(site, axis);
+  public void apply(CaffeContext context) {
+    int axis =
+        context.axis("axis", context.options().getInfogainLossParam().getAxis(), context.bottom(0));
+    Channels scores = LabelledLayer.scores(context, axis);
     Value p = Softmax.of(scores.value());
-    site.top(1, scores.restore(p));
-    if (site.wants(0)) {
-      Value labels = LabelledLayer.labels(site, scores);
-      Value targets = RowSums.terms(site, targets(site, scores.value().shape(), labels));
+    context.top(1, scores.restore(p));
+    if (context.wants(0)) {
+      Value labels = LabelledLayer.labels(context, scores);
+      Value targets = RowSums.terms(context, targets(context, scores.value().shape(), labels));
       Value sum = sum(scores.value(), p.detached(), targets);
-      site.top(0, Loss.normalised(site, sum, labels, axis, LossParameter.NormalizationMode.VALID));
+      context.top(
+          0, Loss.normalised(context, sum, labels, axis, LossParameter.NormalizationMode.VALID));
     }
   }
 
@@ -59,36 +61,36 @@ final class InfogainLoss implements Loss {
   }
 
   /** Returns each label's row of the matrix along axis 1, or zeros if the label is ignored. */
-  private static Value targets(CaffeContext site, Shape scores, Value labels) {
+  private static Value targets(CaffeContext context, Shape scores, Value labels) {
     int classes = scores.dim(1);
-    Value valid = LabelledLayer.valid(labels, Loss.ignored(site));
+    Value valid = LabelledLayer.valid(labels, Loss.ignored(context));
     return Matrices.rows(
-            matrix(site, classes), labels.times(valid), site.indexFault("label", classes))
+            matrix(context, classes), labels.times(valid), context.indexFault("label", classes))
         .times(valid.reshape(labels.count(), 1))
         .reshape(scores.dim(0), scores.dim(2), classes)
         .permute(0, 2, 1);
   }
 
-  private static Value matrix(CaffeContext site, int classes) {
+  private static Value matrix(CaffeContext context, int classes) {
     Value matrix;
-    if (site.bottoms() == (site.options().getWeighted() ? 4 : 3)) {
-      matrix = site.bottom(2);
-      site.route(2, Route.NOWHERE);
+    if (context.bottoms() == (context.options().getWeighted() ? 4 : 3)) {
+      matrix = context.bottom(2);
+      context.route(2, Route.NOWHERE);
     } else {
-      InfogainLossParameter p = site.options().getInfogainLossParam();
-      site.require(
-          site.options().getBlobsCount() > 0,
+      InfogainLossParameter p = context.options().getInfogainLossParam();
+      context.require(
+          context.options().getBlobsCount() > 0,
           p.hasSource()
               ? "the matrix in \""
                   + p.getSource()
                   + "\" has not been read; expected it in the layer's blobs, or as a third bottom"
               : "it has no matrix; expected a third bottom or infogain_loss_param.source");
-      matrix = site.literal(Blobs.blob(site.options().getBlobs(0)));
+      matrix = context.literal(Blobs.blob(context.options().getBlobs(0)));
     }
-    site.require(
+    context.require(
         matrix.count() == (long) classes * classes,
         "the matrix has shape %s; expected %d x %d values, for the classes in %s"
-            .formatted(matrix.shape(), classes, classes, site.bottom(0).shape()));
+            .formatted(matrix.shape(), classes, classes, context.bottom(0).shape()));
     return matrix.reshape(classes, classes);
   }
 }

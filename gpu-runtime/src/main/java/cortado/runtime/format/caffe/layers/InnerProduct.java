@@ -19,24 +19,24 @@ final class InnerProduct implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    InnerProductParameter p = site.options().getInnerProductParam();
-    Value x = site.bottom(0);
-    int axis = site.axis("axis", p.getAxis(), x);
+  public void apply(CaffeContext context) {
+    InnerProductParameter p = context.options().getInnerProductParam();
+    Value x = context.bottom(0);
+    int axis = context.axis("axis", p.getAxis(), x);
     int inputs = x.shape().count(axis, x.rank());
-    int outputs = site.atLeast(1, "num_output", p.getNumOutput());
+    int outputs = context.atLeast(1, "num_output", p.getNumOutput());
     Shape shape = p.getTranspose() ? Shape.of(inputs, outputs) : Shape.of(outputs, inputs);
-    Value w = site.parameter(shape, p.getWeightFiller());
-    Value bias = p.getBiasTerm() ? site.parameter(Shape.of(outputs), p.getBiasFiller()) : null;
+    Value w = context.parameter(shape, p.getWeightFiller());
+    Value bias = p.getBiasTerm() ? context.parameter(Shape.of(outputs), p.getBiasFiller()) : null;
     Value rows = x.in(Layout.ROW_MAJOR).reshape(x.shape().count(0, axis), inputs);
-    site.combines(axis, x.rank());
+    context.combines(axis, x.rank());
     Affine.Linear product =
         (weights, offsets) ->
             Matrices.product(rows, p.getTranspose() ? weights : weights.permute(1, 0), offsets)
                 .reshape(x.shape().axes(0, axis).concat(Shape.of(outputs)));
-    site.top(0, product.with(w, bias));
+    context.top(0, product.with(w, bias));
     if (axis == 1) {
-      site.offer(Affine.folding(product, w, p.getTranspose() ? 1 : 0, bias));
+      context.offer(Affine.folding(product, w, p.getTranspose() ? 1 : 0, bias));
     }
   }
 }

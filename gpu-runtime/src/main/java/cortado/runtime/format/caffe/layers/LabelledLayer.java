@@ -26,25 +26,28 @@ interface LabelledLayer extends LayerType {
   }
 
   /** Returns the second bottom as one label for each position. */
-  static Value labels(CaffeContext site, Channels scores) {
-    return site.matching(
-            1, scores.positionShape(), "one label for each prediction in " + site.bottom(0).shape())
+  static Value labels(CaffeContext context, Channels scores) {
+    return context
+        .matching(
+            1,
+            scores.positionShape(),
+            "one label for each prediction in " + context.bottom(0).shape())
         .flat();
   }
 
   /** Returns the first bottom with all of its axes after the first as the classes. */
-  static Channels flatScores(CaffeContext site) {
-    Value x = site.bottom(0);
-    site.requireRank(x, Arity.atLeast(1));
-    site.combines(1, x.rank());
+  static Channels flatScores(CaffeContext context) {
+    Value x = context.bottom(0);
+    context.requireRank(x, Arity.atLeast(1));
+    context.combines(1, x.rank());
     return new Channels(x.reshape(x.dim(0), x.shape().count(1, x.rank())), 1);
   }
 
   /** Returns the first bottom with its classes along an axis. */
-  static Channels scores(CaffeContext site, int axisOption) {
-    int axis = site.axis("axis", axisOption, site.bottom(0));
-    site.combines(axis, axis + 1);
-    return new Channels(site.bottom(0), axis);
+  static Channels scores(CaffeContext context, int axisOption) {
+    int axis = context.axis("axis", axisOption, context.bottom(0));
+    context.combines(axis, axis + 1);
+    return new Channels(context.bottom(0), axis);
   }
 
   /** Returns 1 for each label that counts and 0 for each ignored one. */
@@ -54,17 +57,19 @@ interface LabelledLayer extends LayerType {
         : labels.tape().constant(1, labels.shape());
   }
 
-  static Value validCount(CaffeContext site, Value labels, OptionalInt ignore) {
+  static Value validCount(CaffeContext context, Value labels, OptionalInt ignore) {
     return ignore.isPresent()
-        ? RowSums.sum(site, valid(labels, ignore))
-        : RowSums.count(site, labels.shape());
+        ? RowSums.sum(context, valid(labels, ignore))
+        : RowSums.count(context, labels.shape());
   }
 
   /** Returns 1 in each label's channel and 0 elsewhere, in the shape of the scores. */
-  static Value oneHot(CaffeContext site, Channels scores, Value labels, OptionalInt ignore) {
-    Tensor y = site.tape().like("one-hot labels", scores.value().tensor());
-    site.tape()
-        .emit(new Op.OneHot(labels.tensor(), ignore, y, site.indexFault("label", scores.count())));
-    return site.tape().constant(y);
+  static Value oneHot(CaffeContext context, Channels scores, Value labels, OptionalInt ignore) {
+    Tensor y = context.tape().like("one-hot labels", scores.value().tensor());
+    context
+        .tape()
+        .emit(
+            new Op.OneHot(labels.tensor(), ignore, y, context.indexFault("label", scores.count())));
+    return context.tape().constant(y);
   }
 }

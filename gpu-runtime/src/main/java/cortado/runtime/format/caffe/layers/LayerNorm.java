@@ -8,15 +8,15 @@ import cortado.runtime.nn.Normalization;
 /** Normalises the axes from {@code axis} on, and gives each of their values a scale and a shift. */
 final class LayerNorm implements LayerType {
   @Override
-  public void apply(CaffeContext site) {
-    LayerNormParameter p = site.options().getLayerNormParam();
-    Value x = site.bottom(0);
-    int axis = site.axis("axis", p.getAxis(), x);
-    site.require(p.getEps() > 0, "eps is " + p.getEps() + "; expected more than 0");
+  public void apply(CaffeContext context) {
+    LayerNormParameter p = context.options().getLayerNormParam();
+    Value x = context.bottom(0);
+    int axis = context.axis("axis", p.getAxis(), x);
+    context.require(p.getEps() > 0, "eps is " + p.getEps() + "; expected more than 0");
     Shape each = x.shape().axes(axis, x.rank());
-    Value scale = site.parameter(each, Fillers.constant(1));
-    Value shift = site.parameter(each, Fillers.constant(0));
-    site.combines(axis, x.rank());
-    site.top(0, Normalization.layerNorm(x, axis, scale, shift, p.getEps()));
+    Value scale = context.parameter(each, Fillers.constant(1));
+    Value shift = context.parameter(each, Fillers.constant(0));
+    context.combines(axis, x.rank());
+    context.top(0, Normalization.layerNorm(x, axis, scale, shift, p.getEps()));
   }
 }

@@ -58,5 +58,5 @@ interface LayerType {
   }
 
   /** Checks the bottoms, declares the parameters in Caffe's order, and sets the tops. */
-  void apply(CaffeContext site);
+  void apply(CaffeContext context);
 }

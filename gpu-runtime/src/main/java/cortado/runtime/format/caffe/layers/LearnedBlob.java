@@ -10,8 +10,8 @@ final class LearnedBlob implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    Shape shape = Blobs.shape(site.options().getParameterParam().getShape());
-    site.top(0, site.parameter(shape, Fillers.constant(0)));
+  public void apply(CaffeContext context) {
+    Shape shape = Blobs.shape(context.options().getParameterParam().getShape());
+    context.top(0, context.parameter(shape, Fillers.constant(0)));
   }
 }

@@ -11,10 +11,10 @@ final class Log implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    LogParameter p = site.options().getLogParam();
-    float log = Exp.logOfBase(site, p.getBase());
-    site.require(log != 0, "base is " + p.getBase() + "; expected a base other than 1");
-    site.top(0, site.bottom(0).affine(p.getScale(), p.getShift()).log().affine(1 / log, 0));
+  public void apply(CaffeContext context) {
+    LogParameter p = context.options().getLogParam();
+    float log = Exp.logOfBase(context, p.getBase());
+    context.require(log != 0, "base is " + p.getBase() + "; expected a base other than 1");
+    context.top(0, context.bottom(0).affine(p.getScale(), p.getShift()).log().affine(1 / log, 0));
   }
 }

@@ -16,8 +16,8 @@ interface Loss extends LabelledLayer {
     return Role.OTHER_LOSS;
   }
 
-  static OptionalInt ignored(CaffeContext site) {
-    LossParameter p = site.options().getLossParam();
+  static OptionalInt ignored(CaffeContext context) {
+    LossParameter p = context.options().getLossParam();
     return p.hasIgnoreLabel() ? OptionalInt.of(p.getIgnoreLabel()) : OptionalInt.empty();
   }
 
@@ -27,8 +27,8 @@ interface Loss extends LabelledLayer {
    * extents.
    */
   static Value normalised(
-      CaffeContext site, Value sum, Value labels, int batchAxes, NormalizationMode habit) {
-    LossParameter p = site.options().getLossParam();
+      CaffeContext context, Value sum, Value labels, int batchAxes, NormalizationMode habit) {
+    LossParameter p = context.options().getLossParam();
     NormalizationMode mode = habit;
     if (p.hasNormalization()) {
       mode = p.getNormalization();
@@ -38,20 +38,23 @@ interface Loss extends LabelledLayer {
 
     return switch (mode) {
       case FULL ->
-          RowSums.mean(site, sum, LabelledLayer.validCount(site, labels, OptionalInt.empty()));
-      case VALID -> RowSums.mean(site, sum, LabelledLayer.validCount(site, labels, ignored(site)));
-      case BATCH_SIZE -> perItem(site, sum, batchAxes);
+          RowSums.mean(
+              context, sum, LabelledLayer.validCount(context, labels, OptionalInt.empty()));
+      case VALID ->
+          RowSums.mean(context, sum, LabelledLayer.validCount(context, labels, ignored(context)));
+      case BATCH_SIZE -> perItem(context, sum, batchAxes);
       case NONE -> undivided(sum);
     };
   }
 
   /** Divides a summed loss by the extents of the first {@code axes} axes of the first bottom. */
-  static Value perItem(CaffeContext site, Value sum, int axes) {
-    float items = (float) site.bottom(0).shape().count(0, axes);
+  static Value perItem(CaffeContext context, Value sum, int axes) {
+    float items = (float) context.bottom(0).shape().count(0, axes);
     // Every worker has all T steps, so a count of steps alone must not be added up over workers.
-    return axes == 0 || (axes == 1 && site.holdsSequences(0))
+    return axes == 0 || (axes == 1 && context.holdsSequences(0))
         ? undivided(sum.affine(1 / Math.max(items, 1), 0))
-        : RowSums.mean(site, sum, RowSums.count(site, site.bottom(0).shape().axes(0, axes)));
+        : RowSums.mean(
+            context, sum, RowSums.count(context, context.bottom(0).shape().axes(0, axes)));
   }
 
   /** A count of 0 stays 0 over any number of workers, and the divisor is at least 1. */

@@ -25,7 +25,7 @@ final class Lstm extends Recurrent {
   }
 
   @Override
-  Value output(CaffeContext site, Value hidden) {
+  Value output(CaffeContext context, Value hidden) {
     return hidden;
   }
 }

@@ -14,10 +14,10 @@ final class MultinomialLogisticLoss implements Loss {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    Channels p = LabelledLayer.flatScores(site);
+  public void apply(CaffeContext context) {
+    Channels p = LabelledLayer.flatScores(context);
     Value classes =
-        LabelledLayer.oneHot(site, p, LabelledLayer.labels(site, p), OptionalInt.empty());
+        LabelledLayer.oneHot(context, p, LabelledLayer.labels(context, p), OptionalInt.empty());
     Value picked = p.value().times(classes).sumTo(classes.shape().with(1, 1));
     // A probability below the floor has the floor's gradient, and not 0.
     Value floored =
@@ -26,9 +26,11 @@ final class MultinomialLogisticLoss implements Loss {
                 .detached()
                 .map(UnaryFunction.Kind.CLIP.of(MIN_PROBABILITY, Float.POSITIVE_INFINITY)),
             dy -> dy);
-    site.top(
+    context.top(
         0,
         Loss.perItem(
-            site, RowSums.sum(site, floored.map(UnaryFunction.Kind.LOG.of())).affine(-1, 0), 1));
+            context,
+            RowSums.sum(context, floored.map(UnaryFunction.Kind.LOG.of())).affine(-1, 0),
+            1));
   }
 }

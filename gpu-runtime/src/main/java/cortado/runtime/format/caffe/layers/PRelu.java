@@ -10,16 +10,16 @@ final class PRelu implements LayerType {
   private static final float DEFAULT_SLOPE = 0.25f;
 
   @Override
-  public void apply(CaffeContext site) {
-    PReLUParameter p = site.options().getPreluParam();
-    site.requireRank(site.bottom(0), Arity.atLeast(2));
+  public void apply(CaffeContext context) {
+    PReLUParameter p = context.options().getPreluParam();
+    context.requireRank(context.bottom(0), Arity.atLeast(2));
     if (!p.getChannelShared()) {
-      site.combines(1, 2);
+      context.combines(1, 2);
     }
     Value slopes =
-        site.parameter(
-            p.getChannelShared() ? Shape.SCALAR : Shape.of(site.bottom(0).dim(1)),
+        context.parameter(
+            p.getChannelShared() ? Shape.SCALAR : Shape.of(context.bottom(0).dim(1)),
             p.hasFiller() ? p.getFiller() : Fillers.constant(DEFAULT_SLOPE));
-    site.top(0, Rectifiers.parametric(site.bottom(0), slopes));
+    context.top(0, Rectifiers.parametric(context.bottom(0), slopes));
   }
 }

@@ -21,38 +21,38 @@ final class Pooling implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    PoolingParameter p = site.options().getPoolingParam();
-    Value x = site.bottom(0);
-    site.requireRank(x, Arity.exactly(4));
+  public void apply(CaffeContext context) {
+    PoolingParameter p = context.options().getPoolingParam();
+    Value x = context.bottom(0);
+    context.requireRank(x, Arity.exactly(4));
     boolean max = p.getPool() == PoolingParameter.PoolMethod.MAX;
-    site.require(
-        max || site.options().getTopCount() == 1,
+    context.require(
+        max || context.options().getTopCount() == 1,
         "it has 2 tops, but pool is " + p.getPool() + "; only MAX has a second");
-    Op.Window window = window(site, max, x.shape());
+    Op.Window window = window(context, max, x.shape());
     Shape shape =
-        pooled(site, x.shape(), window, p.getRoundMode() == PoolingParameter.RoundMode.CEIL);
+        pooled(context, x.shape(), window, p.getRoundMode() == PoolingParameter.RoundMode.CEIL);
     Value y =
         p.getPool() == PoolingParameter.PoolMethod.STOCHASTIC
-            ? StochasticPooling.of(site, x, window, shape)
-            : Windows.pool(x.in(site.imageLayout()), window, shape);
-    site.top(0, y);
-    if (site.wants(1)) {
-      site.top(1, mask(x.detached(), y.detached(), window));
+            ? StochasticPooling.of(context, x, window, shape)
+            : Windows.pool(x.in(context.imageLayout()), window, shape);
+    context.top(0, y);
+    if (context.wants(1)) {
+      context.top(1, mask(x.detached(), y.detached(), window));
     }
   }
 
   /** With any padding, a last window that starts beyond the image is dropped. */
-  static Shape pooled(CaffeContext site, Shape x, Op.Window window, boolean roundUp) {
+  static Shape pooled(CaffeContext context, Shape x, Op.Window window, boolean roundUp) {
     boolean padded = window.height().pad() > 0 || window.width().pad() > 0;
     long[] dims = {x.dim(0), x.dim(1), 0, 0};
     for (int axis = 2; axis < 4; axis++) {
       Slide slide = axis == 2 ? window.height() : window.width();
-      site.require(
+      context.require(
           slide.pad() < slide.kernel(),
           "pad is " + slide.pad() + "; expected less than the kernel size, " + slide.kernel());
       long extent = x.dim(axis) + 2L * slide.pad();
-      site.require(
+      context.require(
           extent + slide.stride() <= Integer.MAX_VALUE,
           "pad and stride reach past 2^31 along axis " + axis);
       dims[axis] =
@@ -62,7 +62,7 @@ final class Pooling implements LayerType {
       if (padded && (dims[axis] - 1) * slide.stride() >= x.dim(axis) + slide.pad()) {
         dims[axis]--;
       }
-      site.require(
+      context.require(
           dims[axis] > 0,
           "the kernel spans %d along axis %d of the bottom %s; expected at most the padded extent, %d"
               .formatted(slide.kernel(), axis, x, extent));
@@ -70,11 +70,11 @@ final class Pooling implements LayerType {
     return Shape.checked(dims);
   }
 
-  private static Op.Window window(CaffeContext site, boolean max, Shape x) {
-    PoolingParameter p = site.options().getPoolingParam();
+  private static Op.Window window(CaffeContext context, boolean max, Shape x) {
+    PoolingParameter p = context.options().getPoolingParam();
     int[] pad =
         pair(
-            site,
+            context,
             "pad",
             0,
             p.hasPad(),
@@ -85,7 +85,7 @@ final class Pooling implements LayerType {
             p.getPadW());
     int[] stride =
         pair(
-            site,
+            context,
             "stride",
             1,
             p.hasStride(),
@@ -97,16 +97,16 @@ final class Pooling implements LayerType {
     boolean sized = p.hasKernelSize() || p.hasKernelH() || p.hasKernelW();
     int[] kernel;
     if (p.getGlobalPooling()) {
-      site.require(
+      context.require(
           !sized && Arrays.equals(pad, new int[] {0, 0}) && Arrays.equals(stride, new int[] {1, 1}),
           "global_pooling comes with a kernel size, pad or stride; expected none of them");
       kernel = new int[] {x.dim(2), x.dim(3)};
     } else {
-      site.require(
+      context.require(
           sized, "it has no kernel_size; expected that, kernel_h and kernel_w, or global_pooling");
       kernel =
           pair(
-              site,
+              context,
               "kernel_size",
               1,
               p.hasKernelSize(),
@@ -123,7 +123,7 @@ final class Pooling implements LayerType {
   }
 
   private static int[] pair(
-      CaffeContext site,
+      CaffeContext context,
       String option,
       int min,
       boolean hasBoth,
@@ -133,12 +133,14 @@ final class Pooling implements LayerType {
       boolean hasWidth,
       int width) {
     String stem = option.replace("_size", "");
-    site.require(
+    context.require(
         hasHeight == hasWidth && !(hasBoth && hasHeight),
         "expected either " + option + " or both " + stem + "_h and " + stem + "_w");
     return hasHeight
-        ? new int[] {site.atLeast(min, stem + "_h", height), site.atLeast(min, stem + "_w", width)}
-        : new int[] {site.atLeast(min, option, both), both};
+        ? new int[] {
+          context.atLeast(min, stem + "_h", height), context.atLeast(min, stem + "_w", width)
+        }
+        : new int[] {context.atLeast(min, option, both), both};
   }
 
   /** Among the taps that equal the maximum, the first lies furthest from the plane's end. */

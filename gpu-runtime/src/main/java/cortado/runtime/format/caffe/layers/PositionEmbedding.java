@@ -13,21 +13,21 @@ final class PositionEmbedding implements LayerType {
   private static final float DEVIATION = 0.1f;
 
   @Override
-  public void apply(CaffeContext site) {
-    PositionEmbeddingParameter p = site.options().getPositionEmbeddingParam();
-    Packing packing = site.packing();
-    Value x = site.tokenVectors();
+  public void apply(CaffeContext context) {
+    PositionEmbeddingParameter p = context.options().getPositionEmbeddingParam();
+    Packing packing = context.packing();
+    Value x = context.tokenVectors();
     Value table;
     if (p.hasMaxLength()) {
-      int limit = site.atLeast(1, "max_length", p.getMaxLength());
-      site.require(
+      int limit = context.atLeast(1, "max_length", p.getMaxLength());
+      context.require(
           packing.longest() <= limit,
           "it has learned positions for %d tokens; expected no longer row".formatted(limit));
-      table = site.parameter(Shape.of(limit, x.dim(1)), Fillers.gaussian(DEVIATION));
+      table = context.parameter(Shape.of(limit, x.dim(1)), Fillers.gaussian(DEVIATION));
     } else {
-      table = site.literal(Sinusoids.table(Math.max(packing.longest(), 1), x.dim(1)));
+      table = context.literal(Sinusoids.table(Math.max(packing.longest(), 1), x.dim(1)));
     }
-    site.top(
+    context.top(
         0, x.plus(Matrices.rows(table, Segments.positions(packing.offsets(), x.dim(0)), null)));
   }
 }

@@ -12,14 +12,15 @@ final class Power implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    PowerParameter p = site.options().getPowerParam();
-    Value x = site.bottom(0);
+  public void apply(CaffeContext context) {
+    PowerParameter p = context.options().getPowerParam();
+    Value x = context.bottom(0);
     if (p.getPower() == 0 || p.getScale() == 0) {
-      site.top(0, site.tape().filled((float) Math.pow(p.getShift(), p.getPower()), x.shape()));
+      context.top(
+          0, context.tape().filled((float) Math.pow(p.getShift(), p.getPower()), x.shape()));
     } else {
       Value base = x.affine(p.getScale(), p.getShift());
-      site.top(0, p.getPower() == 1 ? base : base.power(p.getPower()));
+      context.top(0, p.getPower() == 1 ? base : base.power(p.getPower()));
     }
   }
 }

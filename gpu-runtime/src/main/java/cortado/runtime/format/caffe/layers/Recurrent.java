@@ -37,7 +37,7 @@ abstract class Recurrent implements LayerType {
   abstract List<Value> step(Value sums, List<Value> earlier, Value continues);
 
   /** Returns the top from the hidden states of all steps, T N x outputs. */
-  abstract Value output(CaffeContext site, Value hidden);
+  abstract Value output(CaffeContext context, Value hidden);
 
   @Override
   public Role role() {
@@ -60,34 +60,34 @@ abstract class Recurrent implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    RecurrentParameter p = site.options().getRecurrentParam();
+  public void apply(CaffeContext context) {
+    RecurrentParameter p = context.options().getRecurrentParam();
     int exposed = p.getExposeHidden() ? states : 0;
-    requireCount(site, "bottoms", site.bottoms(), new Arity(2 + exposed, 3 + exposed));
-    requireCount(site, "tops", site.options().getTopCount(), Arity.exactly(1 + exposed));
-    Value x = site.bottom(0);
-    site.requireRank(x, Arity.atLeast(2));
-    site.requireShape(1, x.shape().axes(0, 2));
+    requireCount(context, "bottoms", context.bottoms(), new Arity(2 + exposed, 3 + exposed));
+    requireCount(context, "tops", context.options().getTopCount(), Arity.exactly(1 + exposed));
+    Value x = context.bottom(0);
+    context.requireRank(x, Arity.atLeast(2));
+    context.requireShape(1, x.shape().axes(0, 2));
     int steps = x.dim(0);
-    site.require(
+    context.require(
         steps > 0 && steps <= MAX_STEPS,
         "the bottom has shape " + x.shape() + "; expected 1 to " + MAX_STEPS + " steps");
-    int outputs = site.atLeast(1, "num_output", p.getNumOutput());
+    int outputs = context.atLeast(1, "num_output", p.getNumOutput());
     int width = Shape.of(gates, outputs).count();
     Shape exposedShape = Shape.of(1, x.dim(1), outputs);
-    site.combines(0, 1);
+    context.combines(0, 1);
 
     List<Value> inputs =
-        Parts.cutEvenly(inputSums(site, width, site.bottoms() - exposed > 2), 0, steps);
+        Parts.cutEvenly(inputSums(context, width, context.bottoms() - exposed > 2), 0, steps);
     List<Value> markers =
-        Parts.cutEvenly(site.bottom(1).flat().reshape(steps * x.dim(1), 1), 0, steps);
-    Value w = weights(site, width, outputs);
+        Parts.cutEvenly(context.bottom(1).flat().reshape(steps * x.dim(1), 1), 0, steps);
+    Value w = weights(context, width, outputs);
     List<Value> state = new ArrayList<>();
     for (int i = 0; i < states; i++) {
       state.add(
           exposed > 0
-              ? given(site, site.bottoms() - exposed + i, exposedShape)
-              : site.tape().filled(0, exposedShape.axes(1, 3)));
+              ? given(context, context.bottoms() - exposed + i, exposedShape)
+              : context.tape().filled(0, exposedShape.axes(1, 3)));
     }
     List<Value> hidden = new ArrayList<>();
     for (int t = 0; t < steps; t++) {
@@ -95,33 +95,33 @@ abstract class Recurrent implements LayerType {
       state = step(Matrices.product(carried, w, null).plus(inputs.get(t)), state, markers.get(t));
       hidden.add(state.get(0));
     }
-    site.top(0, output(site, Parts.join(hidden, 0)).reshape(exposedShape.with(0, steps)));
+    context.top(0, output(context, Parts.join(hidden, 0)).reshape(exposedShape.with(0, steps)));
     for (int i = 0; i < exposed; i++) {
-      site.top(1 + i, state.get(i).reshape(exposedShape));
+      context.top(1 + i, state.get(i).reshape(exposedShape));
     }
   }
 
   /** Declares weights [outputs, inputs] and a bias, and applies them to the rows of a matrix. */
-  static Value dense(CaffeContext site, Value x, int outputs) {
-    Value w = weights(site, outputs, x.dim(1));
+  static Value dense(CaffeContext context, Value x, int outputs) {
+    Value w = weights(context, outputs, x.dim(1));
     Value bias =
-        site.parameter(Shape.of(outputs), site.options().getRecurrentParam().getBiasFiller());
+        context.parameter(Shape.of(outputs), context.options().getRecurrentParam().getBiasFiller());
     return Matrices.product(x.in(Layout.ROW_MAJOR), w, bias);
   }
 
   /** Returns what the inputs add to the gates, T N x width, from one product for all steps. */
-  private static Value inputSums(CaffeContext site, int width, boolean hasStaticInput) {
-    Value x = site.bottom(0);
-    Value sums = dense(site, matrix(x, 2), width);
+  private static Value inputSums(CaffeContext context, int width, boolean hasStaticInput) {
+    Value x = context.bottom(0);
+    Value sums = dense(context, matrix(x, 2), width);
     if (!hasStaticInput) {
       return sums;
     }
-    Value fixed = site.bottom(2);
-    site.requireRank(fixed, Arity.atLeast(1));
-    site.requireShape(2, fixed.shape().with(0, x.dim(1)));
-    site.route(2, (from, to) -> from == 0 && to == 1);
+    Value fixed = context.bottom(2);
+    context.requireRank(fixed, Arity.atLeast(1));
+    context.requireShape(2, fixed.shape().with(0, x.dim(1)));
+    context.route(2, (from, to) -> from == 0 && to == 1);
     Value rows = matrix(fixed, 1);
-    Value each = Matrices.product(rows, weights(site, width, rows.dim(1)), null);
+    Value each = Matrices.product(rows, weights(context, width, rows.dim(1)), null);
     return sums.reshape(x.dim(0), x.dim(1), width)
         .plus(each.reshape(1, x.dim(1), width))
         .reshape(sums.shape());
@@ -132,21 +132,23 @@ abstract class Recurrent implements LayerType {
         .reshape(x.shape().count(0, axis), x.shape().count(axis, x.rank()));
   }
 
-  private static Value weights(CaffeContext site, int outputs, int inputs) {
-    return site.parameter(
-            Shape.of(outputs, inputs), site.options().getRecurrentParam().getWeightFiller())
+  private static Value weights(CaffeContext context, int outputs, int inputs) {
+    return context
+        .parameter(
+            Shape.of(outputs, inputs), context.options().getRecurrentParam().getWeightFiller())
         .permute(1, 0);
   }
 
-  private static Value given(CaffeContext site, int bottom, Shape shape) {
-    site.requireShape(bottom, shape);
-    return matrix(site.bottom(bottom), 2);
+  private static Value given(CaffeContext context, int bottom, Shape shape) {
+    context.requireShape(bottom, shape);
+    return matrix(context.bottom(bottom), 2);
   }
 
-  private static void requireCount(CaffeContext site, String what, int count, Arity allowed) {
-    site.require(
+  private static void requireCount(CaffeContext context, String what, int count, Arity allowed) {
+    context.require(
         allowed.allows(count),
         "it has %d %s; expected %s with expose_hidden: %b"
-            .formatted(count, what, allowed, site.options().getRecurrentParam().getExposeHidden()));
+            .formatted(
+                count, what, allowed, context.options().getRecurrentParam().getExposeHidden()));
   }
 }

@@ -8,11 +8,11 @@ import cortado.runtime.format.schema.Caffe.ReductionParameter;
 /** Reduces all axes from {@code axis} on to their sum, absolute sum, sum of squares or mean. */
 final class Reduction implements LayerType {
   @Override
-  public void apply(CaffeContext site) {
-    ReductionParameter p = site.options().getReductionParam();
-    Value x = site.bottom(0);
-    int axis = site.axis("axis", p.getAxis(), x);
-    site.combines(axis, x.rank());
+  public void apply(CaffeContext context) {
+    ReductionParameter p = context.options().getReductionParam();
+    Value x = context.bottom(0);
+    int axis = context.axis("axis", p.getAxis(), x);
+    context.combines(axis, x.rank());
     Value terms =
         switch (p.getOperation()) {
           case SUM, MEAN -> x;
@@ -23,7 +23,7 @@ final class Reduction implements LayerType {
         p.getOperation() == ReductionParameter.ReductionOp.MEAN
             ? Math.max(x.shape().count(axis, x.rank()), 1)
             : 1;
-    site.top(
+    context.top(
         0, sums(terms, axis).affine(p.getCoeff() / divisor, 0).reshape(x.shape().axes(0, axis)));
   }
 

@@ -23,24 +23,24 @@ final class Reshape implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    ReshapeParameter p = site.options().getReshapeParam();
-    Shape x = site.bottom(0).shape();
+  public void apply(CaffeContext context) {
+    ReshapeParameter p = context.options().getReshapeParam();
+    Shape x = context.bottom(0).shape();
     int start = p.getAxis() >= 0 ? p.getAxis() : x.rank() + p.getAxis() + 1;
-    site.require(
+    context.require(
         start >= 0 && start <= x.rank(),
         "axis is %d, but the bottom has shape %s; expected %d to %d"
             .formatted(p.getAxis(), x, -x.rank() - 1, x.rank()));
-    site.require(
+    context.require(
         p.getNumAxes() >= -1 && p.getNumAxes() <= x.rank() - start,
         "num_axes is %d; expected -1 to %d for the bottom %s"
             .formatted(p.getNumAxes(), x.rank() - start, x));
     int end = p.getNumAxes() == -1 ? x.rank() : start + p.getNumAxes();
     List<Long> given = p.getShape().getDimList();
-    site.require(
+    context.require(
         given.stream().allMatch(dim -> dim >= -1) && Collections.frequency(given, -1L) <= 1,
         "shape is " + given + "; expected extents of 0 or more, and at most one -1");
-    site.require(
+    context.require(
         given.lastIndexOf(0L) < x.rank() - start,
         "shape is %s, whose 0 copies axis %d; expected an axis of the bottom %s"
             .formatted(given, start + given.lastIndexOf(0L), x));
@@ -62,19 +62,19 @@ final class Reshape implements LayerType {
         sources.contains(INFERRED)
             ? known.with(sources.indexOf(INFERRED), inferred(x, known, sources))
             : known;
-    site.require(
+    context.require(
         shape.count() == x.count(),
         "shape %s does not fit the bottom %s; expected it to hold %d values. To fit any batch size, write 0 or -1 for the rows"
             .formatted(given, x, x.count()));
 
     // Rows stay apart in any batch only if their number is copied or inferred.
     Route whole = Route.reshaping(x, shape);
-    site.route(
+    context.route(
         0,
         (from, to) ->
             to == sources.indexOf(sources.contains(from) ? from : INFERRED)
                 && whole.leads(from, to));
-    site.top(0, site.bottom(0).reshape(shape));
+    context.top(0, context.bottom(0).reshape(shape));
   }
 
   /** A copied extent of 0 cancels out, so that an empty batch keeps the shape of its rows. */

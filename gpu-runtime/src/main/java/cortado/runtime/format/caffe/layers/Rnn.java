@@ -18,7 +18,7 @@ final class Rnn extends Recurrent {
   }
 
   @Override
-  Value output(CaffeContext site, Value hidden) {
-    return dense(site, hidden, hidden.dim(1)).map(UnaryFunction.Kind.TANH.of());
+  Value output(CaffeContext context, Value hidden) {
+    return dense(context, hidden, hidden.dim(1)).map(UnaryFunction.Kind.TANH.of());
   }
 }

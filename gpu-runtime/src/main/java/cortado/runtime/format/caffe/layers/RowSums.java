@@ -16,16 +16,16 @@ final class RowSums {
   /**
    * Multiplies terms, whose row-major order is that of the first bottom's rows, by their weights.
    */
-  static Value terms(CaffeContext site, Value terms) {
-    if (!site.options().getWeighted()) {
+  static Value terms(CaffeContext context, Value terms) {
+    if (!context.options().getWeighted()) {
       return terms;
     }
-    Value weights = site.bottom(site.bottoms() - 1);
-    Shape first = site.bottom(0).shape();
-    int axis = rowAxis(site);
+    Value weights = context.bottom(context.bottoms() - 1);
+    Shape first = context.bottom(0).shape();
+    int axis = rowAxis(context);
     int rows = weights.count();
     int items = first.count(0, axis) * rows;
-    site.require(
+    context.require(
         first.rank() > axis && first.dim(axis) == rows && terms.count() % Math.max(items, 1) == 0,
         "it has %d weights for the bottom %s; expected one for each row".formatted(rows, first));
     return terms
@@ -34,23 +34,23 @@ final class RowSums {
         .reshape(terms.shape());
   }
 
-  static Value sum(CaffeContext site, Value terms) {
-    return terms(site, terms).sum();
+  static Value sum(CaffeContext context, Value terms) {
+    return terms(context, terms).sum();
   }
 
   /** Counts the elements of a shape. */
-  static Value count(CaffeContext site, Shape shape) {
-    return site.options().getWeighted()
-        ? sum(site, site.tape().filled(1, shape))
-        : site.tape().constant((float) shape.count());
+  static Value count(CaffeContext context, Shape shape) {
+    return context.options().getWeighted()
+        ? sum(context, context.tape().filled(1, shape))
+        : context.tape().constant((float) shape.count());
   }
 
-  static Value mean(CaffeContext site, Value sum, Value count) {
-    float scale = site.options().getWeighted() ? HEADROOM : 1;
-    return site.tape().mean(sum.affine(scale, 0), count.affine(scale, 0));
+  static Value mean(CaffeContext context, Value sum, Value count) {
+    float scale = context.options().getWeighted() ? HEADROOM : 1;
+    return context.tape().mean(sum.affine(scale, 0), count.affine(scale, 0));
   }
 
-  static int rowAxis(CaffeContext site) {
-    return site.holdsSequences(0) ? 1 : 0;
+  static int rowAxis(CaffeContext context) {
+    return context.holdsSequences(0) ? 1 : 0;
   }
 }

@@ -16,23 +16,27 @@ final class Scale implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    ScaleParameter p = site.options().getScaleParam();
+  public void apply(CaffeContext context) {
+    ScaleParameter p = context.options().getScaleParam();
     SpreadBlob scale =
         SpreadBlob.of(
-            site, p.getAxis(), p.getNumAxes(), p.hasFiller() ? p.getFiller() : Fillers.constant(1));
-    Value shift = p.getBiasTerm() ? scale.learned(site, p.getBiasFiller()) : null;
-    boolean perChannel = site.bottoms() == 1 && scale.axis() == 1 && scale.value().rank() == 1;
+            context,
+            p.getAxis(),
+            p.getNumAxes(),
+            p.hasFiller() ? p.getFiller() : Fillers.constant(1));
+    Value shift = p.getBiasTerm() ? scale.learned(context, p.getBiasFiller()) : null;
+    boolean perChannel = context.bottoms() == 1 && scale.axis() == 1 && scale.value().rank() == 1;
     Optional<Value> absorbed =
         perChannel && !p.getDivide()
-            ? site.rescaled(scale.value(), shift == null ? zerosLike(scale.value()) : shift)
+            ? context.rescaled(scale.value(), shift == null ? zerosLike(scale.value()) : shift)
             : Optional.empty();
-    site.top(
+    context.top(
         0,
         absorbed.orElseGet(
             () -> {
               Value factor = scale.spread(scale.value());
-              Value y = p.getDivide() ? site.bottom(0).over(factor) : site.bottom(0).times(factor);
+              Value y =
+                  p.getDivide() ? context.bottom(0).over(factor) : context.bottom(0).times(factor);
               return shift == null ? y : y.plus(scale.spread(shift));
             }));
   }

@@ -16,14 +16,14 @@ import java.util.List;
  */
 final class SelfAttention implements LayerType {
   @Override
-  public void apply(CaffeContext site) {
-    AttentionParameter p = site.options().getAttentionParam();
-    Packing packing = site.packing();
-    Value x = site.tokenVectors();
-    int heads = site.atLeast(1, "num_heads", p.getNumHeads());
+  public void apply(CaffeContext context) {
+    AttentionParameter p = context.options().getAttentionParam();
+    Packing packing = context.packing();
+    Value x = context.tokenVectors();
+    int heads = context.atLeast(1, "num_heads", p.getNumHeads());
     int width = x.dim(1);
     // Glorot's limit, sqrt(6 / (inputs + outputs)), for three times as many outputs as inputs.
-    List<Value> qkv = Parts.cutEvenly(dense(site, x, 3 * width, Math.sqrt(1.5 / width)), 1, 3);
+    List<Value> qkv = Parts.cutEvenly(dense(context, x, 3 * width, Math.sqrt(1.5 / width)), 1, 3);
     Value attended =
         Attention.packed(
             qkv.get(0),
@@ -33,12 +33,12 @@ final class SelfAttention implements LayerType {
             packing.longest(),
             heads,
             p.getCausal());
-    site.top(0, dense(site, attended, width, Math.sqrt(1.0 / width)));
+    context.top(0, dense(context, attended, width, Math.sqrt(1.0 / width)));
   }
 
-  private static Value dense(CaffeContext site, Value x, int outputs, double limit) {
-    Value w = site.parameter(Shape.of(outputs, x.dim(1)), Fillers.uniform(limit));
-    Value bias = site.parameter(Shape.of(outputs), Fillers.constant(0));
+  private static Value dense(CaffeContext context, Value x, int outputs, double limit) {
+    Value w = context.parameter(Shape.of(outputs, x.dim(1)), Fillers.uniform(limit));
+    Value bias = context.parameter(Shape.of(outputs), Fillers.constant(0));
     return Matrices.product(x.in(Layout.ROW_MAJOR), w.permute(1, 0), bias);
   }
 }

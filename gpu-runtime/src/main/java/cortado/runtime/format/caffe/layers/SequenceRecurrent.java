@@ -20,34 +20,34 @@ import java.util.List;
  */
 record SequenceRecurrent(RecurrentCell cell) implements LayerType {
   @Override
-  public void apply(CaffeContext site) {
-    SequenceRecurrentParameter p = site.options().getSequenceRecurrentParam();
-    Packing packing = site.packing();
-    site.require(
+  public void apply(CaffeContext context) {
+    SequenceRecurrentParameter p = context.options().getSequenceRecurrentParam();
+    Packing packing = context.packing();
+    context.require(
         packing.longest() <= Recurrent.MAX_STEPS,
         "it takes rows of at most " + Recurrent.MAX_STEPS + " tokens");
-    List<Value> directions = new ArrayList<>(List.of(direction(site, packing, false)));
+    List<Value> directions = new ArrayList<>(List.of(direction(context, packing, false)));
     if (p.getBidirectional()) {
-      directions.add(direction(site, packing, true));
+      directions.add(direction(context, packing, true));
     }
     if (!p.getEveryStep()) {
-      site.poolsTokens();
+      context.poolsTokens();
     }
-    site.top(0, Parts.join(directions, 1));
+    context.top(0, Parts.join(directions, 1));
   }
 
-  private Value direction(CaffeContext site, Packing packing, boolean reversed) {
-    SequenceRecurrentParameter p = site.options().getSequenceRecurrentParam();
-    int units = site.atLeast(1, "num_output", p.getNumOutput());
+  private Value direction(CaffeContext context, Packing packing, boolean reversed) {
+    SequenceRecurrentParameter p = context.options().getSequenceRecurrentParam();
+    int units = context.atLeast(1, "num_output", p.getNumOutput());
     int width = Shape.of(cell.gates(), units).count();
-    Value x = site.bottom(0).in(Layout.ROW_MAJOR);
+    Value x = context.bottom(0).in(Layout.ROW_MAJOR);
     int tokens = x.dim(0);
     int inputs = x.shape().count(1, x.rank());
     FillerParameter filler = Fillers.uniform(1 / Math.sqrt(units));
-    Value inputWeights = site.parameter(Shape.of(width, inputs), filler).permute(1, 0);
-    Value hiddenWeights = site.parameter(Shape.of(width, units), filler).permute(1, 0);
-    Value inputBias = site.parameter(Shape.of(width), filler);
-    Value hiddenBias = site.parameter(Shape.of(width), filler);
+    Value inputWeights = context.parameter(Shape.of(width, inputs), filler).permute(1, 0);
+    Value hiddenWeights = context.parameter(Shape.of(width, units), filler).permute(1, 0);
+    Value inputBias = context.parameter(Shape.of(width), filler);
+    Value hiddenBias = context.parameter(Shape.of(width), filler);
 
     Value sums = Matrices.product(x.reshape(tokens, inputs), inputWeights, inputBias);
     Value offsets = packing.offsets();

@@ -15,10 +15,10 @@ final class SigmoidCrossEntropyLoss implements Loss {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    Value x = site.bottom(0);
-    site.requireRank(x, Arity.atLeast(1));
-    Value targets = site.matching(1, x.shape(), "one target for each logit in " + x.shape());
+  public void apply(CaffeContext context) {
+    Value x = context.bottom(0);
+    context.requireRank(x, Arity.atLeast(1));
+    Value targets = context.matching(1, x.shape(), "one target for each logit in " + x.shape());
     Value losses =
         x.binary(
             BinaryFunction.SIGMOID_LOSS,
@@ -26,10 +26,12 @@ final class SigmoidCrossEntropyLoss implements Loss {
             dy ->
                 x.addGradient(
                     x.detached().map(UnaryFunction.Kind.SIGMOID.of()).minus(targets).times(dy)));
-    OptionalInt ignore = Loss.ignored(site);
+    OptionalInt ignore = Loss.ignored(context);
     Value sum =
         RowSums.sum(
-            site, ignore.isPresent() ? losses.times(LabelledLayer.valid(targets, ignore)) : losses);
-    site.top(0, Loss.normalised(site, sum, targets, 1, LossParameter.NormalizationMode.BATCH_SIZE));
+            context,
+            ignore.isPresent() ? losses.times(LabelledLayer.valid(targets, ignore)) : losses);
+    context.top(
+        0, Loss.normalised(context, sum, targets, 1, LossParameter.NormalizationMode.BATCH_SIZE));
   }
 }

@@ -13,5 +13,5 @@ final class Silence implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {}
+  public void apply(CaffeContext context) {}
 }

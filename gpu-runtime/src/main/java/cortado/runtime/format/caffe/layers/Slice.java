@@ -21,40 +21,41 @@ final class Slice implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    SliceParameter p = site.options().getSliceParam();
-    int axis = site.axis(p.hasAxis(), p.getAxis(), "slice_dim", p.hasSliceDim(), p.getSliceDim());
-    int[] extents = extents(site, axis, p.getSlicePointList());
+  public void apply(CaffeContext context) {
+    SliceParameter p = context.options().getSliceParam();
+    int axis =
+        context.axis(p.hasAxis(), p.getAxis(), "slice_dim", p.hasSliceDim(), p.getSliceDim());
+    int[] extents = extents(context, axis, p.getSlicePointList());
     if (extents.length > 1) {
-      site.combines(axis, axis + 1);
+      context.combines(axis, axis + 1);
     }
-    List<Value> parts = Parts.cut(site.bottom(0), axis, extents);
+    List<Value> parts = Parts.cut(context.bottom(0), axis, extents);
     for (int i = 0; i < extents.length; i++) {
-      if (site.wants(i)) {
-        site.top(i, parts.get(i).copy());
+      if (context.wants(i)) {
+        context.top(i, parts.get(i).copy());
       }
     }
   }
 
-  private static int[] extents(CaffeContext site, int axis, List<Integer> points) {
-    Shape x = site.bottom(0).shape();
-    int[] extents = new int[site.options().getTopCount()];
+  private static int[] extents(CaffeContext context, int axis, List<Integer> points) {
+    Shape x = context.bottom(0).shape();
+    int[] extents = new int[context.options().getTopCount()];
     if (points.isEmpty()) {
-      site.require(
+      context.require(
           x.dim(axis) % extents.length == 0,
           "axis %d of the bottom %s has extent %d; expected a multiple of its %d tops"
               .formatted(axis, x, x.dim(axis), extents.length));
       Arrays.fill(extents, x.dim(axis) / extents.length);
       return extents;
     }
-    site.require(
+    context.require(
         points.size() == extents.length - 1,
         "it has %d slice_point values; expected one fewer than its %d tops"
             .formatted(points.size(), extents.length));
     int start = 0;
     for (int i = 0; i < points.size(); i++) {
       int point = points.get(i);
-      site.require(
+      context.require(
           point > start && point <= x.dim(axis),
           "slice_point is %s; expected more than %d and at most %d, along axis %d of the bottom %s"
               .formatted(Integer.toUnsignedString(point), start, x.dim(axis), axis, x));

@@ -25,10 +25,11 @@ final class Softmax implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    Channels channels = LabelledLayer.scores(site, site.options().getSoftmaxParam().getAxis());
+  public void apply(CaffeContext context) {
+    Channels channels =
+        LabelledLayer.scores(context, context.options().getSoftmaxParam().getAxis());
     Value x = channels.value();
-    site.top(0, channels.restore(of(x)).withLogarithm(() -> channels.restore(logOf(x))));
+    context.top(0, channels.restore(of(x)).withLogarithm(() -> channels.restore(logOf(x))));
   }
 
   /** {@code x - max - log(sum(exp(x - max)))}, in which the maximum's gradient cancels. */

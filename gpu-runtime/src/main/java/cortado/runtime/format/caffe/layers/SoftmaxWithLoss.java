@@ -34,19 +34,20 @@ final class SoftmaxWithLoss implements Loss {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    int axis = site.axis("axis", site.options().getSoftmaxParam().getAxis(), site.bottom(0));
-    Channels scores = LabelledLayer.scores(site, axis);
+  public void apply(CaffeContext context) {
+    int axis =
+        context.axis("axis", context.options().getSoftmaxParam().getAxis(), context.bottom(0));
+    Channels scores = LabelledLayer.scores(context, axis);
     Value p = Softmax.of(scores.value());
 
-    site.top(1, scores.restore(p));
-    if (site.wants(0)) {
-      Value labels = LabelledLayer.labels(site, scores);
-      site.top(
+    context.top(1, scores.restore(p));
+    if (context.wants(0)) {
+      Value labels = LabelledLayer.labels(context, scores);
+      context.top(
           0,
           Loss.normalised(
-              site,
-              sum(site, scores, p.tensor(), labels.tensor()),
+              context,
+              sum(context, scores, p.tensor(), labels.tensor()),
               labels,
               axis,
               LossParameter.NormalizationMode.VALID));
@@ -54,19 +55,20 @@ final class SoftmaxWithLoss implements Loss {
   }
 
   /** The gradient goes straight to the scores, so it stays exact where a probability underflows. */
-  private static Value sum(CaffeContext site, Channels scores, Tensor p, Tensor labels) {
-    Tape tape = site.tape();
-    OptionalInt ignore = Loss.ignored(site);
+  private static Value sum(CaffeContext context, Channels scores, Tensor p, Tensor labels) {
+    Tape tape = context.tape();
+    OptionalInt ignore = Loss.ignored(context);
     Tensor losses = tape.tensor("losses", labels.shape());
-    tape.emit(new Op.LogLoss(p, labels, ignore, losses, site.indexFault("label", scores.count())));
+    tape.emit(
+        new Op.LogLoss(p, labels, ignore, losses, context.indexFault("label", scores.count())));
     return tape.result(
-        RowSums.sum(site, tape.constant(losses)).tensor(),
+        RowSums.sum(context, tape.constant(losses)).tensor(),
         List.of(scores.value()),
         scale -> {
-          if (site.options().getWeighted()) {
+          if (context.options().getWeighted()) {
             Tensor plain = tape.like("unweighted gradient", p);
             tape.emit(new Op.SoftmaxLossGradient(p, labels, ignore, scale, plain));
-            scores.value().addGradient(RowSums.terms(site, tape.constant(plain)));
+            scores.value().addGradient(RowSums.terms(context, tape.constant(plain)));
           } else {
             scores
                 .value()

@@ -21,26 +21,27 @@ final class SparseLookup implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    Value pairs = site.bottom(0);
-    site.require(
+  public void apply(CaffeContext context) {
+    Value pairs = context.bottom(0);
+    context.require(
         pairs.rank() == 2 && pairs.dim(1) == 2,
         "its bottom has shape " + pairs.shape() + "; expected an index and a value in each token");
-    int indices = site.atLeast(1, "input_dim", site.options().getEmbedParam().getInputDim());
-    Value table = site.parameter(Shape.of(indices, 2), Fillers.constant(0)).detached();
+    int indices = context.atLeast(1, "input_dim", context.options().getEmbedParam().getInputDim());
+    Value table = context.parameter(Shape.of(indices, 2), Fillers.constant(0)).detached();
     List<Value> given = Parts.cutEvenly(pairs, 1, 2);
     List<Value> found =
         Parts.cutEvenly(
-            Matrices.rows(table, given.get(0), site.indexFault("index", indices)), 1, 2);
-    ClipParameter bounds = site.options().getClipParam();
+            Matrices.rows(table, given.get(0), context.indexFault("index", indices)), 1, 2);
+    ClipParameter bounds = context.options().getClipParam();
     Value weights =
         given
             .get(1)
             .times(found.get(1))
             .map(UnaryFunction.Kind.CLIP.of(bounds.getMin(), bounds.getMax()));
-    float dropped = site.options().getDropoutParam().getDropoutRatio();
-    site.top(
+    float dropped = context.options().getDropoutParam().getDropoutRatio();
+    context.top(
         0,
-        Parts.join(List.of(found.get(0), Dropouts.dropout(site.context(), weights, dropped)), 1));
+        Parts.join(
+            List.of(found.get(0), Dropouts.dropout(context.layerContext(), weights, dropped)), 1));
   }
 }

@@ -15,9 +15,9 @@ final class SplitLayer implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    for (int i = 0; i < site.options().getTopCount(); i++) {
-      site.top(i, site.bottom(0));
+  public void apply(CaffeContext context) {
+    for (int i = 0; i < context.options().getTopCount(); i++) {
+      context.top(i, context.bottom(0));
     }
   }
 }

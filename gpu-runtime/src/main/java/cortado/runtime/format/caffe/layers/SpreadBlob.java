@@ -6,29 +6,29 @@ import cortado.runtime.format.schema.Caffe.FillerParameter;
 
 /** A second bottom, or else a parameter, whose shape is a run of the first bottom's axes. */
 record SpreadBlob(Value value, int axis, int rank) {
-  static SpreadBlob of(CaffeContext site, int axisOption, int numAxes, FillerParameter filler) {
-    Value x = site.bottom(0);
-    if (site.bottoms() == 2) {
-      Value given = site.bottom(1);
-      int axis = given.rank() == 0 ? 0 : site.axis("axis", axisOption, x);
-      site.requireShape(1, x.shape().axes(axis, Math.min(axis + given.rank(), x.rank())));
-      site.route(1, (from, to) -> to == axis + from);
+  static SpreadBlob of(CaffeContext context, int axisOption, int numAxes, FillerParameter filler) {
+    Value x = context.bottom(0);
+    if (context.bottoms() == 2) {
+      Value given = context.bottom(1);
+      int axis = given.rank() == 0 ? 0 : context.axis("axis", axisOption, x);
+      context.requireShape(1, x.shape().axes(axis, Math.min(axis + given.rank(), x.rank())));
+      context.route(1, (from, to) -> to == axis + from);
       return new SpreadBlob(given, axis, x.rank());
     }
-    int axis = site.axis("axis", axisOption, x);
-    site.require(
+    int axis = context.axis("axis", axisOption, x);
+    context.require(
         numAxes >= -1 && numAxes <= x.rank() - axis,
         "num_axes is %d; expected -1 to %d for the bottom %s"
             .formatted(numAxes, x.rank() - axis, x.shape()));
     int end = numAxes == -1 ? x.rank() : axis + numAxes;
-    site.combines(axis, end);
-    return new SpreadBlob(site.parameter(x.shape().axes(axis, end), filler), axis, x.rank());
+    context.combines(axis, end);
+    return new SpreadBlob(context.parameter(x.shape().axes(axis, end), filler), axis, x.rank());
   }
 
   /** Declares another parameter of the same shape. */
-  Value learned(CaffeContext site, FillerParameter filler) {
-    site.combines(axis, axis + value.rank());
-    return site.parameter(value.shape(), filler);
+  Value learned(CaffeContext context, FillerParameter filler) {
+    context.combines(axis, axis + value.rank());
+    return context.parameter(value.shape(), filler);
   }
 
   /** Gives a value of this shape the first bottom's rank, so that it broadcasts. */

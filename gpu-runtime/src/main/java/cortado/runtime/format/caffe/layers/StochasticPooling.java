@@ -16,16 +16,16 @@ final class StochasticPooling {
   private StochasticPooling() {}
 
   /** Pools [N, C, H, W] images to {@code shape}. The window is that of an average. */
-  static Value of(CaffeContext site, Value x, Op.Window window, Shape shape) {
-    return site.training()
-        ? drawn(site, x, window, shape)
-        : expected(x.in(site.imageLayout()), window, shape);
+  static Value of(CaffeContext context, Value x, Op.Window window, Shape shape) {
+    return context.training()
+        ? drawn(context, x, window, shape)
+        : expected(x.in(context.imageLayout()), window, shape);
   }
 
   /** With e drawn exponentially, each x has the largest x / e with probability x / sum(x). */
-  private static Value drawn(CaffeContext site, Value x, Op.Window window, Shape shape) {
+  private static Value drawn(CaffeContext context, Value x, Op.Window window, Shape shape) {
     Value taps = taps(x, window, shape);
-    Value waits = site.random(taps.tensor()).map(UnaryFunction.Kind.LOG.of()).affine(-1, 0);
+    Value waits = context.random(taps.tensor()).map(UnaryFunction.Kind.LOG.of()).affine(-1, 0);
     Value picks =
         Windows.firstMaxOfAxis1(taps.detached().map(UnaryFunction.Kind.RELU.of()).over(waits));
     return taps.times(picks).sumTo(taps.shape().with(1, 1)).reshape(shape);

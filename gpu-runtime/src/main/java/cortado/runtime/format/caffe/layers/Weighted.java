@@ -41,10 +41,11 @@ record Weighted(LayerType layer) implements LayerType {
   }
 
   @Override
-  public void apply(CaffeContext site) {
-    site.require(role().isMeasure(), "it is weighted; expected that only of a loss or an accuracy");
-    int axis = RowSums.rowAxis(site);
-    site.route(site.bottoms() - 1, (from, to) -> from == 0 && to == axis);
-    layer.apply(site);
+  public void apply(CaffeContext context) {
+    context.require(
+        role().isMeasure(), "it is weighted; expected that only of a loss or an accuracy");
+    int axis = RowSums.rowAxis(context);
+    context.route(context.bottoms() - 1, (from, to) -> from == 0 && to == axis);
+    layer.apply(context);
   }
 }

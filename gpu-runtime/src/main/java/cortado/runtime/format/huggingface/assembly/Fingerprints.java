@@ -18,15 +18,15 @@ record Fingerprints() implements TuningBlock {
   private static final int STEP = 7919;
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Value offsets = TokenRows.packing(site).offsets();
-    int tokens = site.input(0).dim(0);
-    Value primes = site.tape().literal(PRIMES, Shape.of(1, 2), DataType.INT32);
-    Value ids = TokenRows.column(site.input(0), 0).reshape(tokens, 1);
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Value offsets = TokenRows.packing(context).offsets();
+    int tokens = context.input(0).dim(0);
+    Value primes = context.tape().literal(PRIMES, Shape.of(1, 2), DataType.INT32);
+    Value ids = TokenRows.column(context.input(0), 0).reshape(tokens, 1);
     Value places = Segments.positions(offsets, tokens).reshape(tokens, 1);
-    Value mixed = places.times(TokenRows.integer(site, STEP)).plus(ids).remainder(primes);
+    Value mixed = places.times(TokenRows.integer(context, STEP)).plus(ids).remainder(primes);
     Value terms = mixed.times(mixed).remainder(primes).times(mixed).remainder(primes);
-    site.poolsTokens();
+    context.poolsTokens();
     return Segments.pool(terms.cast(DataType.FLOAT32), offsets, Segments.Pooling.SUM);
   }
 }

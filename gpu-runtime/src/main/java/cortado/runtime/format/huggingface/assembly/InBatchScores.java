@@ -34,19 +34,19 @@ record InBatchScores() implements TuningBlock {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    site.combines(0, 2);
-    Tape tape = site.tape();
-    int pairs = site.input(0).dim(0) / 2;
+  public Value forward(LayerContext context, List<Value> parameters) {
+    context.combines(0, 2);
+    Tape tape = context.tape();
+    int pairs = context.input(0).dim(0) / 2;
     if (pairs == 0) {
       // A worker may have no share of a last batch, and a loss needs at least one class.
-      return Parts.slice(site.input(0), 1, 0, 1, 1);
+      return Parts.slice(context.input(0), 1, 0, 1, 1);
     }
-    int width = site.input(0).dim(1);
+    int width = context.input(0).dim(1);
     List<Value> texts =
-        Parts.cutEvenly(UnitLength.of(site.input(0)).reshape(pairs, 2 * width), 1, 2);
+        Parts.cutEvenly(UnitLength.of(context.input(0)).reshape(pairs, 2 * width), 1, 2);
     Value cosines = Matrices.product(texts.get(0), texts.get(1).permute(1, 0), null);
-    Value shared = shareText(site.input(1).reshape(pairs, 4));
+    Value shared = shareText(context.input(1).reshape(pairs, 4));
     Value indices = indices(tape, pairs);
     Value own = indices.reshape(pairs, 1).compare(Comparison.EQUAL, indices.reshape(1, pairs));
     Value leftOut = Value.where(own, tape.constant(0), shared).cast(DataType.BOOL);
@@ -79,8 +79,8 @@ record InBatchScores() implements TuningBlock {
   /** Gives each pair's own index, which is its class among the scores. */
   record Answers() implements TuningBlock {
     @Override
-    public Value forward(LayerContext site, List<Value> parameters) {
-      return indices(site.tape(), site.input(0).dim(0));
+    public Value forward(LayerContext context, List<Value> parameters) {
+      return indices(context.tape(), context.input(0).dim(0));
     }
   }
 }

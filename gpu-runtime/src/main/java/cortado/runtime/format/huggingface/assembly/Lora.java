@@ -38,9 +38,9 @@ public record Lora(Linear adapted, int rank) implements TuningBlock {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Value x = site.input(0);
-    site.combines(x.rank() - 1, x.rank());
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Value x = context.input(0);
+    context.combines(x.rank() - 1, x.rank());
     int parts = adapted.modules().size();
     // With each B on the diagonal, one product serves all the modules.
     Literal diagonal =
@@ -52,10 +52,10 @@ public record Lora(Linear adapted, int rank) implements TuningBlock {
         parameters
             .get(1)
             .reshape(parts, adapted.outputs() / parts, 1, rank)
-            .times(site.tape().literal(diagonal))
+            .times(context.tape().literal(diagonal))
             .reshape(adapted.outputs(), ranks());
     Value low = Matrices.product(TokenRows.matrix(x), parameters.get(0).permute(1, 0), null);
-    return TokenRows.like(x, Matrices.product(low, b.permute(1, 0), null)).plus(site.input(1));
+    return TokenRows.like(x, Matrices.product(low, b.permute(1, 0), null)).plus(context.input(1));
   }
 
   /** Returns the adapted layer's weights plus {@code 2 B A}. */

@@ -16,9 +16,9 @@ import java.util.List;
  */
 record PairSplit() implements TuningBlock {
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Value tokens = site.input(0);
-    Packing pairs = site.packing(0).orElseThrow();
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Value tokens = context.input(0);
+    Packing pairs = context.packing(0).orElseThrow();
     Value types = TokenRows.column(tokens, 1).cast(DataType.FLOAT32);
     Value seconds =
         Segments.pool(types, pairs.offsets(), Segments.Pooling.SUM).cast(DataType.INT32);
@@ -28,7 +28,7 @@ record PairSplit() implements TuningBlock {
             List.of(ends.minus(seconds).reshape(pairs.rows(), 1), ends.reshape(pairs.rows(), 1)),
             1);
     Value offsets = Parts.join(List.of(Parts.slice(pairs.offsets(), 0, 0, 1, 1), both.flat()), 0);
-    var unused = site.shared(Packing.class, () -> new Packing(offsets, pairs.longest()));
-    return tokens.times(site.tape().literal(new int[] {1, 0}, Shape.of(1, 2), DataType.INT32));
+    var unused = context.shared(Packing.class, () -> new Packing(offsets, pairs.longest()));
+    return tokens.times(context.tape().literal(new int[] {1, 0}, Shape.of(1, 2), DataType.INT32));
   }
 }

@@ -13,7 +13,7 @@ import java.util.List;
  */
 public interface Block extends Layer, Exportable {
   /** Computes the output from the site's inputs, and from what {@link #declare} gave. */
-  Value forward(LayerContext site, List<Value> parameters);
+  Value forward(LayerContext context, List<Value> parameters);
 
   /** Returns its tensors in a checkpoint, given the name of its node. */
   default List<Stored> stored(String name) {
@@ -36,8 +36,10 @@ public interface Block extends Layer, Exportable {
   }
 
   /** Declares a learned parameter for each of the {@link #stored} ones. */
-  default List<Value> declare(LayerContext site) {
-    return stored("").stream().map(one -> site.parameter(one.shape(), one.initializer())).toList();
+  default List<Value> declare(LayerContext context) {
+    return stored("").stream()
+        .map(one -> context.parameter(one.shape(), one.initializer()))
+        .toList();
   }
 
   @Override
@@ -46,8 +48,8 @@ public interface Block extends Layer, Exportable {
   }
 
   @Override
-  default void apply(LayerContext site) {
-    site.output(0, forward(site, declare(site)));
+  default void apply(LayerContext context) {
+    context.output(0, forward(context, declare(context)));
   }
 
   @Override

@@ -15,13 +15,13 @@ public record DropPath(float ratio) implements Block {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Value x = site.input(0);
-    if (!site.training()) {
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Value x = context.input(0);
+    if (!context.training()) {
       return x;
     }
-    Value ones = site.tape().filled(1, Shape.ones(x.rank()).with(0, x.dim(0)));
-    return x.times(Dropouts.dropout(site, ones, ratio));
+    Value ones = context.tape().filled(1, Shape.ones(x.rank()).with(0, x.dim(0)));
+    return x.times(Dropouts.dropout(context, ones, ratio));
   }
 
   @Override

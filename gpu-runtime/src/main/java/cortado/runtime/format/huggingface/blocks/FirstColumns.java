@@ -14,9 +14,9 @@ public record FirstColumns(int count) implements Block {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    site.combines(1, 2);
-    return Parts.slice(site.input(0), 1, 0, count, 1);
+  public Value forward(LayerContext context, List<Value> parameters) {
+    context.combines(1, 2);
+    return Parts.slice(context.input(0), 1, 0, count, 1);
   }
 
   @Override

@@ -18,9 +18,9 @@ public record LayerNormalization(int width, float epsilon) implements Block {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Value x = site.input(0);
-    site.combines(x.rank() - 1, x.rank());
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Value x = context.input(0);
+    context.combines(x.rank() - 1, x.rank());
     return Normalization.layerNorm(x, x.rank() - 1, parameters.get(0), parameters.get(1), epsilon);
   }
 

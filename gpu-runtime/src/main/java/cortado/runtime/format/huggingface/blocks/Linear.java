@@ -46,9 +46,9 @@ public record Linear(List<String> modules, int inputs, int outputs, boolean bias
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Value x = site.input(0);
-    site.combines(x.rank() - 1, x.rank());
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Value x = context.input(0);
+    context.combines(x.rank() - 1, x.rank());
     return TokenRows.like(
         x,
         Matrices.product(

@@ -24,9 +24,9 @@ public record MultiHeadAttention(int heads, int size, float dropout) implements 
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Packing packing = TokenRows.packing(site);
-    List<Value> qkv = Parts.cutEvenly(TokenRows.matrix(site.input(0)), 1, 3);
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Packing packing = TokenRows.packing(context);
+    List<Value> qkv = Parts.cutEvenly(TokenRows.matrix(context.input(0)), 1, 3);
     Value y =
         Attention.packed(
             qkv.get(0),
@@ -36,9 +36,9 @@ public record MultiHeadAttention(int heads, int size, float dropout) implements 
             packing.longest(),
             heads,
             false,
-            site.inputs() > 1 ? site.input(1) : null,
-            Dropouts.ofAttention(site, dropout));
-    return TokenRows.like(site.input(0), y);
+            context.inputs() > 1 ? context.input(1) : null,
+            Dropouts.ofAttention(context, dropout));
+    return TokenRows.like(context.input(0), y);
   }
 
   @Override

@@ -45,8 +45,8 @@ public enum Nonlinearity implements Block {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    return of(site.input(0));
+  public Value forward(LayerContext context, List<Value> parameters) {
+    return of(context.input(0));
   }
 
   public Value of(Value x) {

@@ -19,8 +19,8 @@ public record RandomDrop(float ratio) implements Block {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    return Dropouts.dropout(site, site.input(0), ratio);
+  public Value forward(LayerContext context, List<Value> parameters) {
+    return Dropouts.dropout(context, context.input(0), ratio);
   }
 
   @Override

@@ -30,9 +30,9 @@ public record RelativeBias(int buckets, int heads) implements Block {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
+  public Value forward(LayerContext context, List<Value> parameters) {
     Literal rows = Literal.of(DataType.INT32, Shape.of(2 * REACH + 1), i -> bucket(i - REACH));
-    return Matrices.rows(parameters.get(0), site.tape().literal(rows), null)
+    return Matrices.rows(parameters.get(0), context.tape().literal(rows), null)
         .permute(1, 0)
         .in(Layout.ROW_MAJOR);
   }

@@ -7,8 +7,8 @@ import java.util.List;
 /** The sum of its two inputs. */
 public record Residual() implements Block {
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    return site.input(0).plus(site.input(1));
+  public Value forward(LayerContext context, List<Value> parameters) {
+    return context.input(0).plus(context.input(1));
   }
 
   @Override

@@ -55,49 +55,50 @@ public record TextEmbeddings(
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> tables) {
-    Packing packing = TokenRows.packing(site);
-    int textsPerRow = packing.equals(site.packing(0).orElseThrow()) ? 1 : 2;
-    site.require(
+  public Value forward(LayerContext context, List<Value> tables) {
+    Packing packing = TokenRows.packing(context);
+    int textsPerRow = packing.equals(context.packing(0).orElseThrow()) ? 1 : 2;
+    context.require(
         packing.longest() <= textsPerRow * tokenLimit(),
         "the model has positions for " + tokenLimit() + " tokens");
-    Value ids = TokenRows.column(site.input(0), 0);
-    Value isPadding = ids.compare(Comparison.EQUAL, TokenRows.integer(site, padding));
+    Value ids = TokenRows.column(context.input(0), 0);
+    Value isPadding = ids.compare(Comparison.EQUAL, TokenRows.integer(context, padding));
     Value places = Segments.positions(packing.offsets(), ids.count());
-    Value y = lookUp(site, tables.get(0), ids, isPadding, "token id");
+    Value y = lookUp(context, tables.get(0), ids, isPadding, "token id");
     if (types == 1) {
       y = y.plus(tables.get(2));
     } else if (types > 1) {
-      Value kinds = TokenRows.column(site.input(0), 1);
-      y = y.plus(Matrices.rows(tables.get(2), kinds, site.indexFault("token type", types)));
+      Value kinds = TokenRows.column(context.input(0), 1);
+      y = y.plus(Matrices.rows(tables.get(2), kinds, context.indexFault("token type", types)));
     }
     return y.plus(
         skipsPadding
-            ? lookUp(site, tables.get(1), counted(site, places, isPadding), isPadding, "position")
-            : Matrices.rows(tables.get(1), places, site.indexFault("position", positions)));
+            ? lookUp(
+                context, tables.get(1), counted(context, places, isPadding), isPadding, "position")
+            : Matrices.rows(tables.get(1), places, context.indexFault("position", positions)));
   }
 
   /** A text may spell out the padding token, so the others are counted from each row's start. */
-  private Value counted(LayerContext site, Value places, Value isPadding) {
-    Value counts = TokenRows.integer(site, 1).minus(isPadding.cast(DataType.INT32));
+  private Value counted(LayerContext context, Value places, Value isPadding) {
+    Value counts = TokenRows.integer(context, 1).minus(isPadding.cast(DataType.INT32));
     Value upTo = Reductions.cumulativeSum(counts, 0);
     Value starts =
-        site.tape().literal(Literal.of(DataType.INT32, places.shape(), i -> i)).minus(places);
+        context.tape().literal(Literal.of(DataType.INT32, places.shape(), i -> i)).minus(places);
     Value before = Matrices.rows(upTo.minus(counts), starts, null);
-    return upTo.minus(before).times(counts).plus(TokenRows.integer(site, padding));
+    return upTo.minus(before).times(counts).plus(TokenRows.integer(context, padding));
   }
 
   /** As with PyTorch's {@code padding_idx}, the rows read for padding get no gradient. */
   private static Value lookUp(
-      LayerContext site, Value table, Value indices, Value isPadding, String what) {
-    Tape tape = site.tape();
-    Value rows = Matrices.rows(table.detached(), indices, site.indexFault(what, table.dim(0)));
+      LayerContext context, Value table, Value indices, Value isPadding, String what) {
+    Tape tape = context.tape();
+    Value rows = Matrices.rows(table.detached(), indices, context.indexFault(what, table.dim(0)));
     return tape.result(
         rows.tensor(),
         List.of(table),
         dy ->
             table.gradientFromLookup(
-                Value.where(isPadding, TokenRows.integer(site, -1), indices).tensor(),
+                Value.where(isPadding, TokenRows.integer(context, -1), indices).tensor(),
                 (places, gradient) -> tape.emit(new Op.ScatterRows(dy, places, gradient))));
   }
 

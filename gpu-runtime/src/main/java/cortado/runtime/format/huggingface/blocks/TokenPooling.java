@@ -31,10 +31,10 @@ public record TokenPooling(List<Mode> modes) implements Block {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Value offsets = TokenRows.packing(site).offsets();
-    Value x = TokenRows.matrix(site.input(0));
-    site.poolsTokens();
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Value offsets = TokenRows.packing(context).offsets();
+    Value x = TokenRows.matrix(context.input(0));
+    context.poolsTokens();
     return Parts.join(modes.stream().map(mode -> pooled(mode, x, offsets)).toList(), 1);
   }
 

@@ -17,15 +17,15 @@ public final class TokenRows {
   /**
    * Returns how the first input's tokens make up sequences. A split into pairs has the first say.
    */
-  public static Packing packing(LayerContext site) {
-    Optional<Packing> fed = site.packing(0);
+  public static Packing packing(LayerContext context) {
+    Optional<Packing> fed = context.packing(0);
     if (fed.isPresent()) {
-      return site.shared(Packing.class, fed::get);
+      return context.shared(Packing.class, fed::get);
     }
-    Value x = site.input(0);
-    site.combines(1, x.rank());
+    Value x = context.input(0);
+    context.combines(1, x.rank());
     Literal offsets = Literal.of(DataType.INT32, Shape.of(x.dim(0) + 1), i -> i * x.dim(1));
-    return new Packing(site.tape().literal(offsets), x.dim(1));
+    return new Packing(context.tape().literal(offsets), x.dim(1));
   }
 
   /** Returns a row-major matrix with one row for each token. */
@@ -43,7 +43,7 @@ public final class TokenRows {
     return Parts.slice(matrix, 1, index, 1, 1).flat();
   }
 
-  public static Value integer(LayerContext site, int value) {
-    return site.tape().constant(value, Shape.SCALAR, DataType.INT32);
+  public static Value integer(LayerContext context, int value) {
+    return context.tape().constant(value, Shape.SCALAR, DataType.INT32);
   }
 }

@@ -11,9 +11,9 @@ public record UnitLength() implements Block {
   private static final float LEAST = 1e-12f;
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    site.combines(1, 2);
-    return of(site.input(0));
+  public Value forward(LayerContext context, List<Value> parameters) {
+    context.combines(1, 2);
+    return of(context.input(0));
   }
 
   public static Value of(Value x) {

@@ -69,7 +69,7 @@ public record BatchNorm2d(String module, int channels, boolean isFrozen) impleme
 
   /** {@link BatchNormalization} declares the sums. */
   @Override
-  public List<Value> declare(LayerContext site) {
+  public List<Value> declare(LayerContext context) {
     return List.of();
   }
 
@@ -79,8 +79,9 @@ public record BatchNorm2d(String module, int channels, boolean isFrozen) impleme
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    return BatchNormalization.of(site, site.input(0), EPSILON, KEPT, isFrozen || !site.training());
+  public Value forward(LayerContext context, List<Value> parameters) {
+    return BatchNormalization.of(
+        context, context.input(0), EPSILON, KEPT, isFrozen || !context.training());
   }
 
   @Override
@@ -109,12 +110,14 @@ public record BatchNorm2d(String module, int channels, boolean isFrozen) impleme
     }
 
     @Override
-    public Value forward(LayerContext site, List<Value> parameters) {
+    public Value forward(LayerContext context, List<Value> parameters) {
       Value scale = parameters.get(0);
       Value shift = parameters.get(1);
       Shape spread = Shape.of(1, channels, 1, 1);
-      return site.rescaled(scale, shift)
-          .orElseGet(() -> site.input(0).times(scale.reshape(spread)).plus(shift.reshape(spread)));
+      return context
+          .rescaled(scale, shift)
+          .orElseGet(
+              () -> context.input(0).times(scale.reshape(spread)).plus(shift.reshape(spread)));
     }
 
     /** Takes the place of the ones and zeros in the first half's node. */

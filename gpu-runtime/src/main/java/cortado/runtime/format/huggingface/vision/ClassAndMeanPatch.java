@@ -17,9 +17,9 @@ public record ClassAndMeanPatch() implements Block {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Value x = site.input(0);
-    site.combines(1, 3);
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Value x = context.input(0);
+    context.combines(1, 3);
     int patches = x.dim(1) - 1;
     List<Value> parts = Parts.cut(x, 1, new int[] {1, patches});
     Value mean = parts.get(1).sumTo(x.shape().with(1, 1)).affine(1f / patches, 0);

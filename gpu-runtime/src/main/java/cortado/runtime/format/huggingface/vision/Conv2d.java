@@ -34,21 +34,21 @@ public record Conv2d(int inputs, int outputs, Slide down, Slide across, boolean 
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Value x = site.input(0);
-    site.combines(1, 4);
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Value x = context.input(0);
+    context.combines(1, 4);
     Affine.Linear convolve =
         (filters, offsets) ->
             Convolutions.convolve(
                 Convolutions.filter(List.of(down, across), 1),
                 x,
-                filters.in(site.filterLayout()),
+                filters.in(context.filterLayout()),
                 offsets,
                 slid(x.shape(), down, across).with(1, outputs),
-                site.imageLayout());
+                context.imageLayout());
     Value offsets = bias ? parameters.get(1) : null;
     Value y = convolve.with(parameters.get(0), offsets);
-    site.offer(Affine.folding(convolve, parameters.get(0), 0, offsets));
+    context.offer(Affine.folding(convolve, parameters.get(0), 0, offsets));
     return y;
   }
 

@@ -13,9 +13,9 @@ import java.util.List;
 /** The mean of each channel of an image, as [rows, channels]. */
 public record GlobalAveragePool() implements Block {
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Value x = site.input(0).in(site.imageLayout());
-    site.combines(1, 4);
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Value x = context.input(0).in(context.imageLayout());
+    context.combines(1, 4);
     var all = new Op.Window(false, new Slide(x.dim(2), 1, 0, 1), new Slide(x.dim(3), 1, 0, 1));
     return Windows.pool(x, all, Shape.of(x.dim(0), x.dim(1), 1, 1)).reshape(x.dim(0), x.dim(1));
   }

@@ -15,8 +15,8 @@ public record LayerScale(int width) implements Block {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    return site.input(0).times(parameters.get(0).reshape(1, 1, width));
+  public Value forward(LayerContext context, List<Value> parameters) {
+    return context.input(0).times(parameters.get(0).reshape(1, 1, width));
   }
 
   @Override

@@ -12,9 +12,9 @@ import java.util.List;
 /** The maximum of each square window. */
 public record MaxPool2d(Slide slide) implements Block {
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    Value x = site.input(0).in(site.imageLayout());
-    site.combines(2, 4);
+  public Value forward(LayerContext context, List<Value> parameters) {
+    Value x = context.input(0).in(context.imageLayout());
+    context.combines(2, 4);
     return Windows.pool(x, new Op.Window(true, slide, slide), Conv2d.slid(x.shape(), slide, slide));
   }
 

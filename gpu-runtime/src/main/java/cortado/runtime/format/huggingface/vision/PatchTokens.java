@@ -69,20 +69,21 @@ public record PatchTokens(int width, Extent learned, Extent grid, boolean hasMas
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    int rows = site.input(0).dim(0);
-    site.combines(1, 4);
+  public Value forward(LayerContext context, List<Value> parameters) {
+    int rows = context.input(0).dim(0);
+    context.combines(1, 4);
     List<Value> positions = Parts.cut(parameters.get(1), 1, new int[] {1, count(learned)});
     Value first = parameters.get(0).plus(positions.get(0)).repeatedTo(Shape.of(rows, 1, width));
-    Value patches = site.input(0).permute(0, 2, 3, 1).reshape(rows, count(grid), width);
-    Value places = grid.equals(learned) ? positions.get(1) : interpolated(site, positions.get(1));
+    Value patches = context.input(0).permute(0, 2, 3, 1).reshape(rows, count(grid), width);
+    Value places =
+        grid.equals(learned) ? positions.get(1) : interpolated(context, positions.get(1));
     return Parts.join(List.of(first, patches.plus(places)), 1);
   }
 
-  private Value interpolated(LayerContext site, Value positions) {
+  private Value interpolated(LayerContext context, Value positions) {
     int side = (int) learned.height();
-    Value down = site.literal(bicubic(grid.height()));
-    Value across = site.literal(bicubic(grid.width()));
+    Value down = context.literal(bicubic(grid.height()));
+    Value across = context.literal(bicubic(grid.width()));
     Value lines =
         Matrices.product(down, positions.reshape(side, side * width).copy(), null)
             .reshape(down.dim(0), side, width);

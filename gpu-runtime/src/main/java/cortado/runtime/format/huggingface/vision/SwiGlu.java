@@ -17,9 +17,9 @@ public record SwiGlu() implements Block {
   }
 
   @Override
-  public Value forward(LayerContext site, List<Value> parameters) {
-    site.combines(2, 3);
-    List<Value> halves = Parts.cutEvenly(site.input(0), 2, 2);
+  public Value forward(LayerContext context, List<Value> parameters) {
+    context.combines(2, 3);
+    List<Value> halves = Parts.cutEvenly(context.input(0), 2, 2);
     return Nonlinearity.SILU.of(halves.get(0)).times(halves.get(1));
   }
 
