@@ -67,15 +67,13 @@ public final class Supervision {
     return plus(graph, accuracy, scores, label);
   }
 
-  private static Graph plus(Graph graph, LayerParameter.Builder layer, Edge scores, Edge label) {
-    layer.addBottom(scores.name()).addBottom(label.name());
-    return graph.plus(layer.getName(), new CaffeLayer(layer.build(), false), scores, label);
+  private static Graph plus(Graph graph, String name, LayerSpec spec, Edge... bottoms) {
+    return plus(graph, layer(spec.type(), name).mergeFrom(spec.options()), bottoms);
   }
 
-  private static Graph plus(Graph graph, String name, LayerSpec spec, Edge... bottoms) {
-    LayerParameter.Builder layer = layer(spec.type(), name).mergeFrom(spec.options());
+  private static Graph plus(Graph graph, LayerParameter.Builder layer, Edge... bottoms) {
     Stream.of(bottoms).forEach(bottom -> layer.addBottom(bottom.name()));
-    return graph.plus(name, new CaffeLayer(layer.build(), false), bottoms);
+    return graph.plus(layer.getName(), new CaffeLayer(layer.build(), false), bottoms);
   }
 
   private static LayerParameter.Builder layer(String type, String name) {
