@@ -235,7 +235,7 @@ public final class NeuralNetClassificationModel
     return Contents.present(contents);
   }
 
-  private PredictorScoring predictor() {
+  PredictorScoring predictor() {
     return new PredictorScoring(
         this,
         contents().fitted(),

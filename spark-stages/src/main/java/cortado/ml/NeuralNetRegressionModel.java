@@ -230,7 +230,7 @@ public final class NeuralNetRegressionModel
                 name, DataTypes.DoubleType, true, NumericAttribute.defaultAttr().toMetadata()));
   }
 
-  private PredictorScoring predictor() {
+  PredictorScoring predictor() {
     return new PredictorScoring(this, contents().fitted(), new Target.Numbers(0));
   }
 }

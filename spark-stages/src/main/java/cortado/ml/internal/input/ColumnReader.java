@@ -141,6 +141,11 @@ public abstract class ColumnReader implements Serializable {
     return this instanceof ImageReader;
   }
 
+  /** Whether a null is a value like any other, and not an invalid one. */
+  public final boolean takesNull() {
+    return this instanceof CategoryReader || this instanceof TableReader;
+  }
+
   /** Returns the column in the type that {@link #read} expects. */
   public abstract Column column();
 

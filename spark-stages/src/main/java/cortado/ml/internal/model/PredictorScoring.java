@@ -25,6 +25,7 @@ import cortado.runtime.format.huggingface.HuggingFaceNet;
 import cortado.runtime.graph.Edge;
 import cortado.runtime.graph.Graph;
 import cortado.runtime.graph.NetSpec;
+import cortado.runtime.graph.Phase;
 import cortado.runtime.model.PredictorNet;
 import cortado.runtime.model.Target;
 import cortado.runtime.plan.Blueprint;
@@ -36,6 +37,7 @@ import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.shared.HasThresholds;
@@ -70,6 +72,20 @@ public record PredictorScoring(NeuralNetPredictorParams model, FittedNet fitted,
     return model.getContribPredictionCol().isEmpty()
         ? scored
         : OutputColumns.adding(scored, List.of(new Explanations(this, schema).contributionField()));
+  }
+
+  /** Returns the columns that a frame of that schema has to have, in the order of the Params. */
+  public List<String> inputColumns(StructType schema) {
+    if (fitted.encoding().hasTable()) {
+      return fitted.encoding().tableEncoding().names();
+    }
+    Stream<String> columns =
+        fitted.net().spec() instanceof HuggingFaceNet
+            ? Stream.of(model.getFeaturesCol(), model.getTextPairCol())
+            : Stream.concat(
+                columns().columns(schema, Phase.TEST).stream(),
+                Stream.of(model.getCategoricalCols()));
+    return columns.filter(name -> !name.isEmpty()).distinct().toList();
   }
 
   /** Such cells are for this model alone, so they are dropped before a later one reads them. */

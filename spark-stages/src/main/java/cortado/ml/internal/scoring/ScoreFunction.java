@@ -47,6 +47,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * A model as a named UDF from a struct of inputs to an array of output Vectors. That alone is right
  * wherever Catalyst puts it, one row at a time; {@link ScoreRule} then swaps it for a batched node.
+ *
+ * <p>A boolean may follow the inputs. Where it is false, the row is not read, and the array is
+ * null.
  */
 public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
   private static final long serialVersionUID = 1;
@@ -166,6 +169,9 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
 
   @Override
   public Vector @Nullable [] call(Row inputs) {
+    if (inputs.size() > arity() && !inputs.getBoolean(arity())) {
+      return null;
+    }
     InternalRow row = stored(inputs.schema(), inputs);
     try (Batch batch = ExecutorRuntime.shared().batch(ColumnReader.fields(readers), 1)) {
       if (!read(reader(IntStream.range(0, readers.size()).toArray()), row, batch, 0)) {
@@ -174,6 +180,15 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
       batch.setRows(1);
       return vectors(score(task(), hardware.placement(), batch, batchSize), 0);
     }
+  }
+
+  /** Returns the number of inputs. */
+  int arity() {
+    return readers.size();
+  }
+
+  List<ColumnReader> readers() {
+    return readers;
   }
 
   Batch newBatch() {

@@ -49,7 +49,11 @@ final class ScoredRows implements Iterator<InternalRow> {
 
   private record Started(Read read, Supplier<List<double[][]>> outputs) {}
 
-  private static final int INVALID = -1;
+  private static final int UNSCORED = -1;
+  private static final int EVERY_ROW = -1;
+
+  /** A batch fills up past the rows that are not scored, since each size needs its own program. */
+  private static final int MAX_UNSCORED_ROWS = 1 << 16;
 
   /** No more rows than one batch are read ahead once their other columns take this much. */
   private static final long MAX_WAITING_BYTES = 64 << 20;
@@ -62,6 +66,7 @@ final class ScoredRows implements Iterator<InternalRow> {
   private final Placement placement;
   private final Iterator<InternalRow> rows;
   private final RowReader reader;
+  private final int wanted;
   private final UnsafeProjection keep;
   private final UnsafeProjection finish;
   private final List<Batch> batches = new ArrayList<>();
@@ -79,7 +84,9 @@ final class ScoredRows implements Iterator<InternalRow> {
     function = layout.function;
     task = function.task();
     placement = layout.hardware.placement();
-    reader = function.reader(layout.inputs.stream().mapToInt(ordinal -> ordinal).toArray());
+    int arity = function.arity();
+    reader = function.reader(layout.inputs.stream().limit(arity).mapToInt(at -> at).toArray());
+    wanted = layout.inputs.size() > arity ? layout.inputs.get(arity) : EVERY_ROW;
     byTokens = task.groupsByTokens();
     mostPositions = task.positionsAhead();
     positions = byTokens ? Math.min(FIRST_TOKENS, mostPositions) : mostPositions;
@@ -114,7 +121,7 @@ final class ScoredRows implements Iterator<InternalRow> {
     Waiting row = waiting.next();
     var scores =
         new GenericInternalRow(
-            new Object[] {row.place == INVALID ? null : ScoreFunction.stored(outputs, row.place)});
+            new Object[] {row.place == UNSCORED ? null : ScoreFunction.stored(outputs, row.place)});
     return finish.apply(new JoinedRow(row.kept, scores));
   }
 
@@ -151,12 +158,14 @@ final class ScoredRows implements Iterator<InternalRow> {
     List<Waiting> read = new ArrayList<>();
     int valid = 0;
     long bytes = 0;
-    while (read.size() < batch.capacity()
+    while (valid < batch.capacity()
+        && read.size() - valid < MAX_UNSCORED_ROWS
         && (read.size() < function.batchSize() || bytes < MAX_WAITING_BYTES)
         && hasRoom(batch, valid)
         && rows.hasNext()) {
       InternalRow row = rows.next();
-      int place = function.read(reader, row, batch, valid) ? valid++ : INVALID;
+      boolean isWanted = wanted == EVERY_ROW || row.getBoolean(wanted);
+      int place = isWanted && function.read(reader, row, batch, valid) ? valid++ : UNSCORED;
       UnsafeRow kept = keep.apply(row).copy();
       bytes += kept.getSizeInBytes();
       read.add(new Waiting(kept, place));
