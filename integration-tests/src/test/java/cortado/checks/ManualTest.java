@@ -3,11 +3,6 @@ package cortado.checks;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import cortado.kernels.TestDevices;
-import cortado.ml.AccuracyEvaluator;
-import cortado.ml.NeuralNet;
-import cortado.ml.NeuralNetClassifier;
-import cortado.ml.NeuralNetEmbedder;
-import cortado.ml.NeuralNetRegressor;
 import cortado.runtime.format.onnx.operators.Operators;
 import java.io.IOException;
 import java.io.StringWriter;
@@ -22,7 +17,6 @@ import java.util.stream.Stream;
 import javax.tools.JavaFileObject;
 import javax.tools.SimpleJavaFileObject;
 import javax.tools.ToolProvider;
-import org.apache.spark.ml.param.Param;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -121,21 +115,22 @@ class ManualTest {
     }
   }
 
+  @ParameterizedTest
+  @MethodSource("pages")
+  void itsTablesOfParamsAreCurrent(Path page) throws Exception {
+    String current = new ParamTables().refreshed(Files.readString(page));
+    if (Boolean.getBoolean("cortado.updateManual")) {
+      Files.writeString(page, current);
+    }
+    assertThat(Files.readString(page))
+        .as("%s, which this test rewrites under -Dcortado.updateManual=true", page.getFileName())
+        .isEqualTo(current);
+  }
+
   @Test
-  void itNamesEveryParam() throws IOException {
-    String manual = manual();
-    assertThat(
-            Stream.of(
-                    new NeuralNetClassifier().params(),
-                    new NeuralNetRegressor().params(),
-                    new NeuralNet().params(),
-                    new NeuralNetEmbedder().params(),
-                    new AccuracyEvaluator().params())
-                .flatMap(Stream::of)
-                .map(Param::name)
-                .distinct()
-                .filter(name -> !manual.contains("`" + name + "`")))
-        .isEmpty();
+  void everyParamHasOneRow() throws Exception {
+    assertThat(ParamTables.listed(manual()))
+        .containsExactlyInAnyOrderElementsOf(new ParamTables().declared());
   }
 
   private static String manual() throws IOException {
