@@ -189,6 +189,29 @@ class PretrainedModelsTest {
   }
 
   @Test
+  void aTaskFreesEachOfItsPartitionsAsItGoes() {
+    UDF1<Vector, Long> bytes = embedding -> ExecutorRuntime.shared().bytesInUse();
+    UDF1<Vector, Long> threads =
+        embedding ->
+            Thread.getAllStackTraces().keySet().stream()
+                .filter(thread -> thread.getName().equals("cortado-score"))
+                .count();
+    List<Row> used =
+        embedder()
+            .pretrained()
+            .transform(
+                SPARK.range(0, 20, 1, 20).selectExpr("repeat('cat ', int(id % 1) + 1) as text"))
+            .coalesce(1)
+            .select(
+                functions.udf(bytes, DataTypes.LongType).apply(functions.col("embedding")),
+                functions.udf(threads, DataTypes.LongType).apply(functions.col("embedding")))
+            .collectAsList();
+    assertThat(used.get(19).getLong(0)).isLessThanOrEqualTo(used.get(0).getLong(0));
+    // A thread takes a moment to end.
+    assertThat(used.get(19).getLong(1)).isBetween(1L, 10L);
+  }
+
+  @Test
   void aModelsOwnHeadGivesItsOwnLabels(@TempDir Path own) {
     List<String> names = List.of("neutral", "bad", "good");
     String path = TinyModels.write(own, "distilbert", new HeadLabels(names, Problem.SINGLE_LABEL));

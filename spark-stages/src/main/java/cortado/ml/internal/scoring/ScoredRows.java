@@ -75,6 +75,7 @@ final class ScoredRows implements Iterator<InternalRow> {
   private final int mostPositions;
   private int positions;
   private long batchesRead;
+  private boolean closed;
   private @Nullable Started ahead;
   private Iterator<Waiting> waiting = Collections.emptyIterator();
   private List<double[][]> outputs = List.of();
@@ -107,7 +108,11 @@ final class ScoredRows implements Iterator<InternalRow> {
 
   @Override
   public boolean hasNext() {
-    return waiting.hasNext() || ahead != null || rows.hasNext();
+    if (!closed && !waiting.hasNext() && ahead == null && !rows.hasNext()) {
+      // After a coalesce, the task goes on to any number of other partitions.
+      close();
+    }
+    return !closed;
   }
 
   @Override
@@ -184,9 +189,17 @@ final class ScoredRows implements Iterator<InternalRow> {
   }
 
   private void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
     if (thread != null) {
       thread.close();
     }
     batches.forEach(Batch::close);
+    // The task's listener keeps this object.
+    batches.clear();
+    waiting = Collections.emptyIterator();
+    outputs = List.of();
   }
 }
