@@ -78,17 +78,26 @@ final class TextSettings {
    */
   static int maxTokens(ModelFiles files, int limit) {
     ModelConfig config = files.optional(TRANSFORMER);
-    JsonNode tokenizer = files.optional(ModelFiles.TOKENIZER_CONFIG).json();
+    ModelConfig tokenizer = files.optional(ModelFiles.TOKENIZER_CONFIG);
     return Stream.concat(
-            TOKENIZER_ARGUMENTS.stream().map(key -> config.json().path(key).path(TOKENIZER_LENGTH)),
+            TOKENIZER_ARGUMENTS.stream().map(key -> length(config.section(key), TOKENIZER_LENGTH)),
             Stream.of(
-                config.json().path(LENGTH),
-                tokenizer.path(TOKENIZER_LENGTH),
-                tokenizer.path("max_len")))
-        .filter(length -> length.asDouble() >= 1)
-        .map(length -> (int) Math.min(length.asDouble(), limit))
+                length(config, LENGTH),
+                length(tokenizer, TOKENIZER_LENGTH),
+                length(tokenizer, "max_len")))
+        .filter(length -> length >= 1)
+        .map(length -> (int) Math.min(length, limit))
         .findFirst()
         .orElse(limit);
+  }
+
+  /** Gives 0 if it is absent. Python writes 1e30, or even Infinity, for no limit. */
+  private static double length(ModelConfig config, String key) {
+    double length = config.json().path(key).asDouble(Double.NaN);
+    if (config.has(key) && Double.isNaN(length)) {
+      throw config.fault(key, "a number of tokens");
+    }
+    return config.has(key) ? length : 0;
   }
 
   static ModelFiles withMaxTokens(ModelFiles files, int tokens) {

@@ -107,6 +107,15 @@ class BaseModelTest {
   }
 
   @Test
+  void aLengthThatIsNoNumberIsRefused() throws IOException {
+    TinyModels.writeSentenceModel(folder, "bert");
+    Files.writeString(folder.resolve("sentence_bert_config.json"), "{\"max_seq_length\": \"n/a\"}");
+    assertThatThrownBy(() -> ((HuggingFaceNet) open().embedder().spec()).maxTokens())
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContainingAll("max_seq_length is \"n/a\"", "a number of tokens");
+  }
+
+  @Test
   void missingTruncatedAndPickledFilesAreNamed() throws IOException {
     TinyModels.write(folder, "bert");
     assertThatThrownBy(() -> open().withOwnHead()).hasMessageContainingAll("no head", "Fit it");
