@@ -41,9 +41,11 @@ public final class TestDevices {
   }
 
   /** Whether {@code cpu} gains from int8, and so rounds in it. */
-  public static boolean cpuHasBytes() {
+  public static boolean cpuRoundsInInt8() {
     requireUsable("cpu");
-    return Routine.HAS_BYTE_PRODUCTS || Routine.HAS_BFLOAT16;
+    return Routine.HAS_BYTE_PRODUCTS
+        || Routine.HAS_BFLOAT16
+        || (Routine.USABLE && !Routine.HAS_WIDE_VECTORS);
   }
 
   public static void require(boolean present, String reason) {

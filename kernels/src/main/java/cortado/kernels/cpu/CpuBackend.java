@@ -69,11 +69,7 @@ final class CpuBackend implements HostBackend, RecipeBackend {
   @Override
   public void allow(Precision lowest) {
     precision = lowest;
-  }
-
-  @Override
-  public Precision precision() {
-    return precision;
+    device.warnIfWithoutEffect(lowest);
   }
 
   /** The engine chooses between GPU kernels; here the fastest code always runs. */

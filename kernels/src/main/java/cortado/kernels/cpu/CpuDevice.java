@@ -11,6 +11,7 @@ import cortado.kernels.Device;
 import cortado.kernels.DeviceException;
 import cortado.kernels.Ledger;
 import cortado.kernels.Memory;
+import cortado.kernels.Precision;
 import cortado.kernels.cpu.onednn.OpenMp;
 import cortado.kernels.cpu.onednn.Recipe;
 import cortado.kernels.cpu.x86.NativeMemory;
@@ -18,11 +19,17 @@ import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.bytedeco.dnnl.dnnl_engine;
 import org.bytedeco.dnnl.dnnl_version_t;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The host's processors and native memory. */
 public final class CpuDevice implements Device {
+  private static final Logger LOG = LoggerFactory.getLogger(CpuDevice.class);
+
   /**
    * The JVM counts within the affinity mask and a container's CPU quota. OpenMP knows of no quota,
    * and threads beyond one would use it up by spinning. This is read before OpenMP loads, because
@@ -42,6 +49,7 @@ public final class CpuDevice implements Device {
   }
 
   private final Ledger ledger = new Ledger();
+  private final Set<Precision> asked = ConcurrentHashMap.newKeySet();
   private final dnnl_engine engine;
   private final String description;
   private final int maxThreads;
@@ -104,6 +112,20 @@ public final class CpuDevice implements Device {
   @Override
   public Backend open(int threads) {
     return new CpuBackend(this, engine, Math.min(threads, maxThreads));
+  }
+
+  /** Warns once for each precision. */
+  void warnIfWithoutEffect(Precision precision) {
+    if (precision != Precision.FP32 && !Recipes.roundsIn(precision) && asked.add(precision)) {
+      LOG.warn(
+          "Computing in fp32, since precision {} needs {}",
+          precision.name().toLowerCase(Locale.ROOT),
+          precision == Precision.TF32
+              ? "a GPU"
+              : precision == Precision.BF16
+                  ? "a processor with AVX512_BF16"
+                  : "Linux, and a processor with AVX512_VNNI or with AVX2 but no AVX-512");
+    }
   }
 
   @Override

@@ -18,6 +18,7 @@ import cortado.kernels.cpu.onednn.LayerNormRecipes;
 import cortado.kernels.cpu.onednn.PoolRecipes;
 import cortado.kernels.cpu.onednn.Recipe;
 import cortado.kernels.cpu.products.PackedProduct;
+import cortado.kernels.cpu.products.ShortProduct;
 import cortado.kernels.cpu.routines.ChannelRoutines;
 import cortado.kernels.cpu.routines.DenseRoutines;
 import cortado.kernels.cpu.routines.LrnRoutines;
@@ -42,11 +43,20 @@ final class Recipes {
     void write(Recipe recipe, O first, Op.Finished whole);
   }
 
+  /** The floats of AVX-512 are faster than the shorts of AVX2. */
+  private static final boolean TAKES_SHORTS = Routine.USABLE && !Routine.HAS_WIDE_VECTORS;
+
   private final Op op;
   private final List<Consumer<Recipe>> found = new ArrayList<>();
 
   private Recipes(Op op) {
     this.op = op;
+  }
+
+  /** Whether any recipe here rounds under a precision. */
+  static boolean roundsIn(Precision precision) {
+    return (precision.allowsBfloat16() && Routine.HAS_BFLOAT16)
+        || (precision == Precision.INT8 && (Routine.HAS_BYTE_PRODUCTS || TAKES_SHORTS));
   }
 
   static List<Consumer<Recipe>> of(Op op, Precision precision) {
@@ -132,6 +142,9 @@ final class Recipes {
     }
     if (precision == Precision.INT8) {
       finishing(Op.MatMul.class, PackedProduct::inBytes);
+      if (TAKES_SHORTS) {
+        finishing(Op.MatMul.class, ShortProduct::write);
+      }
     }
     finishing(Op.MatMul.class, PackedProduct::inBfloat16);
   }

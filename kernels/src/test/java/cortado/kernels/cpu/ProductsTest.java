@@ -16,6 +16,7 @@ import cortado.kernels.UnaryFunction;
 import cortado.kernels.cpu.onednn.GeneralRecipes;
 import cortado.kernels.cpu.onednn.Recipe;
 import cortado.kernels.cpu.products.PackedProduct;
+import cortado.kernels.cpu.products.ShortProduct;
 import cortado.kernels.cpu.x86.Routine;
 import java.util.Arrays;
 import java.util.Map;
@@ -30,6 +31,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each way to compute a large product that this processor has, against the reference. */
 @Timeout(120)
@@ -44,7 +46,8 @@ class ProductsTest {
     ONEDNN_FLOATS(GeneralRecipes::matMul, true, 0),
     BFLOAT16(PackedProduct::inBfloat16, Routine.USABLE && Routine.HAS_BFLOAT16, 0.003),
     ONEDNN_BFLOAT16(GeneralRecipes::matMulInBfloat16, Routine.HAS_BFLOAT16, 0.003),
-    BYTES(PackedProduct::inBytes, Routine.HAS_BYTE_PRODUCTS, 0.014);
+    BYTES(PackedProduct::inBytes, Routine.HAS_BYTE_PRODUCTS, 0.014),
+    SHORTS(ShortProduct::write, Routine.USABLE, 0.0005);
 
     @SuppressWarnings("ImmutableEnumChecker")
     private final Author author;
@@ -86,15 +89,15 @@ class ProductsTest {
     return Stream.of(Way.values()).filter(way -> way.usable);
   }
 
-  /** A bfloat16 holds these factors exactly, so only bytes are allowed any error. */
+  /** A bfloat16 holds these factors exactly, so only integers are allowed any error. */
   @ParameterizedTest
   @MethodSource("shapes")
   void agreesInEveryLayoutAndFinish(Way way, int m, int k, int n, int threads) {
+    boolean integers = way == Way.BYTES || way == Way.SHORTS;
     for (int i = 0; i < 4; i++) {
-      boolean bytes = way == Way.BYTES;
-      Tensor a = i % 2 == 0 || bytes ? exact(m, k) : exact(k, m).transposed();
+      Tensor a = i % 2 == 0 || integers ? exact(m, k) : exact(k, m).transposed();
       Tensor b = i / 2 == 0 ? exact(k, n) : exact(n, k).transposed();
-      if (bytes || way == Way.FLOATS || i % 3 == 0) {
+      if (integers || way == Way.FLOATS || i % 3 == 0) {
         s.fix(b);
       }
       var product = new Op.MatMul(a, b, i == 1 ? null : s.input(n), s.output(m, n));
@@ -111,9 +114,11 @@ class ProductsTest {
     }
     Map<Buffer, float[]> expected = reference();
     Map<Buffer, float[]> got = run(way, threads);
-    if (way == Way.BYTES) {
+    if (integers) {
+      // The steps of shorts grow with the depth, so that their sum fits.
+      double allowed = way == Way.SHORTS ? way.error * Math.max(1, k / 600.0) : way.error;
       expected.forEach(
-          (buffer, want) -> assertThat(error(got.get(buffer), want)).isLessThan(way.error));
+          (buffer, want) -> assertThat(error(got.get(buffer), want)).isLessThan(allowed));
     } else {
       s.assertClose(way.name(), got, expected);
     }
@@ -126,7 +131,8 @@ class ProductsTest {
     Tensor a = matrix(40, 256, (row, i) -> random.nextGaussian() + (i == 77 ? 35 : 0));
     Tensor b = s.fix(matrix(256, 64, (i, column) -> i == 77 ? 0 : random.nextGaussian()));
     Tensor y = multiply(a, b);
-    double allowed = way == Way.BYTES ? 0.045 : Math.max(way.error, 1e-5);
+    double allowed =
+        way == Way.BYTES ? 0.045 : way == Way.SHORTS ? 0.003 : Math.max(way.error, 1e-5);
     assertThat(error(run(way, 1).get(y.buffer()), reference().get(y.buffer()))).isLessThan(allowed);
   }
 
@@ -158,7 +164,7 @@ class ProductsTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"BFLOAT16", "BYTES"})
+  @EnumSource(names = {"BFLOAT16", "BYTES", "SHORTS"})
   void aRowsResultDoesNotDependOnItsBatch(Way way) {
     Assumptions.assumeTrue(way.usable, "the processor lacks the instructions");
     Tensor a = matrix(70, 200, (row, i) -> random.nextGaussian() * Math.pow(2, row - 35));
@@ -167,6 +173,19 @@ class ProductsTest {
     Tensor one = multiply(a.slice(0, 9, 1), b);
     Map<Buffer, float[]> got = run(way, 2);
     assertThat(values(got, one)).containsExactly(values(got, all.slice(0, 9, 1)));
+  }
+
+  /** Equal values of one sign give the largest sums, and a lone weight the largest integer. */
+  @ParameterizedTest
+  @ValueSource(ints = {128, 3071, 16384})
+  void noSumOfShortsOverflows(int depth) {
+    Assumptions.assumeTrue(Way.SHORTS.usable, "the processor lacks the instructions");
+    Tensor a = matrix(2, depth, (row, i) -> 3 - 6 * row);
+    Tensor b =
+        s.fix(matrix(depth, 32, (i, column) -> column < 30 || i == 0 ? column % 2 - 0.5 : 0));
+    Tensor y = multiply(a, b);
+    assertThat(error(run(Way.SHORTS, 1).get(y.buffer()), reference().get(y.buffer())))
+        .isLessThan(0.002);
   }
 
   @ParameterizedTest
@@ -189,10 +208,11 @@ class ProductsTest {
   @EnumSource
   void aBackendRoundsAsFarAsItMayAndCan(Precision precision) {
     Tensor y = multiply(s.input(5, 130), s.constant(130, 40));
-    Way way =
-        precision == Precision.INT8 && Way.BYTES.usable && !Routine.HAS_TILES
-            ? Way.BYTES
-            : precision.allowsBfloat16() && Routine.HAS_BFLOAT16 ? Way.BFLOAT16 : Way.FLOATS;
+    Way way = precision.allowsBfloat16() && Routine.HAS_BFLOAT16 ? Way.BFLOAT16 : Way.FLOATS;
+    if (precision == Precision.INT8 && Routine.USABLE && !Routine.HAS_TILES) {
+      way = Way.BYTES.usable ? Way.BYTES : Routine.HAS_WIDE_VECTORS ? way : Way.SHORTS;
+    }
+    assertThat(Recipes.roundsIn(precision)).isEqualTo(way != Way.FLOATS);
     try (Device cpu = TestDevices.open("cpu")) {
       Map<Buffer, float[]> got =
           s.run(

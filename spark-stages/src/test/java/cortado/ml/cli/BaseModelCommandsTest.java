@@ -78,7 +78,7 @@ class BaseModelCommandsTest {
     Run.with(embed, "--precision", "int8").success();
     JsonNode rounded =
         new ObjectMapper().readTree(Files.readAllLines(out).get(0)).path("embedding");
-    assertThat(rounded.equals(exact)).isEqualTo(!TestDevices.cpuHasBytes());
+    assertThat(rounded.equals(exact)).isEqualTo(!TestDevices.cpuRoundsInInt8());
     for (int i = 0; i < exact.size(); i++) {
       assertThat(rounded.path(i).asDouble()).isCloseTo(exact.path(i).asDouble(), within(0.1));
     }

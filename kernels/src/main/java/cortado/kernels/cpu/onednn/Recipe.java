@@ -10,7 +10,6 @@ import cortado.kernels.DeviceException;
 import cortado.kernels.Kernel;
 import cortado.kernels.Layout;
 import cortado.kernels.Op;
-import cortado.kernels.Precision;
 import cortado.kernels.Resources;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.x86.Assembler;
@@ -126,11 +125,6 @@ public final class Recipe implements Kernel {
 
   ThreadPool pool() {
     return backend.pool();
-  }
-
-  /** Returns how far products may round their factors. */
-  public Precision precision() {
-    return backend.precision();
   }
 
   public int threads() {

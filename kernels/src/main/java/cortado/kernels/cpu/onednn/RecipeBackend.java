@@ -1,7 +1,6 @@
 package cortado.kernels.cpu.onednn;
 
 import cortado.kernels.Backend;
-import cortado.kernels.Precision;
 import cortado.kernels.cpu.x86.NativeMemory;
 import org.bytedeco.dnnl.dnnl_engine;
 import org.bytedeco.dnnl.dnnl_stream;
@@ -19,7 +18,4 @@ public interface RecipeBackend extends Backend {
   NativeMemory scratch();
 
   ThreadPool pool();
-
-  /** Returns what was last {@link #allow}ed. */
-  Precision precision();
 }

@@ -8,8 +8,6 @@ import cortado.kernels.Buffer;
 import cortado.kernels.Op;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
-import cortado.kernels.UnaryFunction;
-import cortado.kernels.cpu.loops.Counts;
 import cortado.kernels.cpu.onednn.GeneralRecipes;
 import cortado.kernels.cpu.onednn.Recipe;
 import cortado.kernels.cpu.x86.Caller;
@@ -17,7 +15,6 @@ import cortado.kernels.cpu.x86.Location;
 import cortado.kernels.cpu.x86.Routine;
 import cortado.kernels.cpu.x86.SharedRoutine;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -34,18 +31,10 @@ public final class PackedProduct {
   /** The words of a packed block, which is half of the usual second cache. */
   private static final int BLOCK_WORDS = 1 << 17;
 
-  private static final int MAX_STRIPS = 32;
-
-  /** With fewer strips for each thread, the threads share out the panels too. */
-  private static final int MIN_STRIPS = 4;
-
   /** Smaller weights gain too little from rounding to be worth its error. */
   private static final int MIN_SIDE = 32;
 
-  /** A thread's panels come in so many pieces, so that another thread can take some over. */
-  private static final int BANDS = 4;
-
-  private static final long MAX_PACKED_WORDS = 1 << 28;
+  static final long MAX_PACKED_WORDS = 1 << 28;
 
   private final Recipe recipe;
   private final PackedFormat format;
@@ -63,9 +52,7 @@ public final class PackedProduct {
   /** Whether a is read where it lies, which floats in whole lines can be. */
   private final boolean inPlace;
 
-  private final int shares;
-  private final int height;
-  private final int bands;
+  private final RowBlocks blocks;
 
   private PackedProduct(Recipe recipe, Op.MatMul op, Op.Finished whole, PackedFormat format) {
     this.recipe = recipe;
@@ -84,19 +71,20 @@ public final class PackedProduct {
     require(packedWords() <= MAX_PACKED_WORDS);
     transposed = a.stride(1) != 1;
     inPlace = format == PackedFormat.FLOATS && !transposed && depth % LINE == 0;
-
-    int strips = parts(rows, PackedFormat.STRIP);
-    shares = recipe.shares(strips * panels, op.flops() / 100);
-    int teams = Counts.divisor(shares, strips / MIN_STRIPS);
-    int most = (int) Math.min(MAX_STRIPS, BLOCK_WORDS / format.stripWords(chunk));
-    height = parts(strips, parts(strips, most * teams) * teams) * PackedFormat.STRIP;
-    boolean repacks = chunks > 1 && !inPlace;
-    bands = Math.min(panels, shares / teams * (shares == 1 || repacks ? 1 : BANDS));
+    long fitting = BLOCK_WORDS / format.stripWords(chunk);
+    blocks = RowBlocks.of(recipe, op, PackedFormat.STRIP, fitting, panels, chunks > 1 && !inPlace);
   }
 
   /** Whether weights have a size for which rounding is worth while. */
   public static boolean isLarge(Tensor b) {
     return b.dim(0) >= MIN_SIDE && b.dim(1) >= MIN_SIDE;
+  }
+
+  /** Whether the weights can be scaled once, and each row is deep enough to repay its scaling. */
+  static boolean suitsIntegers(Op.MatMul op) {
+    return op.b().buffer().constants() != null
+        && op.a().dim(1) >= PackedFormat.GROUP
+        && op.a().stride(1) == 1;
   }
 
   /** With weights that change, it would be no faster than oneDNN. */
@@ -111,32 +99,24 @@ public final class PackedProduct {
   }
 
   public static void inBytes(Recipe recipe, Op.MatMul op, Op.Finished whole) {
-    require(Routine.HAS_BYTE_PRODUCTS && op.b().buffer().constants() != null);
-    require(op.a().dim(1) >= PackedFormat.GROUP && op.a().stride(1) == 1);
+    require(Routine.HAS_BYTE_PRODUCTS && suitsIntegers(op));
     new PackedProduct(recipe, op, whole, PackedFormat.BYTES).write();
   }
 
   private void write() {
     Location right = recipe.prepared(b, format, packedWords(), this::packRight);
-    long block = inPlace ? 0 : height / PackedFormat.STRIP * format.stripWords(chunk);
-    Location left = recipe.scratch(block, shares);
-    Location room = recipe.scratch(RowPacker.ROOM, shares);
+    long block = inPlace ? 0 : blocks.height() / PackedFormat.STRIP * format.stripWords(chunk);
+    Location left = recipe.scratch(block, blocks.shares());
+    Location room = recipe.scratch(RowPacker.ROOM, blocks.shares());
     List<Chunk> all = IntStream.range(0, chunks).mapToObj(i -> new Chunk(i, left, right)).toList();
-    int[] packedRow = new int[shares];
-    recipe.then(() -> Arrays.fill(packedRow, -1));
-    recipe.deal(
-        parts(rows, height) * bands,
-        shares,
+    blocks.deal(
+        recipe,
         (caller, piece) -> {
-          int row = piece / bands * height;
-          int band = piece % bands;
-          int count = Math.min(height, rows - row);
           for (Chunk part : all) {
-            if (!inPlace && (chunks > 1 || packedRow[caller.share()] != row)) {
-              part.packLeft(caller, row, count, room);
-              packedRow[caller.share()] = row;
+            if (!inPlace && (chunks > 1 || piece.fresh())) {
+              part.packLeft(caller, piece.row(), piece.count(), room);
             }
-            part.multiply(caller, row, count, band * panels / bands, (band + 1) * panels / bands);
+            part.multiply(caller, piece.row(), piece.count(), piece.fromPanel(), piece.toPanel());
           }
         });
   }
@@ -248,6 +228,7 @@ public final class PackedProduct {
       this.left = left;
       this.right = right;
       int depth = depthOf(index);
+      int height = blocks.height();
       stripWords = format.stripWords(depth);
       packers =
           bySize(
@@ -286,17 +267,10 @@ public final class PackedProduct {
           transposed ? PackedFormat.STRIP : 1);
     }
 
-    private PanelProduct.Steps steps() {
-      UnaryFunction activation = whole.activation();
+    private TileEpilogue.Steps steps() {
       return index < chunks - 1
-          ? new PanelProduct.Steps(index > 0, false, null, false, false, false)
-          : new PanelProduct.Steps(
-              index > 0,
-              bias != null,
-              activation == null ? null : activation.kind(),
-              whole.addend() != null,
-              whole.rectifies(),
-              whole.gate() != null);
+          ? new TileEpilogue.Steps(index > 0, false, null, false, false, false)
+          : TileEpilogue.Steps.of(index > 0, bias != null, whole);
     }
 
     void packLeft(Caller caller, int row, int count, Location room) {

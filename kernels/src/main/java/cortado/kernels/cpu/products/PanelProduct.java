@@ -1,25 +1,16 @@
 package cortado.kernels.cpu.products;
 
 import static cortado.kernels.cpu.loops.Counts.parts;
-import static cortado.kernels.cpu.x86.Assembler.Arithmetic.ADD;
-import static cortado.kernels.cpu.x86.Assembler.Arithmetic.AND;
-import static cortado.kernels.cpu.x86.Assembler.Arithmetic.MAX;
 import static cortado.kernels.cpu.x86.Assembler.Arithmetic.MULTIPLY;
 import static cortado.kernels.cpu.x86.Assembler.LINE;
 import static cortado.kernels.cpu.x86.Assembler.vector;
 
-import cortado.kernels.UnaryFunction;
 import cortado.kernels.cpu.x86.Assembler;
-import cortado.kernels.cpu.x86.Assembler.Address;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
-import cortado.kernels.cpu.x86.Assembler.Source;
 import cortado.kernels.cpu.x86.Assembler.Vector;
 import cortado.kernels.cpu.x86.SharedRoutine;
-import cortado.kernels.cpu.x86.VectorMath;
 import cortado.kernels.cpu.x86.VectorWidth;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Multiplies some strips by one panel, and finishes the results while they are in registers. Its
@@ -37,30 +28,13 @@ record PanelProduct(
     int columns,
     int stride,
     int ahead,
-    Steps steps)
+    TileEpilogue.Steps steps)
     implements SharedRoutine.Source {
   /** The distances in the left factor between its strips, lines, rows and words. */
   record Strips(long strip, int line, int row, int word) {}
 
-  /**
-   * What happens to the product, in this order.
-   *
-   * @param accumulates whether y already holds the product of an earlier part of the depth
-   */
-  record Steps(
-      boolean accumulates,
-      boolean bias,
-      UnaryFunction.@Nullable Kind activation,
-      boolean addend,
-      boolean rectifies,
-      boolean gate) {}
-
   private static final int SUMS = PackedFormat.STRIP * PackedFormat.PANEL / LINE;
   private static final Vector VALUE = vector(30);
-  private static final Vector SPARE = vector(31);
-
-  /** An activation takes so many sums at a time, with four more vectors for each. */
-  private static final int ACTIVATED = 6;
 
   @Override
   public void write(Assembler code) {
@@ -70,49 +44,37 @@ record PanelProduct(
   private static final class Writer {
     private final PanelProduct shape;
     private final PackedFormat format;
-    private final Steps steps;
     private final int vectors;
     private final Assembler code;
     private final Pointer arguments;
     private final Pointer left;
     private final Pointer right;
     private final Pointer next;
-    private final Pointer y;
-    private final Pointer bias;
-    private final Pointer addend;
-    private final Pointer gate;
+    private final TileEpilogue epilogue;
 
     Writer(PanelProduct shape, Assembler code) {
       this.shape = shape;
       this.code = code;
       format = shape.format;
-      steps = shape.steps;
       vectors = parts(shape.columns, LINE);
       arguments = code.arguments(7);
       left = code.pointer();
       right = code.pointer();
       next = code.pointer();
-      y = code.pointer();
-      bias = code.pointer();
-      addend = code.pointer();
-      gate = code.pointer();
+      epilogue = new TileEpilogue(code, shape.steps, shape.columns, shape.stride);
     }
 
     void write() {
-      long down = (long) PackedFormat.STRIP * shape.stride;
       code.eachPiece(
           () -> {
             code.follow(left, arguments.word(0));
             code.follow(right, arguments.word(2));
-            code.follow(y, arguments.word(3));
-            code.follow(bias, arguments.word(4));
-            code.follow(addend, arguments.word(5));
-            code.follow(gate, arguments.word(6));
+            epilogue.follow(arguments, 3);
             code.point(next, right.at(format.panelWords(shape.depth)));
             code.repeat(
                 arguments.word(1),
                 1,
-                Move.of(left, shape.strips.strip).and(y, down).and(addend, down).and(gate, down),
+                Move.of(left, shape.strips.strip).and(epilogue.down(PackedFormat.STRIP)),
                 this::tile);
           });
     }
@@ -120,12 +82,9 @@ record PanelProduct(
     private void tile() {
       int sums = shape.rows * vectors;
       for (int sum = 0; sum < sums; sum++) {
-        code.prefetch(y, place(sum), 1);
-        if (steps.addend) {
-          code.prefetch(addend, place(sum), 1);
-        }
+        epilogue.prefetch(sum);
         if (format == PackedFormat.BYTES) {
-          code.load(vector(sum), right.at(PackedFormat.PANEL + column(sum)));
+          code.load(vector(sum), right.at(PackedFormat.PANEL + epilogue.column(sum)));
         } else {
           code.zero(vector(sum));
         }
@@ -134,22 +93,7 @@ record PanelProduct(
           format.lines(shape.depth),
           Move.of(left, shape.strips.line).and(right, (long) LINE * PackedFormat.PANEL),
           this::line);
-      IntStream.range(0, sums).forEach(this::complete);
-      if (steps.activation == null) {
-        IntStream.range(0, sums).forEach(sum -> finish(sum, vector(sum)));
-        return;
-      }
-      IntStream.range(0, sums).forEach(sum -> code.store(code.spare(sum), vector(sum)));
-      for (int first = 0; first < sums; first += ACTIVATED) {
-        int count = Math.min(ACTIVATED, sums - first);
-        for (int i = 0; i < count; i++) {
-          code.load(vector(i), code.spare(first + i));
-        }
-        new VectorMath(code, 0, count).gelu(steps.activation);
-        for (int i = 0; i < count; i++) {
-          finish(first + i, vector(i));
-        }
-      }
+      epilogue.write(shape.rows, this::toFloats);
     }
 
     private void line() {
@@ -174,56 +118,13 @@ record PanelProduct(
       code.move(Move.of(next, (long) shape.ahead * LINE));
     }
 
-    /** Makes {@code a b + bias} of a sum. */
-    private void complete(int sum) {
-      Vector value = vector(sum);
+    private void toFloats(int sum) {
       if (format == PackedFormat.BYTES) {
+        Vector value = vector(sum);
         code.toFloats(value, value);
-        code.compute(value, MULTIPLY, value, right.at(column(sum)));
-        code.compute(value, MULTIPLY, value, left.at((long) sum / vectors * LINE));
+        code.compute(value, MULTIPLY, value, right.at(epilogue.column(sum)));
+        code.compute(value, MULTIPLY, value, left.at(epilogue.row(sum) * LINE));
       }
-      if (steps.accumulates) {
-        code.compute(value, ADD, value, operand(sum, y.at(place(sum))));
-      }
-      if (steps.bias) {
-        code.compute(value, ADD, value, operand(sum, bias.at(column(sum))));
-      }
-    }
-
-    private void finish(int sum, Vector value) {
-      if (steps.addend) {
-        code.compute(value, ADD, value, operand(sum, addend.at(place(sum))));
-      }
-      if (steps.rectifies) {
-        code.zero(SPARE);
-        code.compute(value, MAX, SPARE, value);
-      }
-      if (steps.gate) {
-        code.markPositive(VALUE, operand(sum, gate.at(place(sum))));
-        code.compute(VALUE, AND, VALUE, code.constant(1));
-        code.compute(value, MULTIPLY, value, VALUE);
-      }
-      code.storeFirst(y.at(place(sum)), value, lanes(sum));
-    }
-
-    private Source operand(int sum, Address address) {
-      if (lanes(sum) == LINE) {
-        return address;
-      }
-      code.loadFirst(SPARE, address, lanes(sum));
-      return SPARE;
-    }
-
-    private long column(int sum) {
-      return (long) sum % vectors * LINE;
-    }
-
-    private long place(int sum) {
-      return (long) sum / vectors * shape.stride + column(sum);
-    }
-
-    private int lanes(int sum) {
-      return (int) Math.min(LINE, shape.columns - column(sum));
     }
   }
 }

@@ -105,6 +105,8 @@ public final class Assembler {
     ADD_LONGS(LONG_ELEMENTS | PREFIX_66 | MAP_0F | 0xD4),
     /** Gives the 64-bit products of the even lanes, which are unsigned. */
     MULTIPLY_TO_LONGS(LONG_ELEMENTS | PREFIX_66 | MAP_0F | 0xF4),
+    /** Gives each lane the sum of the products of its two signed 16-bit halves. */
+    MULTIPLY_SHORT_PAIRS(PREFIX_66 | MAP_0F | 0xF5),
     /** Both saturate, and take 128 bits of a and of b in turn. */
     PACK_TO_SHORTS(PREFIX_66 | MAP_0F | 0x6B),
     PACK_TO_BYTES(PREFIX_66 | MAP_0F | 0x63),

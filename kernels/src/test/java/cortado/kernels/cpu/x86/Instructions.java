@@ -98,6 +98,7 @@ final class Instructions {
       case MAX_INTEGERS -> "vpmaxsd";
       case ADD_LONGS -> "vpaddq";
       case MULTIPLY_TO_LONGS -> "vpmuludq";
+      case MULTIPLY_SHORT_PAIRS -> "vpmaddwd";
       case PACK_TO_SHORTS -> "vpackssdw";
       case PACK_TO_BYTES -> "vpacksswb";
       case PERMUTE_HALVES -> "vpermw";
