@@ -1,12 +1,17 @@
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import cortado
 import pytest
 from consumers import Consumer
-from programs import SPARK_SETTINGS
+from programs import CONNECT_SETTINGS, SPARK_SETTINGS
 from pyspark.ml.feature import VectorAssembler
 from pyspark.sql import DataFrame, SparkSession
+
+# test_connect.py names a server, and runs pytest again in a client's environment.
+REMOTE = os.environ.get("SPARK_REMOTE")
+collect_ignore = [] if REMOTE else ["test_client.py"]
 
 
 @pytest.fixture(autouse=True)
@@ -22,12 +27,12 @@ def home(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 @pytest.fixture(scope="session")
 def spark(home: Path) -> Iterator[SparkSession]:
+    settings = SPARK_SETTINGS | CONNECT_SETTINGS | {"spark.jars": cortado.jar_path(), "spark.master": "local[2]"}
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
-        settings = SPARK_SETTINGS | {"spark.jars": cortado.jar_path()}
-        session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
-    with session:
-        yield session
+        session = SparkSession.builder.config(map={} if REMOTE else settings).getOrCreate()
+    yield session
+    session.stop()
 
 
 @pytest.fixture(scope="session")

@@ -23,6 +23,7 @@ SPARK_SETTINGS = {
     "spark.driver.extraJavaOptions": QUICK_JVM,
     "spark.executor.extraJavaOptions": QUICK_JVM,
 }
+CONNECT_SETTINGS = {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": "0"}
 os.environ.update(
     SPARK_LOCAL_IP="127.0.0.1",
     PYSPARK_PYTHON=sys.executable,
@@ -52,6 +53,12 @@ def submit(
 ) -> subprocess.CompletedProcess[str]:
     settings = [word for name, value in SPARK_SETTINGS.items() for word in ("--conf", f"{name}={value}")]
     return run(script, *settings, *arguments, status=status, **environment)
+
+
+def environment(base: object, folder: Path) -> Path:
+    """Makes a virtual environment that has the base's packages and no Cortado, and returns its Python."""
+    run(base, "-m", "venv", "--system-site-packages", "--without-pip", folder)
+    return folder / "bin/python"
 
 
 def facts(done: subprocess.CompletedProcess[str]) -> dict[str, str]:

@@ -10,6 +10,8 @@ from frames import column
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.sql import DataFrame, SparkSession
 
+pytestmark = pytest.mark.both
+
 
 @pytest.fixture(scope="module")
 def texts(spark: SparkSession) -> DataFrame:

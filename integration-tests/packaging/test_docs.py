@@ -11,11 +11,12 @@ import tiny_bert
 from programs import ROOT, python_blocks
 from pyspark.sql import SparkSession
 
-WALK_THROUGHS = {"churn.md", "search.md", "fine-tuning.md"}
+# The walk-throughs and the page on Spark Connect have tests of their own.
+ELSEWHERE = {"churn.md", "search.md", "fine-tuning.md", "connect.md"}
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if python_blocks(page) and page.name not in WALK_THROUGHS
+    if python_blocks(page) and page.name not in ELSEWHERE
 ]
 
 

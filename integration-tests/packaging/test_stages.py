@@ -1,7 +1,6 @@
-"""The stages in PySpark."""
+"""The stages in PySpark, on classic Spark and on Spark Connect."""
 
 import json
-import re
 import signal
 import subprocess
 import threading
@@ -12,7 +11,6 @@ import numpy as np
 import pytest
 from cortado.ml import (
     AccuracyEvaluator,
-    Kernel,
     NetBuilder,
     NeuralNet,
     NeuralNetClassificationModel,
@@ -22,10 +20,8 @@ from cortado.ml import (
     NeuralNetRegressor,
     TrainingProgress,
 )
-from cortado.ml._jvm import java_class
 from frames import column
 from programs import HERE, ROOT, TOOLS
-from py4j.protocol import Py4JError
 from pyspark.errors import IllegalArgumentException
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.classification import OneVsRest
@@ -34,7 +30,7 @@ from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import CrossValidator, CrossValidatorModel, ParamGridBuilder
 from pyspark.sql import DataFrame, SparkSession
 
-pytestmark = pytest.mark.usefixtures("spark")
+pytestmark = [pytest.mark.both, pytest.mark.usefixtures("spark")]
 
 POINT = Vectors.dense(0.5, 0.5)
 
@@ -122,7 +118,8 @@ def test_evaluations_agree(model: NeuralNetClassificationModel, rows: DataFrame)
     evaluation = model.evaluate(rows)
     assert (evaluation.labels, evaluation.confusionMatrix) == (["0", "1"], counts)
     assert evaluation.metric("accuracy") == evaluation.metrics["accuracy"] == np.mean(labels == predictions)
-    assert evaluation.topKAccuracy(np.int64(2)) == 1
+    assert evaluation.topKAccuracy(np.int64(2)) == evaluation.topKAccuracy(3) == 1
+    assert evaluation.topKAccuracies == [evaluation.metric("accuracy"), 1]
     assert AccuracyEvaluator().accuracyByLabel(scored) == dict(enumerate(evaluation.accuracyByLabel))
 
 
@@ -141,7 +138,8 @@ def test_a_regressor_goes_on_from_a_loaded_model(rows: DataFrame, tmp_path: Path
     first.save(f"{tmp_path}/model")
     loaded = NeuralNetRegressionModel.load(f"{tmp_path}/model")
     assert loaded.predict(POINT) == loaded.predictTargets(POINT)[0] == pytest.approx(1, abs=0.2)
-    second = NeuralNetRegressor(labelCol="target", epochs=1).setInitialModel(loaded).copy().fit(rows)
+    NeuralNetRegressor(labelCol="target", epochs=1).setInitialModel(loaded).copy().save(f"{tmp_path}/estimator")
+    second = NeuralNetRegressor.load(f"{tmp_path}/estimator").fit(rows)
     assert second.summary.lossHistory[0] < first.summary.lossHistory[0] / 10
 
 
@@ -161,32 +159,16 @@ def test_a_net_of_ones_own_gives_what_its_weights_say(rows: DataFrame, tmp_path:
     assert column(loaded.transform(rows), "embedding") == pytest.approx(expected, abs=1e-5)
 
 
-def test_every_layer_of_the_builder_reaches_java() -> None:
+def test_weights_that_need_several_answers_arrive_in_order(spark: SparkSession) -> None:
     net = NetBuilder()
-    label = net.input("label")
-    x = net.input("image", 2, 8, 8).convolution(Kernel(3, stride=2, pad=1, dilation=4, groups=2), 6).sharing("w", "b")
-    x = x.deconvolution(Kernel(2), 4).maxPool(Kernel(2)).averagePool(Kernel(2)).lrn(3, 1, 0.75).batchNorm()
-    x = x.relu().prelu().elu().sigmoid().tanh().dropout(0).globalAveragePool().flatten().reshape(2, 2).softmax()
-    x = net.layer("Power", "power_param { power: 2 }", x.plus(x).times(x).concat(label.embed(5, 7), x))
-    for measure in x.softmaxLoss, x.sigmoidLoss, x.hingeLoss, x.euclideanLoss, x.accuracy:
-        measure(label)
-    x.contrastiveLoss(x, label, 2).lossWeight(3)
-    text = net.toPrototxt()
-    assert len(text.splitlines()) == 30
-    assert re.search(r"num_output: 6 pad: 1 kernel_size: 3 group: 2 stride: 2 .* dilation: 4", text)
-    assert "loss_weight: 3.0 contrastive_loss_param { margin: 2.0 }" in text
-
-
-def test_every_layer_on_sequences_reaches_java() -> None:
-    net = NetBuilder()
-    words = net.sequence("words")
-    x = words.embed(5, 4).learnedPositions(9).sinusoidalPositions().layerNorm().attention(2, causal=True).gelu()
-    x = x.gru(3, everyStep=True).lstm(2, bidirectional=True, everyStep=True)
-    x.meanPool().concat(x.sumPool(), x.maxPool(), x.first(), x.last(), words.embeddingBag(5, 2, "sum"))
-    text = net.toPrototxt()
-    assert re.findall(r"pool: (\w+)", text) == ["MEAN", "SUM", "MAX", "FIRST", "LAST", "SUM"]
-    assert "num_heads: 2 causal: true" in text
-    assert "num_output: 3 bidirectional: false every_step: true" in text
+    point = net.input("point", 2)
+    point.dense(700).named("a").dense(800).named("b").dense(2).named("c").euclideanLoss(point)
+    row = spark.sql("select 0 as id, array(0.5d, -1d) as point")
+    fitted = NeuralNet(net=net, maxSteps=1, numWorkers=1).setOutput("c", "c").fit(row)
+    weights, values = fitted.weights(), np.array([0.5, -1])
+    for layer in "abc":
+        values = weights[f"{layer}/0"].reshape(-1, len(values)) @ values + weights[f"{layer}/1"]
+    assert column(fitted.transform(row), "c")[0] == pytest.approx(values, abs=1e-4)
 
 
 @pytest.mark.parametrize("kind", [NeuralNetClassifier, NeuralNetRegressor])
@@ -237,17 +219,18 @@ def test_a_slow_listener_skips_steps_but_no_epochs_end(rows: DataFrame) -> None:
 
 
 def test_a_listeners_error_ends_the_fit(rows: DataFrame) -> None:
-    with pytest.raises(Py4JError, match="ZeroDivisionError"):
-        classifier().setProgressListener(lambda progress: progress.step / 0).fit(rows)
+    with pytest.raises(ZeroDivisionError):
+        classifier().setEpochs(10_000_000).setProgressListener(lambda progress: progress.step / 0).fit(rows)
 
 
 def test_ctrl_c_ends_the_fit_in_the_jvm(spark: SparkSession, rows: DataFrame) -> None:
     def comes_to(training: bool) -> bool:
         deadline = time.monotonic() + 60
-        while ("cortado-fit" in spark._jvm.Thread.getAllStackTraces().keySet().toString()) != training:
+        threads = "select java_method('java.lang.Thread', 'getAllStackTraces')"
+        while ("cortado-fit" in spark.sql(threads).first()[0]) != training:
             if time.monotonic() > deadline:
                 return False
-            time.sleep(0.05)
+            time.sleep(0.2)
         return True
 
     def press() -> None:
@@ -255,8 +238,7 @@ def test_ctrl_c_ends_the_fit_in_the_jvm(spark: SparkSession, rows: DataFrame) ->
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     threading.Thread(target=press).start()
-    # PySpark's own handler breaks the connection on which the call waits.
-    with pytest.raises((KeyboardInterrupt, Py4JError)):
+    with pytest.raises(KeyboardInterrupt):
         classifier().setEpochs(10_000_000).setAggregation("rounds").setLocalSteps(1).fit(rows)
     assert comes_to(training=False)
     assert classifier().setEpochs(1).fit(rows).summary.rowsSeen > 0
@@ -271,11 +253,53 @@ def test_mistakes_are_named(rows: DataFrame, model: NeuralNetClassificationModel
         NeuralNetClassifier(solver="adamm").fit(rows)
     with pytest.raises(IllegalArgumentException, match='column "target"'):
         NeuralNetClassifier(labelCol="target").fit(rows)
-    with pytest.raises(RuntimeError, match=r"no class cortado.ml.Absent.*cortado.jar_path\(\)"):
-        java_class("cortado.ml.Absent")
+    with pytest.raises(IllegalArgumentException, match="epochs is 4294967297; expected a value that fits"):
+        NeuralNetClassifier(epochs=2**32 + 1).fit(rows)
+    with pytest.raises(TypeError, match="is a NeuralNetClassificationModel; expected a NeuralNetModel"):
+        NeuralNet().setInitialModel(model)
+    with pytest.raises(TypeError, match="expected a Spark DataFrame"):
+        model.evaluate(None)
+    with pytest.raises(IllegalArgumentException, match='no metric "rmse"'):
+        model.summary.validationHistory("rmse")
     model.save(f"{tmp_path}/model")
     with pytest.raises(IllegalArgumentException, match="holds a NeuralNetClassificationModel"):
         NeuralNetModel.load(f"{tmp_path}/model")
+    with pytest.raises(IllegalArgumentException, match="already exists"):
+        model.save(f"{tmp_path}/model")
+    model.copy().setBatchSize(5).write().overwrite().save(f"{tmp_path}/model")
+    loaded = NeuralNetClassificationModel.load(tmp_path / "model")
+    assert loaded.getBatchSize() == 5
+    with pytest.raises(RuntimeError, match="no training summary"):
+        _ = loaded.summary
+
+
+def test_a_param_that_the_fit_had_can_be_cleared(rows: DataFrame) -> None:
+    fitted = classifier().setEpochs(1).setPredictionCol("guess").setValidationTol(float("inf")).fit(rows)
+    cleared = fitted.copy().setPredictionCol(None)
+    assert (fitted.transform(rows).columns[-1], cleared.transform(rows).columns[-1]) == ("guess", "prediction")
+    assert fitted.getValidationTol() == float("inf")
+
+
+def test_a_transform_keeps_the_columns_of_its_input(model: NeuralNetClassificationModel, rows: DataFrame) -> None:
+    some = rows.filter("id < 3")
+    assert sorted(model.transform(some).select(some["id"]).collect()) == [(0,), (1,), (2,)]
+
+
+def test_a_stream_is_transformed(spark: SparkSession, model: NeuralNetClassificationModel, rows: DataFrame) -> None:
+    folder = Path.cwd()
+    rows.write.parquet(f"{folder}/rows")
+    stream = model.transform(spark.readStream.schema(rows.schema).parquet(f"{folder}/rows"))
+    writer = stream.writeStream.trigger(availableNow=True).option("checkpointLocation", f"{folder}/state")
+    assert writer.start(f"{folder}/scored").awaitTermination(120)
+    scored = spark.read.parquet(f"{folder}/scored")
+    assert np.array_equal(column(scored, "prediction"), column(model.transform(rows), "prediction"))
+
+
+def test_the_pipeline_of_the_train_command_loads_scores_and_saves(spark: SparkSession, tmp_path: Path) -> None:
+    PipelineModel.load(f"{ROOT}/spark-stages/src/test/resources/saved/version-3/pipeline").save(f"{tmp_path}/again")
+    row = spark.sql("select double(null) as size, 1700000020 as time, 'Évora' as town")
+    scored = PipelineModel.load(f"{tmp_path}/again").transform(row).first()
+    assert scored.probability[0] == pytest.approx(0.627305, abs=1e-4)
 
 
 def test_raw_columns_and_text_labels(points: DataFrame, tmp_path: Path) -> None:

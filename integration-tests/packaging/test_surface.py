@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import cortado
 import cortado.ml as ml
 import pytest
-from cortado.ml._jvm import java_class
+from cortado.ml._classic import java_class
 from programs import ROOT
 from py4j.java_gateway import JavaObject
 from pyspark.sql import SparkSession
@@ -25,8 +25,8 @@ MODELS = [ml.NeuralNetClassificationModel, ml.NeuralNetRegressionModel, ml.Neura
 JAVA_ONLY = {"uid", "train", "transformSchema", "raw2probabilityInPlace", "findSummaryModel", "toString"}
 
 
-def twin(kind: type) -> JavaObject:
-    return java_class(f"cortado.ml.{kind.__name__}")("twin")
+def twin(kind: type, uid: str = "twin") -> JavaObject:
+    return java_class(f"cortado.ml.{kind.__name__}")(uid)
 
 
 def reflected(spark: SparkSession, name: str) -> JavaObject:
@@ -36,7 +36,7 @@ def reflected(spark: SparkSession, name: str) -> JavaObject:
 @pytest.mark.parametrize("kind", STAGES + MODELS)
 def test_params_are_javas(kind: type) -> None:
     java = twin(kind)
-    stage = kind._from_java(twin(kind)) if kind in MODELS else kind()
+    stage = kind()
     assert {param.name: param.doc for param in stage.params} == {param.name(): param.doc() for param in java.params()}
     assert {param.name: value for param, value in stage.extractParamMap().items()} == {
         param.name(): json.loads(param.jsonEncode(java.getOrDefault(param)))
@@ -49,17 +49,18 @@ def test_params_are_javas(kind: type) -> None:
 @pytest.mark.parametrize("kind", STAGES)
 def test_every_param_is_a_keyword_with_accessors_and_reaches_java(kind: type) -> None:
     stage = kind()
+    java = twin(kind, stage.uid)
     assert set(inspect.signature(kind).parameters) == {param.name for param in stage.params}
     samples = {"IntParam": 3, "DoubleParam": 0.25, "IntArrayParam": [3], "DoubleArrayParam": [0.25, 0.75]}
     samples |= {"LongParam": 1 << 40, "BooleanParam": True, "StringArrayParam": ["é"]}
     for param in stage.params:
-        java_param = stage._java_obj.getParam(param.name)
+        java_param = java.getParam(param.name)
         text = stage.getOrDefault(param) if stage.hasDefault(param) else "text"
         value = samples.get(java_param.getClass().getSimpleName(), text)
         title = param.name[0].upper() + param.name[1:]
         assert getattr(stage, "set" + title)(value) is stage
         assert getattr(stage, "get" + title)() == value
-        assert json.loads(java_param.jsonEncode(stage._to_java().get(java_param).get())) == value
+        assert json.loads(java_param.jsonEncode(stage._to_java().getOrDefault(java_param))) == value
         stage.clear(param)
 
 
@@ -77,6 +78,11 @@ def test_every_java_method_is_there(spark: SparkSession, kind: type) -> None:
 def test_records_have_javas_fields(spark: SparkSession, kind: type, name: str) -> None:
     components = reflected(spark, f"cortado.ml.{name}").getRecordComponents()
     assert [field.name for field in fields(kind)] == [component.getName() for component in components]
+
+
+def test_a_missing_jar_is_named() -> None:
+    with pytest.raises(RuntimeError, match=r"no class cortado.ml.Absent.*cortado.jar_path\(\)"):
+        java_class("cortado.ml.Absent")
 
 
 def test_the_version_is_mavens() -> None:

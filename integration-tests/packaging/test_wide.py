@@ -7,7 +7,7 @@ from pathlib import Path
 import cortado
 import pytest
 from consumers import Consumer
-from programs import HERE, ROOT, TOOLS, facts, python_blocks, run
+from programs import HERE, ROOT, TOOLS, environment, facts, python_blocks, run
 
 pytestmark = pytest.mark.wide
 
@@ -17,12 +17,6 @@ rows = spark.range(200).selectExpr("array(id % 2, sin(id)) as features", "id % 2
 print("accuracy:", AccuracyEvaluator().evaluate(NeuralNetClassifier().fit(rows).transform(rows)))
 print("jar:", cortado.jar_path())
 """
-
-
-def environment(base: object, folder: Path) -> Path:
-    """Makes a virtual environment that has the base's PySpark and no Cortado."""
-    run(base, "-m", "venv", "--system-site-packages", "--without-pip", folder)
-    return folder / "bin/python"
 
 
 def checkout(folder: Path) -> Path:

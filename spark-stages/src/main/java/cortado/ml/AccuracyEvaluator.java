@@ -5,6 +5,7 @@ import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.model.Labels;
 import cortado.ml.internal.scoring.HitCounts;
 import cortado.ml.param.Choices;
+import cortado.ml.param.StageReader;
 import cortado.ml.param.Stages;
 import cortado.runtime.BadInputException;
 import java.util.List;
@@ -15,7 +16,6 @@ import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.param.ParamValidators;
-import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.ml.util.DefaultParamsWritable;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLReader;
@@ -49,7 +49,7 @@ public final class AccuracyEvaluator extends Evaluator implements DefaultParamsW
   }
 
   public static MLReader<AccuracyEvaluator> read() {
-    return new DefaultParamsReader<>();
+    return new StageReader<>(AccuracyEvaluator.class);
   }
 
   public static AccuracyEvaluator load(String path) {

@@ -9,6 +9,7 @@ import cortado.ml.internal.fit.FitOutcome;
 import cortado.ml.internal.fit.Setup;
 import cortado.ml.internal.model.Encoding;
 import cortado.ml.internal.model.FittedNet;
+import cortado.ml.internal.model.RowCounts;
 import cortado.ml.internal.model.Scoring;
 import cortado.ml.param.BaseModelParams;
 import cortado.ml.param.NeuralNetParams;
@@ -39,13 +40,16 @@ final class Contents implements Serializable {
 
   /** For a model that was loaded, or is pretrained. */
   Contents(FittedNet fitted) {
-    this.fitted = fitted;
-    summary = null;
+    this(fitted, null);
   }
 
   Contents(FitOutcome outcome, NeuralNetParams estimator) {
-    fitted = outcome.fitted();
-    summary = new TrainingSummary(outcome, estimator);
+    this(outcome.fitted(), new TrainingSummary(outcome, estimator));
+  }
+
+  private Contents(FittedNet fitted, @Nullable TrainingSummary summary) {
+    this.fitted = fitted;
+    this.summary = summary;
   }
 
   /** Returns what an estimator's files or initial model make without a fit. */
@@ -72,6 +76,16 @@ final class Contents implements Serializable {
 
   FittedNet fitted() {
     return fitted;
+  }
+
+  /** Returns what makes these contents again from the net, and does not refer to it. */
+  Function<FittedNet, Contents> withoutNet() {
+    RowCounts counts = scoring().counts();
+    TrainingSummary kept = summary == null ? null : summary.withNet(null);
+    return net -> {
+      FittedNet counted = net.withCounts(counts);
+      return new Contents(counted, kept == null ? null : kept.withNet(counted));
+    };
   }
 
   Encoding encoding() {

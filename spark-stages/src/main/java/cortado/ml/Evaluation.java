@@ -61,6 +61,11 @@ public final class Evaluation implements Serializable {
     return classes().topKAccuracy(sums, k);
   }
 
+  /** Returns {@link #topKAccuracy} for each k from 1 to the number of classes. */
+  public double[] topKAccuracies() {
+    return classes().topKAccuracies(sums);
+  }
+
   /** Returns the rows of each class. */
   public double[] rowsByLabel() {
     return classes().totals(sums);

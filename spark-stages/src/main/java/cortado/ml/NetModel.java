@@ -45,14 +45,14 @@ public sealed interface NetModel<M extends NetModel<M>>
    * computed.
    */
   default long invalidRows() {
-    return held().scoring().invalidRows();
+    return held().scoring().counts().invalidRows();
   }
 
   /**
    * Returns how many rows had a text cut at {@code maxTokens}, counted as {@link #invalidRows} are.
    */
   default long truncatedTexts() {
-    return held().scoring().truncatedTexts();
+    return held().scoring().counts().truncatedTexts();
   }
 
   /**
@@ -79,7 +79,7 @@ public sealed interface NetModel<M extends NetModel<M>>
                   .toList()
               : List.of(predictor.getCategoricalCols());
       for (String column : columns) {
-        counts.put(column, held().scoring().unseenValues(column));
+        counts.put(column, held().scoring().counts().unseenValues(column));
       }
     }
     return counts;
@@ -116,7 +116,7 @@ public sealed interface NetModel<M extends NetModel<M>>
 
   @Override
   default MLWriter write() {
-    return Persistence.writer(this, held().fitted());
+    return Persistence.writer(this, held());
   }
 
   /** An interface cannot ask for a method that is not public. */

@@ -46,7 +46,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
 
   private final String uid;
   private transient @Nullable Consumer<TrainingProgress> listener;
-  private @Nullable FittedNet initial;
+  @Nullable FittedNet initial;
 
   public NeuralNet() {
     this(Identifiable.randomUID("neuralNet"));
@@ -58,7 +58,7 @@ public final class NeuralNet extends Estimator<NeuralNetModel>
   }
 
   public static MLReader<NeuralNet> read() {
-    return Persistence.reader(NeuralNet.class, (estimator, saved) -> estimator.initial = saved);
+    return Persistence.reader(NeuralNet.class);
   }
 
   public static NeuralNet load(String path) {

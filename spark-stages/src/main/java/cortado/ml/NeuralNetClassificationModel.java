@@ -40,7 +40,7 @@ public final class NeuralNetClassificationModel
   private static final long serialVersionUID = 1;
 
   private final String uid;
-  private @Nullable Contents contents;
+  @Nullable Contents contents;
 
   /** For Spark's own use; a model comes from {@link NeuralNetClassifier} or {@link #load}. */
   public NeuralNetClassificationModel() {
@@ -63,8 +63,7 @@ public final class NeuralNetClassificationModel
   }
 
   public static MLReader<NeuralNetClassificationModel> read() {
-    return Persistence.reader(
-        NeuralNetClassificationModel.class, (model, saved) -> model.contents = new Contents(saved));
+    return Persistence.reader(NeuralNetClassificationModel.class);
   }
 
   public static NeuralNetClassificationModel load(String path) {
@@ -153,7 +152,7 @@ public final class NeuralNetClassificationModel
   /** Predicts one row's class, on this JVM. */
   @Override
   public double predict(Vector features) {
-    return oneClass().predict(predictRaw(features).toArray());
+    return predict((Serializable) features);
   }
 
   /**
@@ -188,7 +187,7 @@ public final class NeuralNetClassificationModel
 
   @Override
   public Vector predictRaw(Vector features) {
-    return Vectors.dense(decision().raw(predictor().scores(features)));
+    return predictRaw((Serializable) features);
   }
 
   @Override

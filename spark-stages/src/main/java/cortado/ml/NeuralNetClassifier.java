@@ -54,7 +54,7 @@ public final class NeuralNetClassifier
 
   private final String uid;
   private transient @Nullable Consumer<TrainingProgress> listener;
-  private @Nullable FittedNet initial;
+  @Nullable FittedNet initial;
 
   public NeuralNetClassifier() {
     this(Identifiable.randomUID("neuralNetClassifier"));
@@ -70,8 +70,7 @@ public final class NeuralNetClassifier
   }
 
   public static MLReader<NeuralNetClassifier> read() {
-    return Persistence.reader(
-        NeuralNetClassifier.class, (estimator, saved) -> estimator.initial = saved);
+    return Persistence.reader(NeuralNetClassifier.class);
   }
 
   public static NeuralNetClassifier load(String path) {

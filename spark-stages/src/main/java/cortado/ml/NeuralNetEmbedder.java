@@ -40,7 +40,7 @@ public final class NeuralNetEmbedder extends Estimator<NeuralNetEmbeddingModel>
 
   private final String uid;
   private transient @Nullable Consumer<TrainingProgress> listener;
-  private @Nullable FittedNet initial;
+  @Nullable FittedNet initial;
 
   public NeuralNetEmbedder() {
     this(Identifiable.randomUID("neuralNetEmbedder"));
@@ -52,8 +52,7 @@ public final class NeuralNetEmbedder extends Estimator<NeuralNetEmbeddingModel>
   }
 
   public static MLReader<NeuralNetEmbedder> read() {
-    return Persistence.reader(
-        NeuralNetEmbedder.class, (estimator, saved) -> estimator.initial = saved);
+    return Persistence.reader(NeuralNetEmbedder.class);
   }
 
   public static NeuralNetEmbedder load(String path) {

@@ -35,7 +35,7 @@ public final class NeuralNetEmbeddingModel extends Model<NeuralNetEmbeddingModel
   private static final long serialVersionUID = 1;
 
   private final String uid;
-  private @Nullable Contents contents;
+  @Nullable Contents contents;
 
   /** For Spark's own use; a model comes from {@link NeuralNetEmbedder} or {@link #load}. */
   public NeuralNetEmbeddingModel() {
@@ -54,8 +54,7 @@ public final class NeuralNetEmbeddingModel extends Model<NeuralNetEmbeddingModel
   }
 
   public static MLReader<NeuralNetEmbeddingModel> read() {
-    return Persistence.reader(
-        NeuralNetEmbeddingModel.class, (model, saved) -> model.contents = new Contents(saved));
+    return Persistence.reader(NeuralNetEmbeddingModel.class);
   }
 
   public static NeuralNetEmbeddingModel load(String path) {

@@ -25,7 +25,7 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   private static final long serialVersionUID = 1;
 
   private final String uid;
-  private @Nullable Contents contents;
+  @Nullable Contents contents;
 
   /** For Spark's own use; a model comes from {@link NeuralNet} or {@link #load}. */
   public NeuralNetModel() {
@@ -44,8 +44,7 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   }
 
   public static MLReader<NeuralNetModel> read() {
-    return Persistence.reader(
-        NeuralNetModel.class, (model, saved) -> model.contents = new Contents(saved));
+    return Persistence.reader(NeuralNetModel.class);
   }
 
   public static NeuralNetModel load(String path) {

@@ -42,7 +42,7 @@ public final class NeuralNetRegressionModel
   private static final long serialVersionUID = 1;
 
   private final String uid;
-  private @Nullable Contents contents;
+  @Nullable Contents contents;
 
   /** For Spark's own use; a model comes from {@link NeuralNetRegressor} or {@link #load}. */
   public NeuralNetRegressionModel() {
@@ -65,8 +65,7 @@ public final class NeuralNetRegressionModel
   }
 
   public static MLReader<NeuralNetRegressionModel> read() {
-    return Persistence.reader(
-        NeuralNetRegressionModel.class, (model, saved) -> model.contents = new Contents(saved));
+    return Persistence.reader(NeuralNetRegressionModel.class);
   }
 
   public static NeuralNetRegressionModel load(String path) {
@@ -160,8 +159,7 @@ public final class NeuralNetRegressionModel
   /** Predicts one row of a model with one target, on this JVM. */
   @Override
   public double predict(Vector features) {
-    requireOneTarget();
-    return predictTargets(features).apply(0);
+    return predict((Serializable) features);
   }
 
   /**
@@ -190,7 +188,7 @@ public final class NeuralNetRegressionModel
 
   /** Predicts all targets of one row, on this JVM. */
   public Vector predictTargets(Vector features) {
-    return Vectors.dense(plus(predictor().scores(features), predictor().targetOffsets()));
+    return predictTargets((Serializable) features);
   }
 
   @Override

@@ -50,7 +50,7 @@ public final class NeuralNetRegressor
 
   private final String uid;
   private transient @Nullable Consumer<TrainingProgress> listener;
-  private @Nullable FittedNet initial;
+  @Nullable FittedNet initial;
 
   public NeuralNetRegressor() {
     this(Identifiable.randomUID("neuralNetRegressor"));
@@ -66,8 +66,7 @@ public final class NeuralNetRegressor
   }
 
   public static MLReader<NeuralNetRegressor> read() {
-    return Persistence.reader(
-        NeuralNetRegressor.class, (estimator, saved) -> estimator.initial = saved);
+    return Persistence.reader(NeuralNetRegressor.class);
   }
 
   public static NeuralNetRegressor load(String path) {

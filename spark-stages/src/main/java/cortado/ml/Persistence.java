@@ -2,22 +2,14 @@ package cortado.ml;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import cortado.ml.internal.catalyst.HadoopStorage;
-import cortado.ml.internal.explain.Background;
-import cortado.ml.internal.model.Encoding;
 import cortado.ml.internal.model.FittedNet;
-import cortado.ml.param.InputParams;
+import cortado.ml.internal.model.NetOwner;
 import cortado.ml.param.NeuralNetParams;
-import cortado.runtime.BadInputException;
+import cortado.ml.param.StageReader;
 import cortado.runtime.Storage;
-import cortado.runtime.format.export.ModelFolder;
-import java.io.IOException;
-import java.io.InputStream;
-import java.util.function.BiConsumer;
-import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.FileStatus;
-import org.apache.hadoop.fs.FileSystem;
-import org.apache.hadoop.fs.Path;
-import org.apache.spark.ml.util.DefaultParamsReader;
+import java.util.function.Function;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.param.Params;
 import org.apache.spark.ml.util.DefaultParamsWriter;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.ml.util.MLWriter;
@@ -27,81 +19,88 @@ import org.jspecify.annotations.Nullable;
 final class Persistence {
   private Persistence() {}
 
-  /**
-   * Reads a stage's Params as Spark does, and hands it the rest: a model's own, or an initial
-   * model's.
-   */
-  static <S> MLReader<S> reader(Class<S> type, BiConsumer<S, FittedNet> install) {
-    return new DefaultParamsReader<>() {
+  /** Reads a stage's Params, and hands it the rest: a model's own, or an initial model's. */
+  static <S extends NeuralNetParams> MLReader<S> reader(Class<S> type) {
+    return new StageReader<>(type) {
       @Override
-      public S load(String path) {
+      protected S load(String path, JsonNode metadata) {
         Storage storage = HadoopStorage.of(sc());
-        FittedNet fitted = null;
-        if (NetModel.class.isAssignableFrom(type) || storage.exists(path + "/data")) {
-          var folder = new ModelFolder(storage, path);
-          fitted =
-              new FittedNet(
-                  folder.net(),
-                  folder.columns().map(Encoding::parse).orElse(Encoding.NONE),
-                  folder.background().map(Background::parse).orElse(Background.NONE));
+        boolean isModel = NetModel.class.isAssignableFrom(type);
+        if (!isModel && !storage.exists(path + "/data")) {
+          return super.load(path, metadata);
         }
-        Object stage;
-        try {
-          stage = super.load(path);
-        } catch (Exception e) { // Spark's own errors do not say that the file is damaged.
-          var unused = metadata(sc().hadoopConfiguration(), path);
-          throw e;
-        }
-        if (!type.isInstance(stage)) {
-          throw new BadInputException(
-              "%s holds a %s; expected a %s. Load it with its own class"
-                  .formatted(path, stage.getClass().getSimpleName(), type.getSimpleName()));
-        }
+        FittedNet fitted = FittedNet.read(storage, path);
+        S stage = super.load(path, metadata);
         // Spark saves every default, so a model without this one was fitted on unrounded pixels.
-        if (stage instanceof NetModel
-            && stage instanceof InputParams model
-            && !metadata(sc().hadoopConfiguration(), path)
-                .path("defaultParamMap")
-                .has("imageRounding")) {
-          model.set(model.imageRounding(), false);
+        if (isModel && !metadata.path("defaultParamMap").has("imageRounding")) {
+          stage.set(stage.imageRounding(), false);
         }
-        if (fitted != null) {
-          install.accept(type.cast(stage), fitted);
-        }
-        return type.cast(stage);
+        install(stage, new Contents(fitted));
+        return stage;
       }
     };
   }
 
-  /** Reads Spark's record of a stage, or refuses it with the reason. */
-  private static JsonNode metadata(Configuration configuration, String path) {
-    var folder = new Path(path, "metadata");
-    try {
-      FileSystem files = HadoopStorage.withoutChecksums(folder.getFileSystem(configuration));
-      FileStatus[] parts = files.listStatus(folder, file -> file.getName().startsWith("part-"));
-      Path part = parts.length == 0 ? new Path(folder, "part-00000") : parts[0].getPath();
-      try (InputStream in = files.open(part)) {
-        return ModelFolder.json(folder + "/" + part.getName(), in.readAllBytes(), "class");
-      }
-    } catch (IOException e) {
-      throw new BadInputException(folder + " cannot be read: " + e.getMessage(), e);
+  static MLWriter writer(NetModel<?> model, Contents contents) {
+    return new Writer(model, contents);
+  }
+
+  static MLWriter writer(NeuralNetParams estimator, @Nullable FittedNet initial) {
+    return initial == null
+        ? new DefaultParamsWriter(estimator)
+        : new Writer(estimator, new Contents(initial));
+  }
+
+  private static void install(Params stage, Contents contents) {
+    if (stage instanceof NeuralNetClassificationModel model) {
+      model.contents = contents;
+    } else if (stage instanceof NeuralNetRegressionModel model) {
+      model.contents = contents;
+    } else if (stage instanceof NeuralNetEmbeddingModel model) {
+      model.contents = contents;
+    } else if (stage instanceof NeuralNetModel model) {
+      model.contents = contents;
+    } else if (stage instanceof NeuralNetClassifier estimator) {
+      estimator.initial = contents.fitted();
+    } else if (stage instanceof NeuralNetRegressor estimator) {
+      estimator.initial = contents.fitted();
+    } else if (stage instanceof NeuralNetEmbedder estimator) {
+      estimator.initial = contents.fitted();
+    } else {
+      ((NeuralNet) stage).initial = contents.fitted();
     }
   }
 
-  static MLWriter writer(NeuralNetParams stage, @Nullable FittedNet fitted) {
-    return new DefaultParamsWriter(stage) {
-      @Override
-      public void saveImpl(String path) {
-        super.saveImpl(path);
-        if (fitted != null) {
-          ModelFolder.write(
-              HadoopStorage.of(sc()),
-              path,
-              fitted.net(),
-              fitted.encoding().toJson(),
-              fitted.background().equals(Background.NONE) ? null : fitted.background().toJson());
-        }
-      }
-    };
+  private static final class Writer extends DefaultParamsWriter implements NetOwner {
+    private final Params stage;
+    private final Contents contents;
+
+    Writer(Params stage, Contents contents) {
+      super(stage);
+      this.stage = stage;
+      this.contents = contents;
+    }
+
+    @Override
+    public void saveImpl(String path) {
+      super.saveImpl(path);
+      net().write(HadoopStorage.of(sc()), path);
+    }
+
+    @Override
+    public FittedNet net() {
+      return contents.fitted();
+    }
+
+    @Override
+    public Function<FittedNet, Params> withoutNet() {
+      Params blank = stage.defaultCopy(ParamMap.empty());
+      Function<FittedNet, Contents> rest = contents.withoutNet();
+      return net -> {
+        Params restored = blank.defaultCopy(ParamMap.empty());
+        install(restored, rest.apply(net));
+        return restored;
+      };
+    }
   }
 }

@@ -8,8 +8,7 @@ import cortado.ml.internal.checkpoint.Times;
 import cortado.ml.internal.distributed.Fit;
 import cortado.ml.internal.distributed.TrainingHistory;
 import cortado.ml.internal.fit.FitOutcome;
-import cortado.ml.internal.metrics.Measurement;
-import cortado.ml.internal.report.ColumnTables;
+import cortado.ml.internal.model.FittedNet;
 import cortado.ml.internal.report.ModelTables;
 import cortado.ml.param.NeuralNetParams;
 import cortado.runtime.BadInputException;
@@ -20,7 +19,6 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,11 +41,9 @@ public final class TrainingSummary implements Serializable {
   private final String validationMetric;
   private final int bestEpoch;
   private final LinkedHashMap<String, double[]> validation = new LinkedHashMap<>();
-  private transient @Nullable Supplier<Measurement> evaluator;
-  private @Nullable Evaluation evaluation;
   private final ModelTables model;
-  private transient @Nullable Supplier<ColumnTables> columnSurvey;
-  private @Nullable ColumnTables columns;
+  private final Diagnosis diagnosis;
+  private final transient @Nullable FittedNet net;
 
   TrainingSummary(FitOutcome outcome, NeuralNetParams estimator) {
     Fit.Result result = outcome.result();
@@ -66,7 +62,8 @@ public final class TrainingSummary implements Serializable {
     skippedRows = result.skippedRows();
     validationMetric = estimator.getValidationMetric();
     model = ModelTables.of(outcome.fitted().net(), estimator);
-    columnSurvey = outcome.columns();
+    diagnosis = new Diagnosis(outcome);
+    net = outcome.fitted();
     List<EarlyStopping.Result> history = result.earlyStopping().history();
     bestEpoch =
         history.isEmpty() ? losses.length : history.get(result.earlyStopping().best()).epoch();
@@ -78,14 +75,39 @@ public final class TrainingSummary implements Serializable {
         values[epoch.epoch() - 1] = metric.getValue();
       }
     }
-    evaluator = outcome.measuring();
-    if (evaluator != null && hasValidation()) {
+    if (outcome.measuring() != null && hasValidation()) {
       Map<String, Double> metrics = evaluation().metrics();
       if (outcome.shifted()) {
         metrics.forEach(
             (name, value) -> requireNonNull(validation.get(name))[bestEpoch - 1] = value);
       }
     }
+  }
+
+  private TrainingSummary(TrainingSummary other, @Nullable FittedNet net) {
+    losses = other.losses;
+    accuracies = other.accuracies;
+    rowsSeen = other.rowsSeen;
+    steps = other.steps;
+    numWorkers = other.numWorkers;
+    freshLayers = other.freshLayers;
+    aggregation = other.aggregation;
+    gradientExchange = other.gradientExchange;
+    times = other.times;
+    workers = other.workers;
+    notes = other.notes;
+    skippedRows = other.skippedRows;
+    validationMetric = other.validationMetric;
+    bestEpoch = other.bestEpoch;
+    model = other.model;
+    diagnosis = other.diagnosis;
+    validation.putAll(other.validation);
+    this.net = net;
+  }
+
+  /** Returns this summary for the same net after it was read again, or for none meanwhile. */
+  TrainingSummary withNet(@Nullable FittedNet value) {
+    return new TrainingSummary(this, value);
   }
 
   /** Whether the fit had rows to validate on. */
@@ -133,15 +155,12 @@ public final class TrainingSummary implements Serializable {
    * Measures a classifier or a regressor on its validation rows, or else on its training rows. For
    * those, as with MLlib's summaries, the first call runs a Spark job, which reads them again.
    */
-  public synchronized Evaluation evaluation() {
+  public Evaluation evaluation() {
+    Evaluation evaluation = diagnosis.evaluation(net);
     if (evaluation == null) {
-      if (evaluator == null) {
-        throw new IllegalStateException(
-            "only the summary of a classifier or a regressor, in the JVM that fitted it, has an"
-                + " evaluation");
-      }
-      evaluation = new Evaluation(evaluator.get());
-      evaluator = null;
+      throw new IllegalStateException(
+          "only the summary of a classifier or a regressor, in the JVM that fitted it, has an"
+              + " evaluation");
     }
     return evaluation;
   }
@@ -168,12 +187,8 @@ public final class TrainingSummary implements Serializable {
    * their importances, the net and the settings. The first call runs Spark jobs for a classifier or
    * a regressor.
    */
-  public synchronized String reportHtml() {
-    if (columnSurvey != null) {
-      columns = columnSurvey.get();
-      columnSurvey = null;
-    }
-    return ReportPage.of(this, evaluator == null ? evaluation : evaluation(), columns, model);
+  public String reportHtml() {
+    return ReportPage.of(this, diagnosis.evaluation(net), diagnosis.columns(net), model);
   }
 
   /** Writes {@link #reportHtml} to a new file on any Hadoop file system. */

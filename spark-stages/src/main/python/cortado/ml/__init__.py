@@ -1,4 +1,4 @@
-"""Cortado's stages for PySpark. Each wraps the Java class of the same name.
+"""Cortado's stages for PySpark. Each stands for the Java class of the same name.
 
 PySpark finds the class of a saved stage by its Java name, so this package has the name of the Java one.
 """

@@ -1,35 +1,33 @@
-from typing import cast
-
 from pyspark.ml.classification import ProbabilisticClassificationModel, ProbabilisticClassifier
-from pyspark.ml.linalg import Vector
+from pyspark.ml.linalg import DenseVector, Vector
 
 from cortado.ml._base import Mapping, NetEstimator, PredictorModel
-from cortado.ml._params import ClassifierParams
+from cortado.ml._params import NeuralNetClassifierParams
 from cortado.ml._rows import Features
 from cortado.ml._settings import keywords
 
 
-class NeuralNetClassificationModel(PredictorModel, ClassifierParams, ProbabilisticClassificationModel):
+class NeuralNetClassificationModel(PredictorModel, NeuralNetClassifierParams, ProbabilisticClassificationModel):
     """A trained classifier. `transform` adds `rawPrediction`, `probability` and `prediction`."""
 
     _java_name = "cortado.ml.NeuralNetClassificationModel"
 
     @property
     def numClasses(self) -> int:
-        return int(self._call("numClasses"))
+        return int(self._ask("numClasses"))
 
     def predictRaw(self, value: Features) -> Vector:
         """Scores one row, on the driver."""
-        return cast(Vector, self._score("predictRaw", value))
+        return DenseVector(self._score("predictRaw", value))
 
     def predictProbability(self, value: Features) -> Vector:
         """Gives one row's probabilities, on the driver."""
-        return cast(Vector, self._score("predictProbability", value))
+        return DenseVector(self._score("predictProbability", value))
 
 
 @keywords
 class NeuralNetClassifier(
-    NetEstimator[NeuralNetClassificationModel], Mapping, ClassifierParams, ProbabilisticClassifier
+    NetEstimator[NeuralNetClassificationModel], Mapping, NeuralNetClassifierParams, ProbabilisticClassifier
 ):
     """Trains a net to predict a class. Without a net it builds a perceptron that suits the data.
 

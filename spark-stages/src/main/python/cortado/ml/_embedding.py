@@ -1,9 +1,9 @@
 from cortado.ml._base import NetEstimator, NetModel
-from cortado.ml._params import EmbedderParams
+from cortado.ml._params import NeuralNetEmbedderParams
 from cortado.ml._settings import keywords
 
 
-class NeuralNetEmbeddingModel(NetModel, EmbedderParams):
+class NeuralNetEmbeddingModel(NetModel, NeuralNetEmbedderParams):
     """A model that embeds. `transform` adds a Vector in `outputCol` for each text or image of `inputCol`."""
 
     _java_name = "cortado.ml.NeuralNetEmbeddingModel"
@@ -11,11 +11,11 @@ class NeuralNetEmbeddingModel(NetModel, EmbedderParams):
     @property
     def embeddingSize(self) -> int:
         """The number of values in an embedding."""
-        return int(self._call("embeddingSize"))
+        return int(self._ask("embeddingSize"))
 
 
 @keywords
-class NeuralNetEmbedder(NetEstimator[NeuralNetEmbeddingModel], EmbedderParams):
+class NeuralNetEmbedder(NetEstimator[NeuralNetEmbeddingModel], NeuralNetEmbedderParams):
     """Embeds texts or images with a Hugging Face model.
 
     `pretrained()` gives the model as its authors published it. `fit` first tunes it, so that each text of `inputCol`

@@ -1,33 +1,23 @@
 from pyspark.ml.evaluation import JavaEvaluator
 from pyspark.sql import DataFrame
 
-from cortado.ml._settings import Text, Whole, accessors, keywords
-from cortado.ml._stage import Stage
+from cortado.ml._params import AccuracyEvaluatorParams
+from cortado.ml._settings import keywords
+from cortado.ml._stage import Stage, frame
 
 
 @keywords
-class AccuracyEvaluator(Stage, JavaEvaluator):
+class AccuracyEvaluator(Stage, AccuracyEvaluatorParams, JavaEvaluator):
     """Measures any classifier's accuracy in one pass: top-k, by class, with weights and with a label to ignore."""
 
     _java_name = "cortado.ml.AccuracyEvaluator"
 
-    labelCol: Text = Text()
-    getLabelCol, setLabelCol = accessors(labelCol)
-    predictionCol: Text = Text()
-    getPredictionCol, setPredictionCol = accessors(predictionCol)
-    rawPredictionCol: Text = Text()
-    getRawPredictionCol, setRawPredictionCol = accessors(rawPredictionCol)
-    weightCol: Text = Text()
-    getWeightCol, setWeightCol = accessors(weightCol)
-    topK: Whole = Whole()
-    getTopK, setTopK = accessors(topK)
-    ignoreLabel: Whole = Whole()
-    getIgnoreLabel, setIgnoreLabel = accessors(ignoreLabel)
-    metricName: Text = Text()
-    getMetricName, setMetricName = accessors(metricName)
-    metricLabel: Whole = Whole()
-    getMetricLabel, setMetricLabel = accessors(metricLabel)
-
     def accuracyByLabel(self, data: DataFrame) -> dict[int, float]:
         """Returns the accuracy on each label that has rows."""
-        return dict(self._call("accuracyByLabel", data))
+        return {int(label): share for label, share in self._ask("accuracyByLabel", data=frame(data)).items()}
+
+    def isLargerBetter(self) -> bool:
+        return True
+
+    def _evaluate(self, dataset: DataFrame) -> float:
+        return float(self._ask("accuracy", data=frame(dataset)))

@@ -1,19 +1,29 @@
 """What a fit and an evaluation report. As in PySpark, a Java method without arguments is a property."""
 
+import operator
 import os
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, cast
+from functools import cached_property
+from typing import Any, Generic, TypeVar
 
-from pyspark.ml.wrapper import JavaWrapper
+from pyspark.errors import IllegalArgumentException
 
-from cortado.ml._jvm import plain, to_python
+from cortado.ml._stage import Stage
 
 T = TypeVar("T")
 
 
+class Figures:
+    """Values that came from the JVM in one answer."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        self._values = values
+
+
 class Figure(Generic[T]):
-    """A property that calls the Java method of its own name."""
+    """A property that gives a copy of the value of its own name."""
 
     def __init__(self, convert: Callable[[Any], T], doc: str) -> None:
         self.convert = convert
@@ -22,11 +32,15 @@ class Figure(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, wrapper: JavaWrapper | None, owner: type) -> T:
-        return self if wrapper is None else self.convert(wrapper._call_java(self.name))  # type: ignore[return-value]
+    def __get__(self, figures: Figures | None, owner: type) -> T:
+        if figures is None:
+            return self  # type: ignore[return-value]
+        if self.name not in figures._values:
+            raise RuntimeError(f"there is no {self.name}, since this model does not predict one class for each row")
+        return self.convert(deepcopy(figures._values[self.name]))
 
 
-class Evaluation(JavaWrapper):
+class Evaluation(Figures):
     """How well a classifier or a regressor does on some rows. Every figure counts rows by their weights."""
 
     rows = Figure(int, "The rows that were measured. Invalid and ignored ones are not.")
@@ -35,27 +49,26 @@ class Evaluation(JavaWrapper):
     rowsByLabel = Figure(list[float], "The rows of each class.")
     accuracyByLabel = Figure(list[float], "Each class's recall: the share of its rows that are predicted right.")
     precisionByLabel = Figure(list[float], "The share of each class's predictions that are right.")
-
-    @property
-    def confusionMatrix(self) -> list[list[float]]:
-        """The rows of each actual class by predicted class. Beyond 256 classes it is empty."""
-        assert self._java_obj is not None
-        # PySpark cannot convert an array of arrays at once.
-        return [cast(list[float], to_python(row)) for row in self._java_obj.confusionMatrix()]
+    topKAccuracies = Figure(list[float], "`topKAccuracy` for each k from 1 to the number of classes.")
+    confusionMatrix = Figure(list[list[float]], "The rows of each actual class by predicted class, up to 256 classes.")
 
     def metric(self, name: str) -> float:
         """Returns one of `metrics`."""
-        return float(self._call_java("metric", name))
+        if name not in self.metrics:
+            raise IllegalArgumentException(f'this model has no metric "{name}"; expected one of {list(self.metrics)}')
+        return self.metrics[name]
 
     def topKAccuracy(self, k: int) -> float:
         """Returns the share of rows whose class is among the k highest scores. A tie is a miss."""
-        return float(self._call_java("topKAccuracy", plain(k)))
+        if operator.index(k) < 0:
+            raise IllegalArgumentException(f"k is {k}; expected no negative number")
+        return [0.0, *self.topKAccuracies[:k]][-1]
 
     def __repr__(self) -> str:
-        return str(self._java_obj)
+        return str(self._values["text"])
 
 
-class TrainingSummary(JavaWrapper):
+class TrainingSummary(Figures):
     """How a fit went. Each row is measured as it is trained on, before that step's update."""
 
     lossHistory = Figure(list[float], "Each epoch's mean loss, without weight decay.")
@@ -67,10 +80,6 @@ class TrainingSummary(JavaWrapper):
     hasValidation = Figure(bool, "Whether the fit had rows to validate on.")
     bestEpoch = Figure(int, "The epoch that the model is from, counted from 1.")
     validationMetrics = Figure(dict[str, float], "What was measured on the validation rows after `bestEpoch`.")
-    evaluation = Figure(Evaluation, "A predictor on its validation rows, else its training rows. It runs a job once.")
-    areaUnderROC = Figure(float, "A binary classifier's area under the ROC curve, from `evaluation`.")
-    areaUnderPR = Figure(float, "A binary classifier's area under the precision-recall curve, from `evaluation`.")
-    reportHtml = Figure(str, "One self-contained page with the curves, `evaluation`, importances, net and settings.")
     numWorkers = Figure(int, "How many workers trained.")
     workers = Figure(list[str], "Each worker's executor, threads and device.")
     aggregation = Figure(str, "How the workers' results were combined: `sync` or `rounds`.")
@@ -80,13 +89,44 @@ class TrainingSummary(JavaWrapper):
     computeSeconds = Figure(float, "Its time planning, in both passes and updating.")
     exchangeSeconds = Figure(float, "Its time waiting for the other workers, the network and snapshots.")
 
+    def __init__(self, values: dict[str, Any], model: Stage) -> None:
+        super().__init__(values)
+        self._model = model
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        """A predictor on its validation rows, else its training rows. It runs a job once."""
+        if not hasattr(self._model, "evaluate"):
+            raise RuntimeError("only the summary of a classifier or a regressor has an evaluation")
+        return Evaluation(self._model._ask("evaluation"))
+
+    @property
+    def areaUnderROC(self) -> float:
+        """A binary classifier's area under the ROC curve, from `evaluation`."""
+        return self.evaluation.metric("areaUnderROC")
+
+    @property
+    def areaUnderPR(self) -> float:
+        """A binary classifier's area under the precision-recall curve, from `evaluation`."""
+        return self.evaluation.metric("areaUnderPR")
+
+    @property
+    def reportHtml(self) -> str:
+        """One self-contained page with the curves, `evaluation`, importances, net and settings."""
+        return str(self._model._ask("reportHtml"))
+
     def validationHistory(self, metric: str) -> list[float]:
         """Returns one of `validationMetrics` after each epoch."""
-        return list(self._call_java("validationHistory", metric))
+        histories = self._values["validationHistories"]
+        if not histories:
+            raise IllegalArgumentException("this fit had no validation rows")
+        if metric not in histories:
+            raise IllegalArgumentException(f'validation has no metric "{metric}"; expected one of {list(histories)}')
+        return list(histories[metric])
 
     def saveReport(self, path: str | os.PathLike[str]) -> None:
         """Writes `reportHtml` to a new file on any Hadoop file system."""
-        self._call_java("saveReport", os.fspath(path))
+        self._model._ask("saveReport", os.fspath(path))
 
 
 @dataclass(frozen=True)

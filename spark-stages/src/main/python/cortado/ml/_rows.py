@@ -1,40 +1,53 @@
-"""One row of raw columns on its way to the JVM."""
+"""One row for `predict`, as the JSON that Java's `PythonValues.cell` reads."""
 
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import numpy as np
-from py4j.java_gateway import JavaObject
-from pyspark.ml.common import _py2java
-from pyspark.ml.linalg import Vector
+from pyspark.ml.linalg import SparseVector, Vector
 from pyspark.sql import Row
-
-from cortado.ml._jvm import context, java_array, java_class, plain
 
 RawRow = Row | Mapping[str, object]
 Features = Vector | RawRow | str | bytes | bytearray
 
 
-def java_row(row: RawRow, columns: Sequence[str]) -> JavaObject:
-    """Returns a Row with just those columns, in their order. As in Spark, their letter case is ignored."""
+def encode_row(row: RawRow, columns: Sequence[str]) -> object:
+    """Gives just those columns, in their order. As in Spark, their letter case is ignored."""
     given = row.asDict() if isinstance(row, Row) else row
     names = {name.lower(): name for name in given}
     for column in columns:
         if column.lower() not in names:
             raise ValueError(f'there is no column "{column}"; expected one of {list(given)}')
-    cells = [_cell(given[column if column in given else names[column.lower()]]) for column in columns]
-    return java_class("org.apache.spark.sql.RowFactory").create(java_array("Object", cells))
+    cells = [given[column if column in given else names[column.lower()]] for column in columns]
+    return _typed("row", encode_cell(cells))
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, Vector):
-        return _py2java(context(), value)
-    if isinstance(value, list | tuple | np.ndarray):
-        return java_array("Object", [_cell(element) for element in value])
-    if isinstance(value, datetime):
-        if value.tzinfo is None:
-            return java_class("java.time.LocalDateTime").parse(value.isoformat())
-        return java_class("java.time.Instant").parse(value.astimezone(UTC).isoformat())
-    if isinstance(value, date):
-        return java_class("java.time.LocalDate").parse(value.isoformat())
-    return plain(value)
+def encode_cell(value: object) -> object:
+    match value:
+        case np.generic():
+            return encode_cell(value.item())
+        case None | bool() | int() | float() | str():
+            return value
+        case list() | tuple() | np.ndarray():
+            return [encode_cell(element) for element in value]
+        case SparseVector():
+            return _typed("sparse", [value.size, value.indices.tolist(), value.values.tolist()])
+        case Vector():
+            return _typed("dense", value.toArray().tolist())
+        case bytes() | bytearray():
+            return _typed("bytes", b64encode(value).decode())
+        case Decimal():
+            return _typed("decimal", str(value))
+        case datetime(tzinfo=None):
+            return _typed("localTime", value.isoformat())
+        case datetime():
+            return _typed("instant", value.astimezone(UTC).isoformat())
+        case date():
+            return _typed("date", value.isoformat())
+    raise TypeError(f"a cell is a {type(value).__name__}; expected a number, text, date, time, list or Vector")
+
+
+def _typed(kind: str, value: object) -> object:
+    return {"type": kind, "value": value}

@@ -7,18 +7,21 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, dataclass_transfo
 
 from pyspark.ml.param import Param, Params, TypeConverters
 
+from cortado.ml._builder import NetBuilder
+
 T = TypeVar("T")
 V = TypeVar("V")
 S = TypeVar("S", bound=Params)
 
 
 class Setting(Param[T], Generic[T, V]):
-    """A Param that takes a V and holds a T. Its name is its attribute's, and its doc and default come from Java."""
+    """A Param that takes a V and holds a T. Its name is its attribute's."""
 
     convert: Callable[[Any], T]
 
-    def __init__(self) -> None:
-        super().__init__(Params._dummy(), "", "", self.convert)
+    def __init__(self, doc: str, default: T | None = None) -> None:
+        super().__init__(Params._dummy(), "", doc, self.convert)
+        self.default = default
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -36,6 +39,12 @@ class Location(Setting[str, str | os.PathLike[str]]):
     @staticmethod
     def convert(value: object) -> str:
         return TypeConverters.toString(os.fspath(value) if isinstance(value, os.PathLike) else value)
+
+
+class Net(Setting[str, str | NetBuilder]):
+    @staticmethod
+    def convert(value: object) -> str:
+        return value.toPrototxt() if isinstance(value, NetBuilder) else TypeConverters.toString(value)
 
 
 class Flag(Setting[bool, bool]):

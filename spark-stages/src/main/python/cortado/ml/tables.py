@@ -3,18 +3,16 @@
 Their rules stay in the JVM, so they have no Params here.
 """
 
-from pyspark.ml.wrapper import JavaTransformer
-
-from cortado.ml._stage import Stage
+from cortado.ml._stage import TransformerStage
 
 
-class TableEncoder(Stage, JavaTransformer):
+class TableEncoder(TransformerStage):
     """Adds the features, the categories and any label and weight that the net reads."""
 
     _java_name = "cortado.ml.tables.TableEncoder"
 
 
-class LabelDecoder(Stage, JavaTransformer):
+class LabelDecoder(TransformerStage):
     """Gives a predicted class back as the label that the table had."""
 
     _java_name = "cortado.ml.tables.LabelDecoder"

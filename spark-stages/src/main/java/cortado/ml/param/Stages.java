@@ -12,6 +12,15 @@ import org.apache.spark.ml.param.shared.HasThresholds;
 public final class Stages {
   private Stages() {}
 
+  /** Returns a new stage with that uid. */
+  public static <S extends Params> S create(Class<S> type, String uid) {
+    try {
+      return type.getConstructor(String.class).newInstance(uid);
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException("Spark requires this constructor of every stage", e);
+    }
+  }
+
   /** Gives each of a new stage's Params its {@link Default}. */
   public static void setDefaults(Params stage) {
     for (Method method : stage.getClass().getMethods()) {

@@ -1,10 +1,10 @@
 package cortado.ml.tables;
 
 import cortado.ml.internal.input.Columns;
+import cortado.ml.param.StageReader;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.ml.util.DefaultParamsWritable;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLReader;
@@ -36,7 +36,7 @@ public final class LabelDecoder extends Transformer implements DefaultParamsWrit
   }
 
   public static MLReader<LabelDecoder> read() {
-    return new DefaultParamsReader<>();
+    return new StageReader<>(LabelDecoder.class);
   }
 
   @Override

@@ -4,6 +4,7 @@ import cortado.ml.internal.input.ClassNames;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.input.RawColumns;
 import cortado.ml.param.NeuralNetPredictorParams;
+import cortado.ml.param.StageReader;
 import cortado.runtime.BadInputException;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,7 +19,6 @@ import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.param.BooleanParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.ml.util.DefaultParamsWritable;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLReader;
@@ -86,7 +86,7 @@ public final class TableEncoder extends Transformer implements DefaultParamsWrit
   }
 
   public static MLReader<TableEncoder> read() {
-    return new DefaultParamsReader<>();
+    return new StageReader<>(TableEncoder.class);
   }
 
   @Override

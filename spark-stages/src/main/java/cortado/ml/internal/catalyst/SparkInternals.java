@@ -50,7 +50,8 @@ public final class SparkInternals {
     if (data.sparkSession() instanceof SparkSession session) {
       return session;
     }
-    throw new BadInputException("Spark Connect is not supported; expected a classic SparkSession");
+    throw new BadInputException(
+        "Spark Connect is supported only from Python; expected a classic SparkSession");
   }
 
   /**

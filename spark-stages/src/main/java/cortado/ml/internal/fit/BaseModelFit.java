@@ -31,7 +31,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
-import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.sql.Dataset;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -114,14 +113,12 @@ public final class BaseModelFit {
         plan(trainable(net, run, survey), head, newHead, run, rows, thresholds, balanced);
     FitOutcome outcome = run.train(setup, plan, encoding, listener);
 
-    var scoresAlone = (NeuralNetPredictorParams) stage.copy(ParamMap.empty());
-    scoresAlone.clear(scoresAlone.outputBlobs());
-    TrainedNet trained = outcome.fitted().net();
-    var fitted = new PredictorScoring(scoresAlone, new FittedNet(trained, encoding), target);
+    var scoring = PredictorScoring.scoresAlone(stage, target);
     Dataset<?> held = rows.split().validation();
     // Validation rows are measured now, because no later reading of the input need give the same.
-    Measurement validated = held == null ? null : fitted.evaluate(held);
+    Measurement validated = held == null ? null : scoring.apply(outcome.fitted()).evaluate(held);
     Dataset<?> kept = data.filter(rows.kept());
+    ColumnTables columns = columnTables();
     return new FitOutcome(
         outcome.fitted(),
         outcome.result(),
@@ -129,8 +126,8 @@ public final class BaseModelFit {
             .distinct()
             .toList(),
         Stream.concat(rows.notes().stream(), outcome.notes().stream()).toList(),
-        () -> validated != null ? validated : fitted.evaluate(kept),
-        this::columnTables,
+        given -> validated != null ? validated : scoring.apply(given).evaluate(kept),
+        given -> columns,
         false);
   }
 

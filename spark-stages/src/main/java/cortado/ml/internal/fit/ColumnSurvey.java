@@ -14,14 +14,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 
 /** Works out what a report says of a predictor's columns, once it is asked for. */
-final class ColumnSurvey implements Supplier<ColumnTables> {
+final class ColumnSurvey {
   // A report takes less time than featureImportances.
   private static final int MAX_COLUMNS = 512;
   private static final int MAX_SCORED_ROWS = 1 << 16;
@@ -29,17 +29,21 @@ final class ColumnSurvey implements Supplier<ColumnTables> {
 
   private final PredictorScoring predictor;
   private final Dataset<?> data;
-  private final @Nullable LabelledSample validated;
 
-  /** Any validation rows are sampled now, since they are gone after the fit. */
-  ColumnSurvey(PredictorScoring predictor, Dataset<?> data, @Nullable Dataset<?> validation) {
+  private ColumnSurvey(PredictorScoring predictor, Dataset<?> data) {
     this.predictor = predictor;
     this.data = data;
-    validated = validation == null ? null : sample(validation);
   }
 
-  @Override
-  public ColumnTables get() {
+  /** Any validation rows are sampled now, since they are gone after the fit. */
+  static Function<PredictorScoring, ColumnTables> later(
+      PredictorScoring now, Dataset<?> data, @Nullable Dataset<?> validation) {
+    LabelledSample validated =
+        validation == null ? null : new ColumnSurvey(now, data).sample(validation);
+    return predictor -> new ColumnSurvey(predictor, data).tables(validated);
+  }
+
+  private ColumnTables tables(@Nullable LabelledSample validated) {
     var explanations = new Explanations(predictor, data.schema());
     String metric = explanations.defaultMetric();
     int columns = explanations.groups().size();

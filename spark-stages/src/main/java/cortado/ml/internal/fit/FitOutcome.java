@@ -5,11 +5,12 @@ import cortado.ml.internal.metrics.Measurement;
 import cortado.ml.internal.model.FittedNet;
 import cortado.ml.internal.report.ColumnTables;
 import java.util.List;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a fit gives.
+ * What a fit gives. The functions take {@code fitted} and do not refer to it, so that a summary can
+ * stay in memory while its model does not.
  *
  * @param notes what was decided about the rows before training
  * @param measuring gives a predictor's figures: at once for validation rows, else by a Spark job
@@ -21,6 +22,6 @@ public record FitOutcome(
     Fit.Result result,
     List<String> freshLayers,
     List<String> notes,
-    @Nullable Supplier<Measurement> measuring,
-    @Nullable Supplier<ColumnTables> columns,
+    @Nullable Function<FittedNet, Measurement> measuring,
+    @Nullable Function<FittedNet, ColumnTables> columns,
     boolean shifted) {}

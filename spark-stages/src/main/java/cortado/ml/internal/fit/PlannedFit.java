@@ -48,6 +48,7 @@ public record PlannedFit(NeuralNetParams stage, Setup setup, FitPlan plan) {
     FloatSource start = training.parameters().flat(net.weights(), task.seed());
     TrainedNet first = net.updated(training.parameters().weights("the train phase", start));
     Weights atStart = first.weights();
+    ModelSizeLimit.require(atStart);
     List<String> untrained = scoring.parameters().missingFrom(atStart);
     if (!untrained.isEmpty()) {
       throw new BadInputException(

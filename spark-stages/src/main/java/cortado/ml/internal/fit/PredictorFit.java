@@ -45,7 +45,6 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -190,13 +189,14 @@ public final class PredictorFit {
             ? new Explanations(fitted, rows.schema()).background(rows.split().training())
             : initial == null ? Background.NONE : initial.background();
     Dataset<?> kept = data.filter(rows.kept());
+    var scoring = PredictorScoring.scoresAlone(stage, target);
     return new FitOutcome(
         new FittedNet(net, encoding, background),
         outcome.result(),
         outcome.freshLayers(),
         rows.notes(),
-        () -> validated != null ? validated : fitted.evaluate(kept),
-        new ColumnSurvey(fitted, kept, held),
+        given -> validated != null ? validated : scoring.apply(given).evaluate(kept),
+        scoring.andThen(ColumnSurvey.later(fitted, kept, held)),
         unbiased);
   }
 
@@ -299,9 +299,7 @@ public final class PredictorFit {
   }
 
   private PredictorScoring scoring(TrainedNet net, Encoding encoding) {
-    var scoresAlone = (NeuralNetPredictorParams) stage.copy(ParamMap.empty());
-    scoresAlone.clear(scoresAlone.outputBlobs());
-    return new PredictorScoring(scoresAlone, new FittedNet(net, encoding), target);
+    return PredictorScoring.scoresAlone(stage, target).apply(new FittedNet(net, encoding));
   }
 
   private Encoding encoding(

@@ -83,6 +83,14 @@ public record ClassMeasure(Decision decision, @Nullable Integer ignored) impleme
     return Arrays.stream(part(sums, RANKS)).limit(k).sum() / sums[WEIGHT];
   }
 
+  public double[] topKAccuracies(double[] sums) {
+    double[] hits = part(sums, RANKS);
+    for (int k = 1; k < hits.length; k++) {
+      hits[k] += hits[k - 1];
+    }
+    return Arrays.stream(hits).map(weight -> weight / sums[WEIGHT]).toArray();
+  }
+
   /** Returns the weight of each class's rows. */
   public double[] totals(double[] sums) {
     return part(sums, ACTUAL);

@@ -40,6 +40,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.param.shared.HasThresholds;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -53,6 +54,14 @@ import org.jspecify.annotations.Nullable;
 
 /** What the classification and regression models do alike with their Params and their fitted. */
 public record PredictorScoring(NeuralNetPredictorParams model, FittedNet fitted, Target target) {
+  /** Returns what gives just the scores of any net with a stage's Params, and refers to no net. */
+  public static Function<FittedNet, PredictorScoring> scoresAlone(
+      NeuralNetPredictorParams stage, Target target) {
+    NeuralNetPredictorParams params = stage.defaultCopy(ParamMap.empty());
+    params.clear(params.outputBlobs());
+    return net -> new PredictorScoring(params, net, target);
+  }
+
   public ScoringTask task() {
     List<String> blobs = List.of(model.getOutputBlobs());
     return fitted
@@ -145,8 +154,14 @@ public record PredictorScoring(NeuralNetPredictorParams model, FittedNet fitted,
     return isHandedCells(data.schema()) ? result.drop(RawColumns.PACKED) : result;
   }
 
-  /** Scores, on this JVM, a Row of {@code featuresCols}, or a base model's text or image file. */
+  /**
+   * Scores, on this JVM, a Vector, a Row of {@code featuresCols}, or a base model's text or image
+   * file.
+   */
   public double[] scoresOfRow(Serializable given) {
+    if (given instanceof Vector features) {
+      return scores(features);
+    }
     if (fitted.net().spec() instanceof HuggingFaceNet spec) {
       return scoresOfCell(spec, given);
     }
@@ -199,7 +214,7 @@ public record PredictorScoring(NeuralNetPredictorParams model, FittedNet fitted,
         ScoreFunction.scoreHere(task(), readers, single.schema(), single.row(), model.getDevice()));
   }
 
-  public double[] scores(Vector features) {
+  private double[] scores(Vector features) {
     if (fitted.net().spec() instanceof HuggingFaceNet spec) {
       return scoresOfCell(spec, features);
     }

@@ -1,7 +1,5 @@
 package cortado.ml.internal.model;
 
-import static java.util.Objects.requireNonNull;
-
 import cortado.ml.internal.catalyst.Hardware;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.ColumnReader;
@@ -19,9 +17,7 @@ import cortado.runtime.graph.NetSpec;
 import cortado.runtime.graph.TrainedNet;
 import cortado.runtime.plan.Blueprint;
 import java.io.Serializable;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.UUID;
 import java.util.function.BiFunction;
 import java.util.function.Function;
@@ -43,30 +39,25 @@ public final class Scoring implements Serializable {
   private static final int FEW_LARGE_ROWS = 16;
 
   private final TrainedNet net;
+  private final RowCounts counts;
   private transient @Nullable Object taskKey;
   private transient @Nullable ScoringTask task;
   private transient @Nullable Object rowKey;
   private transient @Nullable List<ColumnReader> rowReaders;
   private transient @Nullable SparkContext context;
   private transient @Nullable UUID broadcastId;
-  private transient @Nullable LongAccumulator invalidRows;
-  private transient @Nullable Map<String, LongAccumulator> unseen;
   private transient @Nullable Broadcast<PackedTask> broadcast;
-  private transient @Nullable LongAccumulator truncated;
   private transient @Nullable TextEncoder encoder;
   private transient int encoderLimit;
   private transient Tokenizing.@Nullable Shared tokenizing;
 
-  Scoring(TrainedNet net) {
+  Scoring(TrainedNet net, RowCounts counts) {
     this.net = net;
+    this.counts = counts;
   }
 
-  public synchronized long invalidRows() {
-    return invalidRows == null ? 0 : invalidRows.sum();
-  }
-
-  public synchronized long truncatedTexts() {
-    return truncated == null ? 0 : truncated.sum();
+  public RowCounts counts() {
+    return counts;
   }
 
   /** Returns a base model's tokenizer. A limit of 0 stands for the model's own. */
@@ -85,21 +76,14 @@ public final class Scoring implements Serializable {
     SparkContext current = enter(data);
     TextEncoder wanted = encoder(maxTokens);
     if (tokenizing == null) {
-      tokenizing = Tokenizing.Shared.of(current, wanted, requireNonNull(truncated));
+      tokenizing = Tokenizing.Shared.of(current, wanted, counts.truncatedCounter(current));
     }
     return tokenizing;
   }
 
-  public synchronized long unseenValues(String column) {
-    LongAccumulator counter = unseen == null ? null : unseen.get(column);
-    return counter == null ? 0 : counter.sum();
-  }
-
   /** Returns what counts the values of a categorical column that have no embedding of their own. */
   synchronized LongAccumulator unseenCounter(Dataset<?> data, String column) {
-    SparkContext current = enter(data);
-    return requireNonNull(unseen)
-        .computeIfAbsent(column, name -> current.longAccumulator("Cortado: unseen in " + name));
+    return counts.unseenCounter(enter(data), column);
   }
 
   /**
@@ -166,7 +150,7 @@ public final class Scoring implements Serializable {
         readers,
         model.getDevice(),
         scorer.batchSize(),
-        model.getHandleInvalid().equals("error") ? null : invalidRows);
+        model.getHandleInvalid().equals("error") ? null : counts.invalidCounter(enter(data)));
   }
 
   /** Returns what scores made-up rows in the tasks of the data's Spark context. */
@@ -195,9 +179,7 @@ public final class Scoring implements Serializable {
     SparkContext current = SparkInternals.context(data);
     if (!current.equals(context)) {
       context = current;
-      invalidRows = current.longAccumulator("Cortado: invalid rows");
-      truncated = current.longAccumulator("Cortado: truncated texts");
-      unseen = new HashMap<>();
+      var unused = counts.enter(current);
       tokenizing = null;
       broadcast = null;
     }
