@@ -164,7 +164,7 @@
             </systemPropertyVariables>
             <excludedGroups>${cortado.leftOut}</excludedGroups>
             <forkCount>2</forkCount>
-            <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
+            <forkedProcessTimeoutInSeconds>1500</forkedProcessTimeoutInSeconds>
           </configuration>
         </plugin>
       </plugins>

@@ -52,13 +52,13 @@ final class Clipping {
     return ops;
   }
 
-  /** {@code cell = limit / max(sqrt(cell), limit)}. */
+  /** {@code cell = 1 / max(sqrt(cell) / limit, 1)}, which also holds for an infinite limit. */
   static List<Op> toFactor(Tensor cell, float limit) {
     return Stream.of(
             POWER.of(0.5f),
-            CLIP.of(Math.max(limit, Float.MIN_NORMAL), Float.POSITIVE_INFINITY),
-            POWER.of(-1),
-            AFFINE.of(limit))
+            AFFINE.of(1 / Math.max(limit, Float.MIN_NORMAL)),
+            CLIP.of(1, Float.POSITIVE_INFINITY),
+            POWER.of(-1))
         .<Op>map(f -> new Op.Unary(f, cell, cell))
         .toList();
   }

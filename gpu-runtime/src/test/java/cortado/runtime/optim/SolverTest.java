@@ -72,6 +72,12 @@ class SolverTest {
     assertThat(
             weightAfter(device, SolverSettings.sgd(0.5, 0).with("clip_gradients", 4.0), 3, 0, -100))
         .isCloseTo(1 - 3 + 4, within(1e-5f));
+    for (double limit : new double[] {3e38, Double.POSITIVE_INFINITY}) {
+      assertThat(
+              weightAfter(
+                  device, SolverSettings.sgd(0.5, 0).with("clip_gradients", limit), 3, 0, -100))
+          .isCloseTo(1 - 3 + 100, within(1e-5f));
+    }
   }
 
   @ParameterizedTest
