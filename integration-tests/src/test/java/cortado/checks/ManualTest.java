@@ -119,11 +119,11 @@ class ManualTest {
   @MethodSource("pages")
   void itsTablesOfParamsAreCurrent(Path page) throws Exception {
     String current = new ParamTables().refreshed(Files.readString(page));
-    if (Boolean.getBoolean("cortado.updateManual")) {
+    if (Boolean.getBoolean("cortado.regenerate")) {
       Files.writeString(page, current);
     }
     assertThat(Files.readString(page))
-        .as("%s, which this test rewrites under -Dcortado.updateManual=true", page.getFileName())
+        .as("%s, which this test rewrites under -Dcortado.regenerate=true", page.getFileName())
         .isEqualTo(current);
   }
 
