@@ -4,10 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.ml.AccuracyEvaluator;
 import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
+import cortado.ml.NeuralNetEmbedder;
 import cortado.ml.NeuralNetRegressionModel;
 import cortado.ml.NeuralNetRegressor;
 import cortado.ml.cli.Main;
@@ -117,6 +120,32 @@ class StrictSettingsTest {
     assertThat(scored.<String>getAs("predictedLabel")).isEqualTo("dog");
     assertThat(scored.<Vector>getAs("rawPrediction").toArray())
         .containsExactly(tuned.predictRaw("the dog").toArray(), within(1e-5));
+  }
+
+  /** It is BERT-base with a larger vocabulary, and takes 475 MiB. */
+  @Test
+  void robertaBaseScoresOnExecutorsWithOneGibOfHeap() throws IOException {
+    Path published = Fixtures.huggingFace("published_text").resolve("roberta-base");
+    JsonNode python = new ObjectMapper().readTree(published.resolve("case.json").toFile());
+    Dataset<Row> data =
+        spark
+            .range(0, 2, 1, 2)
+            .withColumn("text", functions.lit(python.path("texts").get(0).asText()));
+    double[] expected =
+        new ObjectMapper().convertValue(python.path("outputs").get(0), double[].class);
+    List<Row> rows =
+        new NeuralNetEmbedder()
+            .setBaseModel(published.resolve("model").toString())
+            .setDevice("cpu")
+            .pretrained()
+            .transform(data.repartition(2))
+            .collectAsList();
+    assertThat(rows)
+        .hasSize(2)
+        .allSatisfy(
+            row ->
+                assertThat(row.<Vector>getAs("embedding").toArray())
+                    .containsExactly(expected, within(1e-4)));
   }
 
   @Test
