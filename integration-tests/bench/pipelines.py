@@ -44,8 +44,8 @@ def read(file: Path) -> list[tuple[str, str]]:
 
 
 def cached(spark: SparkSession, rows: list[tuple[object, ...]], schema: str) -> DataFrame:
-    """Gives each core a partition."""
-    frame = spark.createDataFrame(rows, schema).cache()
+    """Gives each core an equal partition."""
+    frame = spark.createDataFrame(rows, schema).repartition(spark.sparkContext.defaultParallelism).cache()
     frame.count()
     return frame
 

@@ -17,8 +17,8 @@ import cortado.kernels.cpu.onednn.GeneralRecipes;
 import cortado.kernels.cpu.onednn.LayerNormRecipes;
 import cortado.kernels.cpu.onednn.PoolRecipes;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.products.NarrowProduct;
 import cortado.kernels.cpu.products.PackedProduct;
-import cortado.kernels.cpu.products.ShortProduct;
 import cortado.kernels.cpu.routines.ChannelRoutines;
 import cortado.kernels.cpu.routines.DenseRoutines;
 import cortado.kernels.cpu.routines.LrnRoutines;
@@ -91,7 +91,9 @@ final class Recipes {
           .finishing(Op.Convolution.class, SparseProducts::convolution)
           .finishing(Op.MatMul.class, SparseProducts::matMul)
           .finishing(Op.MatMul.class, DenseRoutines::matMul)
-          .finishing(Op.MatMul.class, PackedProduct::inFloats)
+          .finishing(
+              Op.MatMul.class,
+              Routine.HAS_WIDE_VECTORS ? PackedProduct::inFloats : NarrowProduct::inFloats)
           .finishing(Op.BatchNorm.class, ChannelRoutines::batchNorm)
           .plain(Op.BatchNormGradient.class, ChannelRoutines::batchNormGradient)
           .plain(Op.PReluGradient.class, ChannelRoutines::preluGradient)
@@ -143,7 +145,7 @@ final class Recipes {
     if (precision == Precision.INT8) {
       finishing(Op.MatMul.class, PackedProduct::inBytes);
       if (TAKES_SHORTS) {
-        finishing(Op.MatMul.class, ShortProduct::write);
+        finishing(Op.MatMul.class, NarrowProduct::inShorts);
       }
     }
     finishing(Op.MatMul.class, PackedProduct::inBfloat16);

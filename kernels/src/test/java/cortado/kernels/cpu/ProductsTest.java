@@ -15,8 +15,8 @@ import cortado.kernels.TestDevices;
 import cortado.kernels.UnaryFunction;
 import cortado.kernels.cpu.onednn.GeneralRecipes;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.products.NarrowProduct;
 import cortado.kernels.cpu.products.PackedProduct;
-import cortado.kernels.cpu.products.ShortProduct;
 import cortado.kernels.cpu.x86.Routine;
 import java.util.Arrays;
 import java.util.Map;
@@ -43,11 +43,12 @@ class ProductsTest {
   /** With the relative error that rounding both factors of normal values gives, and some room. */
   enum Way {
     FLOATS(PackedProduct::inFloats, Routine.HAS_WIDE_VECTORS, 0),
+    NARROW_FLOATS(NarrowProduct::inFloats, Routine.USABLE, 0),
     ONEDNN_FLOATS(GeneralRecipes::matMul, true, 0),
     BFLOAT16(PackedProduct::inBfloat16, Routine.USABLE && Routine.HAS_BFLOAT16, 0.003),
     ONEDNN_BFLOAT16(GeneralRecipes::matMulInBfloat16, Routine.HAS_BFLOAT16, 0.003),
     BYTES(PackedProduct::inBytes, Routine.HAS_BYTE_PRODUCTS, 0.014),
-    SHORTS(ShortProduct::write, Routine.USABLE, 0.0005);
+    SHORTS(NarrowProduct::inShorts, Routine.USABLE, 0.0005);
 
     @SuppressWarnings("ImmutableEnumChecker")
     private final Author author;
@@ -95,9 +96,12 @@ class ProductsTest {
   void agreesInEveryLayoutAndFinish(Way way, int m, int k, int n, int threads) {
     boolean integers = way == Way.BYTES || way == Way.SHORTS;
     for (int i = 0; i < 4; i++) {
-      Tensor a = i % 2 == 0 || integers ? exact(m, k) : exact(k, m).transposed();
+      Tensor a =
+          i % 2 == 0 || integers || way == Way.NARROW_FLOATS
+              ? exact(m, k)
+              : exact(k, m).transposed();
       Tensor b = i / 2 == 0 ? exact(k, n) : exact(n, k).transposed();
-      if (integers || way == Way.FLOATS || i % 3 == 0) {
+      if (integers || way == Way.FLOATS || way == Way.NARROW_FLOATS || i % 3 == 0) {
         s.fix(b);
       }
       var product = new Op.MatMul(a, b, i == 1 ? null : s.input(n), s.output(m, n));
@@ -164,7 +168,7 @@ class ProductsTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"BFLOAT16", "BYTES", "SHORTS"})
+  @EnumSource(names = {"NARROW_FLOATS", "BFLOAT16", "BYTES", "SHORTS"})
   void aRowsResultDoesNotDependOnItsBatch(Way way) {
     Assumptions.assumeTrue(way.usable, "the processor lacks the instructions");
     Tensor a = matrix(70, 200, (row, i) -> random.nextGaussian() * Math.pow(2, row - 35));
@@ -191,12 +195,13 @@ class ProductsTest {
   @ParameterizedTest
   @EnumSource(names = {"GELU", "GELU_TANH"})
   void geluIsAccurateEverywhere(UnaryFunction.Kind kind) {
-    Assumptions.assumeTrue(Way.FLOATS.usable, "the processor lacks the instructions");
+    Way way = Way.FLOATS.usable ? Way.FLOATS : Way.NARROW_FLOATS;
+    Assumptions.assumeTrue(way.usable, "the processor lacks the instructions");
     Tensor x = matrix(64, 32, (row, i) -> Math.sinh((row * 32 + i - 1024) / 150));
     Tensor identity = s.fix(matrix(32, 32, (row, i) -> row == i ? 1 : 0));
     Tensor y = s.output(64, 32);
     s.ops.add(new Op.Finished(new Op.MatMul(x, identity, null, y), kind.of(), null, false, null));
-    float[] got = values(run(Way.FLOATS, 1), y);
+    float[] got = values(run(way, 1), y);
     float[] want = values(reference(), y);
     for (int i = 0; i < want.length; i++) {
       assertThat(Math.abs(got[i] - want[i])).isLessThan(7e-7f + Math.ulp(want[i]));

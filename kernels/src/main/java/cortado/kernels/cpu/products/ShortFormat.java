@@ -17,11 +17,8 @@ import java.nio.FloatBuffer;
  * <p>No sum can overflow: a row's largest value becomes {@link #LARGEST_LEFT}, and a column is
  * scaled until that times the sum of its magnitudes fits 31 bits.
  */
-record ShortFormat(int depth) {
-  static final int LANES = 8;
+record ShortFormat(int depth) implements NarrowFormat {
   static final int GROUP = 2 * LANES;
-  static final int STRIP = 6;
-  static final int PANEL = 2 * LANES;
   static final int LARGEST_LEFT = 4095;
 
   /** A deeper column would be left with fewer steps than bytes have. */
@@ -31,16 +28,19 @@ record ShortFormat(int depth) {
     return parts(depth, GROUP);
   }
 
-  int rowWords() {
+  @Override
+  public int rowWords() {
     return (1 + groups()) * LANES;
   }
 
-  int panelWords() {
+  @Override
+  public int panelWords() {
     return (1 + groups() * LANES) * PANEL;
   }
 
-  /** Packs the columns from one on. One that is not finite gets zeros, and such a scale. */
-  int[] panel(Tensor matrix, int firstColumn) {
+  /** A column that is not finite gets zeros, and such a scale. */
+  @Override
+  public int[] panel(Tensor matrix, int firstColumn) {
     FloatBuffer all = HostMemory.of(matrix);
     int down = matrix.stride(0);
     int[] words = new int[panelWords()];

@@ -1,7 +1,7 @@
 package cortado.kernels.cpu.products;
 
+import static cortado.kernels.cpu.products.NarrowFormat.LANES;
 import static cortado.kernels.cpu.products.ShortFormat.GROUP;
-import static cortado.kernels.cpu.products.ShortFormat.LANES;
 import static cortado.kernels.cpu.products.ShortFormat.LARGEST_LEFT;
 import static cortado.kernels.cpu.x86.Assembler.Arithmetic.AND;
 import static cortado.kernels.cpu.x86.Assembler.Arithmetic.DIVIDE;
