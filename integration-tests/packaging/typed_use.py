@@ -19,7 +19,7 @@ from pyspark.sql import DataFrame
 def right(rows: DataFrame) -> None:
     classifier = NeuralNetClassifier(net=NetBuilder(), hiddenLayers=(8, 4), labelCol="y", thresholds=[0.5, 0.5])
     assert_type(classifier.setEpochs(3).setLabelCol("y"), NeuralNetClassifier)
-    assert_type(classifier.getHiddenLayers(), list[int])
+    assert_type(classifier.getHiddenLayers(), list[int] | None)
     assert_type(classifier.fit(rows).summary.lossHistory, list[float])
     assert_type(NeuralNetClassificationModel.load("model").setDevice("cpu"), NeuralNetClassificationModel)
     assert_type(NeuralNet(inputCols=["a"]).setOutput("b", "c").pretrained(), NeuralNetModel)

@@ -1,6 +1,5 @@
 package cortado.ml;
 
-import static java.util.Objects.requireNonNull;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.explain.Background;
@@ -71,7 +70,11 @@ final class Contents implements Serializable {
   }
 
   static Contents present(@Nullable Contents contents) {
-    return requireNonNull(contents, "this model was neither fitted nor loaded");
+    if (contents == null) {
+      throw new BadInputException(
+          "this model has no net; expected one from fit, pretrained or load");
+    }
+    return contents;
   }
 
   FittedNet fitted() {

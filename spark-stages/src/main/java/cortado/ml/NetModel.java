@@ -4,7 +4,9 @@ import cortado.ml.internal.model.Encoding;
 import cortado.ml.param.InputParams;
 import cortado.ml.param.NeuralNetParams;
 import cortado.ml.param.NeuralNetPredictorParams;
+import cortado.runtime.BadInputException;
 import cortado.runtime.data.ColumnEncoding;
+import cortado.runtime.format.caffe.CaffeNet;
 import cortado.runtime.format.export.Export;
 import cortado.runtime.format.huggingface.HuggingFaceNet;
 import java.util.LinkedHashMap;
@@ -29,6 +31,22 @@ public sealed interface NetModel<M extends NetModel<M>>
   M setDevice(String value);
 
   M setPrecision(String value);
+
+  /** Returns the prototxt of the model's net, whether it was given, read or chosen by the fit. */
+  @Override
+  default String getNet() {
+    if (held().fitted().net().spec() instanceof CaffeNet net) {
+      return net.text();
+    }
+    throw new BadInputException(
+        "this model's net is an ONNX or a Hugging Face model, which has no prototxt; expected"
+            + " saveOnnx or saveHuggingFace");
+  }
+
+  /** Returns what {@code toString} shows, by name: the input columns, any classes, and sizes. */
+  default Map<String, String> description() {
+    return ModelDescription.of(this, held());
+  }
 
   /** Whether {@link #summary} is there. A loaded or pretrained model has none. */
   default boolean hasSummary() {

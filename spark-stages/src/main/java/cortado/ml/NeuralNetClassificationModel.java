@@ -196,6 +196,11 @@ public final class NeuralNetClassificationModel
   }
 
   @Override
+  public String toString() {
+    return ModelDescription.text(this, contents);
+  }
+
+  @Override
   public NeuralNetClassificationModel copy(ParamMap extra) {
     return copyValues(new NeuralNetClassificationModel(uid, contents), extra).setParent(parent());
   }

@@ -114,6 +114,11 @@ public final class NeuralNetEmbeddingModel extends Model<NeuralNetEmbeddingModel
   }
 
   @Override
+  public String toString() {
+    return ModelDescription.text(this, contents);
+  }
+
+  @Override
   public NeuralNetEmbeddingModel copy(ParamMap extra) {
     return copyValues(new NeuralNetEmbeddingModel(uid, contents), extra).setParent(parent());
   }

@@ -95,6 +95,11 @@ public final class NeuralNetModel extends Model<NeuralNetModel>
   }
 
   @Override
+  public String toString() {
+    return ModelDescription.text(this, contents);
+  }
+
+  @Override
   public NeuralNetModel copy(ParamMap extra) {
     return copyValues(new NeuralNetModel(uid, contents), extra).setParent(parent());
   }

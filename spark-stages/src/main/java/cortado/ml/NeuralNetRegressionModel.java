@@ -192,6 +192,11 @@ public final class NeuralNetRegressionModel
   }
 
   @Override
+  public String toString() {
+    return ModelDescription.text(this, contents);
+  }
+
+  @Override
   public NeuralNetRegressionModel copy(ParamMap extra) {
     return copyValues(new NeuralNetRegressionModel(uid, contents), extra).setParent(parent());
   }

@@ -1,6 +1,7 @@
 package cortado.ml;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.checkpoint.EarlyStopping;
@@ -10,6 +11,7 @@ import cortado.ml.internal.distributed.TrainingHistory;
 import cortado.ml.internal.fit.FitOutcome;
 import cortado.ml.internal.model.FittedNet;
 import cortado.ml.internal.report.ModelTables;
+import cortado.ml.internal.report.Texts;
 import cortado.ml.param.NeuralNetParams;
 import cortado.runtime.BadInputException;
 import cortado.runtime.Storage;
@@ -198,6 +200,17 @@ public final class TrainingSummary implements Serializable {
       throw new BadInputException(path + " already exists; expected a new name for the report");
     }
     storage.write(path, reportHtml().getBytes(StandardCharsets.UTF_8));
+  }
+
+  @Override
+  public String toString() {
+    String last = losses.length == 0 ? "" : ", loss=" + Texts.number(losses[losses.length - 1]);
+    String best =
+        validationMetrics().entrySet().stream()
+            .map(metric -> metric.getKey() + "=" + Texts.number(metric.getValue()))
+            .collect(joining(", ", ", bestEpoch=" + bestEpoch + ", validation={", "}"));
+    return "TrainingSummary: epochs=%s, steps=%s, workers=%s%s%s"
+        .formatted(losses.length, steps, numWorkers, last, hasValidation() ? best : "");
   }
 
   String validationMetric() {

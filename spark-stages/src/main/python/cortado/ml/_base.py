@@ -14,8 +14,10 @@ from pyspark.ml.linalg import Vector
 from pyspark.ml.wrapper import JavaEstimator
 from pyspark.sql import DataFrame, Row
 
+from cortado.ml import _display
 from cortado.ml._backend import Handle
 from cortado.ml._fit import Listener, run_fit
+from cortado.ml._progress import progress_bar
 from cortado.ml._results import Evaluation, TrainingProgress, TrainingSummary
 from cortado.ml._rows import Features, encode_cell, encode_row
 from cortado.ml._stage import Stage, TransformerStage, frame
@@ -45,6 +47,35 @@ class NetModel(TransformerStage, Model):
     def __init__(self) -> None:
         """For `fit`, `pretrained` and `load` only, which then supply the net."""
         super().__init__()
+
+    def __repr__(self) -> str:
+        try:
+            return str(self._ask("toString"))
+        except Exception:
+            # A debugger or a log prints a model also after its session has stopped.
+            return f"{type(self).__name__}: uid={self.uid}"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            facts, settings = self.description, self._settings(are_set=True)
+        except Exception:
+            return None
+        params = _display.folded("Params that are set", _display.facts(settings)) if settings else ""
+        return _display.card(type(self).__name__, _display.facts(facts), params)
+
+    def _settings(self, are_set: bool) -> dict[str, str]:
+        """The Params that are set, or else the defaults, as the report writes them: short, and without secrets."""
+        return {pair["name"]: pair["value"] for pair in self._ask("settings", are_set)}
+
+    @property
+    def description(self) -> dict[str, str]:
+        """What printing the model shows: its input columns, any classes, and its sizes."""
+        return dict(self._ask("description"))
+
+    def getNet(self) -> str | None:
+        """Returns the prototxt of the model's net, or None for an ONNX or a Hugging Face model."""
+        net: str | None = self._ask("net")
+        return net
 
     @property
     def hasSummary(self) -> bool:
@@ -156,17 +187,19 @@ class NetEstimator(Stage, JavaEstimator[M]):
         self._transfer_params_from_java()
         return self
 
-    def setProgressListener(self, value: Callable[[TrainingProgress], object]) -> Self:
+    def setProgressListener(self, value: Callable[[TrainingProgress], object] | None) -> Self:
         """Calls a function after every step, on the thread that called `fit`. Copies keep it, but it is not saved.
 
         The workers do not wait for it. If it falls behind, it skips steps, but never an epoch's end or the last step.
         """
+        if value is not None and not callable(value):
+            raise TypeError(f"the listener is a {type(value).__name__}; expected a function of a TrainingProgress")
         self._listener = value
         return self
 
     def _fit(self, dataset: DataFrame) -> M:
-        listeners = [] if self._listener is None else [self._listener]
-        return self._create_model(run_fit(self, frame(dataset), listeners))
+        with progress_bar() as bar:
+            return self._create_model(run_fit(self, frame(dataset), self._listener, bar))
 
     def _create_model(self, java_model: Handle) -> M:
         return self._model._from_java(java_model)

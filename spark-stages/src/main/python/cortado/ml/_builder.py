@@ -50,7 +50,10 @@ class Blob:
 
     def __init__(self, net: "NetBuilder", type: str, options: str, bottoms: "tuple[Blob, ...]") -> None:
         """Adds a layer to the net. Use the methods of `NetBuilder` and of other blobs instead."""
-        if any(not isinstance(bottom, Blob) or bottom._net is not net for bottom in bottoms):
+        for bottom in bottoms:
+            if not isinstance(bottom, Blob):
+                raise TypeError(f"a bottom of this {type} layer is {bottom!r}; expected a Blob, as net.input gives")
+        if any(bottom._net is not net for bottom in bottoms):
             raise IllegalArgumentException(
                 f"a bottom of this {type} layer comes from another NetBuilder; expected blobs of one net"
             )
@@ -84,10 +87,10 @@ class Blob:
         return self._then("InnerProduct", _message("inner_product_param", width, FILLER))
 
     def convolution(self, kernel: Kernel, outputs: int) -> Self:
-        return self._then("Convolution", kernel._convolution(outputs))
+        return self._then("Convolution", _window(kernel)._convolution(outputs))
 
     def deconvolution(self, kernel: Kernel, outputs: int) -> Self:
-        return self._then("Deconvolution", kernel._convolution(outputs))
+        return self._then("Deconvolution", _window(kernel)._convolution(outputs))
 
     def embed(self, count: int, width: int) -> Self:
         """Looks each value up in a learned table with `count` rows of `width` numbers."""
@@ -133,7 +136,7 @@ class Blob:
         """Gives the maximum in each window of an image, or without a kernel over each row's tokens."""
         if kernel is None:
             return self._then("SequencePooling", _over_tokens("MAX"))
-        return self._then("Pooling", kernel._pooling("MAX"))
+        return self._then("Pooling", _window(kernel)._pooling("MAX"))
 
     def first(self) -> Self:
         """Gives each row's first token."""
@@ -144,7 +147,7 @@ class Blob:
         return self._then("SequencePooling", _over_tokens("LAST"))
 
     def averagePool(self, kernel: Kernel) -> Self:
-        return self._then("Pooling", kernel._pooling("AVE"))
+        return self._then("Pooling", _window(kernel)._pooling("AVE"))
 
     def globalAveragePool(self) -> Self:
         return self._then("Pooling", "pooling_param { pool: AVE global_pooling: true }")
@@ -222,6 +225,9 @@ class Blob:
     def accuracy(self, label: Self) -> Self:
         return self._then("Accuracy", "", label)
 
+    def __repr__(self) -> str:
+        return f"Blob({self._name!r}, from a {self._type} layer)"
+
     def _then(self, layer: str, options: str = "", *others: Self) -> Self:
         return type(self)(self._net, layer, options, (self, *others))
 
@@ -259,10 +265,19 @@ class NetBuilder:
         # A comment would swallow the rest of the line.
         return Blob(self, type, options + "\n" if "#" in options else " ".join(options.splitlines()), bottoms)
 
+    def __repr__(self) -> str:
+        return f"NetBuilder({', '.join(blob._name for blob in self._blobs)})"
+
     def toPrototxt(self) -> str:
         """Returns the net so far, one layer to a line."""
         rectified = {bottom for blob in self._blobs if blob._type in RECTIFIERS for bottom in blob._bottoms}
         return "".join(blob._line(blob in rectified) + "\n" for blob in self._blobs)
+
+
+def _window(kernel: Kernel) -> Kernel:
+    if not isinstance(kernel, Kernel):
+        raise TypeError(f"the kernel is {kernel!r}; expected one such as Kernel(3)")
+    return kernel
 
 
 def _table(count: int, width: int, bias: str = "") -> str:
@@ -280,6 +295,8 @@ def _recurrence(units: int, bidirectional: bool, every_step: bool) -> str:
 
 
 def _shape(*dims: int) -> str:
+    if any(isinstance(dim, list | tuple) for dim in dims):
+        raise TypeError(f"the shape is {dims[-1]!r}; expected each size as an argument of its own")
     return _message("shape", *(f"dim: {operator.index(dim)}" for dim in dims))
 
 

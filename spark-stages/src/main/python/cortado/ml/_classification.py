@@ -7,7 +7,13 @@ from cortado.ml._rows import Features
 from cortado.ml._settings import keywords
 
 
-class NeuralNetClassificationModel(PredictorModel, NeuralNetClassifierParams, ProbabilisticClassificationModel):
+class ClassifierParams(NeuralNetClassifierParams):
+    def getThresholds(self) -> list[float] | None:  # type: ignore[override]
+        """Returns the thresholds, or None if they are not set."""
+        return self.getOrDefault("thresholds") if self.isDefined("thresholds") else None
+
+
+class NeuralNetClassificationModel(PredictorModel, ClassifierParams, ProbabilisticClassificationModel):
     """A trained classifier. `transform` adds `rawPrediction`, `probability` and `prediction`."""
 
     _java_name = "cortado.ml.NeuralNetClassificationModel"
@@ -27,7 +33,7 @@ class NeuralNetClassificationModel(PredictorModel, NeuralNetClassifierParams, Pr
 
 @keywords
 class NeuralNetClassifier(
-    NetEstimator[NeuralNetClassificationModel], Mapping, NeuralNetClassifierParams, ProbabilisticClassifier
+    NetEstimator[NeuralNetClassificationModel], Mapping, ClassifierParams, ProbabilisticClassifier
 ):
     """Trains a net to predict a class. Without a net it builds a perceptron that suits the data.
 

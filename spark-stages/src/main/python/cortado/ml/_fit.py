@@ -2,36 +2,39 @@
 
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import zip_longest
 
 from pyspark.sql import DataFrame
 from pyspark.util import InheritableThread
 
 from cortado.ml._backend import Handle, backend
+from cortado.ml._progress import REFRESH_SECONDS, ProgressBar
 from cortado.ml._results import TrainingProgress
 from cortado.ml._stage import Stage
 
 Listener = Callable[[TrainingProgress], object]
 
-# Listeners that take longer than this for the steps of one poll skip the rest.
+# A listener that takes longer than this for the steps of one poll skips the rest.
 MOST_LAG_SECONDS = 1.0
 MOST_CANCEL_SECONDS = 10.0
 
 
-def run_fit(estimator: Stage, data: DataFrame, listeners: Sequence[Listener]) -> Handle:
-    """Returns the model's handle. The listeners are called on this thread, and any exception here cancels the fit."""
+def run_fit(estimator: Stage, data: DataFrame, listener: Listener | None, bar: ProgressBar | None) -> Handle:
+    """Returns the model's handle. The listener is called on this thread, and any exception here cancels the fit."""
     name = str(uuid.uuid4())
     same_session = data.sparkSession.range(0)
     # The calls that follow the fit need neither its Params nor an initial model.
     bare = type(estimator)()
     outcome: Future[Handle] = Future()
+    watched = listener is not None or bar is not None
+    pause = max(backend().POLL_SECONDS, REFRESH_SECONDS if listener is None else 0)
 
     def fit() -> None:
         try:
-            outcome.set_result(estimator._make("fit", name, bool(listeners), data=data))
+            outcome.set_result(estimator._make("fit", name, watched, listener is not None, data=data))
         except BaseException as error:
             outcome.set_exception(error)
 
@@ -40,10 +43,15 @@ def run_fit(estimator: Stage, data: DataFrame, listeners: Sequence[Listener]) ->
         thread.start()
         done = False
         while not done:
-            done = bool(wait([outcome], backend().POLL_SECONDS).done)
+            done = bool(wait([outcome], pause).done)
             # A failed fit may have lost its JVM, and its own error says more than a poll's would.
-            if listeners and not (done and outcome.exception()):
-                _tell(listeners, [TrainingProgress(**step) for step in bare._ask("progress", name, data=same_session)])
+            if watched and not (done and outcome.exception()):
+                steps = [TrainingProgress(**step) for step in bare._ask("progress", name, data=same_session)]
+                if steps and listener is not None:
+                    with nullcontext() if bar is None else bar.hidden():
+                        _tell(listener, steps)
+                if steps and bar is not None:
+                    bar.show(steps)
     except BaseException:
         with suppress(Exception):
             bare._ask("cancel", name, data=same_session)
@@ -52,9 +60,8 @@ def run_fit(estimator: Stage, data: DataFrame, listeners: Sequence[Listener]) ->
     return outcome.result()
 
 
-def _tell(listeners: Sequence[Listener], steps: list[TrainingProgress]) -> None:
+def _tell(listener: Listener, steps: list[TrainingProgress]) -> None:
     deadline = time.monotonic() + MOST_LAG_SECONDS
     for step, following in zip_longest(steps, steps[1:]):
         if following is None or following.epoch != step.epoch or step.validation or time.monotonic() < deadline:
-            for listener in listeners:
-                listener(step)
+            listener(step)

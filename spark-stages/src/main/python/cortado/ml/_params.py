@@ -19,13 +19,14 @@ from cortado.ml._settings import (
     Wholes,
     accessors,
     keywords,
+    optional_accessors,
 )
 
 
 @keywords
 class AccuracyEvaluatorParams(Params):
     ignoreLabel: Whole = Whole("a label whose rows are left out")
-    getIgnoreLabel, setIgnoreLabel = accessors(ignoreLabel)
+    getIgnoreLabel, setIgnoreLabel = optional_accessors(ignoreLabel)
     labelCol: Text = Text("the column of labels: whole numbers from 0, or the names of the classes", "label")
     getLabelCol, setLabelCol = accessors(labelCol)
     metricLabel: Whole = Whole("the label that `accuracyByLabel` measures (>= 0)", 0)
@@ -127,17 +128,17 @@ class NeuralNetParams(ClusterParams, FitParams, InputParams):
     learningRate: Real = Real("the base learning rate (> 0)", 0.001)
     getLearningRate, setLearningRate = accessors(learningRate)
     lrGamma: Real = Real("the gamma of the `step`, `exp`, `inv`, `multistep` and `sigmoid` schedules")
-    getLrGamma, setLrGamma = accessors(lrGamma)
+    getLrGamma, setLrGamma = optional_accessors(lrGamma)
     lrPolicy: Text = Text("the learning rate schedule (one of `fixed`, `step`, `exp`, `inv`, `multistep`, `poly`, `sigmoid`, `cosine`)", "fixed")
     getLrPolicy, setLrPolicy = accessors(lrPolicy)
     lrPower: Real = Real("the power of the `inv` and `poly` schedules")
-    getLrPower, setLrPower = accessors(lrPower)
+    getLrPower, setLrPower = optional_accessors(lrPower)
     lrStepSize: Whole = Whole("the number of steps between two drops of the `step` schedule, or the midpoint of `sigmoid` (> 0)")
-    getLrStepSize, setLrStepSize = accessors(lrStepSize)
+    getLrStepSize, setLrStepSize = optional_accessors(lrStepSize)
     lrStepValues: Wholes = Wholes("the steps at which the `multistep` schedule drops")
-    getLrStepValues, setLrStepValues = accessors(lrStepValues)
+    getLrStepValues, setLrStepValues = optional_accessors(lrStepValues)
     maxSteps: Whole = Whole("the number of steps after which the fit ends; if `epochs` is set too, the earlier limit applies (> 0)")
-    getMaxSteps, setMaxSteps = accessors(maxSteps)
+    getMaxSteps, setMaxSteps = optional_accessors(maxSteps)
     meanFile: Location = Location("the path of a mean image (binaryproto), which replaces the one that the net names", "")
     getMeanFile, setMeanFile = accessors(meanFile)
     momentum: Real = Real("the momentum of SGD and Nesterov, AdaDelta's decay, or Adam's beta1 (>= 0 and < 1)", 0.9)
@@ -145,9 +146,9 @@ class NeuralNetParams(ClusterParams, FitParams, InputParams):
     momentum2: Real = Real("Adam's beta2 (>= 0 and < 1)", 0.999)
     getMomentum2, setMomentum2 = accessors(momentum2)
     net: Net = Net("the net, as prototxt text or a `NetBuilder`")
-    getNet, setNet = accessors(net)
+    getNet, setNet = optional_accessors(net)
     netFile: Location = Location("the path of the net, as a prototxt or an ONNX model, on any Hadoop file system")
-    getNetFile, setNetFile = accessors(netFile)
+    getNetFile, setNetFile = optional_accessors(netFile)
     newHead: Flag = Flag("whether the last layer before each loss is resized to fit the labels and initialized again", False)
     getNewHead, setNewHead = accessors(newHead)
     numWorkers: Whole = Whole("the number of tasks that train together; 0 means one for each GPU, or else for each executor, but with a base model at most one for every 32 rows of `batchSize` (>= 0)", 0)
@@ -163,7 +164,7 @@ class NeuralNetParams(ClusterParams, FitParams, InputParams):
     solver: Text = Text("the optimizer (one of `sgd`, `nesterov`, `adagrad`, `rmsprop`, `adadelta`, `adam`)", "adam")
     getSolver, setSolver = accessors(solver)
     solverFile: Location = Location("the path of a Caffe solver file, which supplies the net and every other setting whose Param is not set")
-    getSolverFile, setSolverFile = accessors(solverFile)
+    getSolverFile, setSolverFile = optional_accessors(solverFile)
     warmupSteps: Whole = Whole("the number of steps over which the learning rate rises linearly from 0 (>= 0)", 0)
     getWarmupSteps, setWarmupSteps = accessors(warmupSteps)
     weightAveraging: Real = Real("the decay of a moving average of the weights, which the fit validates and returns in place of the weights; 0 turns it off (>= 0 and < 1)", 0.0)
@@ -218,7 +219,7 @@ class NeuralNetPredictorParams(shared.HasLabelCol, shared.HasFeaturesCol, shared
     freezeBase: Flag = Flag("whether the base model is frozen, so that only the head is trained", False)
     getFreezeBase, setFreezeBase = accessors(freezeBase)
     hiddenLayers: Wholes = Wholes("the widths of the hidden layers, which make the default net a plain ReLU perceptron; if not set, the net is chosen from the data")
-    getHiddenLayers, setHiddenLayers = accessors(hiddenLayers)
+    getHiddenLayers, setHiddenLayers = optional_accessors(hiddenLayers)
     labelCol: Text = Text("label column name", "label")
     outputBlob: Text = Text("the blob that becomes `rawPrediction`, or a regressor's `prediction`; if empty, it is found from the net's loss or last Softmax", "")
     getOutputBlob, setOutputBlob = accessors(outputBlob)

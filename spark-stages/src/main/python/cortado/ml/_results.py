@@ -1,5 +1,6 @@
 """What a fit and an evaluation report. As in PySpark, a Java method without arguments is a property."""
 
+import math
 import operator
 import os
 from collections.abc import Callable
@@ -10,9 +11,12 @@ from typing import Any, Generic, TypeVar
 
 from pyspark.errors import IllegalArgumentException
 
+from cortado.ml import _display
 from cortado.ml._stage import Stage
 
 T = TypeVar("T")
+
+MOST_CONFUSED_CLASSES = 20
 
 
 class Figures:
@@ -20,6 +24,9 @@ class Figures:
 
     def __init__(self, values: dict[str, Any]) -> None:
         self._values = values
+
+    def __repr__(self) -> str:
+        return str(self._values["text"])
 
 
 class Figure(Generic[T]):
@@ -64,8 +71,15 @@ class Evaluation(Figures):
             raise IllegalArgumentException(f"k is {k}; expected no negative number")
         return [0.0, *self.topKAccuracies[:k]][-1]
 
-    def __repr__(self) -> str:
-        return str(self._values["text"])
+    def _repr_html_(self) -> str:
+        parts = [_display.facts(self.metrics)]
+        if labels := self.labels:
+            classes = zip(labels, self.rowsByLabel, self.precisionByLabel, self.accuracyByLabel, strict=True)
+            parts.append(_display.table("Classes", ["class", "rows", "precision", "recall"], list(classes)))
+        if 0 < len(labels) <= MOST_CONFUSED_CLASSES:
+            counts = [[label, *row] for label, row in zip(labels, self.confusionMatrix, strict=True)]
+            parts.append(_display.table("Confusion matrix", ["actual \\ predicted", *labels], counts))
+        return _display.card(f"Evaluation on {self.rows:,} rows", *parts)
 
 
 class TrainingSummary(Figures):
@@ -113,7 +127,7 @@ class TrainingSummary(Figures):
     @property
     def reportHtml(self) -> str:
         """One self-contained page with the curves, `evaluation`, importances, net and settings."""
-        return str(self._model._ask("reportHtml"))
+        return _display.Page(self._model._ask("reportHtml"))
 
     def validationHistory(self, metric: str) -> list[float]:
         """Returns one of `validationMetrics` after each epoch."""
@@ -127,6 +141,24 @@ class TrainingSummary(Figures):
     def saveReport(self, path: str | os.PathLike[str]) -> None:
         """Writes `reportHtml` to a new file on any Hadoop file system."""
         self._model._ask("saveReport", os.fspath(path))
+
+    def _repr_html_(self) -> str:
+        facts: dict[str, object] = {"epochs": len(self.lossHistory), "steps": self.steps, "workers": self.numWorkers}
+        if self.skippedRows:
+            facts["skipped rows"] = self.skippedRows
+        histories = {"loss": self.lossHistory, "accuracy": self.accuracyHistory}
+        if self.hasValidation:
+            facts["best epoch"] = self.bestEpoch
+            facts |= {f"validation {name}": value for name, value in self.validationMetrics.items()}
+            histories |= {f"val {name}": self.validationHistory(name) for name in self.validationMetrics}
+        measured = {name: values for name, values in histories.items() if not all(map(math.isnan, values))}
+        epochs = [[epoch, *row] for epoch, row in enumerate(zip(*measured.values(), strict=True), 1)]
+        return _display.card(
+            "TrainingSummary",
+            _display.facts(facts),
+            _display.table("Epochs", ["epoch", *measured], epochs, bold=self.bestEpoch - 1),
+            _display.lines("Notes", self.notes),
+        )
 
 
 @dataclass(frozen=True)

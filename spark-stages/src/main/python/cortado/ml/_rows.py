@@ -16,7 +16,7 @@ Features = Vector | RawRow | str | bytes | bytearray
 def encode_row(row: RawRow, columns: Sequence[str]) -> object:
     """Gives just those columns, in their order. As in Spark, their letter case is ignored."""
     given = row.asDict() if isinstance(row, Row) else row
-    names = {name.lower(): name for name in given}
+    names = {str(name).lower(): name for name in given}
     for column in columns:
         if column.lower() not in names:
             raise ValueError(f'there is no column "{column}"; expected one of {list(given)}')

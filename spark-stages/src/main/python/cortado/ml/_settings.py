@@ -2,16 +2,19 @@
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, dataclass_transform
 
 from pyspark.ml.param import Param, Params, TypeConverters
 
-from cortado.ml._builder import NetBuilder
+from cortado.ml._builder import Blob, NetBuilder
 
 T = TypeVar("T")
 V = TypeVar("V")
 S = TypeVar("S", bound=Params)
+
+_NET_FILE = re.compile(r"[^{\n]*\.(prototxt|onnx)")
 
 
 class Setting(Param[T], Generic[T, V]):
@@ -44,6 +47,10 @@ class Location(Setting[str, str | os.PathLike[str]]):
 class Net(Setting[str, str | NetBuilder]):
     @staticmethod
     def convert(value: object) -> str:
+        if isinstance(value, Blob):
+            raise TypeError("got a Blob; expected the NetBuilder that it belongs to")
+        if isinstance(value, os.PathLike) or (isinstance(value, str) and _NET_FILE.fullmatch(value)):
+            raise TypeError("got a path; expected prototxt text or a NetBuilder, or the path in netFile")
         return value.toPrototxt() if isinstance(value, NetBuilder) else TypeConverters.toString(value)
 
 
@@ -84,14 +91,19 @@ def accessors(setting: Setting[T, V]) -> "tuple[Getter[T], Setter[V]]":
     """Returns the methods `getX` and `setX` of a Param."""
 
     def get(self: Params) -> object:
-        """Returns the Param's value, or else its default."""
-        return self.getOrDefault(setting.name)
+        """Returns the Param's value, or else its default, or else None."""
+        return self.getOrDefault(setting.name) if self.isDefined(setting.name) else None
 
     def put(self: S, value: V) -> S:
         """Sets the Param, and returns the stage."""
         return self._set(**{setting.name: value})
 
     return cast("tuple[Getter[T], Setter[V]]", (get, put))
+
+
+def optional_accessors(setting: Setting[T, V]) -> "tuple[Getter[T | None], Setter[V]]":
+    """Likewise for a Param without a default."""
+    return cast("tuple[Getter[T | None], Setter[V]]", accessors(setting))
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)

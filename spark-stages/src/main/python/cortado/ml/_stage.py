@@ -2,8 +2,10 @@
 
 import json
 import os
+from difflib import get_close_matches
 from typing import Any, ClassVar, Self, TypeVar
 
+import numpy as np
 from pyspark.ml.param import Param, Params
 from pyspark.ml.util import JavaMLReadable, JavaMLWritable, MLReader, MLWriter
 from pyspark.ml.wrapper import JavaParams, JavaTransformer
@@ -30,11 +32,29 @@ class Stage(JavaParams, JavaMLWritable, JavaMLReadable[Any]):
     def __del__(self) -> None:
         """PySpark's would free the handle that copies share. It frees itself."""
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self.copy()
+
+    def __getstate__(self) -> object:
+        if self._java_obj is not None:
+            raise TypeError(
+                f"a {type(self).__name__} cannot be pickled or used inside a UDF, since its net is in the JVM;"
+                " use save, transform, or cortado.sql.register"
+            )
+        return super().__getstate__()
+
     def setParams(self, **params: object) -> Self:
         """Sets Params by name. None clears one."""
         for name in params:
             if not self.hasParam(name):
-                raise TypeError(f'{type(self).__name__} has no Param "{name}"; explainParams() lists them')
+                similar = get_close_matches(name, [param.name for param in self.params], 1)
+                hint = f', and one is "{similar[0]}"' if similar else ""
+                raise TypeError(f'{type(self).__name__} has no Param "{name}"; explainParams() lists them{hint}')
         return self._set(**params)
 
     def clear(self, param: Param[Any]) -> None:
@@ -58,7 +78,7 @@ class Stage(JavaParams, JavaMLWritable, JavaMLReadable[Any]):
         for name in [name for name, value in params.items() if value is None]:
             self.clear(self.getParam(name))
             del params[name]
-        return super()._set(**params)
+        return super()._set(**{name: _plain(value) for name, value in params.items()})
 
     def _request(self, method: str, *arguments: object, with_params: bool = True) -> str:
         sends = with_params and self.params
@@ -128,6 +148,13 @@ def frame(data: DataFrame) -> DataFrame:
     if not isinstance(data, DataFrame):
         raise TypeError(f"the data is a {type(data).__module__}.{type(data).__name__}; expected a Spark DataFrame")
     return data
+
+
+def _plain(value: object) -> object:
+    """Of NumPy's numbers, PySpark takes only those of 64 bits."""
+    if isinstance(value, list | tuple):
+        return [_plain(element) for element in value]
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def _of_session(session: SparkSession | None) -> DataFrame | None:

@@ -50,6 +50,7 @@ class PythonParamsTest {
           Wholes,
           accessors,
           keywords,
+          optional_accessors,
       )
       """;
 
@@ -151,8 +152,11 @@ class PythonParamsTest {
                 entry.defaultJson() == null ? "" : ", " + literal(entry.defaultJson()));
     return isOurs(entry.declaredBy())
         ? line
-            + "    get%1$s, set%1$s = accessors(%2$s)\n"
-                .formatted(StringUtils.capitalize(entry.name()), entry.name())
+            + "    get%1$s, set%1$s = %3$s(%2$s)\n"
+                .formatted(
+                    StringUtils.capitalize(entry.name()),
+                    entry.name(),
+                    entry.defaultJson() == null ? "optional_accessors" : "accessors")
         : line;
   }
 

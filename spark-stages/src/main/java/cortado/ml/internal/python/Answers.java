@@ -41,6 +41,7 @@ final class Answers {
       histories.put(metric, summary.validationHistory(metric));
     }
     return Map.ofEntries(
+        Map.entry("text", summary.toString()),
         Map.entry("lossHistory", summary.lossHistory()),
         Map.entry("accuracyHistory", summary.accuracyHistory()),
         Map.entry("rowsSeen", summary.rowsSeen()),

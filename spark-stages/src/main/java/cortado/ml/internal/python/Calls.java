@@ -12,14 +12,20 @@ import cortado.ml.NeuralNetEmbeddingModel;
 import cortado.ml.NeuralNetModel;
 import cortado.ml.NeuralNetRegressionModel;
 import cortado.ml.NeuralNetRegressor;
+import cortado.ml.SqlFunctions;
 import cortado.ml.TrainingProgress;
 import cortado.ml.TrainingSummary;
+import cortado.ml.internal.model.FittedNet;
 import cortado.ml.internal.model.NetOwner;
+import cortado.ml.internal.report.ModelTables;
 import cortado.runtime.BadInputException;
 import cortado.runtime.Weights;
+import cortado.runtime.format.caffe.CaffeNet;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.PredictionModel;
 import org.apache.spark.ml.Transformer;
@@ -63,12 +69,12 @@ public final class Calls {
         yield RunningFit.of(session, request.text(0))
             .run(
                 request.args().path(1).asBoolean(),
+                request.args().path(2).asBoolean(),
                 listener -> withListener(request.stage(held), listener).fit(data));
       }
       case "pretrained" -> pretrained(request.stage(held));
       case "setInitialModel" ->
-          withInitialModel(
-              request.stage(held), Request.parse(request.text(0)).stage(requireNonNull(initial)));
+          withInitialModel(request.stage(held), Request.parse(request.text(0)).stage(initial));
       default -> throw request.unknownMethod();
     };
   }
@@ -80,8 +86,21 @@ public final class Calls {
         switch (request.method()) {
           case "progress" -> RunningFit.of(data.sparkSession(), request.text(0)).takeProgress();
           case "cancel" -> done(RunningFit.of(data.sparkSession(), request.text(0))::cancel);
-          default -> ofStage(request.stage(held), request, data);
+          default -> namingBadRows(() -> ofStage(request.stage(held), request, data));
         });
+  }
+
+  /** Python would get a task's refusal of a row only as part of a failed job's stack trace. */
+  private static @Nullable Object namingBadRows(Supplier<@Nullable Object> call) {
+    try {
+      return call.get();
+    } catch (Exception e) { // Scala throws checked exceptions without declaring them.
+      BadInputException cause = ExceptionUtils.throwableOfType(e, BadInputException.class);
+      if (cause != null) {
+        throw cause;
+      }
+      throw e;
+    }
   }
 
   private static @Nullable Object ofStage(Params stage, Request request, Dataset<?> data) {
@@ -102,6 +121,14 @@ public final class Calls {
 
   private static @Nullable Object ofModel(NetModel<?> model, Request request, Dataset<?> data) {
     return switch (request.method()) {
+      case "description" -> model.description();
+      case "settings" -> ModelTables.settings(model, request.args().path(0).asBoolean());
+      case "net" -> fitted(model).net().spec() instanceof CaffeNet ? model.getNet() : null;
+      case "register" ->
+          done(
+              () ->
+                  SqlFunctions.register(
+                      data.sparkSession(), request.text(0), (Transformer) model, request.texts(1)));
       case "hasSummary" -> model.hasSummary();
       case "summary" -> model.hasSummary() ? Answers.summary(model.summary()) : null;
       case "invalidRows" -> model.invalidRows();
@@ -203,7 +230,11 @@ public final class Calls {
   }
 
   private static Weights weights(NetModel<?> model) {
-    return ((NetOwner) model.write()).net().net().weights();
+    return fitted(model).net().weights();
+  }
+
+  private static FittedNet fitted(NetModel<?> model) {
+    return ((NetOwner) model.write()).net();
   }
 
   private static Serializable row(Request request) {

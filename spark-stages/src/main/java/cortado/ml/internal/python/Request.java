@@ -16,6 +16,7 @@ import cortado.ml.tables.TableEncoder;
 import cortado.runtime.BadInputException;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.StreamSupport;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.param.Params;
@@ -66,7 +67,14 @@ record Request(String type, String uid, JsonNode params, String method, JsonNode
           throw unknown("Param", given.getKey());
         }
         Param<Object> param = stage.getParam(given.getKey());
-        stage.set(param, PythonValues.valueOf(param, given.getValue()));
+        Object value = PythonValues.valueOf(param, given.getValue());
+        // Spark's own message would not say what is valid.
+        if (!(Boolean) param.isValid().apply(value)) {
+          throw new BadInputException(
+              "%s has the invalid value %s; expected %s"
+                  .formatted(param.name(), given.getValue(), param.doc()));
+        }
+        stage.set(param, value);
       }
     }
     return stage;
@@ -78,6 +86,12 @@ record Request(String type, String uid, JsonNode params, String method, JsonNode
 
   String text(int index) {
     return args.path(index).asText();
+  }
+
+  String[] texts(int index) {
+    return StreamSupport.stream(args.path(index).spliterator(), false)
+        .map(JsonNode::asText)
+        .toArray(String[]::new);
   }
 
   BadInputException unknownMethod() {

@@ -44,11 +44,16 @@ final class RunningFit {
     return FITS.computeIfAbsent(new Key(session, id), RunningFit::new);
   }
 
-  /** Runs a fit, which is given its listener. Its steps are kept only if it is watched. */
-  <T> T run(boolean watched, Function<Consumer<TrainingProgress>, T> fit) {
+  /**
+   * Runs a fit, which is given its listener. Its steps are kept only if it is watched.
+   *
+   * @param everyStep false for a progress bar, which needs only each epoch's latest
+   */
+  <T> T run(boolean watched, boolean everyStep, Function<Consumer<TrainingProgress>, T> fit) {
     begin();
     try {
-      return fit.apply(watched ? this::add : progress -> {});
+      return fit.apply(
+          watched ? progress -> add(progress, everyStep ? MOST_STEPS : 1) : progress -> {});
     } finally {
       end();
     }
@@ -70,8 +75,8 @@ final class RunningFit {
     }
   }
 
-  private synchronized void add(TrainingProgress progress) {
-    if (steps.size() >= MOST_STEPS
+  private synchronized void add(TrainingProgress progress, int most) {
+    if (steps.size() >= most
         && steps.getLast().epoch() == progress.epoch()
         && steps.getLast().validation().isEmpty()) {
       steps.removeLast();

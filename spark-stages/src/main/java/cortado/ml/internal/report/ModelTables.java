@@ -65,7 +65,8 @@ public record ModelTables(
         edges.stream().map(Edge::name).collect(Collectors.joining(", ")), MAX_TEXT);
   }
 
-  private static List<Map<String, Object>> settings(Params stage, boolean set) {
+  /** Returns the Params that are set, or else the defaults, with any secrets hidden. */
+  public static List<Map<String, Object>> settings(Params stage, boolean set) {
     return Stream.of(stage.params())
         .filter(param -> stage.isDefined(param) && stage.isSet(param) == set)
         .filter(param -> set || !text(stage, param).isEmpty())
