@@ -50,3 +50,13 @@ def rows(points: DataFrame) -> DataFrame:
 @pytest.fixture(scope="session")
 def consumer(tmp_path_factory: pytest.TempPathFactory) -> Consumer:
     return Consumer.build(tmp_path_factory.mktemp("consumer"), "4.0.5")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def mlflow_settings(home: Path) -> None:
+    """MLflow keeps its runs in plain files, which need no database."""
+    os.environ.update(
+        MLFLOW_TRACKING_URI=(home / "mlruns").as_uri(),
+        MLFLOW_ALLOW_FILE_STORE="true",
+        MLFLOW_DFS_TMP=str(home / "mlflow-tmp"),
+    )

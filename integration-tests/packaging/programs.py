@@ -30,6 +30,7 @@ os.environ.update(
     MAVEN_OPTS=QUICK_JVM,
     OMP_WAIT_POLICY="passive",
     CUDA_VISIBLE_DEVICES="-1",
+    MLFLOW_DISABLE_TELEMETRY="true",
 )
 
 
