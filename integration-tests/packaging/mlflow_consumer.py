@@ -20,10 +20,10 @@ def score(way: str, uri: str, output: str) -> list[list[float]]:
     if way == "pyfunc":
         cells = mlflow.pyfunc.load_model(uri).predict(pd.read_parquet(f"{path}.pandas"))[output]
         return [list(cell) for cell in cells]
-    if way == "cluster":
-        SparkSession.builder.master("local-cluster[1,1,1024]").getOrCreate().range(1).collect()
+    spark = SparkSession.builder.master("local-cluster[1,1,1024]" if way == "cluster" else "local[1]").getOrCreate()
+    rows = spark.read.parquet(path)
     model = mlflow.spark.load_model(uri)
-    return [list(row[output]) for row in sorted(model.transform(SparkSession.active().read.parquet(path)).collect())]
+    return [list(row[output]) for row in sorted(model.transform(rows).collect())]
 
 
 for way in ways:

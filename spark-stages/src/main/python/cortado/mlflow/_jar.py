@@ -12,7 +12,7 @@ import cortado
 class WithJar(Transformer, MLWritable):
     """Stands in a saved pipeline for its first stage. Loading it adds the jar, and gives the stage itself.
 
-    `mlflow.spark.load_model` starts Spark before it runs any of the model's code, and has no other hook.
+    `mlflow.spark.load_model` has no other hook between starting Spark and reading the stages.
     """
 
     def __init__(self, stage: Transformer) -> None:
