@@ -5,7 +5,7 @@ from pathlib import Path
 import cortado
 import pytest
 from consumers import Consumer
-from programs import CONNECT_SETTINGS, SPARK_SETTINGS
+from programs import SPARK_SETTINGS
 from pyspark.ml.feature import VectorAssembler
 from pyspark.sql import DataFrame, SparkSession
 
@@ -27,7 +27,7 @@ def home(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 @pytest.fixture(scope="session")
 def spark(home: Path) -> Iterator[SparkSession]:
-    settings = SPARK_SETTINGS | CONNECT_SETTINGS | {"spark.jars": cortado.jar_path(), "spark.master": "local[2]"}
+    settings = SPARK_SETTINGS | {"spark.jars": cortado.jar_path(), "spark.master": "local[2]"}
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
         session = SparkSession.builder.config(map={} if REMOTE else settings).getOrCreate()

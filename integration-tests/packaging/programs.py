@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -18,12 +19,12 @@ STOCK_SPARK = next(TOOLS.glob("pyspark/lib/python*/site-packages/pyspark"))
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 SPARK_SETTINGS = {
     "spark.driver.host": "127.0.0.1",
+    "spark.connect.grpc.binding.address": "127.0.0.1",
     "spark.ui.enabled": "false",
     "spark.sql.shuffle.partitions": "2",
     "spark.driver.extraJavaOptions": QUICK_JVM,
     "spark.executor.extraJavaOptions": QUICK_JVM,
 }
-CONNECT_SETTINGS = {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": "0"}
 os.environ.update(
     SPARK_LOCAL_IP="127.0.0.1",
     PYSPARK_PYTHON=sys.executable,
@@ -60,6 +61,11 @@ def environment(base: object, folder: Path) -> Path:
     """Makes a virtual environment that has the base's packages and no Cortado, and returns its Python."""
     run(base, "-m", "venv", "--system-site-packages", "--without-pip", folder)
     return folder / "bin/python"
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
 
 
 def facts(done: subprocess.CompletedProcess[str]) -> dict[str, str]:

@@ -62,7 +62,7 @@ def test_mllibs_own_stages_still_work(rows: DataFrame, tmp_path: Path) -> None:
 
 
 def test_a_model_survives_eviction_with_its_summary_and_counts(spark: SparkSession, rows: DataFrame) -> None:
-    model = NeuralNetClassifier(hiddenLayers=[8], epochs=2, handleInvalid="keep").fit(rows)
+    model = NeuralNetClassifier(hiddenLayers=[8], epochs=2, handleInvalid="keep", validationFraction=0).fit(rows)
     some = rows.selectExpr("id", "if(id = 3, null, features) as features").filter("id < 9")
     before, losses = sorted(model.transform(some).collect()), model.summary.lossHistory
     invalid = model.invalidRows
