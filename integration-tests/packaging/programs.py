@@ -25,6 +25,7 @@ SPARK_SETTINGS = {
     "spark.driver.extraJavaOptions": QUICK_JVM,
     "spark.executor.extraJavaOptions": QUICK_JVM,
 }
+SUBMIT_OPTIONS = [word for name, value in SPARK_SETTINGS.items() for word in ("--conf", f"{name}={value}")]
 os.environ.update(
     SPARK_LOCAL_IP="127.0.0.1",
     PYSPARK_PYTHON=sys.executable,
@@ -53,8 +54,7 @@ def run(*command: object, status: int = 0, **environment: object) -> subprocess.
 def submit(
     *arguments: object, script: Path = SPARK_SUBMIT, status: int = 0, **environment: object
 ) -> subprocess.CompletedProcess[str]:
-    settings = [word for name, value in SPARK_SETTINGS.items() for word in ("--conf", f"{name}={value}")]
-    return run(script, *settings, *arguments, status=status, **environment)
+    return run(script, *SUBMIT_OPTIONS, *arguments, status=status, **environment)
 
 
 def environment(base: object, folder: Path) -> Path:

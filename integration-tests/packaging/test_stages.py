@@ -285,6 +285,16 @@ def test_a_transform_keeps_the_columns_of_its_input(model: NeuralNetClassificati
     assert sorted(model.transform(some).select(some["id"]).collect()) == [(0,), (1,), (2,)]
 
 
+def test_files_are_reached_with_the_sessions_settings(spark: SparkSession, rows: DataFrame, tmp_path: Path) -> None:
+    spark.conf.set("fs.viewfs.impl.disable.cache", "true")
+    spark.conf.set("fs.viewfs.mounttable.own.link./here", tmp_path.as_uri())
+    here = "viewfs://own/here"
+    estimator = classifier().setEpochs(1).setCheckpointDir(f"{here}/checkpoints").setTensorBoardDir(f"{here}/runs")
+    estimator.fit(rows).save(f"{here}/model")
+    NeuralNetClassificationModel.load(f"{here}/model").saveOnnx(f"{here}/model.onnx")
+    assert {file.name for file in tmp_path.glob("[!.]*")} == {"checkpoints", "runs", "model", "model.onnx"}
+
+
 def test_a_stream_is_transformed(spark: SparkSession, model: NeuralNetClassificationModel, rows: DataFrame) -> None:
     folder = Path.cwd()
     rows.write.parquet(f"{folder}/rows")

@@ -24,7 +24,7 @@ final class Persistence {
     return new StageReader<>(type) {
       @Override
       protected S load(String path, JsonNode metadata) {
-        Storage storage = HadoopStorage.of(sc());
+        Storage storage = HadoopStorage.of(sparkSession());
         boolean isModel = NetModel.class.isAssignableFrom(type);
         if (!isModel && !storage.exists(path + "/data")) {
           return super.load(path, metadata);
@@ -84,7 +84,7 @@ final class Persistence {
     @Override
     public void saveImpl(String path) {
       super.saveImpl(path);
-      net().write(HadoopStorage.of(sc()), path);
+      net().write(HadoopStorage.of(sparkSession()), path);
     }
 
     @Override

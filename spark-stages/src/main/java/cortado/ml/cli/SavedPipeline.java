@@ -62,7 +62,7 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
                 .formatted(folder, "0".repeat(("" + stages.size()).length()), stages.get(0).uid())
             : folder;
     Optional<TableEncoder> parser =
-        RawColumnsModel.encoderFor(stages.get(0), HadoopStorage.of(session.sparkContext()), first);
+        RawColumnsModel.encoderFor(stages.get(0), HadoopStorage.of(session), first);
     return new SavedPipeline(
         Stream.<Transformer>concat(parser.stream(), stages.stream()).toList(), last);
   }

@@ -177,7 +177,7 @@ final class TrainCommand extends SparkCommand {
     SolverFile file =
         solverFile.isEmpty()
             ? null
-            : new SolverFile(HadoopStorage.of(rows.sparkSession().sparkContext()), solverFile);
+            : new SolverFile(HadoopStorage.of(rows.sparkSession()), solverFile);
     if (initial != null
         || !(net + setting("net") + setting("netFile")).isEmpty()
         || (file != null && file.namesANet())) {

@@ -1,6 +1,7 @@
 package cortado.ml.param;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.runtime.BadInputException;
 import cortado.runtime.format.export.ModelFolder;
 import java.io.IOException;
@@ -31,7 +32,7 @@ public class StageReader<S extends Params> extends MLReader<S> {
 
   @Override
   public S load(String path) {
-    JsonNode metadata = metadata(sc().hadoopConfiguration(), path);
+    JsonNode metadata = metadata(HadoopStorage.settings(sparkSession()), path);
     String saved = metadata.path("class").asText();
     if (!saved.equals(type.getName())) {
       throw new BadInputException(

@@ -15,13 +15,19 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
-import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
 
 /** Files on any file system that Spark can reach. */
 public record HadoopStorage(Configuration configuration) implements Storage {
-  public static Storage of(SparkContext context) {
-    return new HadoopStorage(context.hadoopConfiguration());
+  public static Storage of(SparkSession session) {
+    return new HadoopStorage(settings(session));
+  }
+
+  /**
+   * Returns the context's settings with the session's, which are all that a Connect client can set.
+   */
+  public static Configuration settings(SparkSession session) {
+    return session.sessionState().newHadoopConf();
   }
 
   /** For a call that has no DataFrame to take the session from. */
@@ -30,7 +36,7 @@ public record HadoopStorage(Configuration configuration) implements Storage {
       throw new BadInputException(
           "there is no SparkSession, whose settings say how files are reached; start one first");
     }
-    return of(SparkSession.active().sparkContext());
+    return of(SparkSession.active());
   }
 
   /**

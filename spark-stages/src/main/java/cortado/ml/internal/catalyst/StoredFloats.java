@@ -6,9 +6,15 @@ import cortado.runtime.PagedFloats;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.Serializable;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.IntStream;
+import java.util.Arrays;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -34,6 +40,12 @@ public final class StoredFloats extends PagedFloats implements Serializable {
   /** The tasks of an executor start together, and each would fetch a page for itself. */
   private static final Object[] FETCHING =
       IntStream.range(0, 16).mapToObj(i -> new Object()).toArray();
+
+  private static final Method PUT_BYTES =
+      Arrays.stream(BlockManager.class.getMethods())
+          .filter(method -> method.getName().equals("putBytes"))
+          .findFirst()
+          .orElseThrow();
 
   private final Broadcast<byte[]> anchor;
   private final int size;
@@ -105,8 +117,27 @@ public final class StoredFloats extends PagedFloats implements Serializable {
   private void put(BlockId block, ChunkedByteBuffer bytes) {
     StorageLevel level =
         size <= PIECE ? StorageLevel.MEMORY_AND_DISK_SER() : StorageLevel.DISK_ONLY();
-    if (!SparkEnv.get().blockManager().putBytes(block, bytes, level, true, ClassTag.Byte())) {
+    if (!putBytes(block, bytes, level)) {
       throw new IllegalStateException("Spark could not store the block " + block);
+    }
+  }
+
+  /** Spark 4.3 has more parameters than 4.0, so each after the first three gets Scala's default. */
+  private static boolean putBytes(BlockId block, ChunkedByteBuffer bytes, StorageLevel level) {
+    BlockManager blocks = SparkEnv.get().blockManager();
+    List<Object> arguments = new ArrayList<>(List.of(block, bytes, level));
+    try {
+      while (arguments.size() < PUT_BYTES.getParameterCount() - 1) {
+        String defaultValue = "putBytes$default$" + (arguments.size() + 1);
+        arguments.add(BlockManager.class.getMethod(defaultValue).invoke(blocks));
+      }
+      arguments.add(ClassTag.Byte());
+      return (Boolean) PUT_BYTES.invoke(blocks, arguments.toArray());
+    } catch (InvocationTargetException e) {
+      return ExceptionUtils.<Boolean>rethrow(e.getTargetException());
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException(
+          "this Spark stores blocks in a way that Cortado does not know", e);
     }
   }
 }

@@ -1,5 +1,6 @@
 package cortado.ml.internal.distributed;
 
+import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.catalyst.SerializedBroadcast;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.catalyst.StallWatch;
@@ -84,7 +85,7 @@ final class Coordinator {
       Checkpoints checkpoints =
           Checkpoints.in(
               lease,
-              context.hadoopConfiguration(),
+              HadoopStorage.settings(fit.rows().data().sparkSession()),
               () ->
                   fit.identity(
                       partitioner.census(),

@@ -1,7 +1,6 @@
 package cortado.ml.internal.fit;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
-import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.distributed.Progress;
 import cortado.ml.internal.input.Centring;
 import cortado.ml.internal.input.ColumnReader;
@@ -53,7 +52,7 @@ public final class BaseModelFit {
     this.stage = stage;
     this.data = data;
     this.target = target;
-    source = new BaseModelSource(stage, initial, HadoopStorage.of(SparkInternals.context(data)));
+    source = new BaseModelSource(stage, initial, HadoopStorage.of(data.sparkSession()));
     heads = new HeadChoice(stage, source, target);
     setup = Setup.forFit(stage, data, null);
   }

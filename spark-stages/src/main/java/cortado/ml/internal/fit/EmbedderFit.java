@@ -1,7 +1,6 @@
 package cortado.ml.internal.fit;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
-import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.distributed.Progress;
 import cortado.ml.internal.model.BaseModelColumns;
 import cortado.ml.internal.model.Encoding;
@@ -47,7 +46,7 @@ public final class EmbedderFit {
     }
     List<String> texts = List.of(stage.getInputCol(), stage.getTextPairCol());
     FitRows table = FitRows.of(stage, data, texts, texts);
-    var storage = HadoopStorage.of(SparkInternals.context(data));
+    var storage = HadoopStorage.of(data.sparkSession());
     TrainedNet base = new BaseModelSource(stage, initial, storage).embedder();
     var setup = Setup.forFit(stage, data, null);
     return table.readOnce(

@@ -1,6 +1,6 @@
 package cortado.ml.internal.fit;
 
-import cortado.ml.internal.catalyst.SparkInternals;
+import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.distributed.Fit;
 import cortado.ml.internal.distributed.Progress;
 import cortado.ml.internal.input.ColumnReader;
@@ -76,7 +76,7 @@ public record PlannedFit(NeuralNetParams stage, Setup setup, FitPlan plan) {
         new EpochLog(
             stage.uid(),
             stage.getTensorBoardDir(),
-            SparkInternals.context(rows.training()).hadoopConfiguration())) {
+            HadoopStorage.settings(rows.training().sparkSession()))) {
       Fit.Result result = fit.run(start, log.andThen(listener));
       log.finish();
       if (result.skippedRows() > 0) {

@@ -1,7 +1,6 @@
 package cortado.ml.internal.fit;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
-import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.distributed.DistributedConfig;
 import cortado.ml.internal.distributed.Fit;
 import cortado.ml.internal.model.Encoding;
@@ -64,7 +63,7 @@ public final class Setup {
 
   /** Also takes the checkpoints that the fit may resume from into account. */
   public static Setup forFit(NeuralNetParams stage, Dataset<?> data, @Nullable FittedNet initial) {
-    Configuration hadoop = SparkInternals.context(data).hadoopConfiguration();
+    Configuration hadoop = HadoopStorage.settings(data.sparkSession());
     return new Setup(
         stage,
         new HadoopStorage(hadoop),

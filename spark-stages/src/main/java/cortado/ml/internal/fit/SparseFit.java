@@ -1,6 +1,6 @@
 package cortado.ml.internal.fit;
 
-import cortado.ml.internal.catalyst.SparkInternals;
+import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.checkpoint.CheckpointFolder;
 import cortado.ml.internal.explain.Background;
 import cortado.ml.internal.input.SparseCounts;
@@ -55,7 +55,7 @@ record SparseFit(NeuralNetPredictorParams stage, Dataset<?> training, @Nullable 
     }
     List<Node> readers = form.readers(Phase.TRAIN);
     return CheckpointFolder.identitiesIn(
-            stage.getCheckpointDir(), SparkInternals.context(training).hadoopConfiguration())
+            stage.getCheckpointDir(), HadoopStorage.settings(training.sparkSession()))
         .stream()
         .anyMatch(
             identity -> readers.stream().anyMatch(node -> TrainingTask.hasLayer(identity, node)));

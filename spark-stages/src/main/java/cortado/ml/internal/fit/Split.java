@@ -2,7 +2,7 @@ package cortado.ml.internal.fit;
 
 import static java.util.Objects.requireNonNull;
 
-import cortado.ml.internal.catalyst.SparkInternals;
+import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.checkpoint.CheckpointFolder;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.input.RawColumns;
@@ -73,7 +73,7 @@ public record Split(Dataset<?> all, Dataset<?> training, @Nullable Dataset<?> va
   private static boolean resumesVersion1(NeuralNetParams stage, Dataset<?> data) {
     return !stage.getCheckpointDir().isEmpty()
         && !CheckpointFolder.version1In(
-                stage.getCheckpointDir(), SparkInternals.context(data).hadoopConfiguration(), false)
+                stage.getCheckpointDir(), HadoopStorage.settings(data.sparkSession()), false)
             .isEmpty();
   }
 

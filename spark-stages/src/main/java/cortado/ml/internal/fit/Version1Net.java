@@ -2,7 +2,7 @@ package cortado.ml.internal.fit;
 
 import static org.apache.spark.ml.functions.vector_to_array;
 
-import cortado.ml.internal.catalyst.SparkInternals;
+import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.checkpoint.CheckpointFolder;
 import cortado.ml.internal.input.Centring;
 import cortado.ml.internal.input.ColumnReader;
@@ -44,8 +44,7 @@ public final class Version1Net {
   /** Whether a checkpoint folder, if one is named, has a fit of this net. */
   public static boolean isIn(String folder, Dataset<?> data) {
     return !folder.isEmpty()
-        && CheckpointFolder.version1In(
-                folder, SparkInternals.context(data).hadoopConfiguration(), true)
+        && CheckpointFolder.version1In(folder, HadoopStorage.settings(data.sparkSession()), true)
             .stream()
             .anyMatch(
                 identity ->
