@@ -1,6 +1,5 @@
 package cortado.ml;
 
-
 import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.explain.Background;
 import cortado.ml.internal.fit.BaseModelSource;
