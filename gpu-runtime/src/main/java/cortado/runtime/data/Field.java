@@ -51,6 +51,10 @@ public record Field(
     return shape.count();
   }
 
+  public boolean isUnsignedBytes() {
+    return type == DataType.UINT8;
+  }
+
   public boolean isRagged() {
     return freeAxis != NO_AXIS;
   }

@@ -1,6 +1,5 @@
 package cortado.ml.internal.input;
 
-import cortado.kernels.DataType;
 import cortado.ml.internal.images.ImageRecipe;
 import cortado.ml.internal.images.Picture;
 import cortado.runtime.data.Field;
@@ -63,7 +62,7 @@ final class ImageReader extends ColumnReader {
       return;
     }
     ByteBuffer room = into.next(levels.length);
-    if (field.type() == DataType.UINT8) {
+    if (field.isUnsignedBytes()) {
       byte[] bytes = new byte[levels.length];
       for (int i = 0; i < bytes.length; i++) {
         bytes[i] = (byte) (int) (levels[i] + 0.5);
