@@ -248,6 +248,10 @@ class ClusterTest {
   @Test
   @Tag("slow")
   void executorsKeepTheirShardsBetweenRounds() throws TimeoutException {
+    assertThat(recordsFetchedInRounds(10)).isPositive().isEqualTo(recordsFetchedInRounds(1));
+  }
+
+  private static long recordsFetchedInRounds(int rounds) throws TimeoutException {
     var fetched = new AtomicLong();
     var counter =
         new SparkListener() {
@@ -258,10 +262,18 @@ class ClusterTest {
         };
     spark.sparkContext().listenerBus().waitUntilEmpty();
     spark.sparkContext().addSparkListener(counter);
-    assertThat(classifier().setAggregation("rounds").fit(data).summary().steps()).isEqualTo(10);
+    assertThat(
+            classifier()
+                .setAggregation("rounds")
+                .setLocalSteps(1)
+                .setEpochs(rounds)
+                .fit(data)
+                .summary()
+                .steps())
+        .isEqualTo(rounds);
     spark.sparkContext().listenerBus().waitUntilEmpty();
     spark.sparkContext().removeSparkListener(counter);
-    assertThat(fetched).as("to count, to deal and to spool").hasValue(3 * 61);
+    return fetched.get();
   }
 
   @Test

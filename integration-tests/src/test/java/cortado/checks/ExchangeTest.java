@@ -108,9 +108,6 @@ class ExchangeTest {
     // The executors first fetch their jars and unpack their native libraries.
     long frozen =
         classifier.fit(data).weights().values().stream().mapToLong(w -> 4L * w.length).sum();
-    long before = written();
-    classifier.setNumWorkers(1).fit(data);
-    long forOneWorker = written() - before;
 
     var lastTask = new AtomicLong();
     var tasks =
@@ -133,17 +130,17 @@ class ExchangeTest {
                     () -> spark.sparkContext().statusTracker().getActiveJobIds().length == 0);
               }
             }));
-    before = written();
+    long before = IoBytes.ofExecutors().written();
     TrainingSummary summary = classifier.setNumWorkers(4).fit(data).summary();
-    long more = written() - before - forOneWorker;
+    long written = IoBytes.ofExecutors().written() - before;
     spark.sparkContext().removeSparkListener(tasks);
 
     assertThat(summary.notes()).singleElement().asString().startsWith("Restarted from step 2");
     assertThat(summary.gradientExchange()).isEqualTo("peers");
-    // Within one host, Spark copies a block from disk to disk, and sends nothing.
-    assertThat((double) more / (double) frozen)
-        .as("the copy of one more executor")
-        .isBetween(0.9, 1.5);
+    // Executors write what they fetch to their disks, and read each other's within one host.
+    assertThat((double) written / (double) frozen)
+        .as("a copy for each executor")
+        .isBetween(1.9, 2.5);
   }
 
   @ParameterizedTest
@@ -166,9 +163,5 @@ class ExchangeTest {
         .range(0, 16, 1, 2)
         .selectExpr("if(id % 2 = 0, 'cat', 'dog') as label")
         .selectExpr("label", "concat('the ', label) as features");
-  }
-
-  private static long written() {
-    return IoBytes.ofDriver().plus(IoBytes.ofExecutors()).written();
   }
 }
