@@ -54,7 +54,7 @@ record NarrowPanelProduct(NarrowFormat format, int rows, int stride, TileEpilogu
     }
     Move group = Move.of(left, LANES).and(right, LANES * PANEL);
     if (format instanceof ShortFormat shorts) {
-      code.repeat(shorts.groups(), group, () -> multiply(code, left, right, 1, LANES));
+      code.repeat(shorts.groups(), group, () -> multiply(code, left, right, LANES));
       epilogue.write(
           rows,
           sum -> {
@@ -67,15 +67,17 @@ record NarrowPanelProduct(NarrowFormat format, int rows, int stride, TileEpilogu
     }
     int whole = format.rowWords() / LANES;
     int rest = format.rowWords() % LANES;
-    code.repeat(whole, group, () -> multiply(code, left, right, 0, LANES));
+    code.repeat(whole, group, () -> multiply(code, left, right, LANES));
     if (rest > 0) {
-      code.moved(group.times(whole), () -> multiply(code, left, right, 0, rest));
+      code.moved(group.times(whole), () -> multiply(code, left, right, rest));
     }
     epilogue.write(rows, sum -> {});
   }
 
-  /** Adds the products of some words. Both factors start with {@code scales} vectors of scales. */
-  private void multiply(Assembler code, Pointer left, Pointer right, long scales, int words) {
+  /** Adds the products of some words. Factors in shorts start with their scales. */
+  private void multiply(Assembler code, Pointer left, Pointer right, int words) {
+    boolean shorts = format instanceof ShortFormat;
+    long scales = shorts ? 1 : 0;
     for (long word = 0; word < words; word++) {
       for (int v = 0; v < VECTORS; v++) {
         code.load(vector(SUMS + v), right.at((scales + word) * PANEL + (long) v * LANES));
@@ -84,7 +86,7 @@ record NarrowPanelProduct(NarrowFormat format, int rows, int stride, TileEpilogu
         code.broadcast(VALUE, left.at((long) row * format.rowWords() + scales * LANES + word));
         for (int v = 0; v < VECTORS; v++) {
           Vector sum = vector(row * VECTORS + v);
-          if (format instanceof ShortFormat) {
+          if (shorts) {
             code.compute(TERM, MULTIPLY_SHORT_PAIRS, VALUE, vector(SUMS + v));
             code.compute(sum, ADD_INTEGERS, sum, TERM);
           } else {
