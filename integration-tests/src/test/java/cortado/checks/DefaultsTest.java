@@ -3,7 +3,7 @@ package cortado.checks;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import cortado.ml.NeuralNetClassifier;
-import cortado.ml.cli.FashionMnistFrames;
+import cortado.ml.cli.demo.FashionMnistFrames;
 import java.io.IOException;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Tag;

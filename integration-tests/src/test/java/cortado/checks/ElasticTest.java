@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
-import cortado.ml.cli.FashionMnistFrames;
+import cortado.ml.cli.demo.FashionMnistFrames;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;

@@ -119,7 +119,7 @@ class ModuleRulesTest {
         .that()
         .resideOutsideOfPackages(
             "cortado.ml.internal.catalyst",
-            "cortado.ml.internal.input",
+            "cortado.ml.internal.input..",
             "cortado.ml.internal.scoring")
         .should()
         .dependOnClassesThat()

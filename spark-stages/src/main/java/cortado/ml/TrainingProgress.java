@@ -1,6 +1,6 @@
 package cortado.ml;
 
-import cortado.ml.internal.distributed.Progress;
+import cortado.ml.internal.distributed.journal.Progress;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;

@@ -7,7 +7,7 @@ import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.checkpoint.EarlyStopping;
 import cortado.ml.internal.checkpoint.Times;
 import cortado.ml.internal.distributed.Fit;
-import cortado.ml.internal.distributed.TrainingHistory;
+import cortado.ml.internal.distributed.journal.TrainingHistory;
 import cortado.ml.internal.fit.FitOutcome;
 import cortado.ml.internal.model.FittedNet;
 import cortado.ml.internal.report.ModelTables;

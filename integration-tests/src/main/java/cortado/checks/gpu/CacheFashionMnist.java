@@ -1,6 +1,6 @@
 package cortado.checks.gpu;
 
-import cortado.ml.cli.FashionMnist;
+import cortado.ml.cli.demo.FashionMnist;
 
 /** Gets the images as the demo does, and prints their folder for {@code pack}. */
 final class CacheFashionMnist {

@@ -1,7 +1,7 @@
 package cortado.checks.gpu;
 
-import cortado.ml.cli.DemoPipeline;
-import cortado.ml.cli.FashionMnist;
+import cortado.ml.cli.demo.DemoPipeline;
+import cortado.ml.cli.demo.FashionMnist;
 import java.nio.file.Path;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;

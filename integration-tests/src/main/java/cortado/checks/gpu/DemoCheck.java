@@ -2,7 +2,7 @@ package cortado.checks.gpu;
 
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.TrainingSummary;
-import cortado.ml.cli.DemoPipeline;
+import cortado.ml.cli.demo.DemoPipeline;
 import java.io.IOException;
 import java.util.List;
 import java.util.Locale;

@@ -3,7 +3,7 @@ package cortado.checks.gpu;
 import static java.util.Objects.requireNonNull;
 
 import cortado.checks.Census;
-import cortado.ml.cli.FashionMnist;
+import cortado.ml.cli.demo.FashionMnist;
 import cortado.runtime.exec.ExecutorRuntime;
 import cortado.runtime.exec.Placement;
 import java.io.IOException;

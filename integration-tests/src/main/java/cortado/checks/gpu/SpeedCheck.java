@@ -5,7 +5,7 @@ import cortado.kernels.Device;
 import cortado.kernels.registry.Devices;
 import cortado.ml.NeuralNetClassifier;
 import cortado.ml.TrainingSummary;
-import cortado.ml.cli.DemoPipeline;
+import cortado.ml.cli.demo.DemoPipeline;
 import cortado.runtime.cli.Stopwatch;
 import cortado.runtime.cli.Workload;
 import cortado.runtime.format.caffe.CaffeNet;

@@ -1,7 +1,7 @@
 package cortado.checks.gpu;
 
 import cortado.ml.NeuralNetClassificationModel;
-import cortado.ml.cli.DemoPipeline;
+import cortado.ml.cli.demo.DemoPipeline;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.ml.linalg.Vector;

@@ -1,5 +1,7 @@
 package cortado.ml.cli;
 
+import cortado.ml.cli.data.DataOptions;
+import cortado.ml.cli.data.ImageFolder;
 import cortado.ml.tables.FeatureChoice;
 import cortado.runtime.BadInputException;
 import java.util.ArrayList;

@@ -1,6 +1,9 @@
 package cortado.ml.cli;
 
 import cortado.ml.NeuralNetClassifier;
+import cortado.ml.cli.data.UserPaths;
+import cortado.ml.cli.demo.DemoPipeline;
+import cortado.ml.cli.demo.FashionMnist;
 import cortado.runtime.BadInputException;
 import cortado.runtime.cli.DeviceOption;
 import cortado.runtime.cli.Subcommand;

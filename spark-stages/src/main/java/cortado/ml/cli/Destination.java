@@ -1,5 +1,6 @@
 package cortado.ml.cli;
 
+import cortado.ml.cli.data.UserPaths;
 import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.runtime.BadInputException;
 import java.io.IOException;

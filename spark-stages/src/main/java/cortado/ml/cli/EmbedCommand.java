@@ -2,6 +2,7 @@ package cortado.ml.cli;
 
 import cortado.ml.NeuralNetEmbedder;
 import cortado.ml.NeuralNetEmbeddingModel;
+import cortado.ml.cli.data.UserPaths;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

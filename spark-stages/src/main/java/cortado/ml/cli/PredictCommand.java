@@ -1,5 +1,6 @@
 package cortado.ml.cli;
 
+import cortado.ml.cli.data.UserPaths;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,6 +1,10 @@
 package cortado.ml.cli;
 
 import cortado.ml.NetModel;
+import cortado.ml.cli.data.DataOptions;
+import cortado.ml.cli.data.ImageFolder;
+import cortado.ml.cli.data.RootCause;
+import cortado.ml.cli.data.UserPaths;
 import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.param.NeuralNetPredictorParams;
@@ -41,7 +45,7 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
       saved = DefaultParamsReader.loadParamsInstance(folder, session);
     } catch (Exception e) { // Scala throws its own without declaring them.
       throw new BadInputException(
-          flag + " " + folder + " cannot be loaded: " + SparkCommand.reason(e), e);
+          flag + " " + folder + " cannot be loaded: " + RootCause.message(e), e);
     }
     List<Transformer> stages =
         saved instanceof PipelineModel pipeline
@@ -197,7 +201,7 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
         throw e;
       } catch (Exception e) { // MLlib's stages refuse a schema in several ways.
         throw new BadInputException(
-            "the stage " + stage.uid() + " refuses the data: " + SparkCommand.reason(e), e);
+            "the stage " + stage.uid() + " refuses the data: " + RootCause.message(e), e);
       }
     }
     return result;

@@ -1,6 +1,8 @@
 package cortado.ml.cli;
 
 import cortado.ml.NetModel;
+import cortado.ml.cli.data.DataOptions;
+import cortado.ml.cli.data.Format;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.model.OutputColumns;

@@ -1,7 +1,7 @@
 package cortado.ml.cli;
 
-import static java.util.stream.Collectors.joining;
-
+import cortado.ml.cli.data.DataOptions;
+import cortado.ml.cli.data.RootCause;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.tables.TableEncoder;
 import cortado.runtime.BadInputException;
@@ -12,8 +12,6 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.SparkThrowable;
 import org.apache.spark.sql.Dataset;
@@ -51,7 +49,9 @@ abstract class SparkCommand extends Subcommand {
       if (e instanceof IOException
           || ExceptionUtils.stream(e).anyMatch(SparkCommand::isAboutAFile)) {
         throw new BadInputException(
-            (e instanceof IOException ? "" : data.data + " cannot be read: ") + reason(e), e);
+            (e instanceof IOException ? "" : data.data + " cannot be read: ")
+                + RootCause.message(e),
+            e);
       }
       throw e;
     } finally {
@@ -59,17 +59,6 @@ abstract class SparkCommand extends Subcommand {
         session.close();
       }
     }
-  }
-
-  /** Returns the first lines of the root cause. */
-  static String reason(Throwable failure) {
-    Throwable root = ExceptionUtils.getRootCause(failure);
-    String text =
-        root instanceof NumberFormatException
-            ? "not a number: " + root.getMessage()
-            : Objects.requireNonNullElse(root.getMessage(), root.toString());
-    return StringUtils.abbreviate(
-        text.lines().limit(3).collect(joining(" ")).replaceAll("\\p{Cntrl}", " "), 400);
   }
 
   /** Returns the columns that a model reads of labelled rows. */

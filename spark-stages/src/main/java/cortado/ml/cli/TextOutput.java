@@ -4,6 +4,7 @@ import static org.apache.spark.ml.functions.vector_to_array;
 
 import cortado.ml.NetModel;
 import cortado.ml.NeuralNetClassificationModel;
+import cortado.ml.cli.data.Format;
 import cortado.ml.internal.input.Columns;
 import java.io.IOException;
 import java.util.ArrayList;

@@ -1,5 +1,6 @@
 package cortado.ml.cli;
 
+import cortado.ml.cli.data.DataOptions;
 import cortado.ml.tables.FeatureChoice;
 import cortado.ml.tables.FeatureRules;
 import cortado.ml.tables.LabelRules;

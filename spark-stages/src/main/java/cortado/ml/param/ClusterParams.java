@@ -1,6 +1,6 @@
 package cortado.ml.param;
 
-import cortado.ml.internal.distributed.DistributedConfig;
+import cortado.ml.internal.distributed.journal.DistributedConfig;
 import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamValidators;

@@ -1,6 +1,6 @@
 package cortado.ml.tables;
 
-import static cortado.ml.internal.input.Survey.MAX_CLASSES;
+import static cortado.ml.internal.input.ClassNames.MAX_CLASSES;
 
 import java.io.Serializable;
 import java.time.LocalDateTime;

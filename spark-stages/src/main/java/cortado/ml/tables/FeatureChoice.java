@@ -1,7 +1,7 @@
 package cortado.ml.tables;
 
 import cortado.ml.internal.input.Columns;
-import cortado.ml.internal.input.TableSurvey;
+import cortado.ml.internal.input.statistics.TableSurvey;
 import cortado.ml.tables.FeatureRules.CellType;
 import cortado.runtime.BadInputException;
 import java.util.ArrayList;

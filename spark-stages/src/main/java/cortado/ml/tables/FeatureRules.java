@@ -2,7 +2,7 @@ package cortado.ml.tables;
 
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
-import cortado.ml.internal.input.TableSurvey;
+import cortado.ml.internal.input.statistics.TableSurvey;
 import cortado.runtime.data.TableEncoding;
 import java.io.Serializable;
 import java.util.List;

@@ -1,6 +1,6 @@
 package cortado.ml.tables;
 
-import static cortado.ml.internal.input.Survey.MAX_CLASSES;
+import static cortado.ml.internal.input.ClassNames.MAX_CLASSES;
 
 import cortado.runtime.BadInputException;
 import java.io.Serializable;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import cortado.ml.internal.catalyst.CellRows;
 import cortado.ml.internal.input.Columns;
-import cortado.ml.internal.input.Fold;
+import cortado.ml.internal.input.statistics.Fold;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.Iterator;

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.within;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.ml.NeuralNetClassifier;
+import cortado.ml.cli.data.DataOptions;
 import cortado.runtime.format.export.SavedModel;
 import java.awt.image.BufferedImage;
 import java.io.IOException;

@@ -4,6 +4,7 @@ import static cortado.ml.Fixtures.SPARK;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import cortado.ml.cli.data.DataOptions;
 import cortado.ml.tables.FeatureRules;
 import cortado.ml.tables.LabelRules;
 import cortado.ml.tables.Notation;

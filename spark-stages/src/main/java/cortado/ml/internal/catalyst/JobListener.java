@@ -12,7 +12,7 @@ import org.apache.spark.scheduler.SparkListenerStageSubmitted;
  * Listens to the jobs that one thread starts until it closes this. All such listeners share a
  * thread, so none may block.
  */
-abstract class JobListener extends SparkListener implements AutoCloseable {
+public abstract class JobListener extends SparkListener implements AutoCloseable {
   final SparkContext context;
   final String jobTag = "cortado-" + UUID.randomUUID();
   private final Set<Integer> stages = new HashSet<>();

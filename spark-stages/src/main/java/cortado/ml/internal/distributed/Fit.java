@@ -3,19 +3,23 @@ package cortado.ml.internal.distributed;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.checkpoint.CheckpointFile;
 import cortado.ml.internal.checkpoint.EarlyStopping;
-import cortado.ml.internal.input.ColumnReader;
+import cortado.ml.internal.distributed.journal.DistributedConfig;
+import cortado.ml.internal.distributed.journal.Progress;
+import cortado.ml.internal.distributed.journal.Schedule;
+import cortado.ml.internal.distributed.journal.TrainingHistory;
+import cortado.ml.internal.distributed.journal.Validation;
+import cortado.ml.internal.input.shuffle.InputRows;
+import cortado.ml.internal.input.shuffle.RowPartitioner;
 import cortado.runtime.FloatSource;
 import cortado.runtime.Floats;
 import cortado.runtime.Weights;
 import cortado.runtime.data.GroupLimit;
-import cortado.runtime.data.RaggedInputs;
 import cortado.runtime.exec.TrainingTask;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.spark.SparkContext;
-import org.apache.spark.sql.Dataset;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,19 +29,15 @@ import org.jspecify.annotations.Nullable;
  */
 public record Fit(
     TrainingTask task,
-    Rows rows,
+    InputRows rows,
     @Nullable Held held,
     int batchSize,
     Length length,
     DistributedConfig config) {
   private static final int BASE_MODEL_ROWS_PER_WORKER = 32;
 
-  /** A DataFrame, and a reader for each field that its rows fill, in their order. */
-  public record Rows(
-      Dataset<?> data, List<ColumnReader> readers, RaggedInputs ragged, boolean skipInvalid) {}
-
   /** The rows to validate on, and how. */
-  public record Held(Rows rows, Validation validation) {}
+  public record Held(InputRows rows, Validation validation) {}
 
   /** A fit ends at whichever limit comes first. */
   public record Length(int epochs, long steps) {
@@ -65,7 +65,7 @@ public record Fit(
 
   /** Trains from the flat weights. The calling thread does nothing but call the listener. */
   public Result run(FloatSource weights, Consumer<Progress> listener) {
-    SparkContext context = SparkInternals.context(rows.data);
+    SparkContext context = SparkInternals.context(rows.data());
     var relay = new ProgressRelay(context);
     return relay.run(() -> new Coordinator(this, context, relay).run(weights), listener);
   }

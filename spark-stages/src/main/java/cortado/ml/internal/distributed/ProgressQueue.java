@@ -1,5 +1,6 @@
 package cortado.ml.internal.distributed;
 
+import cortado.ml.internal.distributed.journal.Progress;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;

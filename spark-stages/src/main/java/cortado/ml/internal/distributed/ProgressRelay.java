@@ -2,6 +2,7 @@ package cortado.ml.internal.distributed;
 
 import static java.util.Objects.requireNonNull;
 
+import cortado.ml.internal.distributed.journal.Progress;
 import java.time.Duration;
 import java.util.UUID;
 import java.util.concurrent.Callable;

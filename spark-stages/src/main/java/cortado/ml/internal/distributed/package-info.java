@@ -1,5 +1,4 @@
 /**
- * Training on Spark: partitioning rows among workers, the two ways to aggregate their work, and
- * restarts.
+ * Runs a fit on Spark from the driver: its restarts, its progress, and the aggregation in rounds.
  */
 package cortado.ml.internal.distributed;

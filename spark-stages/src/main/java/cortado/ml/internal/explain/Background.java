@@ -1,8 +1,8 @@
 package cortado.ml.internal.explain;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import cortado.ml.internal.input.LabelledSample;
-import cortado.ml.internal.input.LabelledSample.Example;
+import cortado.ml.internal.input.statistics.LabelledSample;
+import cortado.ml.internal.input.statistics.LabelledSample.Example;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.Field;
 import java.io.IOException;

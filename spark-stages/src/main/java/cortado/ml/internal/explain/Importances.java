@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import cortado.ml.internal.catalyst.SerializedBroadcast;
 import cortado.ml.internal.catalyst.SparkInternals;
-import cortado.ml.internal.input.LabelledSample;
-import cortado.ml.internal.input.LabelledSample.Example;
+import cortado.ml.internal.input.statistics.LabelledSample;
+import cortado.ml.internal.input.statistics.LabelledSample.Example;
 import cortado.ml.internal.metrics.Measure;
 import cortado.ml.internal.scoring.RowScorer;
 import java.io.Serializable;

@@ -1,11 +1,14 @@
 package cortado.ml.internal.fit;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
-import cortado.ml.internal.distributed.Progress;
+import cortado.ml.internal.distributed.journal.Progress;
+import cortado.ml.internal.fit.defaults.TuningDefaults;
+import cortado.ml.internal.fit.rows.FitRows;
+import cortado.ml.internal.fit.rows.PredictorRows;
 import cortado.ml.internal.input.Centring;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.Columns;
-import cortado.ml.internal.input.Survey;
+import cortado.ml.internal.input.statistics.Survey;
 import cortado.ml.internal.metrics.Measurement;
 import cortado.ml.internal.model.BaseModelColumns;
 import cortado.ml.internal.model.Encoding;

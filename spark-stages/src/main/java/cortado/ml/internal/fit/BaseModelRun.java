@@ -3,7 +3,9 @@ package cortado.ml.internal.fit;
 import static java.util.Objects.requireNonNull;
 
 import cortado.ml.internal.catalyst.SparkInternals;
-import cortado.ml.internal.distributed.Progress;
+import cortado.ml.internal.distributed.journal.Progress;
+import cortado.ml.internal.fit.defaults.TuningDefaults;
+import cortado.ml.internal.fit.rows.Split;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.Tokenizing;
 import cortado.ml.internal.model.BaseModelColumns;

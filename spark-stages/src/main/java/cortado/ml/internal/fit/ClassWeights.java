@@ -1,6 +1,6 @@
 package cortado.ml.internal.fit;
 
-import cortado.ml.internal.input.Survey;
+import cortado.ml.internal.input.statistics.Survey;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.Inputs;
 import java.util.Map;

@@ -3,7 +3,7 @@ package cortado.ml.internal.fit;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.Columns;
-import cortado.ml.internal.input.LabelledSample;
+import cortado.ml.internal.input.statistics.LabelledSample;
 import cortado.ml.internal.model.Encoding;
 import cortado.ml.internal.model.Explanations;
 import cortado.ml.internal.model.PredictorScoring;

@@ -1,6 +1,6 @@
 package cortado.ml.internal.fit;
 
-import cortado.ml.internal.distributed.TrainingHistory;
+import cortado.ml.internal.distributed.journal.TrainingHistory;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.scoring.Probe;
 import cortado.runtime.BadInputException;

@@ -1,7 +1,10 @@
 package cortado.ml.internal.fit;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
-import cortado.ml.internal.distributed.Progress;
+import cortado.ml.internal.distributed.journal.Progress;
+import cortado.ml.internal.fit.defaults.TuningDefaults;
+import cortado.ml.internal.fit.rows.FitRows;
+import cortado.ml.internal.fit.rows.Split;
 import cortado.ml.internal.model.BaseModelColumns;
 import cortado.ml.internal.model.Encoding;
 import cortado.ml.internal.model.FittedNet;

@@ -3,7 +3,7 @@ package cortado.ml.internal.fit;
 import static java.util.stream.Collectors.joining;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
-import cortado.ml.internal.distributed.Progress;
+import cortado.ml.internal.distributed.journal.Progress;
 import cortado.runtime.BadInputException;
 import cortado.runtime.format.tensorboard.EventRecords;
 import java.io.IOException;

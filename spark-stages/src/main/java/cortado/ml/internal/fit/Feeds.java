@@ -1,9 +1,10 @@
 package cortado.ml.internal.fit;
 
 import cortado.ml.internal.distributed.Fit;
-import cortado.ml.internal.distributed.Validation;
+import cortado.ml.internal.distributed.journal.Validation;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.Columns;
+import cortado.ml.internal.input.shuffle.InputRows;
 import cortado.ml.param.NeuralNetParams;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.Field;
@@ -45,12 +46,12 @@ record Feeds(NeuralNetParams stage, StructType schema, FitPlan plan) {
         FitEdits.augmented(plain, margins, stage.getRandomCrop(), stage.getRandomMirror()));
   }
 
-  Fit.Rows rows(Dataset<?> data, Blueprint blueprint, List<ColumnReader> readers) {
+  InputRows rows(Dataset<?> data, Blueprint blueprint, List<ColumnReader> readers) {
     var ragged = new RaggedInputs(blueprint);
     if (ragged.needsGroups() && !ragged.pads()) {
       blueprint.requireSplittableByLength();
     }
-    return new Fit.Rows(data, readers, ragged, !stage.getHandleInvalid().equals("error"));
+    return new InputRows(data, readers, ragged, !stage.getHandleInvalid().equals("error"));
   }
 
   /**

@@ -1,8 +1,8 @@
 package cortado.ml.internal.fit;
 
+import cortado.ml.internal.fit.rows.FitRows;
 import cortado.ml.internal.input.ClassNames;
 import cortado.ml.internal.input.Columns;
-import cortado.ml.internal.input.Survey;
 import cortado.ml.param.NeuralNetPredictorParams;
 import cortado.runtime.BadInputException;
 import cortado.runtime.Blob;
@@ -51,10 +51,10 @@ record HeadChoice(NeuralNetPredictorParams stage, BaseModelSource source, Target
         target instanceof Target.OneClass
             ? Problem.SINGLE_LABEL
             : target instanceof Target.Tags ? Problem.MULTI_LABEL : Problem.REGRESSION;
-    if (outputs > Survey.MAX_CLASSES) {
+    if (outputs > ClassNames.MAX_CLASSES) {
       throw new BadInputException(
           "column \"%s\" asks for %d outputs; expected at most %d. NeuralNetRegressor predicts amounts"
-              .formatted(stage.getLabelCol(), outputs, Survey.MAX_CLASSES));
+              .formatted(stage.getLabelCol(), outputs, ClassNames.MAX_CLASSES));
     }
     HeadLabels wanted =
         names.size() == outputs

@@ -2,7 +2,8 @@ package cortado.ml.internal.fit;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.distributed.Fit;
-import cortado.ml.internal.distributed.Progress;
+import cortado.ml.internal.distributed.journal.Progress;
+import cortado.ml.internal.fit.rows.Split;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.model.Encoding;
 import cortado.ml.internal.model.FittedNet;

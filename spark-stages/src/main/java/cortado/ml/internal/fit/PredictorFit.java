@@ -1,15 +1,21 @@
 package cortado.ml.internal.fit;
 
 import cortado.ml.internal.catalyst.SparkInternals;
-import cortado.ml.internal.distributed.Progress;
+import cortado.ml.internal.distributed.journal.Progress;
 import cortado.ml.internal.explain.Background;
+import cortado.ml.internal.fit.defaults.DefaultNet;
+import cortado.ml.internal.fit.defaults.Scaling;
+import cortado.ml.internal.fit.defaults.Version1Net;
+import cortado.ml.internal.fit.rows.FitRows;
+import cortado.ml.internal.fit.rows.PredictorRows;
+import cortado.ml.internal.fit.rows.Split;
 import cortado.ml.internal.input.ClassNames;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.input.RawColumns;
-import cortado.ml.internal.input.RowSample;
-import cortado.ml.internal.input.Survey;
-import cortado.ml.internal.input.TableSurvey;
+import cortado.ml.internal.input.statistics.RowSample;
+import cortado.ml.internal.input.statistics.Survey;
+import cortado.ml.internal.input.statistics.TableSurvey;
 import cortado.ml.internal.metrics.Measurement;
 import cortado.ml.internal.metrics.Residuals;
 import cortado.ml.internal.model.Encoding;

@@ -1,6 +1,7 @@
 package cortado.ml.internal.fit;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
+import cortado.ml.internal.fit.rows.Split;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.input.RawColumns;
 import cortado.ml.internal.model.BaseModelColumns;

@@ -1,8 +1,8 @@
 package cortado.ml.internal.fit;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
-import cortado.ml.internal.distributed.DistributedConfig;
 import cortado.ml.internal.distributed.Fit;
+import cortado.ml.internal.distributed.journal.DistributedConfig;
 import cortado.ml.internal.model.Encoding;
 import cortado.ml.internal.model.FittedNet;
 import cortado.ml.param.NeuralNetParams;

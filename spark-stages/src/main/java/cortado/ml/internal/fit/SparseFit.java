@@ -3,7 +3,7 @@ package cortado.ml.internal.fit;
 import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.checkpoint.CheckpointFolder;
 import cortado.ml.internal.explain.Background;
-import cortado.ml.internal.input.SparseCounts;
+import cortado.ml.internal.input.statistics.SparseCounts;
 import cortado.ml.internal.model.Encoding;
 import cortado.ml.internal.model.FittedNet;
 import cortado.ml.internal.model.PredictorColumns;

@@ -1,4 +1,2 @@
-/**
- * From an estimator's Params and rows to a planned fit: the split, the scaling and the default net.
- */
+/** From an estimator's Params and rows to a trained net, for each kind of estimator. */
 package cortado.ml.internal.fit;

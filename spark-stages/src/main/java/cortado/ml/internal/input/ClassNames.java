@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  * so whatever reads the label from a schema gets a class's index.
  */
 public final class ClassNames {
+  /** The most classes that a net is sized for. */
+  public static final int MAX_CLASSES = 100_000;
+
   private static final String KEY = "cortado_classes";
 
   private ClassNames() {}
@@ -43,13 +46,13 @@ public final class ClassNames {
             .drop()
             .distinct()
             .coalesce(1)
-            .limit(Survey.MAX_CLASSES + 1)
+            .limit(MAX_CLASSES + 1)
             .collectAsList()
             .stream()
             .map(row -> row.getString(0))
             .sorted()
             .toList();
-    if (names.size() < 2 || names.size() > Survey.MAX_CLASSES) {
+    if (names.size() < 2 || names.size() > MAX_CLASSES) {
       throw new BadInputException(
           "column \"%s\" has %s; expected from 2 to %d different labels"
               .formatted(
@@ -59,7 +62,7 @@ public final class ClassNames {
                       : names.size() == 1
                           ? "only the label \"" + names.get(0) + "\""
                           : "too many labels",
-                  Survey.MAX_CLASSES));
+                  MAX_CLASSES));
     }
     return names;
   }

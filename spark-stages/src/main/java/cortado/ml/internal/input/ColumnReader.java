@@ -153,7 +153,7 @@ public abstract class ColumnReader implements Serializable {
   public abstract void read(InternalRow row, int ordinal, FloatBuffer into);
 
   /** Returns the number of values that a row has, whatever the field expects. */
-  int widthOf(InternalRow row, int ordinal) {
+  public int widthOf(InternalRow row, int ordinal) {
     return field.width();
   }
 
@@ -167,7 +167,7 @@ public abstract class ColumnReader implements Serializable {
   }
 
   /** Likewise for any row, which it refuses if it is invalid. */
-  double[] checkedDoubles(InternalRow row, int ordinal) {
+  public double[] checkedDoubles(InternalRow row, int ordinal) {
     read(row, ordinal, FloatBuffer.allocate(field.width()));
     return doubles(row, ordinal);
   }

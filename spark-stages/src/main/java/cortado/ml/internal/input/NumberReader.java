@@ -71,7 +71,7 @@ public final class NumberReader extends ColumnReader {
 
   /** Returns the number of values that a row has, whatever the field expects; 0 for a null. */
   @Override
-  int widthOf(InternalRow row, int ordinal) {
+  public int widthOf(InternalRow row, int ordinal) {
     if (row.isNullAt(ordinal)) {
       return 0;
     }
@@ -98,7 +98,7 @@ public final class NumberReader extends ColumnReader {
   }
 
   @Override
-  double[] checkedDoubles(InternalRow row, int ordinal) {
+  public double[] checkedDoubles(InternalRow row, int ordinal) {
     if (form == Form.VECTOR
         && classes == null
         && offsets.length == 0
@@ -119,7 +119,7 @@ public final class NumberReader extends ColumnReader {
    * Returns the values that are not 0, each after its index, in time that follows those stored. An
    * index is taken modulo {@link SparseFeatures#MAX_INDICES}.
    */
-  float[] pairs(InternalRow row, int ordinal) {
+  public float[] pairs(InternalRow row, int ordinal) {
     return pairs(row, ordinal, SparseFeatures.MAX_INDICES);
   }
 

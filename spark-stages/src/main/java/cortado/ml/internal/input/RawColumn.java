@@ -33,13 +33,13 @@ import org.apache.spark.sql.types.TimestampType;
 /**
  * One of {@code featuresCols} in a struct. It reads the cells as Spark stores them, with no cast.
  */
-record RawColumn(StructField field, int ordinal) implements Serializable {
+public record RawColumn(StructField field, int ordinal) implements Serializable {
   private static final double MICROS_PER_SECOND = 1e6;
   private static final Pattern DECIMAL =
       Pattern.compile(" *-?(0|[1-9]\\d*)(\\.\\d+)?([eE][+-]?\\d+)? *");
 
   /** Returns what a column is read as by its type alone, or refuses it. */
-  static Kind kindOf(StructField field) {
+  public static Kind kindOf(StructField field) {
     DataType type = field.dataType();
     return Stream.of(Kind.NUMBER, Kind.TIME, Kind.CATEGORY, Kind.VECTOR, Kind.LIST)
         .filter(kind -> fits(type, kind))
@@ -89,12 +89,12 @@ record RawColumn(StructField field, int ordinal) implements Serializable {
         };
   }
 
-  boolean isNull(InternalRow cells) {
+  public boolean isNull(InternalRow cells) {
     return cells.isNullAt(ordinal);
   }
 
   /** Returns a number, or a time in seconds since 1970. A null is NaN. */
-  double number(InternalRow cells) {
+  public double number(InternalRow cells) {
     if (!(field.dataType() instanceof StringType)) {
       return number(cells, ordinal, field.dataType());
     }
@@ -108,12 +108,12 @@ record RawColumn(StructField field, int ordinal) implements Serializable {
   }
 
   /** Whether a text is blank or a plain decimal number. */
-  static boolean isNumber(String text) {
+  public static boolean isNumber(String text) {
     return text.isBlank() || DECIMAL.matcher(text).matches();
   }
 
   /** Returns the values of a Vector or an array that is not null. */
-  double[] numbers(InternalRow cells) {
+  public double[] numbers(InternalRow cells) {
     if (!(field.dataType() instanceof ArrayType array)) {
       return SparkInternals.vector(cells, ordinal).toArray();
     }
@@ -124,7 +124,7 @@ record RawColumn(StructField field, int ordinal) implements Serializable {
   }
 
   /** Returns the text of a category, or those of a list's ids. That of a null is empty. */
-  List<String> texts(InternalRow cells, Kind kind) {
+  public List<String> texts(InternalRow cells, Kind kind) {
     if (kind != Kind.LIST) {
       return List.of(text(cells, ordinal, field.dataType()));
     }
@@ -137,7 +137,7 @@ record RawColumn(StructField field, int ordinal) implements Serializable {
   }
 
   /** Returns what reads this column's Vectors of a width. */
-  NumberReader vectors(int width) {
+  public NumberReader vectors(int width) {
     return new NumberReader(field, new Field(field.name(), width), null, Centring.NONE);
   }
 

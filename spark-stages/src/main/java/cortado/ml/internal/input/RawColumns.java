@@ -42,7 +42,7 @@ public final class RawColumns implements Serializable {
   private final int size;
   private transient volatile RawColumn @Nullable [] columns;
 
-  RawColumns(StructType schema, List<String> given) {
+  public RawColumns(StructType schema, List<String> given) {
     packed = schema.getFieldIndex(PACKED).isDefined();
     opaque = packed && schema.apply(PACKED).dataType() instanceof OpaqueStructType;
     StructType source = source(schema);
@@ -92,7 +92,7 @@ public final class RawColumns implements Serializable {
   }
 
   /** Returns the schema in which Spark takes the UnsafeRows of {@link #PACKED} for bytes. */
-  static StructType opaque(StructType schema) {
+  public static StructType opaque(StructType schema) {
     return new StructType(
         Stream.of(schema.fields())
             .map(
@@ -103,7 +103,7 @@ public final class RawColumns implements Serializable {
             .toArray(StructField[]::new));
   }
 
-  RawColumn get(int index) {
+  public RawColumn get(int index) {
     RawColumn[] all = columns;
     if (all == null) {
       all =
@@ -118,14 +118,14 @@ public final class RawColumns implements Serializable {
     return all[index];
   }
 
-  Column struct() {
+  public Column struct() {
     return packed
         ? Columns.named(PACKED)
         : functions.struct(Stream.of(names).map(Columns::named).toArray(Column[]::new));
   }
 
   /** Returns the {@link #struct} in a row. It is null if the stage that made it met a bad cell. */
-  InternalRow cells(InternalRow row, int ordinal) {
+  public InternalRow cells(InternalRow row, int ordinal) {
     if (row.isNullAt(ordinal)) {
       throw new BadInputException("a row has a cell that cannot be read; expected none");
     }

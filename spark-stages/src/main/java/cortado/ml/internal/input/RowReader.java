@@ -41,7 +41,7 @@ public final class RowReader {
   }
 
   /** Also writes the floats that a row without ragged fields stands for. */
-  RowBuffer read(InternalRow row, @Nullable FloatBuffer floats) {
+  public RowBuffer read(InternalRow row, @Nullable FloatBuffer floats) {
     buffer.clear();
     for (int i = 0, at = 0; i < ordinals.length; i++) {
       ColumnReader reader = readers.get(i);

@@ -129,7 +129,7 @@ public abstract class TableReader extends ColumnReader {
     }
 
     @Override
-    double[] checkedDoubles(InternalRow row, int ordinal) {
+    public double[] checkedDoubles(InternalRow row, int ordinal) {
       return doubles(row, ordinal);
     }
 

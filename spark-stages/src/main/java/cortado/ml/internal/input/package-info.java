@@ -1,2 +1,2 @@
-/** Reads a frame's columns from Spark's binary rows, caches them, and takes their statistics. */
+/** Checks a frame's columns, and reads them from Spark's binary rows as a net's inputs. */
 package cortado.ml.internal.input;

@@ -2,7 +2,7 @@ package cortado.ml.internal.scoring;
 
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.LabelledReader;
-import cortado.ml.internal.input.RowFold;
+import cortado.ml.internal.input.statistics.RowFold;
 import cortado.ml.internal.metrics.Measurement;
 import cortado.runtime.BadInputException;
 import java.util.Iterator;

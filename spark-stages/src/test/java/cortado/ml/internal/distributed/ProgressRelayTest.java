@@ -3,6 +3,7 @@ package cortado.ml.internal.distributed;
 import static cortado.ml.Fixtures.SPARK;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import cortado.ml.internal.distributed.journal.Progress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

@@ -13,6 +13,8 @@ import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.checkpoint.Times;
+import cortado.ml.internal.distributed.cluster.TaskError;
+import cortado.ml.internal.distributed.worker.Average;
 import cortado.runtime.BadInputException;
 import cortado.runtime.plan.Report;
 import java.io.Serializable;

@@ -1,0 +1,2 @@
+/** The demo's data set and its pipeline. */
+package cortado.ml.cli.demo;

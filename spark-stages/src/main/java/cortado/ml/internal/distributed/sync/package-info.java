@@ -1,0 +1,2 @@
+/** Synchronous training: the workers' and the driver's sides of the exchange at each step. */
+package cortado.ml.internal.distributed.sync;

@@ -1,0 +1,46 @@
+package cortado.ml.internal.distributed.worker;
+
+import cortado.ml.internal.catalyst.StoredFloats;
+import cortado.ml.internal.distributed.journal.Assignment;
+import cortado.runtime.FloatSource;
+import java.util.Iterator;
+import java.util.function.Supplier;
+import org.apache.spark.broadcast.Broadcast;
+
+/**
+ * One task of a round: it trains alone on its parts of the batches from {@code from} to {@code to}.
+ */
+public record RoundWork(
+    Assignment assignment,
+    StoredFloats frozen,
+    Broadcast<float[]> start,
+    Broadcast<ShardCache> shardCache,
+    long from,
+    long to)
+    implements WorkerRdd.Work {
+  @Override
+  public Average run(int index, Supplier<Iterator<byte[]>> rows) {
+    long begin = System.nanoTime();
+    return shardCache
+        .value()
+        .lend(
+            index,
+            () -> new ShuffledShard(assignment, index, rows.get()),
+            kept -> {
+              long spooled = System.nanoTime() - begin;
+              Average result =
+                  kept.worker(
+                          assignment.hardware().placement(),
+                          () -> new RoundWorker(this, index, kept.shard))
+                      .train(this, spooled);
+              if (to == assignment.schedule().batches()) {
+                kept.closeWorker();
+              }
+              return result;
+            });
+  }
+
+  FloatSource firstState() {
+    return FloatSource.of(start.value());
+  }
+}
