@@ -11,10 +11,10 @@ import cortado.kernels.Tensor;
 import cortado.kernels.TestDevices;
 import cortado.runtime.Weights;
 import cortado.runtime.plan.Blueprint;
-import cortado.runtime.plan.Exchange;
 import cortado.runtime.plan.Goal;
-import cortado.runtime.plan.Net;
-import cortado.runtime.plan.Transfers;
+import cortado.runtime.program.Exchange;
+import cortado.runtime.program.Net;
+import cortado.runtime.program.Transfers;
 import java.util.LinkedHashMap;
 import java.util.Map;
 

@@ -1,7 +1,7 @@
 package cortado.runtime.collective;
 
-import cortado.runtime.plan.Parameter;
-import cortado.runtime.plan.SparseRows;
+import cortado.runtime.layout.Parameter;
+import cortado.runtime.layout.SparseRows;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

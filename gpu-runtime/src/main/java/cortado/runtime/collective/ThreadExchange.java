@@ -1,8 +1,8 @@
 package cortado.runtime.collective;
 
-import cortado.runtime.plan.Exchange;
-import cortado.runtime.plan.Report;
-import cortado.runtime.plan.SparseRows;
+import cortado.runtime.layout.Report;
+import cortado.runtime.layout.SparseRows;
+import cortado.runtime.program.Exchange;
 import java.nio.FloatBuffer;
 import java.time.Duration;
 import java.util.ArrayList;

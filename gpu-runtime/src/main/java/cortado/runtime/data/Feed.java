@@ -5,7 +5,7 @@ import cortado.kernels.Literal;
 import cortado.kernels.Op;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
-import cortado.runtime.plan.Net;
+import cortado.runtime.program.Net;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;

@@ -7,7 +7,7 @@ import cortado.runtime.data.Feed;
 import cortado.runtime.data.Field;
 import cortado.runtime.data.Intake;
 import cortado.runtime.data.Shard;
-import cortado.runtime.plan.Net;
+import cortado.runtime.program.Net;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -13,7 +13,7 @@ import cortado.runtime.data.Feed;
 import cortado.runtime.data.Field;
 import cortado.runtime.data.Intake;
 import cortado.runtime.data.Shard;
-import cortado.runtime.plan.Transfers;
+import cortado.runtime.program.Transfers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -10,7 +10,7 @@ import cortado.runtime.data.Intake;
 import cortado.runtime.data.RaggedInputs;
 import cortado.runtime.optim.Learner;
 import cortado.runtime.plan.Blueprint;
-import cortado.runtime.plan.Exchange;
+import cortado.runtime.program.Exchange;
 import java.util.List;
 import java.util.SplittableRandom;
 import org.slf4j.Logger;

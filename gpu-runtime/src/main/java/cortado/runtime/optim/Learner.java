@@ -6,12 +6,12 @@ import cortado.kernels.Kernel;
 import cortado.kernels.Resources;
 import cortado.kernels.Tensor;
 import cortado.runtime.FloatSource;
+import cortado.runtime.layout.SparseRows;
+import cortado.runtime.layout.StateLayout;
 import cortado.runtime.plan.Blueprint;
-import cortado.runtime.plan.Exchange;
-import cortado.runtime.plan.Net;
-import cortado.runtime.plan.SparseRows;
-import cortado.runtime.plan.StateLayout;
-import cortado.runtime.plan.Transfers;
+import cortado.runtime.program.Exchange;
+import cortado.runtime.program.Net;
+import cortado.runtime.program.Transfers;
 import java.util.List;
 import java.util.stream.Stream;
 

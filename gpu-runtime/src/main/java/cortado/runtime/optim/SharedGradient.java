@@ -2,10 +2,10 @@ package cortado.runtime.optim;
 
 import cortado.kernels.Backend;
 import cortado.kernels.Tensor;
-import cortado.runtime.plan.Exchange;
-import cortado.runtime.plan.GradientLayout;
-import cortado.runtime.plan.GradientLayout.Bucket;
-import cortado.runtime.plan.Net;
+import cortado.runtime.layout.GradientLayout;
+import cortado.runtime.layout.GradientLayout.Bucket;
+import cortado.runtime.program.Exchange;
+import cortado.runtime.program.Net;
 import java.nio.FloatBuffer;
 import java.util.List;
 

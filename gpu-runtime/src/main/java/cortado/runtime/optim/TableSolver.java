@@ -8,7 +8,7 @@ import cortado.kernels.Tensor;
 import cortado.kernels.UnaryFunction;
 import cortado.runtime.BadInputException;
 import cortado.runtime.autograd.RowGradient;
-import cortado.runtime.plan.Parameter;
+import cortado.runtime.layout.Parameter;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -8,7 +8,7 @@ import cortado.kernels.BinaryFunction;
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 import cortado.kernels.UnaryFunction;
-import cortado.runtime.plan.Parameter;
+import cortado.runtime.layout.Parameter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;

@@ -6,7 +6,7 @@ import cortado.kernels.Kernel;
 import cortado.kernels.Op;
 import cortado.kernels.Resources;
 import cortado.kernels.Tensor;
-import cortado.runtime.plan.Transfers;
+import cortado.runtime.program.Transfers;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

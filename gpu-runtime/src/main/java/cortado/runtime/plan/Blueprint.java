@@ -3,16 +3,19 @@ package cortado.runtime.plan;
 import static java.util.Objects.requireNonNull;
 
 import cortado.kernels.Layout;
-import cortado.kernels.Op;
 import cortado.kernels.Precision;
 import cortado.kernels.Shape;
 import cortado.runtime.BadInputException;
 import cortado.runtime.graph.Edge;
 import cortado.runtime.graph.Graph;
-import cortado.runtime.graph.Lengths;
 import cortado.runtime.graph.Node;
 import cortado.runtime.graph.Port;
 import cortado.runtime.graph.Role;
+import cortado.runtime.layout.GradientLayout;
+import cortado.runtime.layout.Parameter;
+import cortado.runtime.layout.ParameterTable;
+import cortado.runtime.layout.Report;
+import cortado.runtime.layout.StateLayout;
 import java.io.Serializable;
 import java.util.Collections;
 import java.util.HashMap;
@@ -23,7 +26,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -75,15 +77,15 @@ public final class Blueprint implements Serializable {
     this.goal = goal;
     sequences = RowAxes.sequences(graph, inputShapes);
     fed = withPacking(graph, inputShapes);
-    var book = new ParameterBook(graph);
+    var builder = new ParameterTableBuilder(graph);
     Plan plan =
         Planner.plan(
             graph,
-            new Planner.Request(goal, fed, Map.of(), BackendTraits.PLAIN),
+            request(BackendTraits.PLAIN),
             sequences,
             (node, index, shape, initializer, learned) -> {
               layersWithParameters.add(node.index());
-              return book.declare(node, index, shape, initializer, learned);
+              return builder.declare(node, index, shape, initializer, learned);
             });
     plan.inputs.forEach((name, tensor) -> inputs.put(name, tensor.shape()));
     graph.inputs().stream()
@@ -121,7 +123,7 @@ public final class Blueprint implements Serializable {
             .orElse(null);
     int cut = comparingLayer == null ? graph.nodes().size() : comparingLayer.index();
     wholeBatchLayers = plan.wholeBatchLayers.stream().filter(node -> node.index() < cut).toList();
-    parameters = book.table();
+    parameters = builder.table();
     report = plan.report();
     lookedUp = plan.lookedUp;
     gradient = new GradientLayout(parameters, lookedUp);
@@ -230,9 +232,7 @@ public final class Blueprint implements Serializable {
 
   /** Returns each blob's shape for other inputs, or throws if the net does not take them. */
   public Map<Edge, Shape> shapesAt(Map<String, Shape> inputShapes) {
-    var request =
-        new Planner.Request(goal, withPacking(graph, inputShapes), Map.of(), BackendTraits.PLAIN);
-    return plan(request).shapes;
+    return plan(request(inputShapes)).shapes;
   }
 
   public ParameterTable parameters() {
@@ -327,55 +327,32 @@ public final class Blueprint implements Serializable {
   /** Returns what each layer and the whole program cost, at the shapes that were planned for. */
   public Costs costs(Layout imageLayout) {
     var target = BackendTraits.inFloats(imageLayout, goal.gradients() == Goal.Gradients.NONE);
-    return Costs.of(optimised(new Planner.Request(goal, fed, Map.of(), target)));
+    return Costs.of(PlanCompiler.optimised(this, request(target)));
   }
 
   /** Returns {@link Costs#activationBytes} for other inputs. */
   public long activationBytes(Map<String, Shape> inputShapes) {
-    var request =
-        new Planner.Request(goal, withPacking(graph, inputShapes), Map.of(), BackendTraits.PLAIN);
-    return Costs.of(optimised(request)).activationBytes();
+    return Costs.of(PlanCompiler.optimised(this, request(inputShapes))).activationBytes();
   }
 
-  Map<Integer, Edge> selectors() {
+  /** Returns the selector of each Filter, by the index of its node, in the order of the layers. */
+  public Map<Integer, Edge> selectors() {
     return selectors;
   }
 
-  /**
-   * Says which operations on fixed weights may be computed once and kept. What depends on a row's
-   * length, like a part of a table of positions, would be kept once for every length.
-   */
-  Predicate<Op> hoistable(BackendTraits target) {
-    return target.fixedWeights()
-            && graph.inputs().stream()
-                .anyMatch(
-                    edge ->
-                        inputs.containsKey(edge.name())
-                            && graph.port(edge).lengths() != Lengths.FIXED)
-        ? Hoisting.like(optimised(new Planner.Request(goal, fed, Map.of(), target)))
-        : op -> true;
-  }
-
-  /** Returns the plan that is run. */
-  Plan optimised(Planner.Request request) {
-    return optimised(request, op -> true);
-  }
-
-  Plan optimised(Planner.Request request, Predicate<Op> hoistable) {
-    Plan plan = plan(request);
-    Pruning.apply(plan);
-    if (request.target().fixedWeights()) {
-      Hoisting.apply(plan, hoistable);
-    }
-    Fusion.apply(plan, request.target().fusesGelu());
-    if (Narrowing.apply(plan, request.target().bfloat16()) && request.target().fixedWeights()) {
-      Hoisting.apply(plan, hoistable);
-    }
-    return plan;
-  }
-
-  private Plan plan(Planner.Request request) {
+  /** Plans again for other inputs or another backend, with the parameters where they are. */
+  Plan plan(Planner.Request request) {
     return Planner.plan(
         graph, request, sequences, new KnownParameters(parameters, gradient, request.inputs()));
+  }
+
+  /** Returns the request for the shapes that were planned for. */
+  Planner.Request request(BackendTraits target) {
+    return new Planner.Request(goal, fed, Map.of(), target);
+  }
+
+  private Planner.Request request(Map<String, Shape> inputShapes) {
+    return new Planner.Request(
+        goal, withPacking(graph, inputShapes), Map.of(), BackendTraits.PLAIN);
   }
 }

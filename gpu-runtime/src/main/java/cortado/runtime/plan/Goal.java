@@ -11,8 +11,8 @@ import java.util.stream.Stream;
  * What a program is for. Layers that it does not need are left out.
  *
  * @param outputs the blobs to keep for reading
- * @param metrics the tops whose sums and counts go into the report
- * @param losses whether the tops with loss weights are computed and reported
+ * @param metrics the outputs whose sums and counts go into the report
+ * @param losses whether the outputs with loss weights are computed and reported
  * @param seeded the outputs whose gradient is fed in, as the input {@code seed/<name>}
  */
 public record Goal(

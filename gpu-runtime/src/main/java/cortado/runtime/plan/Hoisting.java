@@ -75,7 +75,6 @@ final class Hoisting {
     return op -> signatures.contains(signature(op));
   }
 
-  /** Gives the hoisted results their memory, and computes those that no other program has. */
   static void bind(Plan plan, Constants constants, Backend backend) {
     // Equal operations on the same memory give equal results, whichever plan they come from.
     for (Step step : plan.hoisted) {

@@ -5,6 +5,9 @@ import static java.util.Objects.requireNonNull;
 import cortado.kernels.Shape;
 import cortado.runtime.graph.Initializer;
 import cortado.runtime.graph.Node;
+import cortado.runtime.layout.GradientLayout;
+import cortado.runtime.layout.Parameter;
+import cortado.runtime.layout.ParameterTable;
 import java.util.Map;
 import java.util.OptionalInt;
 

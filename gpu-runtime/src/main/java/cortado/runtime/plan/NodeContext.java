@@ -19,6 +19,7 @@ import cortado.runtime.graph.Phase;
 import cortado.runtime.graph.RandomSource;
 import cortado.runtime.graph.Rescaler;
 import cortado.runtime.graph.Route;
+import cortado.runtime.layout.Report;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -38,7 +39,7 @@ import org.jspecify.annotations.Nullable;
 final class NodeContext implements LayerContext {
   private final Planner planner;
   private final Node node;
-  private final Map<Integer, Value> tops = new TreeMap<>();
+  private final Map<Integer, Value> outputs = new TreeMap<>();
   private final BitSet combined = new BitSet();
   private final Map<Integer, Route> routes = new HashMap<>();
   private final Set<Integer> readForShape = new HashSet<>();
@@ -85,14 +86,14 @@ final class NodeContext implements LayerContext {
   }
 
   @Override
-  public boolean wants(int top) {
-    return top < node.outputs().size() && planner.needed.contains(node.outputs().get(top));
+  public boolean wants(int output) {
+    return output < node.outputs().size() && planner.needed.contains(node.outputs().get(output));
   }
 
   @Override
   public void output(int index, Value value) {
     if (wants(index)) {
-      tops.put(index, value);
+      outputs.put(index, value);
     }
   }
 
@@ -105,9 +106,9 @@ final class NodeContext implements LayerContext {
 
   @Override
   public Optional<Value> rescaled(Value scale, Value shift) {
-    Edge bottom = node.inputs().get(0);
-    return Optional.ofNullable(planner.offers.get(bottom))
-        .filter(offer -> planner.propagates(node, 0) && planner.hasOneUse(bottom))
+    Edge input = node.inputs().get(0);
+    return Optional.ofNullable(planner.offers.get(input))
+        .filter(offer -> planner.propagates(node, 0) && planner.hasOneUse(input))
         .flatMap(offer -> offer.apply(scale, shift));
   }
 
@@ -134,7 +135,9 @@ final class NodeContext implements LayerContext {
     return tape().constant(y);
   }
 
-  /** The draw follows the layer's name and top, so that adding another layer does not change it. */
+  /**
+   * The draw follows the layer's name and output, so that adding another layer does not change it.
+   */
   @Override
   public RandomSource randomSource() {
     int earlierTwins =
@@ -171,24 +174,24 @@ final class NodeContext implements LayerContext {
   }
 
   @Override
-  public void route(int bottom, Route route) {
-    routes.put(bottom, route);
+  public void route(int input, Route route) {
+    routes.put(input, route);
   }
 
   @Override
-  public void readsOnlyShape(int bottom) {
-    readForShape.add(bottom);
-    route(bottom, Route.NOWHERE);
+  public void readsOnlyShape(int input) {
+    readForShape.add(input);
+    route(input, Route.NOWHERE);
   }
 
   @Override
-  public boolean holdsSequences(int bottom) {
-    return lineageOf(bottom).rowAxis() == 1;
+  public boolean holdsSequences(int input) {
+    return lineageOf(input).rowAxis() == 1;
   }
 
   @Override
-  public Optional<Packing> packing(int bottom) {
-    return Optional.ofNullable(lineageOf(bottom).tokensOf()).map(planner.packings::get);
+  public Optional<Packing> packing(int input) {
+    return Optional.ofNullable(lineageOf(input).tokensOf()).map(planner.packings::get);
   }
 
   @Override
@@ -223,14 +226,14 @@ final class NodeContext implements LayerContext {
     }
     planner.plan.routes.put(
         node.index(), IntStream.range(0, inputs()).mapToObj(this::routeOf).toList());
-    tops.forEach(
+    outputs.forEach(
         (index, value) -> planner.define(node.outputs().get(index), value, lineage(index, value)));
   }
 
-  private Lineage lineage(int top, Value value) {
+  private Lineage lineage(int output, Value value) {
     List<Integer> sources =
         IntStream.range(0, inputs())
-            .filter(bottom -> node.layer().needs(top, bottom) && bringsRows(bottom))
+            .filter(input -> node.layer().needs(output, input) && bringsRows(input))
             .boxed()
             .toList();
     if (sources.isEmpty()) {
@@ -257,16 +260,16 @@ final class NodeContext implements LayerContext {
     return selection == null ? lineage : lineage.selected(selection);
   }
 
-  private boolean bringsRows(int bottom) {
-    Lineage lineage = lineageOf(bottom);
-    return lineage.hasRows() && (!readForShape.contains(bottom) || combined.get(lineage.rowAxis()));
+  private boolean bringsRows(int input) {
+    Lineage lineage = lineageOf(input);
+    return lineage.hasRows() && (!readForShape.contains(input) || combined.get(lineage.rowAxis()));
   }
 
-  private Route routeOf(int bottom) {
-    return routes.getOrDefault(bottom, (from, to) -> from == to && !combined.get(from));
+  private Route routeOf(int input) {
+    return routes.getOrDefault(input, (from, to) -> from == to && !combined.get(from));
   }
 
-  private Lineage lineageOf(int bottom) {
-    return requireNonNull(planner.plan.lineages.get(node.inputs().get(bottom)));
+  private Lineage lineageOf(int input) {
+    return requireNonNull(planner.plan.lineages.get(node.inputs().get(input)));
   }
 }

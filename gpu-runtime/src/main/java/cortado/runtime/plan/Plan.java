@@ -2,7 +2,10 @@ package cortado.runtime.plan;
 
 import static java.util.Objects.requireNonNull;
 
+import cortado.kernels.Backend;
 import cortado.kernels.Buffer;
+import cortado.kernels.Constants;
+import cortado.kernels.Literal;
 import cortado.kernels.Op;
 import cortado.kernels.Operands;
 import cortado.kernels.Shape;
@@ -15,6 +18,9 @@ import cortado.runtime.autograd.Tape;
 import cortado.runtime.graph.Edge;
 import cortado.runtime.graph.Node;
 import cortado.runtime.graph.Route;
+import cortado.runtime.layout.BatchMoments;
+import cortado.runtime.layout.GradientLayout;
+import cortado.runtime.layout.Report;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -25,30 +31,28 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/**
- * A program on paper: its operations, over buffers that have no memory yet. The planner fills it.
- */
-final class Plan {
-  final Tape tape = new Tape();
+/** A program's operations, over buffers that have no memory yet. Only this package changes it. */
+public final class Plan {
+  public final Tape tape = new Tape();
 
   // The buffers that outlive the program.
-  final Buffer weights = new Buffer("weights");
-  final Buffer gradients = new Buffer("gradients");
-  final Tensor key = Tensor.of(new Buffer("random key"), 0, Shape.of(2));
-  final Map<String, Tensor> inputs = new LinkedHashMap<>();
+  public final Buffer weights = new Buffer("weights");
+  public final Buffer gradients = new Buffer("gradients");
+  public final Tensor key = Tensor.of(new Buffer("random key"), 0, Shape.of(2));
+  public final Map<String, Tensor> inputs = new LinkedHashMap<>();
 
   /** The gradient of each of {@link GradientLayout#tables}, by its offset in the weights. */
-  final Map<Integer, RowGradient> rowGradients = new HashMap<>();
+  public final Map<Integer, RowGradient> rowGradients = new HashMap<>();
 
   /** The offsets of the learned parameters that only lookups read, if the gradient is all flat. */
   final Set<Integer> lookedUp = new HashSet<>();
 
-  final Map<Edge, Tensor> outputs = new LinkedHashMap<>();
-  final Map<String, Tensor> inputGradients = new LinkedHashMap<>();
-  final Map<Edge, Shape> shapes = new LinkedHashMap<>();
+  public final Map<Edge, Tensor> outputs = new LinkedHashMap<>();
+  public final Map<String, Tensor> inputGradients = new LinkedHashMap<>();
+  public final Map<Edge, Shape> shapes = new LinkedHashMap<>();
   final Map<Edge, Lineage> lineages = new HashMap<>();
 
-  /** Where the axes of each of a layer's bottoms go, by the index of its node. */
+  /** Where the axes of each of a layer's inputs go, by the index of its node. */
   final Map<Integer, List<Route>> routes = new HashMap<>();
 
   /** The selector of each Filter, by the index of its node, in the order of the layers. */
@@ -65,7 +69,30 @@ final class Plan {
   /** The steps that run once for all programs, in order. */
   final List<Step> hoisted = new ArrayList<>();
 
-  Report report() {
+  /** Whether the program reads {@link #key}. */
+  public boolean drawsRandomly() {
+    return drawsRandomly;
+  }
+
+  /** Returns the row indices of each Filter that an output has come through, in order. */
+  public List<Tensor> selections(Edge output) {
+    return requireNonNull(lineages.get(output)).selections();
+  }
+
+  /** Returns the literals that are still read after the passes, each with its buffer. */
+  public Map<Literal, Buffer> literalsInUse() {
+    var uses = new Uses(this);
+    Map<Literal, Buffer> used = new LinkedHashMap<>(tape.literals());
+    used.values().removeIf(buffer -> uses.readers(buffer).isEmpty() && !uses.isVisible(buffer));
+    return used;
+  }
+
+  /** Gives the hoisted results their memory, and computes those that no other program has. */
+  public void bindHoisted(Constants constants, Backend backend) {
+    Hoisting.bind(this, constants, backend);
+  }
+
+  public Report report() {
     List<BatchMoments> moments =
         tape.steps(Stage.STATISTICS).stream()
             .map(step -> BatchMoments.of((Op.RunningStatistics) step.op()))
@@ -78,7 +105,7 @@ final class Plan {
   }
 
   /** Returns, for each backward step, how far into the flat gradient it or a later one reaches. */
-  int[] gradientEnds() {
+  public int[] gradientEnds() {
     List<Step> backward = tape.steps(Stage.BACKWARD);
     int[] ends = new int[backward.size()];
     for (int i = ends.length - 1, end = 0; i >= 0; i--) {
@@ -93,8 +120,7 @@ final class Plan {
   /** Returns the buffers that the host reads or writes between stages. */
   Set<Buffer> results() {
     Stream<Tensor> selections =
-        outputs.keySet().stream()
-            .flatMap(edge -> requireNonNull(lineages.get(edge)).selections().stream());
+        outputs.keySet().stream().flatMap(edge -> selections(edge).stream());
     Set<Buffer> results = new LinkedHashSet<>(List.of(tape.report()));
     Stream.of(outputs.values().stream(), inputGradients.values().stream(), selections)
         .flatMap(tensors -> tensors)

@@ -20,6 +20,8 @@ import cortado.runtime.graph.Node;
 import cortado.runtime.graph.Packing;
 import cortado.runtime.graph.Port;
 import cortado.runtime.graph.Rescaler;
+import cortado.runtime.layout.Parameter;
+import cortado.runtime.layout.Report;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -110,9 +112,9 @@ final class Planner {
             == 1;
   }
 
-  /** Whether the gradient flows from a layer into one of its bottoms. */
-  boolean propagates(Node node, int bottom) {
-    Layer.Propagation propagation = node.layer().propagation(bottom);
+  /** Whether the gradient flows from a layer into one of its inputs. */
+  boolean propagates(Node node, int input) {
+    Layer.Propagation propagation = node.layer().propagation(input);
     return propagation == Layer.Propagation.IF_NEEDED || propagation == Layer.Propagation.ALWAYS;
   }
 
@@ -155,9 +157,9 @@ final class Planner {
     }
     TokenRules.requireJoinable(node, needed, plan.lineages);
     tape.enter(node.name(), node.layer().engine());
-    var site = new NodeContext(this, node);
-    node.layer().apply(site);
-    site.finish();
+    var context = new NodeContext(this, node);
+    node.layer().apply(context);
+    context.finish();
   }
 
   private void addInput(Edge edge) {
@@ -177,7 +179,7 @@ final class Planner {
     }
   }
 
-  /** Records a top, and whatever the goal wants of it. */
+  /** Records an output, and whatever the goal wants of it. */
   void define(Edge edge, Value value, Lineage lineage) {
     Goal goal = request.goal;
     values.put(edge, value);
@@ -203,7 +205,7 @@ final class Planner {
     }
   }
 
-  /** A top that is not a mean already counts as the plain sum of its elements. */
+  /** An output that is not a mean already counts as the plain sum of its elements. */
   private Value reported(Value value) {
     return value.ratio() != null && value.count() == 1
         ? value

@@ -18,8 +18,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * Finds the inputs whose rows lie along axis 1. A recurrent layer fixes the row axis of its bottoms
- * and tops, and from there it spreads, both ways, through every layer that leaves rows alone.
+ * Finds the inputs whose rows lie along axis 1. A recurrent layer fixes the row axis of its inputs
+ * and outputs, and from there it spreads, both ways, through every layer that leaves rows alone.
  */
 final class RowAxes {
   private final Graph graph;
@@ -49,7 +49,8 @@ final class RowAxes {
         new Planner.Request(
             all, Blueprint.withPacking(graph, shapes), Map.of(), BackendTraits.PLAIN);
     return new RowAxes(
-            graph, Planner.plan(graph, request, Set.of(), new ParameterBook(graph)::declare))
+            graph,
+            Planner.plan(graph, request, Set.of(), new ParameterTableBuilder(graph)::declare))
         .sequences();
   }
 
@@ -74,23 +75,23 @@ final class RowAxes {
 
   private void spread(Node node) {
     List<Route> routes = requireNonNull(plan.routes.get(node.index()));
-    OptionalInt found = isRecurrent(node) ? OptionalInt.of(1) : topAxis(node, routes);
+    OptionalInt found = isRecurrent(node) ? OptionalInt.of(1) : outputAxis(node, routes);
     if (found.isEmpty()) {
       return;
     }
     int to = found.getAsInt();
-    node.outputs().forEach(top -> record(top, to));
+    node.outputs().forEach(output -> record(output, to));
     for (int i = 0; i < routes.size(); i++) {
       Route route = routes.get(i);
-      Edge bottom = node.inputs().get(i);
-      first(to, from -> route.leads(from, to)).ifPresent(from -> record(bottom, from));
+      Edge input = node.inputs().get(i);
+      first(to, from -> route.leads(from, to)).ifPresent(from -> record(input, from));
     }
   }
 
-  /** Returns the row axis of a layer's tops, if one of them or of its bottoms has told it. */
-  private OptionalInt topAxis(Node node, List<Route> routes) {
-    IntStream fromTops = node.outputs().stream().filter(axes::containsKey).mapToInt(axes::get);
-    IntStream fromBottoms =
+  /** Returns the row axis of a layer's outputs, if one of them or of its inputs has told it. */
+  private OptionalInt outputAxis(Node node, List<Route> routes) {
+    IntStream fromOutputs = node.outputs().stream().filter(axes::containsKey).mapToInt(axes::get);
+    IntStream fromInputs =
         IntStream.range(0, routes.size())
             .flatMap(
                 i -> {
@@ -99,7 +100,7 @@ final class RowAxes {
                       ? IntStream.empty()
                       : first(from, to -> routes.get(i).leads(from, to)).stream();
                 });
-    return IntStream.concat(fromTops, fromBottoms).findFirst();
+    return IntStream.concat(fromOutputs, fromInputs).findFirst();
   }
 
   private void record(Edge edge, int axis) {

@@ -21,7 +21,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** One allocation, shared by buffers whose lifetimes do not overlap. */
-final class Slot {
+public final class Slot {
   /**
    * Set to false to give each buffer its own allocation, so that a memory checker sees overruns.
    */
@@ -33,11 +33,11 @@ final class Slot {
   private long bytes;
   private int freedAt;
 
-  long bytes() {
+  public long bytes() {
     return bytes;
   }
 
-  List<Buffer> buffers() {
+  public List<Buffer> buffers() {
     return buffers;
   }
 
@@ -46,7 +46,7 @@ final class Slot {
    * run at once, a training program lets a freed slot rest, because its next writer has to wait for
    * its last reader.
    */
-  static List<Slot> assign(Plan plan, int concurrency) {
+  public static List<Slot> assign(Plan plan, int concurrency) {
     int rest = plan.tape.steps(Stage.BACKWARD).isEmpty() ? 0 : RESTING_STEPS * (concurrency - 1);
     boolean reuse = Boolean.parseBoolean(System.getProperty(REUSE_PROPERTY, "true"));
     List<Step> steps = plan.steps();

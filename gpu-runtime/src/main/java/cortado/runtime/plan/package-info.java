@@ -1,6 +1,6 @@
 /**
- * From a spec to running kernels. {@link cortado.runtime.graph.Graph} connects one phase's layers,
- * the planner writes them onto a tape for given input shapes, and a {@link
- * cortado.runtime.plan.Net} gives the result memory, prepares it on a backend and runs it.
+ * From a graph to a list of operations. A {@link cortado.runtime.plan.Blueprint} checks a net
+ * without a device. The planner writes its layers onto a tape for given input shapes, and {@link
+ * cortado.runtime.plan.PlanCompiler} optimises the result for a backend.
  */
 package cortado.runtime.plan;

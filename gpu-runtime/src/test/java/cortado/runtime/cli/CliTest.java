@@ -8,7 +8,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import cortado.runtime.exec.Rig;
 import cortado.runtime.format.caffe.CaffeNet;
 import cortado.runtime.format.huggingface.TinyModels;
-import cortado.runtime.plan.Parameter;
+import cortado.runtime.layout.Parameter;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;

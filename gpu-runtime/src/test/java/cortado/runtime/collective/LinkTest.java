@@ -7,8 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import cortado.kernels.Shape;
 import cortado.runtime.graph.Initializer;
-import cortado.runtime.plan.Parameter;
-import cortado.runtime.plan.SparseRows;
+import cortado.runtime.layout.Parameter;
+import cortado.runtime.layout.SparseRows;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;

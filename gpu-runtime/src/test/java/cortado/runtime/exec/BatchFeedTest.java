@@ -11,7 +11,7 @@ import cortado.runtime.data.Batch;
 import cortado.runtime.data.Shard;
 import cortado.runtime.format.caffe.CaffeNet;
 import cortado.runtime.model.Blueprints;
-import cortado.runtime.plan.Exchange;
+import cortado.runtime.program.Exchange;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;

@@ -10,7 +10,7 @@ import cortado.kernels.TestDevices;
 import cortado.runtime.Blob;
 import cortado.runtime.optim.Learner;
 import cortado.runtime.optim.SolverSettings;
-import cortado.runtime.plan.Exchange;
+import cortado.runtime.program.Exchange;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;

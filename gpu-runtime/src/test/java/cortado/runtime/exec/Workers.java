@@ -10,7 +10,7 @@ import cortado.runtime.data.Batch;
 import cortado.runtime.data.Field;
 import cortado.runtime.data.RowBuffer;
 import cortado.runtime.optim.SolverSettings;
-import cortado.runtime.plan.Exchange;
+import cortado.runtime.program.Exchange;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import cortado.kernels.Shape;
 import cortado.runtime.format.caffe.CaffeNet;
+import cortado.runtime.layout.Report;
 import cortado.runtime.plan.Blueprint;
-import cortado.runtime.plan.Report;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -81,8 +81,8 @@ class NarrowingTest {
     var traits =
         new BackendTraits(
             Layout.ROW_MAJOR, Layout.ROW_MAJOR, fixedWeights, false, NarrowingTest::offer);
-    return blueprint.optimised(
-        new Planner.Request(blueprint.goal(), blueprint.inputs(), Map.of(), traits));
+    return PlanCompiler.optimised(
+        blueprint, new Planner.Request(blueprint.goal(), blueprint.inputs(), Map.of(), traits));
   }
 
   /** That of a backend which takes either type everywhere. */

@@ -14,6 +14,7 @@ import cortado.runtime.Blob;
 import cortado.runtime.exec.Rig;
 import cortado.runtime.graph.Graph;
 import cortado.runtime.graph.Phase;
+import cortado.runtime.program.Exchange;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

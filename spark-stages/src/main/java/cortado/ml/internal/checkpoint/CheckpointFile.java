@@ -8,7 +8,7 @@ import cortado.runtime.BadInputException;
 import cortado.runtime.FloatSource;
 import cortado.runtime.Floats;
 import cortado.runtime.PagedFloats;
-import cortado.runtime.plan.StateLayout;
+import cortado.runtime.layout.StateLayout;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.IOException;

@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.runtime.BadInputException;
-import cortado.runtime.plan.StateLayout;
+import cortado.runtime.layout.StateLayout;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package cortado.ml.internal.checkpoint;
 
-import cortado.runtime.plan.StateLayout;
+import cortado.runtime.layout.StateLayout;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;

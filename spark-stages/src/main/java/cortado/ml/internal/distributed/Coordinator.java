@@ -29,7 +29,7 @@ import cortado.ml.internal.input.shuffle.Shuffles;
 import cortado.runtime.BadInputException;
 import cortado.runtime.FloatSource;
 import cortado.runtime.exec.TrainingTask;
-import cortado.runtime.plan.StateLayout;
+import cortado.runtime.layout.StateLayout;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CancellationException;

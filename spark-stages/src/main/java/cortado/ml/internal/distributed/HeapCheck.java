@@ -2,7 +2,7 @@ package cortado.ml.internal.distributed;
 
 import cortado.runtime.BadInputException;
 import cortado.runtime.exec.TrainingTask;
-import cortado.runtime.plan.StateLayout;
+import cortado.runtime.layout.StateLayout;
 
 /** Refuses a fit that the driver's heap cannot hold, since running out of it would end Spark. */
 final class HeapCheck {

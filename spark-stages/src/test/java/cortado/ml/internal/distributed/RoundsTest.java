@@ -16,7 +16,7 @@ import cortado.ml.internal.checkpoint.Times;
 import cortado.ml.internal.distributed.cluster.TaskError;
 import cortado.ml.internal.distributed.worker.Average;
 import cortado.runtime.BadInputException;
-import cortado.runtime.plan.Report;
+import cortado.runtime.layout.Report;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;

@@ -13,7 +13,7 @@ import cortado.kernels.TestDevices;
 import cortado.runtime.Blob;
 import cortado.runtime.autograd.Step;
 import cortado.runtime.exec.Rig;
-import cortado.runtime.plan.Exchange;
+import cortado.runtime.program.Exchange;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;

@@ -9,7 +9,7 @@ import cortado.ml.internal.checkpoint.SnapshotStore;
 import cortado.ml.internal.checkpoint.Times;
 import cortado.runtime.FloatSource;
 import cortado.runtime.exec.TrainingTask;
-import cortado.runtime.plan.Report;
+import cortado.runtime.layout.Report;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.Map;

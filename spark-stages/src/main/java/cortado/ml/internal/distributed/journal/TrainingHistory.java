@@ -6,7 +6,7 @@ import cortado.ml.internal.checkpoint.Snapshot;
 import cortado.ml.internal.checkpoint.Times;
 import cortado.runtime.FloatSource;
 import cortado.runtime.autograd.Ratio;
-import cortado.runtime.plan.Report;
+import cortado.runtime.layout.Report;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -7,7 +7,7 @@ import cortado.runtime.BadInputException;
 import cortado.runtime.autograd.Ratio;
 import cortado.runtime.data.Field;
 import cortado.runtime.exec.ValidationTask;
-import cortado.runtime.plan.Report;
+import cortado.runtime.layout.Report;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.LinkedHashMap;

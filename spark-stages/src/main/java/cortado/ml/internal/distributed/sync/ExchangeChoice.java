@@ -9,7 +9,7 @@ import cortado.ml.internal.distributed.journal.Assignment;
 import cortado.ml.internal.distributed.journal.Journal;
 import cortado.ml.internal.distributed.journal.Schedule;
 import cortado.runtime.collective.Link;
-import cortado.runtime.plan.GradientLayout;
+import cortado.runtime.layout.GradientLayout;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;

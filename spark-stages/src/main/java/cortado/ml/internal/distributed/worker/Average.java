@@ -1,7 +1,7 @@
 package cortado.ml.internal.distributed.worker;
 
 import cortado.ml.internal.checkpoint.Times;
-import cortado.runtime.plan.Report;
+import cortado.runtime.layout.Report;
 import java.io.Serializable;
 import java.util.List;
 import java.util.stream.Stream;

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import cortado.ml.internal.distributed.cluster.SparkJob;
 import cortado.ml.internal.distributed.worker.ConnectionLost;
 import cortado.runtime.data.Batch;
-import cortado.runtime.plan.Exchange;
+import cortado.runtime.program.Exchange;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;

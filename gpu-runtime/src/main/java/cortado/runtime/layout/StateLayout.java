@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.layout;
 
 import static java.util.Objects.requireNonNull;
 
@@ -29,7 +29,7 @@ public final class StateLayout implements Serializable {
   private final List<Range> frozen;
   private final Map<Integer, Integer> places = new HashMap<>();
 
-  StateLayout(ParameterTable table, List<BatchMoments> moments) {
+  public StateLayout(ParameterTable table, List<BatchMoments> moments) {
     weights = table.size();
     Set<Integer> running =
         moments.stream()

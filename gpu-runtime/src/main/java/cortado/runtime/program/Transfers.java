@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.program;
 
 import cortado.kernels.Backend;
 import cortado.kernels.Buffer;

@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.program;
 
 import cortado.kernels.Backend;
 import cortado.kernels.Device;
@@ -7,6 +7,7 @@ import cortado.kernels.Op;
 import cortado.kernels.Resources;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
+import cortado.runtime.layout.Report;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -66,7 +67,7 @@ final class ReportLog {
     for (int i = 0; i < due.size(); i++) {
       Entry entry = due.get(i);
       float[] report = Arrays.copyOfRange(values, i * rows.dim(1), (i + 1) * rows.dim(1));
-      entry.layout.deliver(report, entry.step, entry.exchange);
+      entry.layout.deliver(report, entry.step, entry.exchange::sumReport);
     }
   }
 

@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.program;
 
 import static java.util.Objects.requireNonNull;
 
@@ -15,6 +15,9 @@ import cortado.runtime.graph.Layer;
 import cortado.runtime.graph.Node;
 import cortado.runtime.graph.Port;
 import cortado.runtime.pixels.Augmentation;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Plan;
 import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;

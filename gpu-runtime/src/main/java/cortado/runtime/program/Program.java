@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.program;
 
 import static java.util.Objects.requireNonNull;
 
@@ -9,7 +9,9 @@ import cortado.kernels.Resources;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.runtime.autograd.Stage;
-import cortado.runtime.plan.GradientLayout.Bucket;
+import cortado.runtime.layout.GradientLayout.Bucket;
+import cortado.runtime.layout.Report;
+import cortado.runtime.plan.Plan;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashMap;

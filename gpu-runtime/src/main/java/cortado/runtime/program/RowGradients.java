@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.program;
 
 import static java.util.Objects.requireNonNull;
 
@@ -8,6 +8,10 @@ import cortado.kernels.Device;
 import cortado.kernels.Resources;
 import cortado.kernels.Shape;
 import cortado.runtime.autograd.RowGradient;
+import cortado.runtime.layout.GradientLayout;
+import cortado.runtime.layout.Parameter;
+import cortado.runtime.layout.SparseRows;
+import cortado.runtime.plan.Plan;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;

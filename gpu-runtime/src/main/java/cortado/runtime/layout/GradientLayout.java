@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.layout;
 
 import static java.util.Objects.requireNonNull;
 
@@ -33,7 +33,7 @@ public final class GradientLayout implements Serializable {
   private final int weights;
 
   /** {@code lookedUp} has the offsets of the parameters that only lookups read. */
-  GradientLayout(ParameterTable table, Set<Integer> lookedUp) {
+  public GradientLayout(ParameterTable table, Set<Integer> lookedUp) {
     int at = 0;
     for (Parameter p : table.distinct()) {
       if (lookedUp.contains(p.offset()) && p.shape().count() > SMALL_TABLE_FLOATS) {
@@ -63,7 +63,7 @@ public final class GradientLayout implements Serializable {
     return List.copyOf(tables);
   }
 
-  boolean isFlat(Parameter parameter) {
+  public boolean isFlat(Parameter parameter) {
     return places.containsKey(parameter.offset());
   }
 
@@ -73,7 +73,7 @@ public final class GradientLayout implements Serializable {
   }
 
   /** Lays a whole gradient out as the weights are, with zeros for all that has none. */
-  float[] spread(float[] flatGradient, List<SparseRows> rowGradients) {
+  public float[] spread(float[] flatGradient, List<SparseRows> rowGradients) {
     float[] all = new float[weights];
     flat.forEach(
         p -> System.arraycopy(flatGradient, placeOf(p), all, p.offset(), p.shape().count()));

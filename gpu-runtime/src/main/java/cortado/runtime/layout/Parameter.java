@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.layout;
 
 import cortado.kernels.Shape;
 import cortado.runtime.Blob;
@@ -23,7 +23,7 @@ public record Parameter(
     Initializer initializer)
     implements Serializable {
   /** Each blob starts on a cache line, which vector code on both CPUs and GPUs wants. */
-  static final int ALIGNMENT = 16;
+  public static final int ALIGNMENT = 16;
 
   public boolean isLearned() {
     return rateFactor != 0;

@@ -1,10 +1,11 @@
-package cortado.runtime.plan;
+package cortado.runtime.layout;
 
 import cortado.runtime.BadInputException;
 import cortado.runtime.autograd.Ratio;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /**
  * The meaning of the few floats that a forward pass leaves for the host: sums and counts, which
@@ -51,14 +52,17 @@ public record Report(
     reports.forEach(report -> layers.forEach(layer -> layer.updateRunningSums(report, state)));
   }
 
-  /** Checks a worker's report, and replaces it with the sum over all workers. */
-  void deliver(float[] values, long step, Exchange exchange) {
+  /**
+   * Checks a worker's report, lets {@code allSum} replace it with all workers' sum, and checks
+   * that.
+   */
+  public void deliver(float[] values, long step, Consumer<float[]> allSum) {
     requireNoFault(values, step);
-    exchange.sumReport(values);
+    allSum.accept(values);
     requireFiniteLoss(values, step);
   }
 
-  void requireNoFault(float[] values, long step) {
+  public void requireNoFault(float[] values, long step) {
     for (Fault fault : faults) {
       if (values[fault.at] != 0) {
         throw new BadInputException(

@@ -1,5 +1,8 @@
-package cortado.runtime.plan;
+package cortado.runtime.program;
 
+import cortado.runtime.layout.GradientLayout;
+import cortado.runtime.layout.Report;
+import cortado.runtime.layout.SparseRows;
 import java.util.List;
 import java.util.function.Consumer;
 

@@ -1,12 +1,14 @@
 package cortado.runtime.plan;
 
-import static cortado.runtime.plan.Parameter.ALIGNMENT;
+import static cortado.runtime.layout.Parameter.ALIGNMENT;
 
 import cortado.kernels.Shape;
 import cortado.runtime.graph.Graph;
 import cortado.runtime.graph.Initializer;
 import cortado.runtime.graph.Node;
 import cortado.runtime.graph.ParameterOptions;
+import cortado.runtime.layout.Parameter;
+import cortado.runtime.layout.ParameterTable;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -18,13 +20,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Lays parameters out as the layers declare them, and joins those that share a name. */
-final class ParameterBook {
+final class ParameterTableBuilder {
   private final Graph graph;
   private final Map<String, List<Parameter>> layers = new LinkedHashMap<>();
   private final Map<String, Parameter> shared = new HashMap<>();
   private long size;
 
-  ParameterBook(Graph graph) {
+  ParameterTableBuilder(Graph graph) {
     this.graph = graph;
   }
 

@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.layout;
 
 import cortado.kernels.Shape;
 import cortado.runtime.BadInputException;

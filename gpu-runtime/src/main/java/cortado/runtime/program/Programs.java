@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.program;
 
 import static java.util.Objects.requireNonNull;
 
@@ -8,15 +8,19 @@ import cortado.kernels.Constants;
 import cortado.kernels.DataType;
 import cortado.kernels.Device;
 import cortado.kernels.Memory;
-import cortado.kernels.Op;
 import cortado.kernels.Resources;
+import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.runtime.graph.Input;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Plan;
+import cortado.runtime.plan.PlanCompiler;
+import cortado.runtime.plan.Slot;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,12 +31,14 @@ final class Programs implements AutoCloseable {
   private static final int CAPACITY = 32;
   private static final long MAX_PADDED_BYTES = 256 << 20;
 
-  private record Key(Planner.Request request, Map<String, Memory> lent) {}
+  /** All that tells one of a net's programs from another. */
+  record Key(
+      Goal goal, Map<String, Shape> inputs, Map<Integer, Integer> kept, Map<String, Memory> lent) {}
 
   /** A program with the memory of its literals, which differ from those of other shapes. */
   private record Entry(Program program, Resources owned) {}
 
-  private final Blueprint blueprint;
+  private final PlanCompiler compiler;
   private final Device device;
   private final Backend backend;
   private final Memory weights;
@@ -42,8 +48,7 @@ final class Programs implements AutoCloseable {
   private final Map<Key, Entry> cache = new LinkedHashMap<>(CAPACITY, 1, true);
   private final Map<String, Memory> blocks = new HashMap<>();
   private final Map<String, Buffer> inputs = new HashMap<>();
-  private final boolean grows;
-  private @Nullable Predicate<Op> hoistable;
+  private final boolean wantsHeadroom;
 
   Programs(
       Blueprint blueprint,
@@ -54,13 +59,13 @@ final class Programs implements AutoCloseable {
       RowGradients rowGradients,
       @Nullable Constants constants) {
     this.constants = constants;
-    this.blueprint = blueprint;
+    compiler = new PlanCompiler(blueprint, backend, constants != null);
     this.device = device;
     this.backend = backend;
     this.weights = weights;
     this.gradients = gradients;
     this.rowGradients = rowGradients;
-    grows =
+    wantsHeadroom =
         blueprint.graph().nodes().stream()
             .anyMatch(
                 node ->
@@ -69,15 +74,11 @@ final class Programs implements AutoCloseable {
                         && input.isPacked(0));
   }
 
-  /** The program is valid until the next call of either method. */
-  Program get(Planner.Request request, Map<String, Memory> lent) {
-    var key = new Key(request, lent);
+  /** The program is valid until the next call of this method or of {@link #input}. */
+  Program get(Key key) {
     Entry entry = cache.get(key);
     if (entry == null) {
-      if (hoistable == null) {
-        hoistable = blueprint.hoistable(request.target());
-      }
-      Plan plan = bound(blueprint.optimised(request, hoistable), lent);
+      Plan plan = bound(compiler.compile(key.goal, key.inputs, key.kept), key.lent);
       var owned = new Resources();
       entry =
           owned.orClose(
@@ -95,23 +96,15 @@ final class Programs implements AutoCloseable {
   }
 
   private void writeLiterals(Plan plan, Resources owner) {
-    var uses = new Uses(plan);
-    plan.tape
-        .literals()
+    plan.literalsInUse()
         .forEach(
             (literal, buffer) -> {
-              if (!uses.readers(buffer).isEmpty() || uses.isVisible(buffer)) {
-                buffer.bind(owner.add(device.allocate(buffer.name(), buffer.bytes())));
-                literal.upload(backend, Tensor.of(buffer, 0, literal.shape()));
-              }
+              buffer.bind(owner.add(device.allocate(buffer.name(), buffer.bytes())));
+              literal.upload(backend, Tensor.of(buffer, 0, literal.shape()));
             });
   }
 
   /** Returns the memory that every program reads an input from, as one lasting buffer. */
-  Buffer input(String name, int size) {
-    return input(name, DataType.FLOAT32, size);
-  }
-
   Buffer input(String name, DataType type, int size) {
     Buffer buffer = inputs.computeIfAbsent(name, unused -> new Buffer(name, type));
     if (buffer.type() != type) {
@@ -127,7 +120,7 @@ final class Programs implements AutoCloseable {
       plan.weights.bind(weights);
     } else {
       plan.weights.bindConstant(weights, constants);
-      Hoisting.bind(plan, constants, backend);
+      plan.bindHoisted(constants, backend);
     }
     if (gradients != null) {
       plan.gradients.bind(gradients);
@@ -171,7 +164,7 @@ final class Programs implements AutoCloseable {
    * nothing on memory until it is written to.
    */
   private long withHeadroom(long bytes) {
-    return grows && bytes < MAX_PADDED_BYTES
+    return wantsHeadroom && bytes < MAX_PADDED_BYTES
         ? bytes + (device.freeBytes() == 0 ? bytes : bytes / 4)
         : bytes;
   }

@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.program;
 
 import static java.util.Objects.requireNonNull;
 
@@ -17,7 +17,12 @@ import cortado.runtime.Blob;
 import cortado.runtime.autograd.Stage;
 import cortado.runtime.autograd.Step;
 import cortado.runtime.graph.Edge;
-import cortado.runtime.plan.GradientLayout.Bucket;
+import cortado.runtime.layout.GradientLayout;
+import cortado.runtime.layout.GradientLayout.Bucket;
+import cortado.runtime.layout.SparseRows;
+import cortado.runtime.plan.Blueprint;
+import cortado.runtime.plan.Goal;
+import cortado.runtime.plan.Plan;
 import java.nio.FloatBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -48,7 +53,6 @@ public final class Net implements AutoCloseable {
   private final Device device;
   private final Backend backend;
   private final Memory weights;
-  private final BackendTraits target;
   private final @Nullable Tensor gradients;
   private final RowGradients rowGradients;
   private final Programs programs;
@@ -88,7 +92,6 @@ public final class Net implements AutoCloseable {
         .inputs()
         .forEach(edge -> types.put(edge.name(), blueprint.graph().type(edge)));
     backend.allow(blueprint.precision());
-    target = BackendTraits.of(backend, constants != null);
     gradients =
         blueprint.goal().gradients() == Goal.Gradients.NONE
             ? null
@@ -178,7 +181,7 @@ public final class Net implements AutoCloseable {
   public float[] forward(long step, long key, Exchange exchange) {
     Program program = runForward(blueprint.goal(), key);
     float[] values = Transfers.read(backend, program.reportTensor());
-    program.report.deliver(values, step, exchange);
+    program.report.deliver(values, step, exchange::sumReport);
     if (exchange.isShared()) {
       Transfers.write(backend, values, program.reportTensor());
     }
@@ -210,7 +213,7 @@ public final class Net implements AutoCloseable {
     if (wholeBatch != null) {
       wholeBatch.compute(step, exchange, total);
     }
-    blueprint.report().deliver(total, step, exchange);
+    blueprint.report().deliver(total, step, exchange::sumReport);
     return total;
   }
 
@@ -356,7 +359,7 @@ public final class Net implements AutoCloseable {
   public int[] rowsOf(Edge edge, int rowAxis) {
     Plan plan = finished();
     int[] rows = IntStream.range(0, requireNonNull(plan.shapes.get(edge)).dim(rowAxis)).toArray();
-    List<Tensor> selections = requireNonNull(plan.lineages.get(edge)).selections();
+    List<Tensor> selections = plan.selections(edge);
     for (int i = selections.size() - 1; i >= 0; i--) {
       float[] indices = Transfers.read(backend, selections.get(i));
       Arrays.setAll(rows, row -> (int) indices[rows[row]]);
@@ -387,9 +390,8 @@ public final class Net implements AutoCloseable {
   private Program program(Goal goal, Map<Integer, Integer> kept, long key) {
     Program program =
         programs.get(
-            new Planner.Request(goal, Map.copyOf(shapes), Map.copyOf(kept), target),
-            Map.copyOf(lent));
-    if (program.plan.drawsRandomly) {
+            new Programs.Key(goal, Map.copyOf(shapes), Map.copyOf(kept), Map.copyOf(lent)));
+    if (program.plan.drawsRandomly()) {
       Transfers.write(
           backend, new float[] {(float) (key >>> 40), (float) (key & 0xFFFFFF)}, program.plan.key);
     }

@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.layout;
 
 import cortado.kernels.Op;
 import java.io.Serializable;
@@ -21,7 +21,7 @@ public record BatchMoments(
     int varianceAt,
     int weightAt)
     implements Serializable {
-  static BatchMoments of(Op.RunningStatistics op) {
+  public static BatchMoments of(Op.RunningStatistics op) {
     return new BatchMoments(
         op.mean().count(),
         op.count().offset(),

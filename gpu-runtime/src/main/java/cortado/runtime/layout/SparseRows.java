@@ -1,4 +1,4 @@
-package cortado.runtime.plan;
+package cortado.runtime.layout;
 
 import cortado.runtime.autograd.RowGradient;
 import java.nio.FloatBuffer;
@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
 @SuppressWarnings("ArrayRecordComponent") // It is never compared.
 public record SparseRows(int width, int[] indices, float[] values) {
   /** Takes rows in any order, and leaves out those whose index is negative. */
-  static SparseRows sorted(int width, int[] indices, float[] values) {
+  public static SparseRows sorted(int width, int[] indices, float[] values) {
     long[] order =
         IntStream.range(0, indices.length)
             .filter(i -> indices[i] >= 0)
