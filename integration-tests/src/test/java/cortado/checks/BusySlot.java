@@ -1,5 +1,6 @@
 package cortado.checks;
 
+import cortado.checks.support.Background;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,7 +23,7 @@ final class BusySlot implements AutoCloseable {
         JavaSparkContext.fromSparkContext(spark.sparkContext())
             .parallelize(List.of(folder.toString()), 1)
             .foreachAsync(BusySlot::hold);
-    Fits.await(() -> folder.toFile().list().length > 0);
+    Background.await(() -> folder.toFile().list().length > 0);
     file = folder.resolve(folder.toFile().list()[0]);
   }
 
@@ -44,6 +45,6 @@ final class BusySlot implements AutoCloseable {
   @Override
   public void close() throws IOException {
     release();
-    Fits.await(job::isDone);
+    Background.await(job::isDone);
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.within;
 
+import cortado.checks.support.Background;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
 import cortado.ml.TrainingSummary;
@@ -67,8 +68,8 @@ class ClusterTest {
 
   @BeforeAll
   static void start() {
-    spark = Fits.cluster(2, 1, Map.of());
-    data = Fits.images(spark, 61);
+    spark = Clusters.start(2, 1, Map.of());
+    data = Clusters.images(spark, 61);
   }
 
   @AfterAll
@@ -148,7 +149,7 @@ class ClusterTest {
   void twoFitsThatEachNeedEverySlotTakeTurns() {
     Supplier<NeuralNetClassificationModel> fit =
         () -> classifier().setNumWorkers(2).setEpochs(300).fit(data);
-    CompletableFuture<NeuralNetClassificationModel> other = Fits.inBackground(fit);
+    CompletableFuture<NeuralNetClassificationModel> other = Background.start(fit);
     assertSameWeights(fit.get(), other.orTimeout(2, TimeUnit.MINUTES).join());
     assertThat(other.join().summary().notes()).isEmpty();
   }
@@ -168,8 +169,8 @@ class ClusterTest {
     try (var busy = new BusySlot(spark, folder)) {
       Set<Integer> ports = Census.listeningPorts();
       CompletableFuture<NeuralNetClassificationModel> fit =
-          Fits.inBackground(() -> classifier().setNumWorkers(2).fit(data));
-      Fits.await(() -> !ports.containsAll(Census.listeningPorts()));
+          Background.start(() -> classifier().setNumWorkers(2).fit(data));
+      Background.await(() -> !ports.containsAll(Census.listeningPorts()));
       int port = Census.listeningPorts().stream().filter(p -> !ports.contains(p)).findAny().get();
       try (var silent = new Socket(InetAddress.getLoopbackAddress(), port);
           var garbage = new Socket(InetAddress.getLoopbackAddress(), port);
@@ -222,7 +223,7 @@ class ClusterTest {
     for (int run = 0; run < 50; run++) {
       assertThat(model.transform(data).limit(1).collectAsList()).hasSize(1);
     }
-    Fits.eventually(() -> assertNoMoreThan(before));
+    Background.eventually(() -> assertNoMoreThan(before));
   }
 
   private static void assertNoMoreThan(Map<String, Census> before) {
@@ -302,7 +303,7 @@ class ClusterTest {
   private static Duration cancel(String aggregation, int workers, String how) {
     var training = new CompletableFuture<Thread>();
     CompletableFuture<?> fit =
-        Fits.inBackground(
+        Background.start(
             () -> {
               spark.sparkContext().setJobGroup(how, "", false);
               return classifier()
@@ -324,7 +325,8 @@ class ClusterTest {
             e -> assertThat(e).isInstanceOf(CancellationException.class),
             e -> assertThat(e).hasCauseInstanceOf(CancellationException.class));
     var scheduler = (TaskSchedulerImpl) spark.sparkContext().taskScheduler();
-    Fits.await(() -> !scheduler.runningTasksByExecutors().values().exists(n -> (Integer) n > 0));
+    Background.await(
+        () -> !scheduler.runningTasksByExecutors().values().exists(n -> (Integer) n > 0));
     Duration taken = Duration.ofNanos(System.nanoTime() - start);
     System.out.printf("Cancelled %s on %d by %s in %s%n", aggregation, workers, how, taken);
     return taken;

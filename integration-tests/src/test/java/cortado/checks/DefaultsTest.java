@@ -2,6 +2,7 @@ package cortado.checks;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import cortado.checks.support.LocalSpark;
 import cortado.ml.NeuralNetClassifier;
 import cortado.ml.cli.demo.FashionMnistFrames;
 import java.io.IOException;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import cortado.checks.support.LocalSpark;
 import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
@@ -35,10 +36,10 @@ class ElasticTest {
   @BeforeAll
   static void start() throws IOException {
     try (SparkSession local = LocalSpark.start()) {
-      assertThatThrownBy(() -> endless().fit(Fits.images(local, 30))).hasMessage("enough");
+      assertThatThrownBy(() -> endless().fit(Clusters.images(local, 30))).hasMessage("enough");
     }
     spark =
-        Fits.cluster(
+        Clusters.start(
             2,
             1,
             Map.of(
@@ -84,7 +85,7 @@ class ElasticTest {
   @Test
   @Order(2)
   void aFitBegunInSyncDoesNotResumeInRounds() {
-    assertThatThrownBy(() -> endless().fit(Fits.images(spark, 30)))
+    assertThatThrownBy(() -> endless().fit(Clusters.images(spark, 30)))
         .isInstanceOf(IllegalArgumentException.class)
         .hasMessageContaining("unfinished fit: aggregation is sync there and rounds here.");
   }

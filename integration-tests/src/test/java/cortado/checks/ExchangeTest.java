@@ -2,6 +2,7 @@ package cortado.checks;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import cortado.checks.support.Background;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
 import cortado.ml.TrainingSummary;
@@ -44,7 +45,7 @@ class ExchangeTest {
   @BeforeAll
   static void start() {
     spark =
-        Fits.cluster(
+        Clusters.start(
             2,
             2,
             Map.of(
@@ -126,7 +127,7 @@ class ExchangeTest {
             batches -> {
               if (batches == 2 && !killed.getAndSet(true)) {
                 spark.sparkContext().killTaskAttempt(lastTask.get(), false, "for a test");
-                Fits.await(
+                Background.await(
                     () -> spark.sparkContext().statusTracker().getActiveJobIds().length == 0);
               }
             }));

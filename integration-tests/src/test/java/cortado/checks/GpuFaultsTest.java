@@ -39,27 +39,18 @@ class GpuFaultsTest {
     try (Device device = TestDevices.open("cuda")) {
       assumeTrue(device.description().contains("stand-in"), "a real GPU fails on no request");
     }
-    Path script = folder.resolve("gpus");
-    Files.writeString(script, "#!/bin/sh\necho '{\"name\": \"gpu\", \"addresses\": [\"0\"]}'\n");
-    assertThat(script.toFile().setExecutable(true)).isTrue();
     spark =
-        Fits.cluster(
-            1,
-            1,
+        Clusters.startWithGpus(
+            folder,
+            /* cores= */ 1,
+            /* gpus= */ 1,
+            /* share= */ 1,
             Map.of(
-                "spark.worker.resource.gpu.discoveryScript",
-                script.toString(),
-                "spark.worker.resource.gpu.amount",
-                1,
-                "spark.executor.resource.gpu.amount",
-                1,
-                "spark.task.resource.gpu.amount",
-                1,
                 "spark.executorEnv.STAND_IN_GPUS",
                 "slow,fast",
                 "spark.executorEnv.STAND_IN_FAULTS",
                 faults.toString()));
-    data = Fits.images(spark, 30);
+    data = Clusters.images(spark, 30);
   }
 
   @AfterAll

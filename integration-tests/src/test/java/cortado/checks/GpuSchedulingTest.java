@@ -10,7 +10,6 @@ import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
 import cortado.ml.TrainingSummary;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -33,23 +32,8 @@ class GpuSchedulingTest {
   @BeforeAll
   static void start(@TempDir Path folder) throws IOException {
     TestDevices.requireUsable("cuda");
-    Path script = folder.resolve("gpus");
-    Files.writeString(
-        script, "#!/bin/sh\necho '{\"name\": \"gpu\", \"addresses\": [\"0\", \"1\"]}'\n");
-    assertThat(script.toFile().setExecutable(true)).isTrue();
     spark =
-        Fits.cluster(
-            1,
-            4,
-            Map.of(
-                "spark.worker.resource.gpu.discoveryScript",
-                script.toString(),
-                "spark.worker.resource.gpu.amount",
-                2,
-                "spark.executor.resource.gpu.amount",
-                2,
-                "spark.task.resource.gpu.amount",
-                0.5));
+        Clusters.startWithGpus(folder, /* cores= */ 4, /* gpus= */ 2, /* share= */ 0.5, Map.of());
   }
 
   @AfterAll
@@ -63,7 +47,7 @@ class GpuSchedulingTest {
   @CsvSource({"sync, 0, 2 threads, 0 1", "sync, 4, 1 thread, 0 0 1 1", "rounds, 2, 2 threads, 0 1"})
   void eachWorkerUsesTheGpuThatSparkGaveIt(String how, int workers, String threads, String gpus) {
     NeuralNetClassifier classifier = classifier().setAggregation(how).setNumWorkers(workers);
-    NeuralNetClassificationModel model = classifier.fit(Fits.images(spark, 30));
+    NeuralNetClassificationModel model = classifier.fit(Clusters.images(spark, 30));
     assertThat(model.summary().workers())
         .allMatch(worker -> worker.contains(threads + ", cuda"))
         .map(worker -> worker.replaceAll(".*\\(GPU (\\d),.*", "$1"))
@@ -74,7 +58,7 @@ class GpuSchedulingTest {
             .setDevice("cpu")
             .setAggregation("sync")
             .setNumWorkers(0)
-            .fit(Fits.images(spark, 30))
+            .fit(Clusters.images(spark, 30))
             .summary();
     assertThat(onCpu.workers()).singleElement().asString().contains("4 threads, cpu");
     assertThat(model.summary().lossHistory()).containsExactly(onCpu.lossHistory(), within(1e-5));
@@ -83,12 +67,12 @@ class GpuSchedulingTest {
   /** One task gets one of the GPUs, and four get both. */
   @Test
   void transformLoadsTheModelOnTheGpusThatSparkGaveItsTasks() {
-    NeuralNetClassificationModel model = classifier().fit(Fits.images(spark, 30));
+    NeuralNetClassificationModel model = classifier().fit(Clusters.images(spark, 30));
     for (int tasks : new int[] {1, 4}) {
       assertThat(Census.of(spark).values()).allMatch(census -> census.bytes() == 0);
       List<Long> idle = GpuReading.of(spark.range(0, 1, 1, 1).toDF()).get(0).freeBytes();
       List<GpuReading> readings =
-          GpuReading.of(model.transform(Fits.images(spark, 30).coalesce(tasks)));
+          GpuReading.of(model.transform(Clusters.images(spark, 30).coalesce(tasks)));
       List<Integer> given = readings.stream().map(GpuReading::gpu).distinct().toList();
       assertThat(given).hasSize(Math.min(tasks, 2));
       for (GpuReading reading : readings) {
@@ -106,15 +90,15 @@ class GpuSchedulingTest {
     NetBuilder wide = new NetBuilder();
     wide.input("x", 1, 4, 4).convolution(NetBuilder.Kernel.of(1), 14_000).dense(3);
     assertThatThrownBy(
-            () -> classifier().setNet(wide).setBatchSize(6000).fit(Fits.images(spark, 6000)))
+            () -> classifier().setNet(wide).setBatchSize(6000).fit(Clusters.images(spark, 6000)))
         .isInstanceOf(IllegalArgumentException.class)
         .hasMessageMatching(
             "the GPU has no room for \\d+ bytes for .*: \\d+ bytes are free; use a smaller"
                 + " batchSize");
-    assertThatThrownBy(() -> classifier().setLearningRate(1e30).fit(Fits.images(spark, 30)))
+    assertThatThrownBy(() -> classifier().setLearningRate(1e30).fit(Clusters.images(spark, 30)))
         .isInstanceOf(IllegalArgumentException.class)
         .hasMessageMatching("the loss of layer .* is (NaN|Infinity) at step \\d+;.*");
-    assertThat(classifier().fit(Fits.images(spark, 30)).summary().notes()).isEmpty();
+    assertThat(classifier().fit(Clusters.images(spark, 30)).summary().notes()).isEmpty();
     assertThat(Census.of(spark).values()).allMatch(census -> census.bytes() == 0);
   }
 

@@ -3,6 +3,7 @@ package cortado.checks;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import cortado.checks.support.Child;
 import cortado.kernels.TestDevices;
 import cortado.runtime.format.caffe.CaffeNet;
 import java.io.File;

@@ -3,6 +3,7 @@ package cortado.checks;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import cortado.checks.support.Background;
 import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassifier;
 import cortado.runtime.exec.ExecutorRuntime;
@@ -61,7 +62,7 @@ class LocalWorkerTest {
               .setBatchSize(rows)
               .setEpochs(1)
               .setWorkerTimeoutSeconds(1)
-              .fit(Fits.images(spark, rows))
+              .fit(Clusters.images(spark, rows))
               .summary();
       assertThat(summary.notes()).isEmpty();
       seconds = summary.computeSeconds();
@@ -86,13 +87,13 @@ class LocalWorkerTest {
                       }
                     }));
     try {
-      assertThatThrownBy(() -> classifier.fit(Fits.images(spark, 40)))
+      assertThatThrownBy(() -> classifier.fit(Clusters.images(spark, 40)))
           .isInstanceOf(IllegalStateException.class)
           .hasMessageEndingWith("a worker's task hangs; local mode has no executor to replace");
     } finally {
       hung.thenAccept(Thread::resume).getNow(null);
     }
-    Fits.eventually(() -> assertThat(bytesInUse()).isZero());
+    Background.eventually(() -> assertThat(bytesInUse()).isZero());
   }
 
   @Test
@@ -102,7 +103,7 @@ class LocalWorkerTest {
         .setAggregation("rounds")
         .setSnapshotSeconds(0)
         .setCheckpointDir(HeldCheckpoints.in(spark, folder, batches -> inUse.add(bytesInUse() > 0)))
-        .fit(Fits.images(spark, 40));
+        .fit(Clusters.images(spark, 40));
     assertThat(inUse)
         .as("at the start and after each round")
         .containsExactly(false, true, true, false);

@@ -24,21 +24,6 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Holds the manual to the code. The packaging tests run its Python. */
 class ManualTest {
-  @Test
-  void thePageOnOnnxListsEveryOperatorAndNoOther() throws IOException {
-    String page = Files.readString(TestDevices.ROOT.resolve("docs/onnx.md"));
-    List<String> listed =
-        page.substring(page.indexOf("| Operators |"), page.indexOf("## Export"))
-            .lines()
-            .filter(line -> line.startsWith("| "))
-            .skip(2)
-            .flatMap(line -> Stream.of(line.split(" ?\\| ?", -1)[1].split(", ", -1)))
-            .toList();
-    assertThat(listed)
-        .containsExactlyInAnyOrderElementsOf(
-            Operators.names().stream().map(name -> name.replace("ai.onnx.ml.", "")).toList());
-  }
-
   private static final Pattern JAVA = Pattern.compile("(?ms)^```java\n(.*?)^```");
   private static final Pattern LINK = Pattern.compile("\\]\\((?!https?:)([^)#]*)(?:#([^)]*))?\\)");
 
@@ -125,6 +110,21 @@ class ManualTest {
     assertThat(Files.readString(page))
         .as("%s, which this test rewrites under -Dcortado.regenerate=true", page.getFileName())
         .isEqualTo(current);
+  }
+
+  @Test
+  void thePageOnOnnxListsEveryOperatorAndNoOther() throws IOException {
+    String page = Files.readString(TestDevices.ROOT.resolve("docs/onnx.md"));
+    List<String> listed =
+        page.substring(page.indexOf("| Operators |"), page.indexOf("## Export"))
+            .lines()
+            .filter(line -> line.startsWith("| "))
+            .skip(2)
+            .flatMap(line -> Stream.of(line.split(" ?\\| ?", -1)[1].split(", ", -1)))
+            .toList();
+    assertThat(listed)
+        .containsExactlyInAnyOrderElementsOf(
+            Operators.names().stream().map(name -> name.replace("ai.onnx.ml.", "")).toList());
   }
 
   @Test

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import cortado.checks.support.Background;
+import cortado.checks.support.Child;
 import cortado.kernels.TestDevices;
 import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassificationModel;
@@ -57,7 +59,7 @@ class RecoveryTest {
   @BeforeAll
   static void start() {
     spark =
-        Fits.cluster(
+        Clusters.start(
             2,
             1,
             Map.of(
@@ -67,7 +69,7 @@ class RecoveryTest {
                 "spark.authenticate", true,
                 "spark.authenticate.secret", "only for this test",
                 "spark.network.crypto.enabled", true));
-    undisturbed = classifier().fit(Fits.images(spark, ROWS));
+    undisturbed = classifier().fit(Clusters.images(spark, ROWS));
     assertThat(undisturbed.summary().numWorkers()).as("both executors were awaited").isEqualTo(2);
     assertThat(undisturbed.summary().notes()).isEmpty();
     assertThat(undisturbed.summary().rowsSeen()).isEqualTo(3L * ROWS);
@@ -76,7 +78,7 @@ class RecoveryTest {
   /** A test may end before the executor that it killed has been replaced. */
   @BeforeEach
   void awaitBothExecutors() {
-    Fits.await(
+    Background.await(
         () ->
             LocalCluster.executors().size() == 2
                 && SparkInternals.executors(spark.sparkContext()).size() == 2);
@@ -104,7 +106,7 @@ class RecoveryTest {
                         throw new ArithmeticException("enough");
                       }
                     }));
-    assertThatThrownBy(() -> oneEpoch.fit(Fits.images(spark, ROWS))).hasMessage("enough");
+    assertThatThrownBy(() -> oneEpoch.fit(Clusters.images(spark, ROWS))).hasMessage("enough");
     List<Long> steps = new ArrayList<>();
     List<Long> times = new ArrayList<>();
     NeuralNetClassificationModel model =
@@ -115,7 +117,7 @@ class RecoveryTest {
                   steps.add(step);
                   times.add(System.nanoTime());
                 })
-            .fit(Fits.images(spark, ROWS));
+            .fit(Clusters.images(spark, ROWS));
 
     List<String> notes = model.summary().notes();
     assertThat(notes.get(0)).startsWith("Resumed from");
@@ -148,7 +150,7 @@ class RecoveryTest {
                           freeze(frozen.join());
                         }
                       }))
-              .fit(Fits.images(spark, ROWS));
+              .fit(Clusters.images(spark, ROWS));
       assertThat(model.summary().notes().get(0))
           .matches("Had executor \\d+ replaced: no heartbeat for 5 seconds");
       assertThat(model.summary().notes().get(1)).startsWith("Restarted from step " + EPOCH_STEPS);
@@ -163,7 +165,7 @@ class RecoveryTest {
   @Test
   void aSlowTaskIsNotTakenForFrozen() {
     Dataset<Row> slow =
-        Fits.images(spark, 9)
+        Clusters.images(spark, 9)
             .where("reflect('java.lang.Thread', 'sleep', if(id = 0, 8000L, 0L)) <> 'x'");
     assertThat(classifier().setWorkerTimeoutSeconds(5).fit(slow).summary().notes()).isEmpty();
   }
@@ -171,12 +173,12 @@ class RecoveryTest {
   @Test
   void roundsRebuildTheShardOfAKilledExecutor(@TempDir Path folder) {
     NeuralNetClassificationModel whole =
-        classifier().setAggregation("rounds").setLocalSteps(500).fit(Fits.images(spark, ROWS));
+        classifier().setAggregation("rounds").setLocalSteps(500).fit(Clusters.images(spark, ROWS));
     NeuralNetClassificationModel model =
         killingAt(1000, folder, step -> {})
             .setAggregation("rounds")
             .setLocalSteps(500)
-            .fit(Fits.images(spark, ROWS));
+            .fit(Clusters.images(spark, ROWS));
     assertUndisturbed(model, whole);
     assertThat(model.summary().rowsSeen()).isEqualTo(3L * ROWS);
   }
@@ -185,7 +187,7 @@ class RecoveryTest {
   @Test
   void aKilledLoneWorkerChangesNothing(@TempDir Path folder) {
     NeuralNetClassifier lone = classifier().setNumWorkers(1).setSnapshotSeconds(0);
-    NeuralNetClassificationModel whole = lone.fit(Fits.images(spark, 50));
+    NeuralNetClassificationModel whole = lone.fit(Clusters.images(spark, 50));
     var scheduler = (TaskSchedulerImpl) spark.sparkContext().taskScheduler();
     LongConsumer death =
         batches -> {
@@ -194,11 +196,12 @@ class RecoveryTest {
                 scheduler.runningTasksByExecutors().find(one -> (Integer) one._2() > 0).get()._1();
             ProcessHandle victim = LocalCluster.executor(id);
             victim.destroyForcibly();
-            Fits.await(() -> !victim.isAlive());
+            Background.await(() -> !victim.isAlive());
           }
         };
     NeuralNetClassificationModel model =
-        lone.setCheckpointDir(HeldCheckpoints.in(spark, folder, death)).fit(Fits.images(spark, 50));
+        lone.setCheckpointDir(HeldCheckpoints.in(spark, folder, death))
+            .fit(Clusters.images(spark, 50));
     assertThat(model.summary().notes())
         .isNotEmpty()
         .allMatch(note -> note.startsWith("Restarted from step 5,"));
@@ -229,7 +232,7 @@ class RecoveryTest {
         batches -> {
           if (batches == 5) {
             victim.destroyForcibly();
-            Fits.await(() -> !victim.isAlive());
+            Background.await(() -> !victim.isAlive());
           }
         };
     NeuralNetEmbeddingModel model =
@@ -245,7 +248,7 @@ class RecoveryTest {
   @Test
   void rowsThatDifferWhenTheyAreComputedAgainAreRefused(@TempDir Path folder) {
     Dataset<Row> changing =
-        Fits.images(spark, 50)
+        Clusters.images(spark, 50)
             .selectExpr(
                 "label",
                 "array_repeat(sin(double(reflect('java.lang.System', 'nanoTime'))), 16) as"
@@ -255,7 +258,7 @@ class RecoveryTest {
           if (batches == 5) {
             List<ProcessHandle> victims = LocalCluster.executors();
             victims.forEach(ProcessHandle::destroyForcibly);
-            Fits.await(() -> victims.stream().noneMatch(ProcessHandle::isAlive));
+            Background.await(() -> victims.stream().noneMatch(ProcessHandle::isAlive));
           }
         };
     NeuralNetClassifier classifier =
@@ -277,9 +280,9 @@ class RecoveryTest {
     try (var busy = new BusySlot(spark, folder)) {
       Set<Integer> ports = Census.listeningPorts();
       CompletableFuture<?> fit =
-          Fits.inBackground(() -> classifier().setMaxRestarts(0).fit(Fits.images(spark, 50)));
+          Background.start(() -> classifier().setMaxRestarts(0).fit(Clusters.images(spark, 50)));
       // The aggregator listens once the fit has found room for its workers.
-      Fits.await(() -> fit.isDone() || !ports.containsAll(Census.listeningPorts()));
+      Background.await(() -> fit.isDone() || !ports.containsAll(Census.listeningPorts()));
       String idle = context.getExecutorIds().find(id -> !id.equals(busy.executor())).get();
       assertThat(context.killExecutor(idle)).isTrue();
       assertThatThrownBy(fit::get)
@@ -301,7 +304,7 @@ class RecoveryTest {
                     LocalCluster.executors().get(0).destroyForcibly();
                   }
                 });
-    assertThatThrownBy(() -> classifier.fit(Fits.images(spark, ROWS)))
+    assertThatThrownBy(() -> classifier.fit(Clusters.images(spark, ROWS)))
         .isInstanceOf(IllegalStateException.class)
         .hasMessageMatching(
             "the fit gave up after 0 restarts from step \\d+ \\(maxRestarts\\): .*");
@@ -327,7 +330,7 @@ class RecoveryTest {
         classifier()
             .setCheckpointDir(folder.toString())
             .setProgressListener(progress -> first.complete(progress.step()))
-            .fit(Fits.images(spark, ROWS));
+            .fit(Clusters.images(spark, ROWS));
     assertThat(model.summary().notes()).singleElement().asString().startsWith("Resumed from");
     assertThat(first.getNow(0L)).isEqualTo(DRIVER_STEPS + 1);
     assertUndisturbed(model, undisturbed);
@@ -335,7 +338,7 @@ class RecoveryTest {
 
   /** The driver that is killed. */
   public static void main(String[] arguments) {
-    SparkSession own = Fits.cluster(2, 1, Map.of());
+    SparkSession own = Clusters.start(2, 1, Map.of());
     LongConsumer death =
         batches -> {
           if (batches == DRIVER_STEPS) {
@@ -347,7 +350,7 @@ class RecoveryTest {
     classifier()
         .setSnapshotSeconds(0)
         .setCheckpointDir(HeldCheckpoints.in(own, Path.of(arguments[0]), death))
-        .fit(Fits.images(own, ROWS));
+        .fit(Clusters.images(own, ROWS));
   }
 
   /**
@@ -359,7 +362,9 @@ class RecoveryTest {
     return classifier()
         .setCheckpointDir(
             HeldCheckpoints.in(
-                spark, folder, batches -> Fits.await(() -> batches < step || !victim.isAlive())))
+                spark,
+                folder,
+                batches -> Background.await(() -> batches < step || !victim.isAlive())))
         .setProgressListener(
             progress -> {
               listener.accept(progress.step());

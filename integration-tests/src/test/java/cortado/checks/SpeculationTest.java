@@ -2,6 +2,7 @@ package cortado.checks;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import cortado.checks.support.Background;
 import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
@@ -68,7 +69,7 @@ class SpeculationTest {
       daemon.shutdown();
       daemon.awaitTermination();
     }
-    Fits.await(() -> LocalCluster.executors().isEmpty());
+    Background.await(() -> LocalCluster.executors().isEmpty());
   }
 
   /** Dynamic allocation allows no barrier stage, so there the worker does get a copy. */
@@ -92,7 +93,7 @@ class SpeculationTest {
       LongConsumer delay =
           batches -> {
             if (batches == 5) {
-              Fits.await(() -> running(scheduler) == (elastic ? 2 : 1));
+              Background.await(() -> running(scheduler) == (elastic ? 2 : 1));
               ThreadUtils.sleepQuietly(THRESHOLD.multipliedBy(10));
               tasksMeanwhile.set(running(scheduler));
             }
@@ -100,11 +101,11 @@ class SpeculationTest {
       NeuralNetClassificationModel model =
           classifier
               .setCheckpointDir(HeldCheckpoints.in(spark, folder, delay))
-              .fit(Fits.images(spark, 50));
+              .fit(Clusters.images(spark, 50));
       assertThat(model.summary().notes()).isEmpty();
       assertThat(model.summary().rowsSeen()).isEqualTo(150);
       assertThat(tasksMeanwhile).hasValue(elastic ? 2 : 1);
-      Fits.await(() -> running(scheduler) == 0);
+      Background.await(() -> running(scheduler) == 0);
     }
   }
 
@@ -113,7 +114,7 @@ class SpeculationTest {
   }
 
   private static SparkSession session(boolean elastic) {
-    return Fits.cluster(
+    return Clusters.start(
         2,
         1,
         Map.of(

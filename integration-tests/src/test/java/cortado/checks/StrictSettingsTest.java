@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import cortado.checks.support.Fixtures;
+import cortado.checks.support.Graphs;
 import cortado.ml.AccuracyEvaluator;
 import cortado.ml.NetBuilder;
 import cortado.ml.NeuralNetClassificationModel;
@@ -55,7 +57,7 @@ class StrictSettingsTest {
   @BeforeAll
   static void start() {
     spark =
-        Fits.cluster(
+        Clusters.start(
             2,
             1,
             Map.of(
@@ -78,7 +80,7 @@ class StrictSettingsTest {
   @ValueSource(strings = {"sync", "rounds"})
   void aClassifierFitsScoresEvaluatesAndLoads(String aggregation, @TempDir Path folder)
       throws IOException {
-    Dataset<Row> data = Fits.images(spark, ROWS);
+    Dataset<Row> data = Clusters.images(spark, ROWS);
     Dataset<Row> withInvalid = data.union(data.limit(1).withColumn("label", functions.lit(-1)));
     NeuralNetClassificationModel model =
         classifier(8)
@@ -175,7 +177,7 @@ class StrictSettingsTest {
 
   @Test
   void theDefaultNetFitsOnCategories(@TempDir Path folder) throws IOException {
-    Dataset<Row> data = Fits.images(spark, ROWS).selectExpr("*", "string(label) as kind");
+    Dataset<Row> data = Clusters.images(spark, ROWS).selectExpr("*", "string(label) as kind");
     new NeuralNetRegressor()
         .setCategoricalCols("kind")
         .setHiddenLayers(8)
@@ -253,7 +255,7 @@ class StrictSettingsTest {
                   }
                 }))
         .fit(
-            Fits.images(spark, ROWS)
+            Clusters.images(spark, ROWS)
                 .withColumn("features", functions.expr("array_repeat(" + value + "f, 16)")));
     ByteBuffer pair = ByteBuffer.allocate(2 * Float.BYTES).order(ByteOrder.nativeOrder());
     String clear = latin1(pair.putFloat(value).putFloat(value).array());
@@ -265,7 +267,7 @@ class StrictSettingsTest {
   /** Adam's state takes 12 bytes for each of a hidden unit's 20 weights. */
   @Test
   void aStateOverTheResultLimitIsRefusedInRoundsBeforeTraining() {
-    Dataset<Row> data = Fits.images(spark, ROWS);
+    Dataset<Row> data = Clusters.images(spark, ROWS);
     assertThatThrownBy(() -> classifier(10_000).setAggregation("rounds").fit(data))
         .isInstanceOf(IllegalArgumentException.class)
         .hasMessageMatching(
@@ -276,7 +278,7 @@ class StrictSettingsTest {
   @Test
   void statesThatPassTheResultLimitOnlyTogetherAreAveragedOnTheExecutors() {
     NeuralNetClassifier classifier = classifier(6000).setAggregation("rounds").setEpochs(1);
-    assertThat(classifier.fit(Fits.images(spark, ROWS)).summary().workers()).hasSize(2);
+    assertThat(classifier.fit(Clusters.images(spark, ROWS)).summary().workers()).hasSize(2);
   }
 
   /** The default net first reads the rows for their statistics, and a given net to train. */
@@ -286,7 +288,8 @@ class StrictSettingsTest {
     Column label =
         functions.udf(new OnAFullDisk(), DataTypes.LongType).apply(functions.col("label"));
     NeuralNetClassifier classifier = defaultNet ? new NeuralNetClassifier() : classifier(8);
-    assertThatThrownBy(() -> classifier.fit(Fits.images(spark, ROWS).withColumn("label", label)))
+    assertThatThrownBy(
+            () -> classifier.fit(Clusters.images(spark, ROWS).withColumn("label", label)))
         .isInstanceOf(IllegalArgumentException.class)
         .hasMessageMatching("a disk is full on executor \\d+ at .*No space left on device.*");
   }

@@ -1,13 +1,10 @@
 package cortado.checks.gpu;
 
-import static java.util.Objects.requireNonNull;
 
 import cortado.ml.NetBuilder;
 import cortado.ml.NetBuilder.Kernel;
 import cortado.ml.NeuralNetClassificationModel;
 import cortado.ml.NeuralNetClassifier;
-import java.util.Map;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 
@@ -67,24 +64,6 @@ final class SmoothNet {
     if (!(losses[losses.length - 1] < 0.9 * losses[0])) {
       report.expect(false, name + ": the loss did not fall from " + losses[0]);
     }
-    report.expectAtMost(
-        name + ", losses", RelativeError.of(losses, reference.summary().lossHistory()), tolerance);
-    Map<String, float[]> weights = model.weights();
-    Map.Entry<String, Double> worst =
-        reference.weights().entrySet().stream()
-            .map(
-                blob ->
-                    Map.entry(
-                        blob.getKey(),
-                        RelativeError.of(
-                            doubles(requireNonNull(weights.get(blob.getKey()))),
-                            doubles(blob.getValue()))))
-            .max(Map.Entry.comparingByValue())
-            .orElseThrow();
-    report.expectAtMost(name + ", worst blob " + worst.getKey(), worst.getValue(), tolerance);
-  }
-
-  private static double[] doubles(float[] values) {
-    return IntStream.range(0, values.length).mapToDouble(i -> values[i]).toArray();
+    report.expectSameFit(name, model, reference, tolerance);
   }
 }

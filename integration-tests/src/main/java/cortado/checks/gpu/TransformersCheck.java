@@ -1,6 +1,5 @@
 package cortado.checks.gpu;
 
-import static java.util.Objects.requireNonNull;
 
 import cortado.ml.NetModel;
 import cortado.ml.NeuralNetClassifier;
@@ -11,10 +10,8 @@ import cortado.runtime.format.huggingface.TinyModels;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.DoubleStream;
-import java.util.stream.IntStream;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -141,20 +138,6 @@ final class TransformersCheck implements Check {
     double tolerance = tolerance(stage.getPrecision());
     NetModel<?> model = fit.apply(stage.setDevice(context.device()));
     NetModel<?> onCpu = fit.apply(stage.setDevice("cpu").setPrecision("fp32"));
-    report.expectAtMost(
-        "a fit of " + name + " against cpu, losses",
-        RelativeError.of(model.summary().lossHistory(), onCpu.summary().lossHistory()),
-        tolerance);
-    Map<String, float[]> weights = model.weights();
-    double worst = 0;
-    for (Map.Entry<String, float[]> blob : onCpu.weights().entrySet()) {
-      double[] own = doubles(requireNonNull(weights.get(blob.getKey())));
-      worst = Math.max(worst, RelativeError.of(own, doubles(blob.getValue())));
-    }
-    report.expectAtMost("a fit of " + name + " against cpu, worst blob", worst, tolerance);
-  }
-
-  private static double[] doubles(float[] values) {
-    return IntStream.range(0, values.length).mapToDouble(i -> values[i]).toArray();
+    report.expectSameFit("a fit of " + name + " against cpu", model, onCpu, tolerance);
   }
 }
