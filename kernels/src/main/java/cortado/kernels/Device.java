@@ -1,7 +1,6 @@
 package cortado.kernels;
 
 import java.nio.ByteBuffer;
-import java.nio.FloatBuffer;
 import java.util.Optional;
 
 /** A place that holds memory and computes on it. Thread-safe. */
@@ -28,14 +27,9 @@ public interface Device extends AutoCloseable {
   }
 
   /**
-   * Returns a direct buffer as this device's memory, if its kernels can read that. The buffer stays
-   * its owner's to free.
+   * Returns a direct buffer, whose elements are in native order, as this device's memory, if its
+   * kernels can read that. The buffer stays its owner's to free.
    */
-  default Optional<Memory> adopt(FloatBuffer values) {
-    return Optional.empty();
-  }
-
-  /** Likewise for elements of any type, in native order. */
   default Optional<Memory> adopt(ByteBuffer values) {
     return Optional.empty();
   }

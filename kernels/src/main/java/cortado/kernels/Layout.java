@@ -18,4 +18,16 @@ public enum Layout {
     }
     return order;
   }
+
+  /** Returns the strides of a dense tensor. The libraries want true ones even for extent 1. */
+  public long[] strides(long... dims) {
+    long[] strides = new long[dims.length];
+    int[] order = order(dims.length);
+    long stride = 1;
+    for (int i = dims.length - 1; i >= 0; i--) {
+      strides[order[i]] = stride;
+      stride *= dims[order[i]];
+    }
+    return strides;
+  }
 }

@@ -405,13 +405,23 @@ public sealed interface Op {
       @Out Tensor dk,
       @Out Tensor dv,
       @Out @Nullable Tensor biasTerms)
-      implements Op {}
+      implements Op {
+    public Attention forward() {
+      return new Attention(heads, q, k, v, offsets, bias, key, y, logSums);
+    }
+  }
 
   // Convolution. Images are [N, C, D, H, W], all in one Layout.
   // Weights are [K, C / groups, D, H, W], in either Layout.
 
   /** The geometry of a convolution. */
-  record Filter(Slide depth, Slide height, Slide width, int groups) {}
+  record Filter(Slide depth, Slide height, Slide width, int groups) {
+    public static final Filter POINTWISE = new Filter(Slide.NONE, Slide.NONE, Slide.NONE, 1);
+
+    public List<Slide> slides() {
+      return List.of(depth, height, width);
+    }
+  }
 
   record Convolution(Filter filter, Tensor x, Tensor w, @Nullable Tensor bias, @Out Tensor y)
       implements Finishable {
@@ -542,10 +552,9 @@ public sealed interface Op {
   record OneHot(Tensor labels, OptionalInt ignore, @Out Tensor y, @InOut Tensor fault)
       implements Op {}
 
-  // Solvers, on vectors. Their rate has three values, which change with each step. The weights
-  // first
-  // lose rate[1] * shrink of themselves. Below, g is then rate[2] * gradient + decay * weights, and
-  // r is rate[0] * rateFactor.
+  // Solvers, on vectors. Their rate has three values, which change with each step. First,
+  // weights -= rate[1] * shrink * weights. Below, g is then rate[2] * gradient + decay * weights,
+  // and r is rate[0] * rateFactor.
 
   /** The settings that every update has. A {@code shrink} is AdamW's decoupled weight decay. */
   record Descent(float rateFactor, float decay, float shrink) {}

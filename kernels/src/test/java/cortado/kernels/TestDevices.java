@@ -5,7 +5,6 @@ import cortado.kernels.registry.Devices;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.nio.FloatBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -115,11 +114,6 @@ public final class TestDevices {
     @Override
     public long freeBytes() {
       return device.freeBytes();
-    }
-
-    @Override
-    public Optional<Memory> adopt(FloatBuffer values) {
-      return device.adopt(values);
     }
 
     @Override

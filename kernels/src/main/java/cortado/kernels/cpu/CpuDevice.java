@@ -16,7 +16,6 @@ import cortado.kernels.cpu.onednn.OpenMp;
 import cortado.kernels.cpu.onednn.Recipe;
 import cortado.kernels.cpu.x86.NativeMemory;
 import java.nio.ByteBuffer;
-import java.nio.FloatBuffer;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
@@ -95,13 +94,8 @@ public final class CpuDevice implements Device {
   }
 
   @Override
-  public Optional<Memory> adopt(FloatBuffer values) {
-    return Optional.of(NativeMemory.over(ledger, values, (long) Float.BYTES * values.capacity()));
-  }
-
-  @Override
   public Optional<Memory> adopt(ByteBuffer values) {
-    return Optional.of(NativeMemory.over(ledger, values, values.capacity()));
+    return Optional.of(NativeMemory.over(ledger, values));
   }
 
   @Override

@@ -4,10 +4,10 @@ import cortado.kernels.Op;
 import cortado.kernels.Precision;
 import cortado.kernels.TypeRules;
 import cortado.kernels.cpu.attention.AttentionRoutines;
+import cortado.kernels.cpu.convolution.Bfloat16Convolution;
+import cortado.kernels.cpu.convolution.Bfloat16WeightGradient;
+import cortado.kernels.cpu.convolution.Bfloat16Winograd;
 import cortado.kernels.cpu.convolution.DirectConvolution;
-import cortado.kernels.cpu.convolution.PairConvolution;
-import cortado.kernels.cpu.convolution.PairWeightGradient;
-import cortado.kernels.cpu.convolution.PairWinograd;
 import cortado.kernels.cpu.convolution.Winograd;
 import cortado.kernels.cpu.onednn.AttentionRecipes;
 import cortado.kernels.cpu.onednn.BatchedProductRecipe;
@@ -32,7 +32,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Says who may write the recipe for each operation, the fastest first. Any of them may decline. */
+/** Lists the implementations of each operation, the fastest first. Any of them may decline. */
 final class Recipes {
   private interface Author<O> {
     void write(Recipe recipe, O op);
@@ -83,7 +83,7 @@ final class Recipes {
           .finishing(Op.Convolution.class, DirectConvolution::forward)
           .finishing(Op.ConvolutionDataGradient.class, DirectConvolution::dataGradient)
           .plain(Op.ConvolutionWeightGradient.class, DirectConvolution::weightGradient);
-      // oneDNN's bfloat16 without AMX is faster than what follows, but no faster than those.
+      // Without AMX, oneDNN's bfloat16 is no faster than the floats above, but beats those below.
       if (rounds && !Routine.HAS_TILES) {
         recipes.roundedConvolutions(false);
       }
@@ -153,12 +153,12 @@ final class Recipes {
 
   private void roundedConvolutions(boolean generated) {
     if (generated) {
-      finishing(Op.Convolution.class, PairWinograd::forward)
-          .finishing(Op.ConvolutionDataGradient.class, PairWinograd::dataGradient)
-          .finishing(Op.Convolution.class, PairConvolution::forward)
-          .finishing(Op.ConvolutionDataGradient.class, PairConvolution::dataGradient)
-          .plain(Op.ConvolutionWeightGradient.class, PairWeightGradient::write)
-          .plain(Op.ConvolutionWeightGradient.class, PairWeightGradient::asProduct);
+      finishing(Op.Convolution.class, Bfloat16Winograd::forward)
+          .finishing(Op.ConvolutionDataGradient.class, Bfloat16Winograd::dataGradient)
+          .finishing(Op.Convolution.class, Bfloat16Convolution::forward)
+          .finishing(Op.ConvolutionDataGradient.class, Bfloat16Convolution::dataGradient)
+          .plain(Op.ConvolutionWeightGradient.class, Bfloat16WeightGradient::write)
+          .plain(Op.ConvolutionWeightGradient.class, Bfloat16WeightGradient::asProduct);
     } else {
       finishing(Op.Convolution.class, ConvolutionRecipes::forwardInBfloat16)
           .finishing(Op.ConvolutionDataGradient.class, ConvolutionRecipes::dataGradientInBfloat16)

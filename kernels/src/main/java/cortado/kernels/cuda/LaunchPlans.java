@@ -90,7 +90,7 @@ public final class LaunchPlans implements Algorithms {
           .on(Op.Adam.class, by(SolverLaunches::adam))
           .on(Op.RowUpdate.class, by(SolverLaunches::rows));
 
-  /** The operations that cuDNN has a single way to run. */
+  /** The operations that cuDNN has a single algorithm to run. */
   private static final OpTable<Consumer<LaunchPlan>> CUDNN =
       new OpTable<Consumer<LaunchPlan>>()
           .on(Op.Unary.class, by(ActivationCalls::forward))
@@ -103,27 +103,27 @@ public final class LaunchPlans implements Algorithms {
           .on(Op.SoftmaxGradient.class, by(ChannelCalls::softmaxGradient));
 
   @Override
-  public List<Algorithm> ways(Op op, Backend.Engine engine, Precision precision) {
+  public List<Algorithm> candidates(Op op, Backend.Engine engine, Precision precision) {
     Op first = first(op);
     if (engine == Backend.Engine.FASTEST && FlashAttentionLaunches.takes(op)) {
       // A trial could not time it: its work depends on offsets, which may not be there yet.
-      return List.of(FlashAttentionLaunches.way(op, precision));
+      return List.of(FlashAttentionLaunches.algorithm(op, precision));
     }
-    List<Algorithm> ways = new ArrayList<>();
+    List<Algorithm> candidates = new ArrayList<>();
     boolean widens = needsFloats(first);
     if (engine == Backend.Engine.FASTEST) {
       if (!hasBfloat16(first)) {
         Optional.ofNullable(CUDNN.find(first))
-            .ifPresent(call -> ways.add(new Algorithm("cuDNN", call)));
+            .ifPresent(call -> candidates.add(new Algorithm("cuDNN", call)));
       }
-      List<Algorithm> cudnn = ConvolutionCalls.ways(first, precision);
-      List<Algorithm> cublas = MatMulCalls.ways(first, precision);
-      ways.addAll(widens ? cublas : cudnn);
-      ways.addAll(widens ? cudnn : cublas);
+      List<Algorithm> cudnn = ConvolutionCalls.candidates(first, precision);
+      List<Algorithm> cublas = MatMulCalls.candidates(first, precision);
+      candidates.addAll(widens ? cublas : cudnn);
+      candidates.addAll(widens ? cudnn : cublas);
     }
-    ways.add(new Algorithm("own", own(op)));
-    ways.addAll(widens ? List.of() : Tiling.ways(first));
-    return ways;
+    candidates.add(new Algorithm("own", own(op)));
+    candidates.addAll(widens ? List.of() : Tiling.candidates(first));
+    return candidates;
   }
 
   @Override
@@ -165,7 +165,10 @@ public final class LaunchPlans implements Algorithms {
     rounding.forEach(plan::include);
   }
 
-  /** An author finds the rest of a finished operation through {@link EpilogueLaunches#of}. */
+  /**
+   * Returns the operation without its epilogue. An algorithm gets that from {@link
+   * EpilogueLaunches#of}.
+   */
   public static Op first(Op op) {
     return op instanceof Op.Finished finished ? finished.first() : op;
   }

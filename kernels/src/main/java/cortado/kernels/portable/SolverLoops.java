@@ -47,7 +47,7 @@ final class SolverLoops {
     return op instanceof Op.Sgd sgd ? sgd(sgd) : adam((Op.Adam) op);
   }
 
-  /** Shrinks a weight, and returns its whole gradient. */
+  /** Applies the decoupled weight decay, and returns the scaled gradient plus the L2 decay. */
   private static float shrunk(
       Op.Descent descent, FloatBuffer rate, FloatBuffer weights, int i, float gradient) {
     if (descent.shrink() != 0) {

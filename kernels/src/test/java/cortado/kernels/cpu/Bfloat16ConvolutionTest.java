@@ -17,9 +17,9 @@ import cortado.kernels.Shape;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.TestDevices;
-import cortado.kernels.cpu.convolution.PairConvolution;
-import cortado.kernels.cpu.convolution.PairWeightGradient;
-import cortado.kernels.cpu.convolution.PairWinograd;
+import cortado.kernels.cpu.convolution.Bfloat16Convolution;
+import cortado.kernels.cpu.convolution.Bfloat16WeightGradient;
+import cortado.kernels.cpu.convolution.Bfloat16Winograd;
 import cortado.kernels.cpu.onednn.ConvolutionRecipes;
 import cortado.kernels.cpu.onednn.Recipe;
 import cortado.kernels.cpu.x86.Routine;
@@ -113,11 +113,12 @@ class Bfloat16ConvolutionTest {
         threads,
         (recipe, op) -> {
           if (!(op instanceof Op.Finished whole)) {
-            PairWeightGradient.write(recipe, (Op.ConvolutionWeightGradient) op);
+            Bfloat16WeightGradient.write(recipe, (Op.ConvolutionWeightGradient) op);
           } else if (whole.first() instanceof Op.Convolution first) {
-            PairConvolution.forward(recipe, first, whole);
+            Bfloat16Convolution.forward(recipe, first, whole);
           } else {
-            PairConvolution.dataGradient(recipe, (Op.ConvolutionDataGradient) whole.first(), whole);
+            Bfloat16Convolution.dataGradient(
+                recipe, (Op.ConvolutionDataGradient) whole.first(), whole);
           }
         });
   }
@@ -142,11 +143,11 @@ class Bfloat16ConvolutionTest {
             by(
                 (recipe, op) -> {
                   if (!(op instanceof Op.Finished whole)) {
-                    PairWeightGradient.write(recipe, (Op.ConvolutionWeightGradient) op);
+                    Bfloat16WeightGradient.write(recipe, (Op.ConvolutionWeightGradient) op);
                   } else if (whole.first() instanceof Op.Convolution first) {
-                    PairWinograd.forward(recipe, first, whole);
+                    Bfloat16Winograd.forward(recipe, first, whole);
                   } else {
-                    PairWinograd.dataGradient(
+                    Bfloat16Winograd.dataGradient(
                         recipe, (Op.ConvolutionDataGradient) whole.first(), whole);
                   }
                 }));
@@ -184,7 +185,8 @@ class Bfloat16ConvolutionTest {
     check(
         Layer.parse("w 3 67 83 5 7", "1 1 0 1", "1 1 0 1", 1),
         2,
-        (recipe, op) -> PairWeightGradient.asProduct(recipe, (Op.ConvolutionWeightGradient) op));
+        (recipe, op) ->
+            Bfloat16WeightGradient.asProduct(recipe, (Op.ConvolutionWeightGradient) op));
   }
 
   /** Whichever way the backend picks is right, and rounds only if the processor can. */

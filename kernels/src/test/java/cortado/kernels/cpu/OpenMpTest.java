@@ -7,6 +7,7 @@ import com.sun.jna.NativeLibrary;
 import com.sun.jna.Platform;
 import cortado.kernels.Backend;
 import cortado.kernels.Buffer;
+import cortado.kernels.ChildJvm;
 import cortado.kernels.Device;
 import cortado.kernels.Kernel;
 import cortado.kernels.Op;
@@ -17,11 +18,9 @@ import cortado.kernels.TestDevices;
 import cortado.kernels.registry.Devices;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeEach;
@@ -65,29 +64,15 @@ class OpenMpTest {
     String core =
         Files.readString(Path.of("/proc/self/status"))
             .replaceFirst("(?s).*Cpus_allowed_list:\\s*(\\d+).*", "$1");
-    List<String> command =
-        new ArrayList<>(List.of(("env " + settings.replace("CORE", core)).split(" ")));
-    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    if (processors != null) {
-      // The JVM reports a container's CPU quota in the same way.
-      command.add("-XX:ActiveProcessorCount=" + processors);
-    }
-    command.addAll(
-        List.of(
-            TestDevices.QUICK_JVM,
-            "-cp",
-            System.getProperty("java.class.path"),
-            Tasks.class.getName()));
-    Path log = folder.resolve("output.txt");
-    Process process =
-        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start();
-    try {
-      assertThat(process.waitFor(60, TimeUnit.SECONDS)).as("ends in time").isTrue();
-      assertThat(Files.readAllLines(log))
-          .contains("right on threads: " + List.of(threads, threads));
-    } finally {
-      process.destroyForcibly();
-    }
+    // The JVM reports a container's CPU quota in the same way.
+    ProcessBuilder child =
+        processors == null
+            ? ChildJvm.of(Tasks.class)
+            : ChildJvm.of(Tasks.class, "-XX:ActiveProcessorCount=" + processors);
+    child.command().addAll(0, List.of(("env " + settings.replace("CORE", core)).split(" ")));
+
+    assertThat(ChildJvm.run(child, folder).lines())
+        .contains("right on threads: " + List.of(threads, threads));
   }
 
   /** Two tasks at once, on threads where another library also sets OpenMP's thread count. */

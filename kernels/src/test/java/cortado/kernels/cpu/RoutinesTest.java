@@ -127,7 +127,7 @@ class RoutinesTest {
   void pointwiseConvolutions(int n, int c, int k, int h, int w, int threads) {
     Tensor x = s.sparse(0.5, Shape.of(n, c, 1, h, w), CHANNELS_LAST);
     Tensor y = s.output(Shape.of(n, k, 1, h, w), CHANNELS_LAST);
-    var filter = new Op.Filter(Slide.NONE, Slide.NONE, Slide.NONE, 1);
+    var filter = Op.Filter.POINTWISE;
     s.ops.add(
         finished(
             new Op.Convolution(filter, x, s.constant(k, c, 1, 1, 1), s.input(k), y),

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import cortado.kernels.Backend;
 import cortado.kernels.Buffer;
+import cortado.kernels.ChildJvm;
 import cortado.kernels.DataType;
 import cortado.kernels.Device;
 import cortado.kernels.Memory;
@@ -12,9 +13,7 @@ import cortado.kernels.Resources;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.kernels.TestDevices;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.TimeUnit;
 import org.bytedeco.javacpp.SizeTPointer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -26,24 +25,8 @@ class SmallHeapTest {
   @Test
   void javaCppStillAllocatesBesideEightTimesTheHeap(@TempDir Path folder) throws Exception {
     TestDevices.requireUsable("cpu");
-    Path log = folder.resolve("log");
-    Process child =
-        new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                TestDevices.QUICK_JVM,
-                "-Xmx32m",
-                "-cp",
-                System.getProperty("java.class.path"),
-                SmallHeapTest.class.getName())
-            .redirectErrorStream(true)
-            .redirectOutput(log.toFile())
-            .start();
-    try {
-      assertThat(child.waitFor(2, TimeUnit.MINUTES)).isTrue();
-      assertThat(Files.readString(log)).contains("allocated 1");
-    } finally {
-      child.destroyForcibly();
-    }
+    assertThat(ChildJvm.run(ChildJvm.of(SmallHeapTest.class, "-Xmx32m"), folder))
+        .contains("allocated 1");
   }
 
   public static void main(String[] arguments) {

@@ -83,7 +83,7 @@ class GpuAddressesTest {
   private String find(String gpus, Map<String, String> more, String... addresses) throws Exception {
     Map<String, String> environment = new HashMap<>(more);
     environment.put("STAND_IN_GPUS", gpus);
-    return Child.run(
+    return CudaScenario.run(
         folder,
         environment,
         Stream.concat(Stream.of("find"), Stream.of(addresses)).toArray(String[]::new));

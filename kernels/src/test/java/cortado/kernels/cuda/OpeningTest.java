@@ -26,7 +26,7 @@ class OpeningTest {
   @Test
   void withoutTheDriverItNamesLibcuda() throws Exception {
     TestDevices.requireUsable("cuda");
-    String output = Child.run(folder, Map.of("LD_LIBRARY_PATH", folder.toString()), "open");
+    String output = CudaScenario.run(folder, Map.of("LD_LIBRARY_PATH", folder.toString()), "open");
     Assumptions.assumeFalse(
         output.contains("opened") || output.contains("libcudnn") || output.contains("nvidia-smi"),
         "this host has NVIDIA's driver in a system folder");
@@ -37,7 +37,7 @@ class OpeningTest {
   void withoutCudnnItNamesLibcudnn() throws Exception {
     StandIn.require();
     Files.copy(StandIn.LIBRARIES.resolve("libcuda.so.1"), folder.resolve("libcuda.so.1"));
-    String output = Child.run(folder, Map.of("LD_LIBRARY_PATH", folder.toString()), "open");
+    String output = CudaScenario.run(folder, Map.of("LD_LIBRARY_PATH", folder.toString()), "open");
     Assumptions.assumeFalse(
         output.contains("opened") || output.contains("cannot start"),
         "this host has cuDNN in a system folder");
@@ -48,34 +48,34 @@ class OpeningTest {
   @Test
   void withoutAGpuItSaysSo() throws Exception {
     TestDevices.requireUsable("cuda");
-    String output = Child.run(folder, Map.of("CUDA_VISIBLE_DEVICES", ""), "open");
+    String output = CudaScenario.run(folder, Map.of("CUDA_VISIBLE_DEVICES", ""), "open");
     assertRefused(output, "NVIDIA's driver finds no GPU");
   }
 
   @Test
   void anOldGpuIsRefused() throws Exception {
     StandIn.require();
-    String output = Child.run(folder, Map.of("STAND_IN_CAPABILITY", "70"), "open");
+    String output = CudaScenario.run(folder, Map.of("STAND_IN_CAPABILITY", "70"), "open");
     assertRefused(output, "GPU 0 (host stand-in) has compute capability 7.0, but 7.5 is needed");
   }
 
   @Test
   void aGpuWithoutBfloat16ComputesInFloats() throws Exception {
     StandIn.require();
-    assertThat(Child.run(folder, Map.of("STAND_IN_CAPABILITY", "75"), "attend"))
+    assertThat(CudaScenario.run(folder, Map.of("STAND_IN_CAPABILITY", "75"), "attend"))
         .contains("agrees in floats");
   }
 
   @Test
   void anotherPlatformIsRefused() throws Exception {
-    assertThat(Child.run(folder, Map.of(), "open-on", "os.arch", "aarch64"))
+    assertThat(CudaScenario.run(folder, Map.of(), "open-on", "os.arch", "aarch64"))
         .contains("first failed: the cuda device needs Linux on x86-64", "aarch64");
   }
 
   @Test
   void autoTakesAUsableGpuAndLeavesNoFiles() throws Exception {
     TestDevices.requireUsable("cuda");
-    assertThat(Child.run(folder, Map.of(), "open")).contains("second opened", "auto: cuda");
+    assertThat(CudaScenario.run(folder, Map.of(), "open")).contains("second opened", "auto: cuda");
     assertNothingUnpacked();
   }
 

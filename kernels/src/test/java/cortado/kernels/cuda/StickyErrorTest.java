@@ -23,7 +23,8 @@ class StickyErrorTest {
     StandIn.require();
     String lost = " threw " + DeviceLostException.class.getName() + ": " + cause;
     assertThat(
-            Child.run(folder, Map.of("STAND_IN_FAULTS", folder.toString()), "fault", place, status))
+            CudaScenario.run(
+                folder, Map.of("STAND_IN_FAULTS", folder.toString()), "fault", place, status))
         .containsSubsequence(
             "lost before: false",
             "told: " + cause,

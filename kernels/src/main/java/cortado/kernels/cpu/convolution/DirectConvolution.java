@@ -7,12 +7,12 @@ import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.loops.Counts;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.routines.Convolution2d;
 import cortado.kernels.cpu.routines.Multiplication;
 import cortado.kernels.cpu.routines.Multiplication.Level;
 import cortado.kernels.cpu.routines.Multiplication.Prefetch;
 import cortado.kernels.cpu.routines.Output;
 import cortado.kernels.cpu.routines.PartialSums;
-import cortado.kernels.cpu.routines.Planar;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
 import cortado.kernels.cpu.x86.Location;
@@ -40,7 +40,7 @@ public final class DirectConvolution {
     across = filter.width();
     channels = x.dim(1);
     outputs = y.dim(1);
-    require(Planar.suits(filter, x, y) && down.dilation() == 1 && across.dilation() == 1);
+    require(Convolution2d.suits(filter, x, y) && down.dilation() == 1 && across.dilation() == 1);
     require(channels < VectorWidth.NARROW.lanes || across.stride() > 1);
     require(
         x.dim(0) >= recipe.threads()
@@ -53,7 +53,7 @@ public final class DirectConvolution {
   public static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole) {
     var c = new DirectConvolution(recipe, op.filter(), op.x(), op.y());
     Tensor y = op.y();
-    Location weights = Planar.preparedByTap(recipe, op.w());
+    Location weights = Convolution2d.preparedByTap(recipe, op.w());
     VectorRow columns = VectorRow.dense(c.outputs);
     long rowStride = c.input.rowStride();
     List<Level> window =
@@ -86,7 +86,7 @@ public final class DirectConvolution {
     var c = new DirectConvolution(recipe, op.filter(), dx, op.dy());
     require(c.down.stride() * c.across.stride() <= 4);
     VectorRow columns = VectorRow.dense(c.channels);
-    Location weights = Planar.preparedByTap(recipe, op.w().permute(1, 0, 2, 3, 4));
+    Location weights = Convolution2d.preparedByTap(recipe, op.w().permute(1, 0, 2, 3, 4));
     var dy = new PaddedImages(op.dy(), c.down.kernel(), c.across.kernel());
     long tap = (long) c.outputs * c.channels;
     long dxRow = (long) dx.dim(4) * c.channels;
@@ -188,7 +188,7 @@ public final class DirectConvolution {
         });
     Location plain = recipe.scratch(op.dw().count());
     sums.addUp(recipe, plain);
-    Planar.fromTaps(recipe, plain, op.dw());
-    Planar.biasGradient(recipe, op);
+    Convolution2d.fromTaps(recipe, plain, op.dw());
+    Convolution2d.biasGradient(recipe, op);
   }
 }

@@ -8,7 +8,7 @@ import static cortado.kernels.cpu.x86.VectorWidth.WIDE;
 
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.onednn.Recipe;
-import cortado.kernels.cpu.routines.Planar;
+import cortado.kernels.cpu.routines.Convolution2d;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
 import cortado.kernels.cpu.x86.Location;
@@ -22,11 +22,12 @@ import java.util.function.IntConsumer;
  */
 record PairFilters(Location place, VectorRow slots, int pairs) {
   static PairFilters of(Recipe recipe, Tensor w) {
-    return of(recipe, w, "pairs", w.shape().count(2, 5), into -> Planar.byTap(into, w));
+    return of(recipe, w, "pairs", w.shape().count(2, 5), into -> Convolution2d.byTap(into, w));
   }
 
   /**
-   * Has six rows of taps, for {@link PairWinograd}. The weights may first be turned by half a turn.
+   * Has six rows of taps, for {@link Bfloat16Winograd}. The weights may first be turned by half a
+   * turn.
    */
   static PairFilters transformed(Recipe recipe, Tensor w, boolean flipped) {
     int rows = w.dim(3);
@@ -39,7 +40,7 @@ record PairFilters(Location place, VectorRow slots, int pairs) {
         List.of("pairs of planes", flipped),
         SIZE * w.dim(4),
         into -> {
-          Location plain = Planar.byTap(into, w);
+          Location plain = Convolution2d.byTap(into, w);
           Location planes = into.scratch(SIZE * row);
           long sign = flipped ? -1 : 1;
           into.generate(

@@ -7,15 +7,14 @@ import static cortado.kernels.cpu.x86.Declined.require;
 
 import cortado.kernels.Buffer;
 import cortado.kernels.Op;
-import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.loops.Counts;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.routines.Convolution2d;
 import cortado.kernels.cpu.routines.Multiplication;
 import cortado.kernels.cpu.routines.Multiplication.Level;
 import cortado.kernels.cpu.routines.Output;
 import cortado.kernels.cpu.routines.PartialSums;
-import cortado.kernels.cpu.routines.Planar;
 import cortado.kernels.cpu.x86.Assembler;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
@@ -57,7 +56,6 @@ public final class Winograd {
   private final int blocks;
   private final int shares;
 
-  /** {@code backward} swaps the roles: the data gradient is a convolution with flipped weights. */
   private Winograd(Recipe recipe, Op.Filter filter, Tensor x, Tensor y, boolean backward) {
     this.recipe = recipe;
     this.x = x;
@@ -65,25 +63,20 @@ public final class Winograd {
     taps = filter.height().kernel();
     inputs = x.dim(1);
     outputs = y.dim(1);
-    require(
-        Planar.suits(filter, x, y)
-            && (taps == 3 || taps == 5)
-            && inputs >= VectorWidth.NARROW.lanes);
-    for (Slide slide : List.of(filter.height(), filter.width())) {
-      require(slide.equals(new Slide(taps, 1, slide.pad(), 1)) && slide.pad() < taps);
-    }
-    top = backward ? filter.height().pad() + 1 - taps : -filter.height().pad();
-    left = backward ? filter.width().pad() + 1 - taps : -filter.width().pad();
-    int step = SIZE + 1 - taps;
-    int down = Counts.parts(y.dim(3), step);
-    int across = Counts.parts(y.dim(4), step);
-    int most = Math.min(BLOCK_TILES / (down * across), x.dim(0) / recipe.threads());
+    require(Convolution2d.suits(filter, x, y) && inputs >= VectorWidth.NARROW.lanes);
+    require(WinogradAxis.suits(filter.height()) && WinogradAxis.suits(filter.width()));
+    require(filter.width().kernel() == taps);
+    var down = WinogradAxis.of(filter.height(), y.dim(3), backward);
+    var across = WinogradAxis.of(filter.width(), y.dim(4), backward);
+    top = -down.pad();
+    left = -across.pad();
+    int most = Math.min(BLOCK_TILES / (down.tiles() * across.tiles()), x.dim(0) / recipe.threads());
     tiles =
         new Tiles(
             Counts.divisor(x.dim(0), most),
-            down,
-            across,
-            step,
+            down.tiles(),
+            across.tiles(),
+            down.step(),
             Math.max(Tiles.rowStride(VectorRow.dense(inputs).padded()), Tiles.rowStride(outputs)));
     blocks = x.dim(0) / tiles.images();
     shares = Math.min(blocks, recipe.threads());
@@ -106,7 +99,7 @@ public final class Winograd {
 
   public static void weightGradient(Recipe recipe, Op.ConvolutionWeightGradient op) {
     new Winograd(recipe, op.filter(), op.x(), op.dy(), false).correlate(op.dw());
-    Planar.biasGradient(recipe, op);
+    Convolution2d.biasGradient(recipe, op);
   }
 
   private void convolve(Tensor w, boolean flipped, @Nullable Tensor bias, Op.Finished whole) {

@@ -5,8 +5,8 @@ import static cortado.kernels.cpu.convolution.Transform.SIZE;
 
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.routines.Convolution2d;
 import cortado.kernels.cpu.routines.PartialSums;
-import cortado.kernels.cpu.routines.Planar;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
 import cortado.kernels.cpu.x86.Location;
@@ -39,7 +39,7 @@ record WinogradFilters(Location place, VectorRow slots, long planeStride) {
     int taps = w.dim(4);
     long tapStride = w.shape().count(0, 2);
     VectorRow dense = VectorRow.dense(w.dim(0));
-    Location plain = Planar.byTap(recipe, w);
+    Location plain = Convolution2d.byTap(recipe, w);
     recipe.generate(
         w.dim(1),
         recipe.shares(w.dim(1), PLANES * tapStride),
@@ -105,6 +105,6 @@ record WinogradFilters(Location place, VectorRow slots, long planeStride) {
           code.eachPiece(
               () -> dense.each(code, Move.of(from, dense.lanes()).and(to, dense.lanes()), vector));
         });
-    Planar.fromTaps(recipe, plain, dw);
+    Convolution2d.fromTaps(recipe, plain, dw);
   }
 }

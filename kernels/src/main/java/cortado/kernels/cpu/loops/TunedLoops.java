@@ -15,12 +15,12 @@ public final class TunedLoops {
           .on(Op.UnaryGradient.class, ElementwiseLoops::unaryGradient)
           .on(Op.Binary.class, ElementwiseLoops::binary)
           .on(Op.Where.class, ElementwiseLoops::where)
-          .on(Op.Softmax.class, ChunkedLoops::softmax)
+          .on(Op.Softmax.class, ChunkedChannels::softmax)
           .on(Op.Random.class, ElementwiseLoops::random)
-          .on(Op.Sum.class, ChunkedLoops::sum)
-          .on(Op.PReluGradient.class, ChunkedLoops::preluGradient)
-          .on(Op.Sgd.class, ChunkedLoops::sgd)
-          .on(Op.Adam.class, ChunkedLoops::adam);
+          .on(Op.Sum.class, ChunkedReductions::sum)
+          .on(Op.PReluGradient.class, ChunkedChannels::preluGradient)
+          .on(Op.Sgd.class, ChunkedSolvers::sgd)
+          .on(Op.Adam.class, ChunkedSolvers::adam);
 
   private TunedLoops() {}
 

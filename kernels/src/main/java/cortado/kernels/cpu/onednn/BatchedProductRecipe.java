@@ -60,13 +60,13 @@ public final class BatchedProductRecipe {
 
   private static dnnl_memory_desc layout(Recipe recipe, Tensor t, boolean transposed) {
     int rank = t.rank();
-    long[] strides =
-        IntStream.range(0, rank).mapToLong(axis -> t.shape().count(axis + 1, rank)).toArray();
+    long[] dims = IntStream.of(t.shape().dims()).asLongStream().toArray();
+    long[] strides = Layout.ROW_MAJOR.strides(dims);
     if (transposed) {
       strides[rank - 2] = 1;
       strides[rank - 1] = t.dim(rank - 2);
     }
-    return recipe.strided(IntStream.of(t.shape().dims()).asLongStream().toArray(), strides);
+    return recipe.strided(dims, strides);
   }
 
   private static Tensor rowMajor(Tensor t) {

@@ -50,7 +50,7 @@ public final class ConvolutionRecipes {
     this.recipe = recipe;
     this.rounds = rounds;
     boolean flat = x.dim(2) == 1 && filter.depth().equals(Slide.NONE);
-    slides = List.of(filter.depth(), filter.height(), filter.width()).subList(flat ? 1 : 0, 3);
+    slides = filter.slides().subList(flat ? 1 : 0, 3);
     Layout layout =
         x.is(Layout.CHANNELS_LAST) && y.is(Layout.CHANNELS_LAST)
             ? Layout.CHANNELS_LAST
@@ -146,7 +146,7 @@ public final class ConvolutionRecipes {
   private static void weightGradient(
       Recipe recipe, Op.ConvolutionWeightGradient op, boolean rounds) {
     Op.Filter filter = op.filter();
-    List<Slide> slides = List.of(filter.depth(), filter.height(), filter.width());
+    List<Slide> slides = filter.slides();
     Tensor x = op.x();
     boolean picks =
         slides.stream().allMatch(s -> s.kernel() == 1 && s.pad() == 0)

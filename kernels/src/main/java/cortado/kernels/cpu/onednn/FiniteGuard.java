@@ -6,7 +6,7 @@ import static cortado.kernels.cpu.x86.Assembler.vector;
 
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
-import cortado.kernels.cpu.loops.ChunkedLoops;
+import cortado.kernels.cpu.loops.ChunkedReductions;
 import cortado.kernels.cpu.loops.TunedLoops;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
 import cortado.kernels.cpu.x86.Assembler.Vector;
@@ -43,7 +43,7 @@ final class FiniteGuard {
     recipe.then(
         () -> {
           if (!piecesAreFinite.getAsBoolean()
-              || !ChunkedLoops.isFinite(values, pieces * PIECE, x.count())) {
+              || !ChunkedReductions.isFinite(values, pieces * PIECE, x.count())) {
             recipe.pool().run(loop);
           }
         });
@@ -72,7 +72,7 @@ final class FiniteGuard {
     return () -> {
       FloatBuffer sums = recipe.floats(totals);
       for (int from = 0; from < shares * stride; from += stride) {
-        if (!ChunkedLoops.isFinite(sums, from, from + LANES)) {
+        if (!ChunkedReductions.isFinite(sums, from, from + LANES)) {
           return false;
         }
       }

@@ -67,7 +67,7 @@ public final class Recipe implements Kernel {
     attributes = newAttributes();
   }
 
-  /** Returns null if the steps cannot do the work, or cannot do it by Caffe's rule. */
+  /** Returns null if the steps decline the operation. */
   public static @Nullable Recipe write(RecipeBackend backend, Consumer<Recipe> steps) {
     backend.enter();
     var recipe = new Recipe(backend);
@@ -83,12 +83,14 @@ public final class Recipe implements Kernel {
     }
   }
 
-  /** Gives a condition to check before each run. If it fails, another kernel is faster. */
+  /** Sets a condition to check before each run. Where it fails, the next recipe runs. */
   public void onlyWhen(BooleanSupplier holds) {
     condition = holds;
   }
 
-  /** Takes a kernel for the other runs, if there can be any. */
+  /**
+   * Prepares the kernel for the runs in which {@link #onlyWhen}'s condition fails, if there is one.
+   */
   public Recipe orElse(Supplier<Kernel> next) {
     if (condition != null) {
       otherwise = handles.orClose(() -> handles.add(next.get()));
@@ -131,7 +133,10 @@ public final class Recipe implements Kernel {
     return backend.pool().size();
   }
 
-  /** Returns how many threads are worth using for some pieces with so many elements in all. */
+  /**
+   * Returns how many threads are worth using. A <i>piece</i> is the least work that a thread takes,
+   * and a <i>share</i> is all pieces of one thread.
+   */
   public int shares(int pieces, long elements) {
     return (int) Math.max(1, Math.min(Math.min(threads(), pieces), elements / MIN_SHARE));
   }
@@ -143,14 +148,7 @@ public final class Recipe implements Kernel {
 
   /** Likewise for another of oneDNN's types. */
   dnnl_memory_desc dense(Layout layout, long[] dims, int type) {
-    long[] strides = new long[dims.length];
-    int[] order = layout.order(dims.length);
-    long stride = 1;
-    for (int i = dims.length - 1; i >= 0; i--) {
-      strides[order[i]] = stride;
-      stride *= dims[order[i]];
-    }
-    return strided(dims, strides, type);
+    return strided(dims, layout.strides(dims), type);
   }
 
   dnnl_memory_desc strided(long[] dims, long[] strides) {

@@ -79,12 +79,12 @@ final class ChannelPass {
   }
 
   /** Goes once over the current piece. */
-  void pass(LongConsumer body) {
-    pass(0, (column, sums) -> body.accept(column), (which, vector, sum) -> {});
+  void visit(LongConsumer body) {
+    visit(0, (column, sums) -> body.accept(column), (which, vector, sum) -> {});
   }
 
   void write(LongConsumer body) {
-    code.eachPiece(() -> pass(body));
+    code.eachPiece(() -> visit(body));
   }
 
   /** Adds each block's sums to the thread's own. */
@@ -98,10 +98,10 @@ final class ChannelPass {
   }
 
   void write(int sums, Body body, Total total) {
-    code.eachPiece(() -> pass(sums, body, total));
+    code.eachPiece(() -> visit(sums, body, total));
   }
 
-  private void pass(int sums, Body body, Total total) {
+  private void visit(int sums, Body body, Total total) {
     columns.eachPanel(
         code, PANEL, PANEL, panel -> across, panel -> panel(panel, sums, body, total));
   }

@@ -65,10 +65,10 @@ public final class ChannelRoutines {
   static void columnSums(Recipe recipe, Tensor x, Tensor y) {
     var c = new ChannelRoutines(recipe, x, y.count());
     PartialSums sums = PartialSums.of(recipe, c.shares, 1, c.channels);
-    c.sweep(
-        (code, sweep) -> {
-          Pointer terms = sweep.matrix(x);
-          sweep.write(
+    c.generate(
+        (code, pass) -> {
+          Pointer terms = pass.matrix(x);
+          pass.write(
               sums, (at, sum) -> code.compute(sum.apply(0), ADD, sum.apply(0), terms.at(at)));
         });
     sums.addUp(recipe, Location.of(y));
@@ -96,12 +96,12 @@ public final class ChannelRoutines {
             slope.put(i, (float) (scale.get(i) / Math.sqrt(spread + op.epsilon())));
           }
         });
-    c.sweep(
-        (code, sweep) -> {
-          Output y = sweep.output(whole);
+    c.generate(
+        (code, pass) -> {
+          Output y = pass.output(whole);
           LongConsumer line =
-              c.line(code, sweep, Location.of(op.mean()), slopes, Location.of(op.shift()));
-          sweep.write(
+              c.line(code, pass, Location.of(op.mean()), slopes, Location.of(op.shift()));
+          pass.write(
               at -> {
                 line.accept(at);
                 y.store(A, B, 0, at);
@@ -136,14 +136,14 @@ public final class ChannelRoutines {
             factor.put(2 * count + i, (float) gain);
           }
         });
-    c.sweep(
-        (code, sweep) -> {
-          Pointer dy = sweep.matrix(op.dy());
-          Pointer dx = sweep.matrix(op.dx());
-          Pointer gain = sweep.perChannel(code.pointer(factors.plus(2L * count)));
+    c.generate(
+        (code, pass) -> {
+          Pointer dy = pass.matrix(op.dy());
+          Pointer dx = pass.matrix(op.dx());
+          Pointer gain = pass.perChannel(code.pointer(factors.plus(2L * count)));
           LongConsumer line =
-              c.line(code, sweep, Location.of(op.mean()), factors, factors.plus(count));
-          sweep.write(
+              c.line(code, pass, Location.of(op.mean()), factors, factors.plus(count));
+          pass.write(
               at -> {
                 line.accept(at);
                 code.load(B, dy.at(at));
@@ -163,13 +163,13 @@ public final class ChannelRoutines {
         parts,
         recipe.shares(parts, op.x().count()),
         code -> {
-          var sweep = new ChannelPass(code, c.channels, c.rows / parts);
-          Pointer x = sweep.matrix(op.x());
-          Pointer dy = sweep.matrix(op.dy());
-          Pointer dx = sweep.matrix(op.dx());
-          Pointer slopes = sweep.perChannel(code.pointer(Location.of(op.slopes())));
-          Pointer partials = sweep.perChannel(code.pointer(Location.of(op.partials()), c.channels));
-          sweep.write(
+          var pass = new ChannelPass(code, c.channels, c.rows / parts);
+          Pointer x = pass.matrix(op.x());
+          Pointer dy = pass.matrix(op.dy());
+          Pointer dx = pass.matrix(op.dx());
+          Pointer slopes = pass.perChannel(code.pointer(Location.of(op.slopes())));
+          Pointer partials = pass.perChannel(code.pointer(Location.of(op.partials()), c.channels));
+          pass.write(
               1,
               (at, sums) -> {
                 code.load(B, dy.at(at));
@@ -191,12 +191,12 @@ public final class ChannelRoutines {
    */
   private Location moments(Tensor centres, @Nullable Tensor dy) {
     PartialSums sums = PartialSums.of(recipe, shares, 2, channels);
-    sweep(
-        (code, sweep) -> {
-          Pointer values = sweep.matrix(x);
-          Pointer gradient = dy == null ? null : sweep.matrix(dy);
-          Pointer centre = sweep.perChannel(code.pointer(Location.of(centres)));
-          sweep.write(
+    generate(
+        (code, pass) -> {
+          Pointer values = pass.matrix(x);
+          Pointer gradient = dy == null ? null : pass.matrix(dy);
+          Pointer centre = pass.perChannel(code.pointer(Location.of(centres)));
+          pass.write(
               sums,
               (at, sum) -> {
                 code.load(A, values.at(at));
@@ -213,11 +213,11 @@ public final class ChannelRoutines {
 
   /** Returns the code for {@code A = (x - centre) slope + shift}, which spoils B. */
   private LongConsumer line(
-      Assembler code, ChannelPass sweep, Location centres, Location slopes, Location shifts) {
-    Pointer values = sweep.matrix(x);
-    Pointer centre = sweep.perChannel(code.pointer(centres));
-    Pointer slope = sweep.perChannel(code.pointer(slopes));
-    Pointer shift = sweep.perChannel(code.pointer(shifts));
+      Assembler code, ChannelPass pass, Location centres, Location slopes, Location shifts) {
+    Pointer values = pass.matrix(x);
+    Pointer centre = pass.perChannel(code.pointer(centres));
+    Pointer slope = pass.perChannel(code.pointer(slopes));
+    Pointer shift = pass.perChannel(code.pointer(shifts));
     return at -> {
       code.load(B, values.at(at));
       code.compute(B, SUBTRACT, B, centre.at(at));
@@ -226,7 +226,7 @@ public final class ChannelRoutines {
     };
   }
 
-  private void sweep(BiConsumer<Assembler, ChannelPass> author) {
+  private void generate(BiConsumer<Assembler, ChannelPass> author) {
     recipe.generate(
         rows / rowsPerPiece,
         shares,

@@ -31,7 +31,7 @@ public final class LrnRoutines {
 
   private final Assembler code;
   private final Op.Response response;
-  private final ChannelPass sweep;
+  private final ChannelPass pass;
   private final Pointer x;
   private final Pointer squares;
   private final Supplier<Pointer> bordered;
@@ -40,10 +40,10 @@ public final class LrnRoutines {
       Recipe recipe, Assembler code, Op.Response response, Tensor input, int rows, int shares) {
     this.code = code;
     this.response = response;
-    sweep = new ChannelPass(code, input.dim(1), rows);
-    x = sweep.matrix(input);
+    pass = new ChannelPass(code, input.dim(1), rows);
+    x = pass.matrix(input);
     int stride = input.dim(1) + response.size() - 1;
-    bordered = () -> sweep.rows(code.cleared(recipe.scratch((long) rows * stride, shares)), stride);
+    bordered = () -> pass.rows(code.cleared(recipe.scratch((long) rows * stride, shares)), stride);
     squares = bordered.get();
   }
 
@@ -53,7 +53,7 @@ public final class LrnRoutines {
         op.response(),
         op.x(),
         c -> {
-          Pointer y = c.sweep.matrix(op.y());
+          Pointer y = c.pass.matrix(op.y());
           return () ->
               c.withPowers(
                   at -> {
@@ -73,8 +73,8 @@ public final class LrnRoutines {
         op.x(),
         c -> {
           Assembler code = c.code;
-          Pointer dy = c.sweep.matrix(op.dy());
-          Pointer dx = c.sweep.matrix(op.dx());
+          Pointer dy = c.pass.matrix(op.dy());
+          Pointer dx = c.pass.matrix(op.dx());
           Pointer direct = c.bordered.get();
           Pointer ratios = c.bordered.get();
           return () -> {
@@ -87,7 +87,7 @@ public final class LrnRoutines {
                   code.compute(A, DIVIDE, A, SCALE);
                   code.store(ratios.at(at + r.size() / 2), A);
                 });
-            c.sweep.pass(
+            c.pass.visit(
                 at -> {
                   c.windowSum(SCALE, ratios, at);
                   code.compute(SCALE, MULTIPLY, SCALE, c.x.at(at));
@@ -117,13 +117,13 @@ public final class LrnRoutines {
 
   /** Runs the body with {@code s = k + alpha / size * sum of x^2} in SCALE and s^0.75 in POWER. */
   private void withPowers(LongConsumer body) {
-    sweep.pass(
+    pass.visit(
         at -> {
           code.load(A, x.at(at));
           code.compute(A, MULTIPLY, A, A);
           code.store(squares.at(at + response.size() / 2), A);
         });
-    sweep.pass(
+    pass.visit(
         at -> {
           windowSum(A, squares, at);
           code.load(SCALE, code.constant(response.k()));

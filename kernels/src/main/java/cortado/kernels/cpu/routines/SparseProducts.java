@@ -7,7 +7,6 @@ import static cortado.kernels.cpu.x86.Assembler.vector;
 import static cortado.kernels.cpu.x86.Declined.require;
 
 import cortado.kernels.Op;
-import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.onednn.Recipe;
 import cortado.kernels.cpu.x86.Assembler;
@@ -87,10 +86,11 @@ public final class SparseProducts {
 
   /** A 1x1 convolution of channels-last images is a product with a row for each pixel. */
   public static void convolution(Recipe recipe, Op.Convolution op, Op.Finished whole) {
-    Op.Filter filter = op.filter();
-    require(Planar.suits(filter, op.x(), op.y()));
-    require(filter.height().equals(Slide.NONE) && filter.width().equals(Slide.NONE));
-    new SparseProducts(recipe, Planar.matrix(op.x()), Planar.matrix(op.w()).permute(1, 0))
+    require(
+        Convolution2d.suits(op.filter(), op.x(), op.y())
+            && op.filter().equals(Op.Filter.POINTWISE));
+    new SparseProducts(
+            recipe, Convolution2d.matrix(op.x()), Convolution2d.matrix(op.w()).permute(1, 0))
         .write(recipe, whole, op.bias());
   }
 

@@ -7,7 +7,6 @@ import com.sun.jna.Pointer;
 import cortado.kernels.DeviceException;
 import cortado.kernels.Ledger;
 import cortado.kernels.portable.HostMemory;
-import java.nio.Buffer;
 import java.nio.ByteBuffer;
 
 /**
@@ -71,10 +70,12 @@ public final class NativeMemory implements HostMemory {
         .invokeVoid(new Object[] {start, (block + bytes - start) & -HUGE_PAGE, MADV_HUGEPAGE});
   }
 
-  /** The ledger never hears of it, so closing it frees nothing. */
-  public static NativeMemory over(Ledger ledger, Buffer direct, long bytes) {
+  /**
+   * Wraps a buffer that stays its owner's. It is not in the ledger, so closing it frees nothing.
+   */
+  public static NativeMemory over(Ledger ledger, ByteBuffer direct) {
     return new NativeMemory(
-        ledger, 0, Pointer.nativeValue(Native.getDirectBufferPointer(direct)), bytes);
+        ledger, 0, Pointer.nativeValue(Native.getDirectBufferPointer(direct)), direct.capacity());
   }
 
   public long address() {

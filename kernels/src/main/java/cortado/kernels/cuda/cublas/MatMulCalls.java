@@ -58,7 +58,7 @@ public final class MatMulCalls {
     this.library = library;
   }
 
-  public static List<Algorithm> ways(Op op, Precision lowest) {
+  public static List<Algorithm> candidates(Op op, Precision lowest) {
     if (!(op instanceof Op.MatMul product)) {
       return List.of();
     }
@@ -80,9 +80,9 @@ public final class MatMulCalls {
     Tensor b = op.b();
     Algorithm.require(
         a.type() == b.type() && (a.type() == BFLOAT16 || y.type() != BFLOAT16), "factors alike");
-    EpilogueLaunches finish = EpilogueLaunches.of(plan);
+    EpilogueLaunches epilogue = EpilogueLaunches.of(plan);
     Tensor bias = fusable(op.bias(), y);
-    Tensor addend = fusable(finish.addend(), y);
+    Tensor addend = fusable(epilogue.addend(), y);
     Tensor c = addend == null ? y : addend;
 
     Pointer description = create("MatmulDesc", a.type() == BFLOAT16 ? COMPUTE_32F : compute, R_32F);
@@ -116,7 +116,7 @@ public final class MatMulCalls {
     long bytes = choice.getLong(ALGORITHM_BYTES);
     Scratch.Area workspace = plan.scratch(bytes);
     plan.add(
-        lane ->
+        stream ->
             library.call(
                 "cublasLtMatmul",
                 library.handle(),
@@ -132,10 +132,10 @@ public final class MatMulCalls {
                 plan.address(y),
                 result,
                 choice,
-                lane.scratch.address(workspace),
+                stream.scratch.address(workspace),
                 bytes,
-                lane.address()));
-    (addend == null ? finish : finish.withoutAddend())
+                stream.address()));
+    (addend == null ? epilogue : epilogue.withoutAddend())
         .launch(plan, y, bias == null ? op.bias() : null, y);
   }
 

@@ -12,7 +12,6 @@ import cortado.kernels.Layout;
 import cortado.kernels.Op;
 import cortado.kernels.Precision;
 import cortado.kernels.Shape;
-import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.TypeRules;
 import cortado.kernels.cuda.cudnn.ConvolutionPasses.Pass;
@@ -24,27 +23,26 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lists the ways to run convolutions and matrix products on cuDNN. It names only the algorithms
- * that are deterministic and, unlike Fourier transforms or Winograd tiles for 5 by 5, round little.
+ * Lists cuDNN's algorithms for convolutions and matrix products. It takes only those that are
+ * deterministic and round little, which rules out Fourier transforms and Winograd tiles for 5 by 5.
  */
 public final class ConvolutionCalls {
-  private static final Op.Filter POINTWISE = new Op.Filter(Slide.NONE, Slide.NONE, Slide.NONE, 1);
 
   private ConvolutionCalls() {}
 
   /** The lowest precision that is allowed comes first. */
-  public static List<Algorithm> ways(Op op, Precision lowest) {
+  public static List<Algorithm> candidates(Op op, Precision lowest) {
     Problem problem = problem(op);
     if (problem == null) {
       return List.of();
     }
-    List<Algorithm> ways = new ArrayList<>();
+    List<Algorithm> candidates = new ArrayList<>();
     for (Precision precision :
         lowest == Precision.BF16 && TypeRules.hasOnlyFloats(op)
             ? List.of(lowest, Precision.TF32)
             : List.of(lowest)) {
       if (problem.pass() == Pass.FORWARD && problem.bias() != null && precision != Precision.BF16) {
-        ways.add(
+        candidates.add(
             new Algorithm(
                 "cuDNN fused " + precision,
                 plan ->
@@ -52,7 +50,7 @@ public final class ConvolutionCalls {
                         .fused(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM)));
       }
       for (int algorithm : algorithms(problem, precision)) {
-        ways.add(
+        candidates.add(
             new Algorithm(
                 "cuDNN " + algorithm + " " + precision,
                 plan -> {
@@ -63,7 +61,7 @@ public final class ConvolutionCalls {
                 }));
       }
     }
-    return ways;
+    return candidates;
   }
 
   private static List<Integer> algorithms(Problem problem, Precision precision) {
@@ -121,7 +119,7 @@ public final class ConvolutionCalls {
   }
 
   private static Problem pointwise(Pass pass, Tensor x, Tensor w, Tensor y, @Nullable Tensor bias) {
-    return new Problem(pass, POINTWISE, pixels(x), pixels(w), pixels(y), bias);
+    return new Problem(pass, Op.Filter.POINTWISE, pixels(x), pixels(w), pixels(y), bias);
   }
 
   private static Tensor pixels(Tensor matrix) {

@@ -13,7 +13,6 @@ import cortado.kernels.Memory;
 import cortado.kernels.Op;
 import cortado.kernels.Precision;
 import cortado.kernels.Shape;
-import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.TypeRules;
 import cortado.kernels.cuda.exec.Algorithm;
@@ -37,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 final class ConvolutionPasses {
   private static final long MAX_WORKSPACE = 1L << 29;
 
-  /** On a small GPU, a lane's scratch takes no more than one part in this many of the memory. */
+  /** On a small GPU, a stream's scratch takes no more than one part in this many of the memory. */
   private static final int MEMORY_SHARE = 32;
 
   /** Which of y, x and w is computed from the other two. */
@@ -83,9 +82,10 @@ final class ConvolutionPasses {
     halves = precision == Precision.BF16;
     // cuDNN has more algorithms for two dimensions than for three.
     flat = problem.x.dim(2) == 1 && problem.w.dim(2) == 1 && filter.depth().pad() == 0;
-    List<Slide> slides = List.of(filter.depth(), filter.height(), filter.width());
+
     geometry =
-        Descriptors.convolution(plan, slides.subList(flat ? 1 : 0, 3), filter.groups(), precision);
+        Descriptors.convolution(
+            plan, filter.slides().subList(flat ? 1 : 0, 3), filter.groups(), precision);
     xShape = Descriptors.tensor(plan, shape(problem.x), layout, halves);
     wShape = Descriptors.filter(plan, shape(problem.w), layout, halves);
     yShape = Descriptors.tensor(plan, shape(problem.y), layout, halves);
@@ -161,16 +161,16 @@ final class ConvolutionPasses {
 
   /** Lets cuDNN add the bias and the addend, and rectify, within a forward pass on floats. */
   void fused(int algorithm) {
-    EpilogueLaunches finish = EpilogueLaunches.of(plan);
+    EpilogueLaunches epilogue = EpilogueLaunches.of(plan);
     Tensor bias = requireNonNull(problem.bias);
     Algorithm.require(
         flat
             && TypeRules.hasOnlyFloats(plan.op())
-            && finish.gate() == null
-            && finish.isAlignedWith(bias),
+            && epilogue.gate() == null
+            && epilogue.isAlignedWith(bias),
         "a plain finish");
     Algorithm.require(
-        !finish.rectifies() || fusedKeepsNan(algorithm, bias), "a ReLU that keeps NaN");
+        !epilogue.rectifies() || fusedKeepsNan(algorithm, bias), "a ReLU that keeps NaN");
     fused(algorithm, bias);
   }
 
@@ -190,7 +190,7 @@ final class ConvolutionPasses {
                   own.include(new Op.Fill(Float.NaN, nans));
                   new ConvolutionPasses(own, problem, precision).fused(algorithm, nans);
                 })) {
-      backend.lane(0).scratch.growTo(trial.scratchBytes());
+      backend.stream(0).scratch.growTo(trial.scratchBytes());
       FloatBuffer first = FloatBuffer.allocate(1);
       try {
         trial.run();
@@ -203,11 +203,11 @@ final class ConvolutionPasses {
   }
 
   private void fused(int algorithm, Tensor bias) {
-    EpilogueLaunches finish = EpilogueLaunches.of(plan);
+    EpilogueLaunches epilogue = EpilogueLaunches.of(plan);
     var biasShape = Descriptors.tensor(plan, Shape.of(1, bias.count(), 1, 1), layout, false);
     var activation =
         Descriptors.activation(
-            plan, finish.rectifies() ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY);
+            plan, epilogue.rectifies() ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY);
     long bytes = workspaceBytes(algorithm);
     Scratch.Area workspace = plan.scratch(bytes);
     requireRoom();
@@ -215,7 +215,7 @@ final class ConvolutionPasses {
     Pointer w = plan.pointer(problem.w);
     Pointer y = plan.pointer(problem.y);
     Pointer b = plan.pointer(bias);
-    Tensor addend = finish.addend();
+    Tensor addend = epilogue.addend();
     Pointer z = addend == null ? y : plan.pointer(addend);
     plan.call(
         (handle, s) ->
@@ -241,7 +241,7 @@ final class ConvolutionPasses {
   }
 
   private long workspaceBytes(int algorithm) {
-    cudnnHandle handle = plan.backend().lane(0).cudnn();
+    cudnnHandle handle = plan.backend().stream(0).cudnn();
     long[] bytes = {0};
     int status =
         switch (problem.pass) {

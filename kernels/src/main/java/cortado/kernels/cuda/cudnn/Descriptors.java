@@ -19,6 +19,8 @@ import cortado.kernels.cuda.exec.Cudnn;
 import cortado.kernels.cuda.exec.LaunchPlan;
 import java.util.List;
 import java.util.function.ToIntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import jcuda.jcudnn.JCudnn;
 import jcuda.jcudnn.cudnnActivationDescriptor;
 import jcuda.jcudnn.cudnnConvolutionDescriptor;
@@ -35,7 +37,7 @@ final class Descriptors {
     return tensor(plan, shape, Layout.ROW_MAJOR, false);
   }
 
-  /** cuDNN wants a true stride even for extent 1. With {@code halves}, the values are bfloat16. */
+  /** With {@code halves}, the values are bfloat16. */
   static cudnnTensorDescriptor tensor(LaunchPlan plan, Shape shape, Layout layout, boolean halves) {
     var made =
         own(
@@ -44,11 +46,8 @@ final class Descriptors {
             JCudnn::cudnnCreateTensorDescriptor,
             JCudnn::cudnnDestroyTensorDescriptor);
     int rank = shape.rank();
-    int[] order = layout.order(rank);
-    int[] strides = new int[rank];
-    for (int i = rank - 1, stride = 1; i >= 0; stride *= shape.dim(order[i--])) {
-      strides[order[i]] = stride;
-    }
+    long[] dims = IntStream.of(shape.dims()).asLongStream().toArray();
+    int[] strides = LongStream.of(layout.strides(dims)).mapToInt(Math::toIntExact).toArray();
     Cudnn.check(JCudnn.cudnnSetTensorNdDescriptor(made, type(halves), rank, shape.dims(), strides));
     return made;
   }

@@ -2,7 +2,7 @@ package cortado.kernels.cuda.exec;
 
 import java.util.function.Consumer;
 
-/** One way to run an operation. Its author may decline by throwing {@link Unsupported}. */
+/** One implementation of an operation. Its author may decline by throwing {@link Unsupported}. */
 public record Algorithm(String name, Consumer<LaunchPlan> author) {
   /** Declines unless a condition holds. */
   public static void require(boolean holds, String condition) {
@@ -11,7 +11,7 @@ public record Algorithm(String name, Consumer<LaunchPlan> author) {
     }
   }
 
-  /** The operation has to run in another way. */
+  /** The operation needs another algorithm. */
   public static final class Unsupported extends RuntimeException {
     private static final long serialVersionUID = 1;
 

@@ -7,15 +7,14 @@ import cortado.kernels.Precision;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Says who writes the plan for each operation. */
+/** Lists the algorithms of each operation. */
 public interface Algorithms {
   /**
-   * Returns the ways to run an operation: those of the libraries, and then ours. If all decline,
-   * {@link #own} runs it.
+   * Returns the algorithms of the libraries, and then ours. If all decline, {@link #own} runs it.
    */
-  List<Algorithm> ways(Op op, Backend.Engine engine, Precision precision);
+  List<Algorithm> candidates(Op op, Backend.Engine engine, Precision precision);
 
-  /** Returns the first of our own ways. Its plans hold nothing that needs closing. */
+  /** Returns the first of our own algorithms. Its plans hold nothing that needs closing. */
   Consumer<LaunchPlan> own(Op op);
 
   /** See {@link Backend#bfloat16Operands}; this is for a GPU that has tensor cores. */

@@ -18,14 +18,17 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
-/** A queue of work on a GPU. It is its first lane's stream; the others only run beside that. */
+/**
+ * A queue of work on a GPU. That queue is its first stream, and the other streams only run beside
+ * it.
+ */
 public final class CudaBackend implements Backend {
   private static final String MAX_BLOCKS = "cortado.cuda.maxBlocks";
 
-  /** With 0, operations take the first way that works, so every run gives the same bits. */
+  /** With 0, operations take the first algorithm that works, so every run gives the same bits. */
   private static final boolean TUNES = !"0".equals(System.getenv("CORTADO_CUDA_TUNE"));
 
-  private static final int LANES = 4;
+  private static final int STREAMS = 4;
 
   /** A multiprocessor holds up to eight blocks; a few rounds of them even out the last. */
   private static final int BLOCKS_PER_MULTIPROCESSOR = 32;
@@ -36,7 +39,7 @@ public final class CudaBackend implements Backend {
   private final Gpu device;
   private final Resources resources;
   private final int maxBlocks;
-  private final List<CudaStream> lanes;
+  private final List<CudaStream> streams;
   private final Staging staging;
   private final Feeder feeder;
   private Precision precision = Precision.FP32;
@@ -48,16 +51,16 @@ public final class CudaBackend implements Backend {
     int wanted =
         Integer.getInteger(MAX_BLOCKS, BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors());
     maxBlocks = Math.max(1, Math.min(wanted, BLOCK_LIMIT));
-    var main = CudaStream.stream(resources);
-    lanes =
-        IntStream.range(0, LANES)
+    var main = CudaStream.newHandle(resources);
+    streams =
+        IntStream.range(0, STREAMS)
             .mapToObj(
                 i ->
                     new CudaStream(
-                        device, i == 0 ? main : CudaStream.stream(resources), main, resources))
+                        device, i == 0 ? main : CudaStream.newHandle(resources), main, resources))
             .toList();
     staging = new Staging(main, resources);
-    feeder = resources.add(new Feeder(device, main, CudaStream.stream(resources)));
+    feeder = resources.add(new Feeder(device, main, CudaStream.newHandle(resources)));
   }
 
   static CudaBackend open(Gpu device) {
@@ -79,7 +82,7 @@ public final class CudaBackend implements Backend {
 
   @Override
   public int concurrency() {
-    return lanes.size();
+    return streams.size();
   }
 
   @Override
@@ -98,16 +101,16 @@ public final class CudaBackend implements Backend {
   public Kernel prepare(Op op, Engine engine) {
     enter();
     TypeRules.check(op);
-    List<Algorithm> ways = device.algorithms().ways(op, engine, precision);
-    return prepare(op, TUNES ? device.tuner().fastestFirst(this, op, ways) : ways);
+    List<Algorithm> candidates = device.algorithms().candidates(op, engine, precision);
+    return prepare(op, TUNES ? device.tuner().fastestFirst(this, op, candidates) : candidates);
   }
 
-  /** Takes the first of the ways that does not decline, else our own default. */
-  LaunchPlan prepare(Op op, List<Algorithm> ways) {
+  /** Takes the first of the algorithms that does not decline, else our own default. */
+  LaunchPlan prepare(Op op, List<Algorithm> candidates) {
     Consumer<LaunchPlan> own = device.algorithms().own(op);
     LaunchPlan plan =
-        ways.stream()
-            .flatMap(way -> attempt(op, way).stream())
+        candidates.stream()
+            .flatMap(algorithm -> attempt(op, algorithm).stream())
             .findFirst()
             .orElseGet(() -> LaunchPlan.write(this, op, own));
     var pending = new Resources();
@@ -115,14 +118,14 @@ public final class CudaBackend implements Backend {
     return pending.orClose(
         () -> {
           plan.backUpWith(own);
-          lane(0).scratch.growTo(plan.scratchBytes());
+          stream(0).scratch.growTo(plan.scratchBytes());
           return plan;
         });
   }
 
-  private Optional<LaunchPlan> attempt(Op op, Algorithm way) {
+  private Optional<LaunchPlan> attempt(Op op, Algorithm algorithm) {
     try {
-      return Optional.of(LaunchPlan.write(this, op, way.author()));
+      return Optional.of(LaunchPlan.write(this, op, algorithm.author()));
     } catch (Algorithm.Unsupported e) {
       return Optional.empty();
     }
@@ -193,7 +196,7 @@ public final class CudaBackend implements Backend {
   @Override
   public void synchronize() {
     enter();
-    Driver.await(lane(0).stream);
+    Driver.await(stream(0).handle);
   }
 
   /** Readies the calling thread. The driver would crash on the handles of a closed backend. */
@@ -208,13 +211,13 @@ public final class CudaBackend implements Backend {
     return device;
   }
 
-  public CudaStream lane(int index) {
-    return lanes.get(index);
+  public CudaStream stream(int index) {
+    return streams.get(index);
   }
 
   /** A graph holds for as long as these stay the same. */
   List<Long> scratchAddresses() {
-    return lanes.stream().map(lane -> lane.scratch.address(new Scratch.Area(0))).toList();
+    return streams.stream().map(stream -> stream.scratch.address(new Scratch.Area(0))).toList();
   }
 
   int maxBlocks() {

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A stream, with the scratch memory and the cuDNN handle that only its kernels use. */
 public final class CudaStream {
-  final CUstream stream;
+  final CUstream handle;
   public final Scratch scratch;
   private final Gpu device;
   private final Resources owner;
@@ -21,14 +21,14 @@ public final class CudaStream {
   /**
    * {@code main} is the stream that all of the backend's work rejoins, and that its graphs run on.
    */
-  CudaStream(Gpu device, CUstream stream, CUstream main, Resources owner) {
+  CudaStream(Gpu device, CUstream handle, CUstream main, Resources owner) {
     this.device = device;
     this.owner = owner;
-    this.stream = stream;
+    this.handle = handle;
     scratch = owner.add(new Scratch(device, main));
   }
 
-  static CUstream stream(Resources owner) {
+  static CUstream newHandle(Resources owner) {
     var stream = new ReadableStream();
     Driver.check(
         JCudaDriver.cuStreamCreate(stream, CUstream_flags.CU_STREAM_NON_BLOCKING),
@@ -39,17 +39,17 @@ public final class CudaStream {
 
   public cudnnHandle cudnn() {
     if (cudnn == null) {
-      cudnnHandle handle = device.borrowCudnn();
-      owner.onClose(() -> device.returnCudnn(handle));
-      Cudnn.check(JCudnn.cudnnSetStream(handle, new cudaStream_t(stream)));
-      cudnn = handle;
+      cudnnHandle borrowed = device.borrowCudnn();
+      owner.onClose(() -> device.returnCudnn(borrowed));
+      Cudnn.check(JCudnn.cudnnSetStream(borrowed, new cudaStream_t(handle)));
+      cudnn = borrowed;
     }
     return cudnn;
   }
 
   /** Returns the driver's handle, for a library that JCuda does not bind. */
   public long address() {
-    return ((ReadableStream) stream).address();
+    return ((ReadableStream) handle).address();
   }
 
   /** JCuda shows an address only to subclasses. */

@@ -19,13 +19,13 @@ final class Feeder implements AutoCloseable {
 
   private static final int MAX_BYTES = 1 << 26;
 
-  private record Bay(PinnedMemory host, GpuMemory landing, Event arrived, Event taken) {}
+  private record TransferBuffer(PinnedMemory host, GpuMemory onGpu, Event arrived, Event taken) {}
 
   private final Gpu device;
   private final CUstream computing;
   private final CUstream copying;
   private final Resources resources = new Resources();
-  private List<Bay> bays = List.of();
+  private List<TransferBuffer> buffers = List.of();
   private int turn;
 
   Feeder(Gpu device, CUstream computing, CUstream copying) {
@@ -39,31 +39,31 @@ final class Feeder implements AutoCloseable {
     for (long done = 0; done < bytes; ) {
       int chunk = (int) Math.min(bytes - done, MAX_BYTES);
       turn = 1 - turn;
-      Bay bay = bays.get(turn);
-      bay.taken.await();
-      from.copy(bay.host, 0, chunk, done);
-      bay.host.send(0, bay.landing.address(), chunk, copying);
-      bay.arrived.mark(copying);
-      bay.arrived.precede(computing);
+      TransferBuffer buffer = buffers.get(turn);
+      buffer.taken.await();
+      from.copy(buffer.host, 0, chunk, done);
+      buffer.host.send(0, buffer.onGpu.address(), chunk, copying);
+      buffer.arrived.mark(copying);
+      buffer.arrived.precede(computing);
       Driver.check(
           JCudaDriver.cuMemcpyDtoDAsync(
-              Driver.pointer(to + done), Driver.pointer(bay.landing.address()), chunk, computing),
+              Driver.pointer(to + done), Driver.pointer(buffer.onGpu.address()), chunk, computing),
           "copying within the GPU");
-      bay.taken.mark(computing);
+      buffer.taken.mark(computing);
       done += chunk;
     }
   }
 
   private void reserve(int bytes) {
-    if (bays.isEmpty() || bays.get(0).landing.bytes() < bytes) {
+    if (buffers.isEmpty() || buffers.get(0).onGpu.bytes() < bytes) {
       Driver.await(computing);
       close();
-      bays = Stream.generate(() -> bay(bytes)).limit(2).toList();
+      buffers = Stream.generate(() -> buffer(bytes)).limit(2).toList();
     }
   }
 
-  private Bay bay(int bytes) {
-    return new Bay(
+  private TransferBuffer buffer(int bytes) {
+    return new TransferBuffer(
         new PinnedMemory(bytes, resources),
         resources.add(device.allocate("a batch in transit", bytes)),
         Event.plain(resources),
@@ -72,7 +72,7 @@ final class Feeder implements AutoCloseable {
 
   @Override
   public void close() {
-    bays = List.of();
+    buffers = List.of();
     resources.close();
   }
 }

@@ -62,13 +62,13 @@ public final class Launch implements Consumer<CudaStream> {
 
   /** The driver copies the arguments before it returns. */
   @Override
-  public void accept(CudaStream lane) {
+  public void accept(CudaStream stream) {
     for (Patch patch : patches) {
-      memory.putLong(patch.at, lane.scratch.address(patch.area));
+      memory.putLong(patch.at, stream.scratch.address(patch.area));
     }
     Driver.check(
         JCudaDriver.cuLaunchKernel(
-            function, blocks, 1, 1, BLOCK, 1, 1, 0, lane.stream, table, null),
+            function, blocks, 1, 1, BLOCK, 1, 1, 0, stream.handle, table, null),
         doing);
   }
 

@@ -97,7 +97,7 @@ public final class LaunchPlan implements Kernel {
   /** Adds a call that returns one of cuDNN's statuses. */
   public void call(ToIntBiFunction<cudnnHandle, Scratch> cudnn) {
     usesCudnn = true;
-    add(lane -> Cudnn.check(cudnn.applyAsInt(lane.cudnn(), lane.scratch)));
+    add(stream -> Cudnn.check(cudnn.applyAsInt(stream.cudnn(), stream.scratch)));
   }
 
   /** Sets aside memory whose contents last only while this plan runs. */
@@ -143,16 +143,16 @@ public final class LaunchPlan implements Kernel {
   @Override
   public void run() {
     backend.enter();
-    queue(backend.lane(0));
+    queue(backend.stream(0));
   }
 
-  /** The lane's scratch memory must be large enough. */
-  void queue(CudaStream lane) {
+  /** The stream's scratch memory must be large enough. */
+  void queue(CudaStream stream) {
     if (closed) {
       throw new IllegalStateException("the kernel is closed");
     }
     try {
-      steps.forEach(step -> step.accept(lane));
+      steps.forEach(step -> step.accept(stream));
     } catch (Algorithm.Unsupported e) {
       if (reserve == null) {
         throw e;
@@ -161,7 +161,7 @@ public final class LaunchPlan implements Kernel {
       steps.clear();
       steps.addAll(reserve.steps);
       reserve = null;
-      queue(lane);
+      queue(stream);
     }
   }
 

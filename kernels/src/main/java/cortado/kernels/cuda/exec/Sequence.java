@@ -17,8 +17,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Kernels on several lanes, replayed as one graph. The first run is not recorded: cuDNN may compile
- * or refuse then, and a program for an odd batch size often runs only once.
+ * Kernels on several streams, replayed as one graph. The first run is not recorded: cuDNN may
+ * compile or refuse then, and a program for an odd batch size often runs only once.
  */
 final class Sequence implements Kernel {
   private static final Logger LOG = LoggerFactory.getLogger(Sequence.class);
@@ -29,10 +29,10 @@ final class Sequence implements Kernel {
   private final Resources resources;
   private final Event start;
 
-  /** The event after each plan that another lane waits for. */
+  /** The event after each plan that another stream waits for. */
   private final Map<Integer, Event> signals = new HashMap<>();
 
-  /** The last plan of each lane but the first. */
+  /** The last plan of each stream but the first. */
   private final Map<Integer, Integer> lasts = new TreeMap<>();
 
   private boolean hasRun;
@@ -47,10 +47,10 @@ final class Sequence implements Kernel {
     entries = StreamSchedule.of(plans.stream().map(LaunchPlan::op).toList(), backend.concurrency());
     start = Event.plain(resources);
     for (int i = 0; i < plans.size(); i++) {
-      int lane = entries.get(i).lane();
-      backend.lane(lane).scratch.growTo(plans.get(i).scratchBytes());
-      if (lane > 0) {
-        lasts.put(lane, i);
+      int stream = entries.get(i).stream();
+      backend.stream(stream).scratch.growTo(plans.get(i).scratchBytes());
+      if (stream > 0) {
+        lasts.put(stream, i);
       }
     }
     Stream.concat(entries.stream().flatMap(e -> e.awaited().stream()), lasts.values().stream())
@@ -75,7 +75,7 @@ final class Sequence implements Kernel {
   private void record() {
     forgetGraph();
     try {
-      graph = new CudaGraph(backend.lane(0).stream, this::queue);
+      graph = new CudaGraph(backend.stream(0).handle, this::queue);
       recordedScratch = backend.scratchAddresses();
     } catch (DeviceException e) {
       recordable = false;
@@ -83,19 +83,19 @@ final class Sequence implements Kernel {
     }
   }
 
-  /** The other lanes start after the first one's earlier work, and end before its later work. */
+  /** The other streams start after the first one's earlier work, and end before its later work. */
   private void queue() {
-    start.mark(backend.lane(0).stream);
-    lasts.keySet().forEach(lane -> start.precede(backend.lane(lane).stream));
+    start.mark(backend.stream(0).handle);
+    lasts.keySet().forEach(stream -> start.precede(backend.stream(stream).handle));
     for (int i = 0; i < plans.size(); i++) {
-      CudaStream lane = backend.lane(entries.get(i).lane());
-      entries.get(i).awaited().forEach(index -> signal(index).precede(lane.stream));
-      plans.get(i).queue(lane);
+      CudaStream stream = backend.stream(entries.get(i).stream());
+      entries.get(i).awaited().forEach(index -> signal(index).precede(stream.handle));
+      plans.get(i).queue(stream);
       if (signals.containsKey(i)) {
-        signal(i).mark(lane.stream);
+        signal(i).mark(stream.handle);
       }
     }
-    lasts.values().forEach(index -> signal(index).precede(backend.lane(0).stream));
+    lasts.values().forEach(index -> signal(index).precede(backend.stream(0).handle));
   }
 
   private Event signal(int index) {

@@ -20,11 +20,13 @@ import java.util.stream.IntStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Times the ways to run an operation on one GPU, and remembers the fastest for like operations. */
+/** Times an operation's algorithms on one GPU, and remembers the fastest for similar shapes. */
 final class Tuner {
   private static final Logger LOG = LoggerFactory.getLogger(Tuner.class);
 
-  /** A later way has to win by more than noise, so that the choice seldom varies between runs. */
+  /**
+   * A later algorithm has to win by more than noise, so that the choice seldom varies between runs.
+   */
   private static final double MARGIN = 0.97;
 
   /** Short kernels are repeated until they amount to about this much work. */
@@ -35,20 +37,27 @@ final class Tuner {
   private final Map<String, String> choices = new HashMap<>();
 
   /**
-   * Returns the ways to try in turn: the fastest first. Tasks take turns here, so that they do not
-   * spoil each other's timings.
+   * Returns the algorithms to try in turn: the fastest first. Tasks take turns here, so that they
+   * do not spoil each other's timings.
    */
-  synchronized List<Algorithm> fastestFirst(CudaBackend backend, Op op, List<Algorithm> ways) {
-    // A trial would spoil the input of an operation in place. Ours read and write each value once.
-    if (ways.size() == 1 || op.overwritable() != null) {
-      return ways.subList(ways.size() - 1, ways.size());
+  synchronized List<Algorithm> fastestFirst(
+      CudaBackend backend, Op op, List<Algorithm> candidates) {
+    // A trial would spoil the input of an in-place operation. The last algorithm is ours, which
+    // reads and writes each value only once.
+    if (candidates.size() == 1 || op.overwritable() != null) {
+      return candidates.subList(candidates.size() - 1, candidates.size());
     }
     String best =
-        choices.computeIfAbsent(kind(op) + ways.get(0).name(), unused -> race(backend, op, ways));
-    return ways.stream().sorted(Comparator.comparing(way -> !way.name().equals(best))).toList();
+        choices.computeIfAbsent(
+            kind(op) + candidates.get(0).name(), unused -> benchmark(backend, op, candidates));
+    return candidates.stream()
+        .sorted(Comparator.comparing(algorithm -> !algorithm.name().equals(best)))
+        .toList();
   }
 
-  /** Rounds up the extents that may count rows, so that a short batch needs no race of its own. */
+  /**
+   * Rounds up the extents that may count rows, so that a short batch needs no timing of its own.
+   */
   private static String kind(Op op) {
 
     return Operands.replace(
@@ -64,47 +73,48 @@ final class Tuner {
         .toString();
   }
 
-  private static String race(CudaBackend backend, Op op, List<Algorithm> ways) {
-    CudaStream lane = backend.lane(0);
-    long scratchBefore = lane.scratch.bytes();
+  private static String benchmark(CudaBackend backend, Op op, List<Algorithm> candidates) {
+    CudaStream stream = backend.stream(0);
+    long scratchBefore = stream.scratch.bytes();
     String best = "";
     double shortest = Double.POSITIVE_INFINITY;
     Map<String, Long> nanos = new LinkedHashMap<>();
-    for (Algorithm way : ways) {
-      try (LaunchPlan plan = LaunchPlan.write(backend, op, way.author())) {
-        double millis = millis(plan, lane);
-        nanos.put(way.name(), Math.round(millis * 1e6));
+    for (Algorithm algorithm : candidates) {
+      try (LaunchPlan plan = LaunchPlan.write(backend, op, algorithm.author())) {
+        double millis = millis(plan, stream);
+        nanos.put(algorithm.name(), Math.round(millis * 1e6));
         if (millis < MARGIN * shortest) {
-          best = way.name();
+          best = algorithm.name();
           shortest = millis;
         }
       } catch (Algorithm.Unsupported | DeviceException e) {
         // A fault of the GPU itself is permanent, and so comes up again below.
-        LOG.trace("{} cannot run {}: {}", way.name(), op, e.getMessage());
+        LOG.trace("{} cannot run {}: {}", algorithm.name(), op, e.getMessage());
       }
     }
-    Driver.await(lane.stream);
-    lane.scratch.shrinkTo(scratchBefore);
+    Driver.await(stream.handle);
+    stream.scratch.shrinkTo(scratchBefore);
     LOG.debug("{} is the fastest of {} ns for {}", best, nanos, op);
     return best;
   }
 
   /** In a graph, as it will run later, the host's cost of a call does not count. */
-  private static double millis(LaunchPlan plan, CudaStream lane) {
+  private static double millis(LaunchPlan plan, CudaStream stream) {
     int repeats = (int) Math.min(1 + ENOUGH_FLOPS / (double) (plan.op().flops() + 1), MAX_REPEATS);
-    lane.scratch.growTo(plan.scratchBytes());
-    plan.queue(lane);
+    stream.scratch.growTo(plan.scratchBytes());
+    plan.queue(stream);
     try (var resources = new Resources()) {
       CudaGraph graph =
           resources.add(
               new CudaGraph(
-                  lane.stream, () -> IntStream.range(0, repeats).forEach(i -> plan.queue(lane))));
+                  stream.handle,
+                  () -> IntStream.range(0, repeats).forEach(i -> plan.queue(stream))));
       Event start = Event.timed(resources);
       Event end = Event.timed(resources);
       graph.launch();
-      start.mark(lane.stream);
+      start.mark(stream.handle);
       graph.launch();
-      end.mark(lane.stream);
+      end.mark(stream.handle);
       return end.millisSince(start) / repeats;
     }
   }

@@ -11,42 +11,21 @@ import org.jspecify.annotations.Nullable;
 /** Launches the kernels of {@code attention.cu}. */
 public final class AttentionLaunches {
   private final LaunchPlan plan;
-  private final Op.Heads heads;
-  private final Tensor q;
-  private final Tensor offsets;
-  private final Tensor logSums;
-  private final @Nullable Tensor bias;
-  private final @Nullable Tensor key;
+  private final Op.Attention op;
 
-  private AttentionLaunches(
-      LaunchPlan plan,
-      Op.Heads heads,
-      Tensor q,
-      Tensor offsets,
-      Tensor logSums,
-      @Nullable Tensor bias,
-      @Nullable Tensor key) {
-    this.bias = bias;
-    this.key = key;
+  private AttentionLaunches(LaunchPlan plan, Op.Attention op) {
     this.plan = plan;
-    this.heads = heads;
-    this.q = q;
-    this.offsets = offsets;
-    this.logSums = logSums;
+    this.op = op;
   }
 
   public static void forward(LaunchPlan plan, Op.Attention op) {
-    var launches =
-        new AttentionLaunches(
-            plan, op.heads(), op.q(), op.offsets(), op.logSums(), op.bias(), op.key());
-    launches.logSums(op.k());
+    var launches = new AttentionLaunches(plan, op);
+    launches.computeLogSums();
     launches.product(false, op.q(), op.k(), null, op.v(), op.y());
   }
 
   public static void gradient(LaunchPlan plan, Op.AttentionGradient op) {
-    var launches =
-        new AttentionLaunches(
-            plan, op.heads(), op.q(), op.offsets(), op.logSums(), op.bias(), op.key());
+    var launches = new AttentionLaunches(plan, op.forward());
     int count = op.logSums().count();
     Scratch.Area dots = plan.scratchFloats(count);
     plan.launch("attentionDots", count, count, op.heads().size(op.q()), op.y(), op.dy(), dots);
@@ -57,20 +36,20 @@ public final class AttentionLaunches {
     launches.product(true, op.k(), op.q(), null, op.dy(), op.dv());
   }
 
-  private void logSums(Tensor k) {
-    plan.include(new Op.Fill(0, logSums));
+  private void computeLogSums() {
+    plan.include(new Op.Fill(0, op.logSums()));
     plan.launch(
         "attentionLogSums",
         threads(1),
         struct(),
-        heads.scale(q),
-        q.stride(0),
-        k.stride(0),
-        q,
-        k,
-        offsets,
-        bias,
-        logSums);
+        op.heads().scale(op.q()),
+        op.q().stride(0),
+        op.k().stride(0),
+        op.q(),
+        op.k(),
+        op.offsets(),
+        op.bias(),
+        op.logSums());
   }
 
   private void product(
@@ -84,10 +63,10 @@ public final class AttentionLaunches {
     plan.include(new Op.Fill(0, y));
     plan.launch(
         "attentionProduct",
-        threads(RowLaunches.squares(heads.size(q))),
+        threads(RowLaunches.squares(op.heads().size(op.q()))),
         struct(),
-        heads.scale(q),
-        heads.dropout(),
+        op.heads().scale(op.q()),
+        op.heads().dropout(),
         transposed,
         Stream.of(a, b, c, d, terms).mapToInt(t -> t == null ? 0 : t.stride(0)).toArray(),
         a,
@@ -95,10 +74,10 @@ public final class AttentionLaunches {
         c,
         d,
         terms,
-        offsets,
-        logSums,
-        bias,
-        key,
+        op.offsets(),
+        op.logSums(),
+        op.bias(),
+        op.key(),
         slopes == null ? null : slopes.dots,
         y,
         biasTerms);
@@ -106,15 +85,19 @@ public final class AttentionLaunches {
 
   /** A launch needs one block even if there is no row. */
   private long threads(int parts) {
-    return Math.max(offsets.count() - 1L, 1) * squares() * heads.count() * parts * Launch.BLOCK;
+    return Math.max(op.offsets().count() - 1L, 1)
+        * squares()
+        * op.heads().count()
+        * parts
+        * Launch.BLOCK;
   }
 
   private int squares() {
-    return RowLaunches.squares(Math.max(heads.longest(), 1));
+    return RowLaunches.squares(Math.max(op.heads().longest(), 1));
   }
 
   private int[] struct() {
-    return Structs.heads(heads, q, offsets, bias, squares());
+    return Structs.heads(op.heads(), op.q(), op.offsets(), op.bias(), squares());
   }
 
   /** The factor {@code c d^T - dots}, which turns probabilities into the scores' gradient. */

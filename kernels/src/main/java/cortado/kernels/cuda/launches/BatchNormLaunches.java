@@ -12,8 +12,8 @@ public final class BatchNormLaunches {
 
   public static void forward(LaunchPlan plan, Op.BatchNorm op) {
     Tensor x = op.x();
-    EpilogueLaunches finish = EpilogueLaunches.of(plan);
-    var sums = new Sums(plan, x, finish.isAlignedWith(x, op.y()));
+    EpilogueLaunches epilogue = EpilogueLaunches.of(plan);
+    var sums = new Sums(plan, x, epilogue.isAlignedWith(x, op.y()));
     Scratch.Area factors = plan.scratchFloats(3L * x.dim(1));
     plan.launch(
         "batchNormSums",
@@ -43,9 +43,9 @@ public final class BatchNormLaunches {
         sums.packed,
         factors,
         x,
-        finish.addend(),
-        finish.rectifies(),
-        finish.gate(),
+        epilogue.addend(),
+        epilogue.rectifies(),
+        epilogue.gate(),
         op.y());
   }
 

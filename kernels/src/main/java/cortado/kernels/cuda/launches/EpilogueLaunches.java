@@ -7,7 +7,7 @@ import cortado.kernels.cuda.exec.GpuMemory;
 import cortado.kernels.cuda.exec.LaunchPlan;
 import org.jspecify.annotations.Nullable;
 
-/** Launches the kernels of {@code finish.cu}, for what a plan's operation wants after its first. */
+/** Launches the kernels of {@code finish.cu}, for the epilogue of a plan's operation. */
 public record EpilogueLaunches(@Nullable Tensor addend, boolean rectifies, @Nullable Tensor gate) {
   static final EpilogueLaunches NONE = new EpilogueLaunches(null, false, null);
 

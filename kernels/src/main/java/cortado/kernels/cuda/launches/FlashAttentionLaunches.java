@@ -40,7 +40,7 @@ public final class FlashAttentionLaunches {
   }
 
   /** For an operation that it {@link #takes}. It declines on an older GPU. */
-  public static Algorithm way(Op op, Precision lowest) {
+  public static Algorithm algorithm(Op op, Precision lowest) {
     return new Algorithm(
         "tensor cores " + lowest,
         plan -> {
@@ -120,9 +120,6 @@ public final class FlashAttentionLaunches {
   }
 
   private static Op.Attention forwardOf(Op op) {
-    return op instanceof Op.AttentionGradient g
-        ? new Op.Attention(
-            g.heads(), g.q(), g.k(), g.v(), g.offsets(), g.bias(), g.key(), g.y(), g.logSums())
-        : (Op.Attention) op;
+    return op instanceof Op.AttentionGradient g ? g.forward() : (Op.Attention) op;
   }
 }

@@ -54,7 +54,7 @@ record ReductionSplit(int results, int terms, int parts, boolean adjacent) {
     return (long) tasks() * size();
   }
 
-  /** Returns the struct in {@code split.cuh}. */
+  /** Returns the struct in {@code teams.cuh}. */
   int[] struct() {
     return new int[] {results, terms, parts, size(), adjacent ? 1 : 0};
   }

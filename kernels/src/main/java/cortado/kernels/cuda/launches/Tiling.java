@@ -44,25 +44,26 @@ public record Tiling(int rows, int columns, int blocks) {
   private static final double MAX_WASTE = 1.5;
 
   /** Returns the tilings worth timing for an operation, which differ in what they launch. */
-  public static List<Algorithm> ways(Op op) {
+  public static List<Algorithm> candidates(Op op) {
     List<Product> products = Product.of(op);
     if (products.isEmpty()) {
       return List.of();
     }
     Product first = products.get(0);
     long least = TILES.stream().mapToLong(tile -> tile.area(first)).min().orElseThrow();
-    List<Algorithm> ways = new ArrayList<>();
+    List<Algorithm> candidates = new ArrayList<>();
     for (Tiling tile : TILES) {
       Set<Integer> tried = new HashSet<>();
       for (int blocks : BLOCKS) {
         var tiling = new Tiling(tile.rows, tile.columns, blocks);
         if ((double) tile.area(first) <= MAX_WASTE * (double) least
             && tried.add(tiling.partDepth(first))) {
-          ways.add(new Algorithm(tiling.kernel() + "/" + blocks, plan -> tiling.launch(plan, op)));
+          candidates.add(
+              new Algorithm(tiling.kernel() + "/" + blocks, plan -> tiling.launch(plan, op)));
         }
       }
     }
-    return ways;
+    return candidates;
   }
 
   /** Goes by the shapes alone, and returns false if the operation is no product. */
@@ -89,13 +90,13 @@ public record Tiling(int rows, int columns, int blocks) {
   }
 
   private void launch(LaunchPlan plan, Product p) {
-    EpilogueLaunches finish = EpilogueLaunches.of(plan);
+    EpilogueLaunches epilogue = EpilogueLaunches.of(plan);
     int partDepth = partDepth(p);
     int parts = Math.max(1, (p.depth() + partDepth - 1) / partDepth);
     int[] result =
-        result(p.rows(), p.columns(), p.columnStride(), finish.isAlignedWith(p.bias(), p.y()));
+        result(p.rows(), p.columns(), p.columnStride(), epilogue.isAlignedWith(p.bias(), p.y()));
     if (parts == 1) {
-      multiply(plan, p, result, 1, p.bias(), finish, p.y());
+      multiply(plan, p, result, 1, p.bias(), epilogue, p.y());
       return;
     }
     int count = p.rows().count() * p.columns();
@@ -111,9 +112,9 @@ public record Tiling(int rows, int columns, int blocks) {
         result,
         partials,
         p.bias(),
-        finish.addend(),
-        finish.rectifies(),
-        finish.gate(),
+        epilogue.addend(),
+        epilogue.rectifies(),
+        epilogue.gate(),
         p.y());
   }
 
@@ -123,7 +124,7 @@ public record Tiling(int rows, int columns, int blocks) {
       int[] result,
       int parts,
       @Nullable Tensor bias,
-      EpilogueLaunches finish,
+      EpilogueLaunches epilogue,
       Object y) {
     int[] struct =
         Stream.of(
@@ -140,9 +141,9 @@ public record Tiling(int rows, int columns, int blocks) {
         p.a().tensor(),
         p.b().tensor(),
         bias,
-        finish.addend(),
-        finish.rectifies(),
-        finish.gate(),
+        epilogue.addend(),
+        epilogue.rectifies(),
+        epilogue.gate(),
         y);
   }
 

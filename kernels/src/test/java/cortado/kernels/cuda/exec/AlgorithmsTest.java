@@ -32,7 +32,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Timings may pick any of an operation's ways, so every one of them has to be right. */
+/** Timings may pick any of an operation's algorithms, so every one of them has to be right. */
 @Timeout(240)
 class AlgorithmsTest {
   private static final int DRAWS = Integer.getInteger("cortado.draws", 40) / 5;
@@ -40,7 +40,7 @@ class AlgorithmsTest {
 
   @ParameterizedTest
   @EnumSource(names = {"MAT_MUL", "CONVOLUTION", "IMAGES", "BATCH_NORM", "LRN"})
-  void everyWayAgreesWithTheReference(OpTestCases cases) {
+  void everyAlgorithmAgreesWithTheReference(OpTestCases cases) {
     try (Device portable = TestDevices.open("portable");
         Device gpu = Bench.gpu(0)) {
       for (int seed = 0; seed < DRAWS; seed++) {
@@ -48,7 +48,7 @@ class AlgorithmsTest {
         Map<Buffer, float[]> expected = testCase.run(portable, 1, FASTEST);
         List<String> names =
             testCase.ops.stream()
-                .flatMap(op -> ways(op, Precision.FP32).stream())
+                .flatMap(op -> candidates(op, Precision.FP32).stream())
                 .map(Algorithm::name)
                 .distinct()
                 .toList();
@@ -79,9 +79,10 @@ class AlgorithmsTest {
     try (Device gpu = Bench.gpu(0);
         Bench bench = new Bench(gpu)) {
       Op op = use.apply(bench);
-      for (Algorithm way : ways(op, Precision.FP32)) {
-        assertThat(error(bench, use, op, prepare(bench.backend, op, Precision.FP32, way.name())))
-            .as(way.name())
+      for (Algorithm algorithm : candidates(op, Precision.FP32)) {
+        assertThat(
+                error(bench, use, op, prepare(bench.backend, op, Precision.FP32, algorithm.name())))
+            .as(algorithm.name())
             .isLessThan(2e-6);
       }
     }
@@ -124,9 +125,11 @@ class AlgorithmsTest {
       for (Function<Bench, Op> use : uses) {
         try (Bench bench = new Bench(gpu)) {
           Op op = use.apply(bench);
-          for (Algorithm way : ConvolutionCalls.ways(LaunchPlans.first(op), precision)) {
-            double error = error(bench, use, op, prepare(bench.backend, op, precision, way.name()));
-            assertThat(error).as("%s by %s", op, way.name()).isLessThan(most);
+          for (Algorithm algorithm :
+              ConvolutionCalls.candidates(LaunchPlans.first(op), precision)) {
+            double error =
+                error(bench, use, op, prepare(bench.backend, op, precision, algorithm.name()));
+            assertThat(error).as("%s by %s", op, algorithm.name()).isLessThan(most);
             worst = Math.max(worst, error);
           }
         }
@@ -137,7 +140,7 @@ class AlgorithmsTest {
 
   /** cuDNN and our own tiles stand in where cuBLASLt is missing or declines. */
   @Test
-  void everyWayMultipliesBfloat16() {
+  void everyAlgorithmMultipliesBfloat16() {
     try (Device gpu = Bench.gpu(0);
         Bench bench = new Bench(gpu)) {
       Tensor a = bench.input(9, 16);
@@ -161,14 +164,16 @@ class AlgorithmsTest {
                 return narrow;
               });
       Tensor result = ((Op.Finished) op).result();
-      List<Algorithm> ways = ways(op, Precision.BF16);
-      assertThat(ways.stream().map(Algorithm::name)).startsWith("cuBLASLt BF16").endsWith("own");
-      for (Algorithm way : ways) {
-        try (Kernel kernel = prepare(bench.backend, op, Precision.BF16, way.name())) {
+      List<Algorithm> candidates = candidates(op, Precision.BF16);
+      assertThat(candidates.stream().map(Algorithm::name))
+          .startsWith("cuBLASLt BF16")
+          .endsWith("own");
+      for (Algorithm algorithm : candidates) {
+        try (Kernel kernel = prepare(bench.backend, op, Precision.BF16, algorithm.name())) {
           bench.prepare(new Op.Fill(Float.NaN, result), FASTEST).run();
           kernel.run();
           assertThat(bench.results(new Op.Cast(result, y), FASTEST).get(0))
-              .as(way.name())
+              .as(algorithm.name())
               .containsExactly(expected, within(0.1f));
         }
       }
@@ -180,7 +185,7 @@ class AlgorithmsTest {
   void noAttentionIsTimed() {
     for (int seed = 0; seed < DRAWS; seed++) {
       assertThat(OpTestCases.ATTENTION.draw(seed).ops)
-          .allSatisfy(op -> assertThat(ways(op, Precision.BF16)).hasSize(1));
+          .allSatisfy(op -> assertThat(candidates(op, Precision.BF16)).hasSize(1));
     }
   }
 
@@ -198,7 +203,7 @@ class AlgorithmsTest {
         long bytes = gpu.bytesInUse();
         picks.add(
             gpu.tuner()
-                .fastestFirst((CudaBackend) bench.backend, op, ways(op, Precision.FP32))
+                .fastestFirst((CudaBackend) bench.backend, op, candidates(op, Precision.FP32))
                 .get(0)
                 .name());
         timings.add(counts.standInTimings() - before);
@@ -209,13 +214,17 @@ class AlgorithmsTest {
     }
   }
 
-  private static List<Algorithm> ways(Op op, Precision precision) {
-    return new LaunchPlans().ways(op, FASTEST, precision);
+  private static List<Algorithm> candidates(Op op, Precision precision) {
+    return new LaunchPlans().candidates(op, FASTEST, precision);
   }
 
   private static Kernel prepare(Backend backend, Op op, Precision precision, String name) {
     return ((CudaBackend) backend)
-        .prepare(op, ways(op, precision).stream().filter(way -> way.name().equals(name)).toList());
+        .prepare(
+            op,
+            candidates(op, precision).stream()
+                .filter(algorithm -> algorithm.name().equals(name))
+                .toList());
   }
 
   /** Returns the length of a kernel's error over that of the reference's result. */

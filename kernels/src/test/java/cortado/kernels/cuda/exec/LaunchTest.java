@@ -7,7 +7,7 @@ import cortado.kernels.Device;
 import cortado.kernels.Op;
 import cortado.kernels.Tensor;
 import cortado.kernels.cuda.Bench;
-import cortado.kernels.cuda.Child;
+import cortado.kernels.cuda.CudaScenario;
 import cortado.kernels.cuda.StandIn;
 import cortado.kernels.cuda.launches.Structs;
 import java.nio.file.Path;
@@ -57,7 +57,7 @@ class LaunchTest {
 
   private String copy(int from, int to) throws Exception {
     StandIn.require();
-    return Child.run(folder, Map.of(), "copy", String.valueOf(from), String.valueOf(to));
+    return CudaScenario.run(folder, Map.of(), "copy", String.valueOf(from), String.valueOf(to));
   }
 
   private static void assertRefused(

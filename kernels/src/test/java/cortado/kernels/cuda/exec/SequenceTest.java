@@ -31,7 +31,7 @@ class SequenceTest {
   }
 
   @Test
-  void independentWorkTakesOtherLanes() {
+  void independentWorkTakesOtherStreams() {
     try (Bench b = new Bench("portable")) {
       Tensor x = b.output(2, 8);
       Tensor first = x.slice(0, 0, 1);

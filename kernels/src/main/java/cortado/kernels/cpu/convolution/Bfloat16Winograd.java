@@ -1,7 +1,6 @@
 package cortado.kernels.cpu.convolution;
 
 import static cortado.kernels.cpu.convolution.Transform.SIZE;
-import static cortado.kernels.cpu.loops.Counts.parts;
 import static cortado.kernels.cpu.x86.Assembler.LINE;
 import static cortado.kernels.cpu.x86.Declined.require;
 import static cortado.kernels.cpu.x86.VectorWidth.WIDE;
@@ -11,9 +10,9 @@ import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.loops.Counts;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.routines.Convolution2d;
 import cortado.kernels.cpu.routines.Multiplication.Level;
 import cortado.kernels.cpu.routines.Output;
-import cortado.kernels.cpu.routines.Planar;
 import cortado.kernels.cpu.x86.Assembler;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
@@ -29,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * columns alone. Six planes give a band of 4 or 2 rows, where the direct way takes 12 or 10. That
  * makes the rounding error 2.2 times as large; along both axes it would be 5 times.
  */
-public final class PairWinograd {
+public final class Bfloat16Winograd {
   /** Enough columns of bands for each weight that is fetched to be used many times. */
   private static final int BLOCK_COLUMNS = 56;
 
@@ -46,8 +45,7 @@ public final class PairWinograd {
   private final long pixelStride;
   private final long planeStride;
 
-  /** {@code backward} swaps the roles: the data gradient is a convolution with flipped weights. */
-  private PairWinograd(Recipe recipe, Op.Filter filter, Tensor x, Tensor y, boolean backward) {
+  private Bfloat16Winograd(Recipe recipe, Op.Filter filter, Tensor x, Tensor y, boolean backward) {
     this.recipe = recipe;
     this.x = x;
     this.y = y;
@@ -55,38 +53,35 @@ public final class PairWinograd {
     outputs = y.dim(1);
     Slide down = filter.height();
     Slide across = filter.width();
-    require(Routine.HAS_BFLOAT16 && Planar.suits(filter, x, y) && gains(down, y.dim(3)));
+    require(Routine.HAS_BFLOAT16 && Convolution2d.suits(filter, x, y) && gains(down, y.dim(3)));
     require(inputs >= LINE && inputs % 2 == 0 && outputs >= LINE);
-    require(across.stride() * across.dilation() == 1 && across.pad() < across.kernel());
-    require(across.kernel() <= PairWindows.MAX_TAPS);
-    step = SIZE + 1 - down.kernel();
-    bands = parts(y.dim(3), step);
-    top = backward ? down.kernel() - 1 - down.pad() : down.pad();
-    left = backward ? across.kernel() - 1 - across.pad() : across.pad();
+    require(WinogradAxis.hasUnitSteps(across) && across.kernel() <= PairWindows.MAX_TAPS);
+    var rows = WinogradAxis.of(down, y.dim(3), backward);
+    step = rows.step();
+    bands = rows.tiles();
+    top = rows.pad();
+    left = WinogradAxis.padOf(across, backward);
     images =
         Counts.divisor(
             x.dim(0), Math.min(BLOCK_COLUMNS / (bands * y.dim(4)), x.dim(0) / recipe.threads()));
     pixelStride = Tiles.rowStride(inputs / 2);
     planeStride = (x.dim(4) + 2L * left) * pixelStride;
-    require(Planar.keepsBusy(recipe, x.dim(0) / images));
+    require(Convolution2d.keepsBusy(recipe, x.dim(0) / images));
   }
 
   /** Whether the method suits an axis, and saves a fifth of the products for so many results. */
   static boolean gains(Slide down, int rows) {
-    int taps = down.kernel();
-    return (taps == 3 || taps == 5)
-        && down.stride() * down.dilation() == 1
-        && down.pad() < taps
-        && 5 * SIZE * parts(rows, SIZE + 1 - taps) <= 4 * taps * rows;
+    return WinogradAxis.suits(down)
+        && 5 * SIZE * WinogradAxis.of(down, rows, false).tiles() <= 4 * down.kernel() * rows;
   }
 
   public static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole) {
-    new PairWinograd(recipe, op.filter(), op.x(), op.y(), false)
+    new Bfloat16Winograd(recipe, op.filter(), op.x(), op.y(), false)
         .convolve(op.w(), false, op.bias(), whole);
   }
 
   public static void dataGradient(Recipe recipe, Op.ConvolutionDataGradient op, Op.Finished whole) {
-    new PairWinograd(recipe, op.filter(), op.dy(), op.dx(), true)
+    new Bfloat16Winograd(recipe, op.filter(), op.dy(), op.dx(), true)
         .convolve(op.w().permute(1, 0, 2, 3, 4), true, null, whole);
   }
 

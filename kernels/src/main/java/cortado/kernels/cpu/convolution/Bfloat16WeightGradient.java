@@ -11,10 +11,10 @@ import cortado.kernels.Op;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.routines.Convolution2d;
 import cortado.kernels.cpu.routines.Multiplication.Level;
 import cortado.kernels.cpu.routines.Output;
 import cortado.kernels.cpu.routines.PartialSums;
-import cortado.kernels.cpu.routines.Planar;
 import cortado.kernels.cpu.x86.Assembler;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
@@ -29,9 +29,9 @@ import java.util.function.IntToLongFunction;
 /**
  * A convolution's weight gradient in bfloat16. It sums over the images, so two of them make {@link
  * Pairs} that are laid out just like one image of floats. Where it gains, they are first taken to
- * the planes of {@link PairWinograd}.
+ * the planes of {@link Bfloat16Winograd}.
  */
-public final class PairWeightGradient {
+public final class Bfloat16WeightGradient {
   private static final int MAX_TAPS = 7;
 
   /** A tile adds up about so many pixels before it stores its sums. */
@@ -63,7 +63,7 @@ public final class PairWeightGradient {
   private final long xPair;
   private final long dyPair;
 
-  private PairWeightGradient(Op.ConvolutionWeightGradient op) {
+  private Bfloat16WeightGradient(Op.ConvolutionWeightGradient op) {
     down = op.filter().height();
     across = op.filter().width();
     x = op.x();
@@ -72,17 +72,20 @@ public final class PairWeightGradient {
     outputs = dy.dim(1);
     rowStride = (x.dim(4) + 2L * across.pad()) * inputs;
     dyRow = (long) dy.dim(4) * outputs;
-    step = PairWinograd.gains(down, dy.dim(3)) ? SIZE + 1 - down.kernel() : 0;
+    step =
+        Bfloat16Winograd.gains(down, dy.dim(3))
+            ? WinogradAxis.of(down, dy.dim(3), false).step()
+            : 0;
     bands = step == 0 ? dy.dim(3) : parts(dy.dim(3), step);
     xPair = (step == 0 ? x.dim(3) + 2L * down.pad() : (long) SIZE * bands) * rowStride;
     dyPair = dyRow * bands * (step == 0 ? 1 : SIZE);
-    require(Routine.HAS_BFLOAT16 && Planar.suits(op.filter(), x, dy));
+    require(Routine.HAS_BFLOAT16 && Convolution2d.suits(op.filter(), x, dy));
     require(inputs >= LINE && outputs >= LINE && across.kernel() <= MAX_TAPS);
     require(xPair + dyPair + op.dw().count() <= MAX_FLOATS);
   }
 
   public static void write(Recipe recipe, Op.ConvolutionWeightGradient op) {
-    var c = new PairWeightGradient(op);
+    var c = new Bfloat16WeightGradient(op);
     PartialSums sums = c.sum(recipe);
     Location plain = recipe.scratch(op.dw().count());
     if (c.step == 0) {
@@ -91,21 +94,23 @@ public final class PairWeightGradient {
       c.fromPlanes(recipe, sums, plain);
     }
 
-    Planar.fromTaps(recipe, plain, op.dw());
-    Planar.biasGradient(recipe, op);
+    Convolution2d.fromTaps(recipe, plain, op.dw());
+    Convolution2d.biasGradient(recipe, op);
   }
 
-  /** For 1x1 filters that are too large for that. The backend's matrix product rounds them. */
+  /**
+   * For 1x1 filters that are too large for {@link #write}. The matrix product does the rounding.
+   */
   public static void asProduct(Recipe recipe, Op.ConvolutionWeightGradient op) {
-    require(Planar.suits(op.filter(), op.x(), op.dy()) && op.dw().count() >= MIN_PRODUCT);
-    require(op.filter().height().equals(Slide.NONE) && op.filter().width().equals(Slide.NONE));
+    require(Convolution2d.suits(op.filter(), op.x(), op.dy()) && op.dw().count() >= MIN_PRODUCT);
+    require(op.filter().equals(Op.Filter.POINTWISE));
     recipe.include(
         new Op.MatMul(
-            Planar.matrix(op.dy()).permute(1, 0),
-            Planar.matrix(op.x()),
+            Convolution2d.matrix(op.dy()).permute(1, 0),
+            Convolution2d.matrix(op.x()),
             null,
-            Planar.matrix(op.dw())));
-    Planar.biasGradient(recipe, op);
+            Convolution2d.matrix(op.dw())));
+    Convolution2d.biasGradient(recipe, op);
   }
 
   /** Returns the threads' sums as [tap, input, output]. A piece is a few pairs of images. */
@@ -114,7 +119,7 @@ public final class PairWeightGradient {
     long most = Math.min(DEPTH / (bands * dy.dim(4)), MAX_FLOATS / 4 / (xPair + dyPair));
     int pairs = (int) Math.max(1, Math.min(most, images / 2 / recipe.threads()));
     int pieces = parts(images, 2 * pairs);
-    require(images > 1 && Planar.keepsBusy(recipe, pieces));
+    require(images > 1 && Convolution2d.keepsBusy(recipe, pieces));
     int shares = Math.min(pieces, recipe.threads());
     int rows = (step == 0 ? down.kernel() : SIZE) * across.kernel() * inputs;
     VectorRow slots = VectorRow.dense(outputs, WIDE).inAdjoiningSlots();

@@ -12,9 +12,9 @@ import cortado.kernels.cpu.onednn.Recipe;
 import cortado.kernels.cpu.x86.Location;
 import cortado.kernels.cpu.x86.VectorWidth;
 
-/** What the generated convolutions and products have in common. */
-public final class Planar {
-  private Planar() {}
+/** What all generated convolutions share. They take only images with a depth of 1. */
+public final class Convolution2d {
+  private Convolution2d() {}
 
   /**
    * Whether a convolution is of flat, channels-last images, in one group and with enough outputs.

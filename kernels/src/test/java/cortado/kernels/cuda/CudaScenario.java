@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import cortado.kernels.Backend;
 import cortado.kernels.Buffer;
+import cortado.kernels.ChildJvm;
 import cortado.kernels.Device;
 import cortado.kernels.DeviceException;
 import cortado.kernels.Kernel;
@@ -13,7 +14,6 @@ import cortado.kernels.OpTestCases;
 import cortado.kernels.Precision;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
-import cortado.kernels.TestDevices;
 import cortado.kernels.cuda.exec.CudaBackend;
 import cortado.kernels.cuda.exec.LaunchPlan;
 import cortado.kernels.cuda.launches.Structs;
@@ -23,40 +23,27 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
-/** A JVM of its own, for libraries that are missing and for failures that last. */
-public final class Child {
-  private static final int LIMIT_SECONDS = 60;
+/**
+ * What needs a JVM of its own: missing libraries, and failures that last as long as the process.
+ */
+public final class CudaScenario {
 
-  private Child() {}
+  private CudaScenario() {}
 
   /**
    * Runs {@link #main} with {@code folder/tmp} for temporary files, and returns what it printed.
    */
   public static String run(Path folder, Map<String, String> environment, String... arguments)
       throws IOException, InterruptedException {
-    Path log = folder.resolve("output.txt");
-    var builder =
-        new ProcessBuilder(
-            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-            TestDevices.QUICK_JVM,
-            "-Djava.io.tmpdir=" + Files.createDirectories(folder.resolve("tmp")),
-            "-cp",
-            System.getProperty("java.class.path"),
-            Child.class.getName());
+    ProcessBuilder builder =
+        ChildJvm.of(
+            CudaScenario.class,
+            "-Djava.io.tmpdir=" + Files.createDirectories(folder.resolve("tmp")));
     builder.command().addAll(List.of(arguments));
     builder.environment().putAll(environment);
-    Process process = builder.redirectErrorStream(true).redirectOutput(log.toFile()).start();
-    try {
-      assertThat(process.waitFor(LIMIT_SECONDS, TimeUnit.SECONDS)).as("ends in time").isTrue();
-      String output = Files.readString(log);
-      assertThat(process.exitValue()).as(output).isZero();
-      return output;
-    } finally {
-      process.destroyForcibly();
-    }
+    return ChildJvm.run(builder, folder);
   }
 
   public static void main(String[] arguments) throws IOException {
@@ -67,7 +54,7 @@ public final class Child {
         tryCuda("first");
       }
       case "copy" -> copy(Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]));
-      case "find" -> Stream.of(arguments).skip(1).forEach(Child::find);
+      case "find" -> Stream.of(arguments).skip(1).forEach(CudaScenario::find);
       case "attend" -> attend();
       case "fault" -> fault(arguments[1], arguments[2]);
       default -> throw new IllegalArgumentException(arguments[0]);

@@ -8,9 +8,9 @@ import cortado.kernels.Op;
 import cortado.kernels.Slide;
 import cortado.kernels.Tensor;
 import cortado.kernels.cpu.onednn.Recipe;
+import cortado.kernels.cpu.routines.Convolution2d;
 import cortado.kernels.cpu.routines.Multiplication.Level;
 import cortado.kernels.cpu.routines.Output;
-import cortado.kernels.cpu.routines.Planar;
 import cortado.kernels.cpu.x86.Assembler;
 import cortado.kernels.cpu.x86.Assembler.Move;
 import cortado.kernels.cpu.x86.Assembler.Pointer;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * Direct convolutions and their data gradients in bfloat16. Tensors stay floats: a thread rounds
  * one image at a time into its cache, and fetches the next while it multiplies.
  */
-public final class PairConvolution {
+public final class Bfloat16Convolution {
 
   /**
    * The pixels in a piece of a 1x1 convolution. More of them repay the fetching of large weights.
@@ -92,7 +92,7 @@ public final class PairConvolution {
   private final int outputs;
   private final long pixelStride;
 
-  private PairConvolution(
+  private Bfloat16Convolution(
       Recipe recipe,
       Op.Filter filter,
       Tensor x,
@@ -107,14 +107,14 @@ public final class PairConvolution {
     inputs = w.dim(1);
     outputs = w.dim(0);
     pixelStride = Tiles.rowStride(parts(inputs, 2));
-    require(Routine.HAS_BFLOAT16 && Planar.suits(filter, x, whole.result()));
+    require(Routine.HAS_BFLOAT16 && Convolution2d.suits(filter, x, whole.result()));
     require(inputs > 1 && outputs >= LINE && w.dim(4) <= PairWindows.MAX_TAPS);
   }
 
   public static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole) {
     Slide down = op.filter().height();
     Slide across = op.filter().width();
-    var c = new PairConvolution(recipe, op.filter(), op.x(), op.w(), op.bias(), whole);
+    var c = new Bfloat16Convolution(recipe, op.filter(), op.x(), op.w(), op.bias(), whole);
     if (down.kernel() * across.kernel() == 1 && down.pad() + across.pad() == 0) {
       c.pointwise(down.stride(), across.stride());
     } else {
@@ -127,7 +127,7 @@ public final class PairConvolution {
     Slide across = op.filter().width();
     require(down.stride() * across.stride() <= 4);
     var c =
-        new PairConvolution(
+        new Bfloat16Convolution(
             recipe, op.filter(), op.dy(), op.w().permute(1, 0, 2, 3, 4), null, whole);
     if (down.equals(Slide.NONE) && across.equals(Slide.NONE)) {
       c.pointwise(1, 1);
@@ -140,7 +140,7 @@ public final class PairConvolution {
   private void windows(List<Sweep> down, List<Sweep> across) {
     Tensor y = whole.result();
     int images = x.dim(0);
-    require(Planar.keepsBusy(recipe, images));
+    require(Convolution2d.keepsBusy(recipe, images));
     int top = Sweep.border(down, x.dim(3));
     int left = Sweep.border(across, x.dim(4));
     long rowStride = (x.dim(4) + 2L * left) * pixelStride;
@@ -219,7 +219,7 @@ public final class PairConvolution {
     int pieces = parts(lines, parts(wanted, width * height) * recipe.threads()) * recipe.threads();
     int size = parts(lines, pieces);
     int shares = Math.min(parts(lines, size), recipe.threads());
-    require(Planar.keepsBusy(recipe, parts(lines, size)));
+    require(Convolution2d.keepsBusy(recipe, parts(lines, size)));
     PairFilters filters = PairFilters.of(recipe, w);
     int most = size * height * width;
     recipe.generate(
