@@ -23,7 +23,7 @@ public interface Backend extends AutoCloseable {
     return Layout.ROW_MAJOR;
   }
 
-  /** Whether it takes an {@link Op.Finished} that has an activation. */
+  /** Whether it takes an {@link Op.FusedEpilogue} that has an activation. */
   default boolean fusesGelu() {
     return false;
   }

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A NaN among the values gives NaN. Only a derivative at NaN may be a number, since the function
  * itself has given NaN. A bounded function of an infinity gives its limit, but a product or a
- * {@link Finished} rectifier may make NaN of one.
+ * {@link FusedEpilogue} rectifier may make NaN of one.
  *
  * <p>An index or label is a float, truncated towards zero. If one is out of range or NaN, the
  * operation stores it in the one-element tensor {@code fault} and treats it as ignored; otherwise
@@ -50,8 +50,10 @@ public sealed interface Op {
     return 0;
   }
 
-  /** An operation that can finish its first output, which is dense, as it writes it. */
-  sealed interface Finishable extends Op {}
+  /**
+   * An operation that can apply an epilogue to its first output, which is dense, as it writes it.
+   */
+  sealed interface Fusable extends Op {}
 
   /**
    * An operation and then, on its first output: the activation; {@code y += addend}; {@code y =
@@ -61,20 +63,20 @@ public sealed interface Op {
    * @param activation one of the two GELUs, after a {@link MatMul}, and only for a backend that
    *     {@link Backend#fusesGelu}
    */
-  record Finished(
-      Finishable first,
+  record FusedEpilogue(
+      Fusable first,
       @Nullable UnaryFunction activation,
       @Nullable Tensor addend,
       boolean rectifies,
       @Nullable Tensor gate)
       implements Op {
-    public Finished(
-        Finishable first, @Nullable Tensor addend, boolean rectifies, @Nullable Tensor gate) {
+    public FusedEpilogue(
+        Fusable first, @Nullable Tensor addend, boolean rectifies, @Nullable Tensor gate) {
       this(first, null, addend, rectifies, gate);
     }
 
-    public static Finished plain(Finishable first) {
-      return new Finished(first, null, false, null);
+    public static FusedEpilogue plain(Fusable first) {
+      return new FusedEpilogue(first, null, false, null);
     }
 
     public Tensor result() {
@@ -265,7 +267,7 @@ public sealed interface Op {
   /**
    * {@code y = a b + bias}. Each of a and b is row-major or the transpose of a row-major matrix.
    */
-  record MatMul(Tensor a, Tensor b, @Nullable Tensor bias, @Out Tensor y) implements Finishable {
+  record MatMul(Tensor a, Tensor b, @Nullable Tensor bias, @Out Tensor y) implements Fusable {
     @Override
     public long flops() {
       return 2L * y.count() * a.dim(1);
@@ -424,7 +426,7 @@ public sealed interface Op {
   }
 
   record Convolution(Filter filter, Tensor x, Tensor w, @Nullable Tensor bias, @Out Tensor y)
-      implements Finishable {
+      implements Fusable {
     @Override
     public long flops() {
       return 2L * y.count() * (w.count() / w.dim(0));
@@ -432,7 +434,7 @@ public sealed interface Op {
   }
 
   record ConvolutionDataGradient(Filter filter, Tensor dy, Tensor w, @Out Tensor dx)
-      implements Finishable {
+      implements Fusable {
     @Override
     public long flops() {
       return 2L * dy.count() * (w.count() / w.dim(0));
@@ -470,11 +472,11 @@ public sealed interface Op {
   // Channels.
 
   /** {@code y = x (k + alpha / size * sum of x^2 over size channels) ^ -beta}; size is odd. */
-  record Response(int size, float alpha, float beta, float k) {}
+  record LrnParams(int size, float alpha, float beta, float k) {}
 
-  record Lrn(Response response, Tensor x, @Out Tensor y) implements Op {}
+  record Lrn(LrnParams params, Tensor x, @Out Tensor y) implements Op {}
 
-  record LrnGradient(Response response, Tensor x, Tensor y, Tensor dy, @Out Tensor dx)
+  record LrnGradient(LrnParams params, Tensor x, Tensor y, Tensor dy, @Out Tensor dx)
       implements Op {}
 
   /**
@@ -489,7 +491,7 @@ public sealed interface Op {
       @Out Tensor y,
       @Out Tensor mean,
       @Out Tensor variance)
-      implements Finishable {}
+      implements Fusable {}
 
   record BatchNormGradient(
       float epsilon,
@@ -557,7 +559,7 @@ public sealed interface Op {
   // and r is rate[0] * rateFactor.
 
   /** The settings that every update has. A {@code shrink} is AdamW's decoupled weight decay. */
-  record Descent(float rateFactor, float decay, float shrink) {}
+  record UpdateParams(float rateFactor, float decay, float shrink) {}
 
   /** A solver's update, in which each weight depends on its own gradient and history alone. */
   sealed interface Update extends Op {
@@ -576,7 +578,7 @@ public sealed interface Op {
 
   /** {@code history = momentum history + r g; weights -= history}. */
   record Sgd(
-      Descent descent,
+      UpdateParams params,
       float momentum,
       Tensor rate,
       Tensor gradient,
@@ -589,7 +591,7 @@ public sealed interface Op {
    * epsilon)}. The caller folds the bias correction into the rate.
    */
   record Adam(
-      Descent descent,
+      UpdateParams params,
       float beta1,
       float beta2,
       float epsilon,

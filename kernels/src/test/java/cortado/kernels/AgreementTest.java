@@ -59,7 +59,7 @@ class AgreementTest {
                 1,
                 backend ->
                     op ->
-                        op instanceof Op.Finished f
+                        op instanceof Op.FusedEpilogue f
                             ? Kernel.inTurn(
                                 f.parts().stream().map(part -> inShares(Loop.of(part))).toList())
                             : inShares(Loop.of(op)))
@@ -84,7 +84,7 @@ class AgreementTest {
             .<Class<?>>map(Op::getClass);
     assertThat(drawn)
         .containsAll(
-            Stream.of(Op.class, Op.Finishable.class, Op.Update.class, Op.Reduction.class)
+            Stream.of(Op.class, Op.Fusable.class, Op.Update.class, Op.Reduction.class)
                 .flatMap(kind -> Stream.of(kind.getPermittedSubclasses()))
                 .filter(Class::isRecord)
                 .toList());

@@ -422,16 +422,16 @@ public enum OpTestCases {
   LRN(
       s -> {
         int[] dims = channels(s);
-        var response =
-            new Op.Response(
+        var params =
+            new Op.LrnParams(
                 s.oneOf(1, 3, 5, 5, 5, 9, 19),
                 s.oneOf(1e-4f, 2f),
                 s.oneOf(0.75f, 0.75f, 0.6f, 0.005f),
                 s.oneOf(1f, 2f));
         Tensor x = s.input(dims);
         Tensor y = s.output(dims);
-        s.ops.add(new Op.Lrn(response, x, y));
-        s.ops.add(new Op.LrnGradient(response, x, y, s.input(dims), s.output(dims)));
+        s.ops.add(new Op.Lrn(params, x, y));
+        s.ops.add(new Op.LrnGradient(params, x, y, s.input(dims), s.output(dims)));
       }),
   BATCH_NORM(
       s -> {
@@ -542,12 +542,12 @@ public enum OpTestCases {
   }
 
   private static Op.Update update(OpTestCase s, boolean sgd, Tensor gradient, int n) {
-    var descent = new Op.Descent(s.oneOf(1f, 0.5f), s.oneOf(0f, 0.1f), s.oneOf(0f, 0.2f));
+    var params = new Op.UpdateParams(s.oneOf(1f, 0.5f), s.oneOf(0f, 0.1f), s.oneOf(0f, 0.2f));
     Tensor rate = s.values(() -> 0.2 + s.random.nextDouble() / 4, 3);
     return sgd
-        ? new Op.Sgd(descent, 0.9f, rate, gradient, s.input(n), s.input(n))
+        ? new Op.Sgd(params, 0.9f, rate, gradient, s.input(n), s.input(n))
         : new Op.Adam(
-            descent,
+            params,
             0.8f,
             0.95f,
             0.01f,
@@ -574,12 +574,12 @@ public enum OpTestCases {
   }
 
   /** As it is, or with some of the finishing steps. */
-  private static Op finished(OpTestCase s, Op.Finishable op) {
-    Tensor y = Op.Finished.plain(op).result();
+  private static Op finished(OpTestCase s, Op.Fusable op) {
+    Tensor y = Op.FusedEpilogue.plain(op).result();
     Layout layout = y.is(ROW_MAJOR) ? ROW_MAJOR : Layout.CHANNELS_LAST;
     return s.oneOf(true, false, false)
         ? op
-        : new Op.Finished(
+        : new Op.FusedEpilogue(
             op,
             s.oneOf(true, false) ? s.input(y.shape(), layout) : null,
             s.oneOf(true, false),

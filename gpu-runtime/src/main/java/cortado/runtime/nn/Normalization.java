@@ -37,7 +37,7 @@ public final class Normalization {
   }
 
   /** Divides each value by a power of the sum of squares of its neighbours along axis 1. */
-  public static Value localResponse(Value input, Op.Response response) {
+  public static Value localResponse(Value input, Op.LrnParams response) {
     Tape tape = input.tape();
     var channels = new Channels(input, 1);
     Value x = channels.value();

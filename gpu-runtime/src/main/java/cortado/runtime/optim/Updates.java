@@ -62,7 +62,7 @@ final class Updates {
       apply(SUBTRACT, w, apply(MULTIPLY, scale(shrink, w, spare()), rate, spare()), w);
     }
     var descent =
-        new Op.Descent(rateFactor, settings.regularization().equals("l2") ? decay : 0, shrink);
+        new Op.UpdateParams(rateFactor, settings.regularization().equals("l2") ? decay : 0, shrink);
     Tensor h = histories.get(0);
     switch (settings.type()) {
       case "sgd" -> ops.add(new Op.Sgd(descent, settings.number("momentum"), rates, g, w, h));
@@ -82,7 +82,7 @@ final class Updates {
     }
   }
 
-  private void composed(Op.Descent descent, Tensor rate, Tensor h) {
+  private void composed(Op.UpdateParams descent, Tensor rate, Tensor h) {
     String type = settings.type();
     if (descent.decay() != 0) {
       apply(ADD, g, scale(descent.decay(), w, spare()), g);

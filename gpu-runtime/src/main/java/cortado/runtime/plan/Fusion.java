@@ -51,10 +51,10 @@ final class Fusion {
   /** Returns a step together with as many of its followers, before {@code end}, as it can take. */
   private Step extended(int index, int end) {
     Step step = steps.get(index);
-    if (!(step.op() instanceof Op.Finishable first)) {
+    if (!(step.op() instanceof Op.Fusable first)) {
       return step;
     }
-    Op.Finished joined = Op.Finished.plain(first);
+    Op.FusedEpilogue joined = Op.FusedEpilogue.plain(first);
     while (true) {
       Tensor y = joined.result();
       List<Integer> readers = uses.readers(y.buffer());
@@ -64,7 +64,8 @@ final class Fusion {
               && !absorbed.get(readers.get(0))
               && uses.isWrittenOnceWhole(y)
               && !uses.isVisible(y.buffer());
-      Op.Finished longer = passesOn ? with(joined, steps.get(readers.get(0)).op(), index) : null;
+      Op.FusedEpilogue longer =
+          passesOn ? with(joined, steps.get(readers.get(0)).op(), index) : null;
       if (longer == null) {
         return joined.rest().isEmpty() ? step : new Step(step.layer(), joined, step.engine());
       }
@@ -73,7 +74,7 @@ final class Fusion {
     }
   }
 
-  private Op.@Nullable Finished with(Op.Finished op, Op next, int index) {
+  private Op.@Nullable FusedEpilogue with(Op.FusedEpilogue op, Op next, int index) {
     Tensor y = op.result();
     Operands operands = Operands.of(next);
     if (operands.outputs().size() != 1 || op.gate() != null) {
@@ -92,24 +93,24 @@ final class Fusion {
     if (!aligned || !ready) {
       return null;
     }
-    var moved = (Op.Finishable) Operands.replace(op.first(), t -> t.equals(y) ? y.at(target) : t);
+    var moved = (Op.Fusable) Operands.replace(op.first(), t -> t.equals(y) ? y.at(target) : t);
     if (next instanceof Op.Unary unary && GELUS.contains(unary.f().kind())) {
       boolean fits = fusesGelu && moved instanceof Op.MatMul && op.rest().isEmpty();
-      return fits ? new Op.Finished(moved, unary.f(), null, false, null) : null;
+      return fits ? new Op.FusedEpilogue(moved, unary.f(), null, false, null) : null;
     }
     if (next instanceof Op.Binary sum
         && sum.f() == BinaryFunction.ADD
         && op.addend() == null
         && !op.rectifies()) {
-      return new Op.Finished(moved, op.activation(), y.at(others.get(0)), false, null);
+      return new Op.FusedEpilogue(moved, op.activation(), y.at(others.get(0)), false, null);
     }
     if (next instanceof Op.Unary unary && unary.f().kind() == UnaryFunction.Kind.RELU) {
-      return new Op.Finished(moved, op.activation(), op.addend(), true, null);
+      return new Op.FusedEpilogue(moved, op.activation(), op.addend(), true, null);
     }
     if (next instanceof Op.UnaryGradient gradient
         && gradient.f().kind() == UnaryFunction.Kind.RELU
         && others.contains(gradient.saved())) {
-      return new Op.Finished(
+      return new Op.FusedEpilogue(
           moved, op.activation(), op.addend(), op.rectifies(), y.at(gradient.saved()));
     }
     return null;

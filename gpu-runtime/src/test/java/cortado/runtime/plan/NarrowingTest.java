@@ -87,7 +87,7 @@ class NarrowingTest {
 
   /** That of a backend which takes either type everywhere. */
   private static Bfloat16Operands offer(Step step) {
-    Op op = step.op() instanceof Op.Finished finished ? finished.first() : step.op();
+    Op op = step.op() instanceof Op.FusedEpilogue finished ? finished.first() : step.op();
     Bfloat16Operands all =
         Bfloat16Operands.NONE.allowing(Operands.of(step.op()).all().toArray(Tensor[]::new));
     return op instanceof Op.MatMul product ? all.wanting(product.a(), product.b()) : all;

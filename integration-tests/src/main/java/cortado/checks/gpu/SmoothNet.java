@@ -1,6 +1,5 @@
 package cortado.checks.gpu;
 
-
 import cortado.ml.NetBuilder;
 import cortado.ml.NetBuilder.Kernel;
 import cortado.ml.NeuralNetClassificationModel;

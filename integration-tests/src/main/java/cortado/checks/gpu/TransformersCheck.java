@@ -1,6 +1,5 @@
 package cortado.checks.gpu;
 
-
 import cortado.ml.NetModel;
 import cortado.ml.NeuralNetClassifier;
 import cortado.ml.NeuralNetEmbedder;

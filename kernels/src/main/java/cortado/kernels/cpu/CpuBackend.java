@@ -91,7 +91,7 @@ final class CpuBackend implements HostBackend, RecipeBackend {
         return recipe.orElse(() -> prepare(op, elements, authors));
       }
     }
-    if (op instanceof Op.Finished whole) {
+    if (op instanceof Op.FusedEpilogue whole) {
       return requireNonNull(Recipe.write(this, recipe -> whole.parts().forEach(recipe::include)));
     }
     Loop loop = TunedLoops.of(op);

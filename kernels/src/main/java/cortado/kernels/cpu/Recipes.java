@@ -38,9 +38,9 @@ final class Recipes {
     void write(Recipe recipe, O op);
   }
 
-  /** Writes an operation together with the steps that finish it. */
-  private interface Finisher<O> {
-    void write(Recipe recipe, O first, Op.Finished whole);
+  /** Writes an operation together with its epilogue. */
+  private interface FusingAuthor<O> {
+    void write(Recipe recipe, O first, Op.FusedEpilogue whole);
   }
 
   /** The floats of AVX-512 are faster than the shorts of AVX2. */
@@ -77,24 +77,24 @@ final class Recipes {
     }
     if (Routine.USABLE) {
       recipes
-          .finishing(Op.Convolution.class, Winograd::forward)
-          .finishing(Op.ConvolutionDataGradient.class, Winograd::dataGradient)
+          .fused(Op.Convolution.class, Winograd::forward)
+          .fused(Op.ConvolutionDataGradient.class, Winograd::dataGradient)
           .plain(Op.ConvolutionWeightGradient.class, Winograd::weightGradient)
-          .finishing(Op.Convolution.class, DirectConvolution::forward)
-          .finishing(Op.ConvolutionDataGradient.class, DirectConvolution::dataGradient)
+          .fused(Op.Convolution.class, DirectConvolution::forward)
+          .fused(Op.ConvolutionDataGradient.class, DirectConvolution::dataGradient)
           .plain(Op.ConvolutionWeightGradient.class, DirectConvolution::weightGradient);
       // Without AMX, oneDNN's bfloat16 is no faster than the floats above, but beats those below.
       if (rounds && !Routine.HAS_TILES) {
         recipes.roundedConvolutions(false);
       }
       recipes
-          .finishing(Op.Convolution.class, SparseProducts::convolution)
-          .finishing(Op.MatMul.class, SparseProducts::matMul)
-          .finishing(Op.MatMul.class, DenseRoutines::matMul)
-          .finishing(
+          .fused(Op.Convolution.class, SparseProducts::convolution)
+          .fused(Op.MatMul.class, SparseProducts::matMul)
+          .fused(Op.MatMul.class, DenseRoutines::matMul)
+          .fused(
               Op.MatMul.class,
               Routine.HAS_WIDE_VECTORS ? PackedProduct::inFloats : NarrowProduct::inFloats)
-          .finishing(Op.BatchNorm.class, ChannelRoutines::batchNorm)
+          .fused(Op.BatchNorm.class, ChannelRoutines::batchNorm)
           .plain(Op.BatchNormGradient.class, ChannelRoutines::batchNormGradient)
           .plain(Op.PReluGradient.class, ChannelRoutines::preluGradient)
           .plain(Op.Lrn.class, LrnRoutines::forward)
@@ -113,11 +113,11 @@ final class Recipes {
         .plain(Op.Unary.class, GeneralRecipes::unary)
         .plain(Op.UnaryGradient.class, GeneralRecipes::unaryGradient)
         .plain(Op.Binary.class, GeneralRecipes::binary)
-        .finishing(Op.MatMul.class, GeneralRecipes::matMul)
+        .fused(Op.MatMul.class, GeneralRecipes::matMul)
         .plain(Op.BatchedMatMul.class, BatchedProductRecipe::write)
         .plain(Op.LayerNorm.class, LayerNormRecipes::forward)
         .plain(Op.LayerNormGradient.class, LayerNormRecipes::gradient)
-        .finishing(Op.Convolution.class, ConvolutionRecipes::forward)
+        .fused(Op.Convolution.class, ConvolutionRecipes::forward)
         .plain(Op.ConvolutionDataGradient.class, ConvolutionRecipes::dataGradient)
         .plain(Op.ConvolutionWeightGradient.class, ConvolutionRecipes::weightGradient)
         .plain(Op.Pool.class, PoolRecipes::forward)
@@ -134,34 +134,34 @@ final class Recipes {
 
   /** AMX multiplies bfloat16s faster than generated code does bytes. */
   private void roundedProducts(Precision precision) {
-    Op first = op instanceof Op.Finished whole ? whole.first() : op;
+    Op first = op instanceof Op.FusedEpilogue whole ? whole.first() : op;
     if (!precision.allowsBfloat16()
         || !(first instanceof Op.MatMul product && PackedProduct.isLarge(product.b()))) {
       return;
     }
     if (Routine.HAS_TILES || !Routine.USABLE) {
-      finishing(Op.MatMul.class, GeneralRecipes::matMulInBfloat16);
+      fused(Op.MatMul.class, GeneralRecipes::matMulInBfloat16);
     }
     if (precision == Precision.INT8) {
-      finishing(Op.MatMul.class, PackedProduct::inBytes);
+      fused(Op.MatMul.class, PackedProduct::inBytes);
       if (TAKES_SHORTS) {
-        finishing(Op.MatMul.class, NarrowProduct::inShorts);
+        fused(Op.MatMul.class, NarrowProduct::inShorts);
       }
     }
-    finishing(Op.MatMul.class, PackedProduct::inBfloat16);
+    fused(Op.MatMul.class, PackedProduct::inBfloat16);
   }
 
   private void roundedConvolutions(boolean generated) {
     if (generated) {
-      finishing(Op.Convolution.class, Bfloat16Winograd::forward)
-          .finishing(Op.ConvolutionDataGradient.class, Bfloat16Winograd::dataGradient)
-          .finishing(Op.Convolution.class, Bfloat16Convolution::forward)
-          .finishing(Op.ConvolutionDataGradient.class, Bfloat16Convolution::dataGradient)
+      fused(Op.Convolution.class, Bfloat16Winograd::forward)
+          .fused(Op.ConvolutionDataGradient.class, Bfloat16Winograd::dataGradient)
+          .fused(Op.Convolution.class, Bfloat16Convolution::forward)
+          .fused(Op.ConvolutionDataGradient.class, Bfloat16Convolution::dataGradient)
           .plain(Op.ConvolutionWeightGradient.class, Bfloat16WeightGradient::write)
           .plain(Op.ConvolutionWeightGradient.class, Bfloat16WeightGradient::asProduct);
     } else {
-      finishing(Op.Convolution.class, ConvolutionRecipes::forwardInBfloat16)
-          .finishing(Op.ConvolutionDataGradient.class, ConvolutionRecipes::dataGradientInBfloat16)
+      fused(Op.Convolution.class, ConvolutionRecipes::forwardInBfloat16)
+          .fused(Op.ConvolutionDataGradient.class, ConvolutionRecipes::dataGradientInBfloat16)
           .plain(Op.ConvolutionWeightGradient.class, ConvolutionRecipes::weightGradientInBfloat16);
     }
   }
@@ -173,10 +173,11 @@ final class Recipes {
     return this;
   }
 
-  private <O extends Op.Finishable> Recipes finishing(Class<O> kind, Finisher<O> author) {
-    if (op instanceof Op.Finished whole && kind.isInstance(whole.first())) {
+  private <O extends Op.Fusable> Recipes fused(Class<O> kind, FusingAuthor<O> author) {
+    if (op instanceof Op.FusedEpilogue whole && kind.isInstance(whole.first())) {
       found.add(recipe -> author.write(recipe, kind.cast(whole.first()), whole));
     }
-    return plain(kind, (recipe, first) -> author.write(recipe, first, Op.Finished.plain(first)));
+    return plain(
+        kind, (recipe, first) -> author.write(recipe, first, Op.FusedEpilogue.plain(first)));
   }
 }

@@ -46,7 +46,7 @@ final class Bfloat16Offers {
                       ? NONE.wanting(op.q(), op.k(), op.v(), op.dy())
                           .allowing(op.y(), op.dq(), op.dk(), op.dv())
                       : null)
-          .on(Op.Finished.class, Bfloat16Offers::finished);
+          .on(Op.FusedEpilogue.class, Bfloat16Offers::finished);
 
   private Bfloat16Offers() {}
 
@@ -77,7 +77,7 @@ final class Bfloat16Offers {
   }
 
   /** Every kernel that finishes a result reads either type. */
-  private static Bfloat16Operands finished(Op.Finished op) {
+  private static Bfloat16Operands finished(Op.FusedEpilogue op) {
     return of(op.first()).allowing(op.addend(), op.gate());
   }
 

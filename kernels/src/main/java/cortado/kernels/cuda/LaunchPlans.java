@@ -170,7 +170,7 @@ public final class LaunchPlans implements Algorithms {
    * EpilogueLaunches#of}.
    */
   public static Op first(Op op) {
-    return op instanceof Op.Finished finished ? finished.first() : op;
+    return op instanceof Op.FusedEpilogue finished ? finished.first() : op;
   }
 
   private static <O extends Op> OpTable.Handler<O, Consumer<LaunchPlan>> tiledOr(

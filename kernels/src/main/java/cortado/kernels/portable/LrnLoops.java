@@ -15,10 +15,10 @@ final class LrnLoops {
     return Loop.each(
         channels.positions(),
         position -> {
-          double[] scales = scales(op.response(), x, channels, position);
+          double[] scales = scales(op.params(), x, channels, position);
           for (int c = 0; c < channels.count(); c++) {
             int at = channels.at(position, c);
-            y.put(at, (float) (x.get(at) * Math.pow(scales[c], -op.response().beta())));
+            y.put(at, (float) (x.get(at) * Math.pow(scales[c], -op.params().beta())));
           }
         });
   }
@@ -26,38 +26,36 @@ final class LrnLoops {
   /** {@code dx = dy s^-beta - 2 alpha beta / size * x * sum over the window of dy y / s}. */
   static Loop gradient(Op.LrnGradient op) {
     ChannelIndexer channels = ChannelIndexer.of(op.x());
-    Op.Response response = op.response();
+    Op.LrnParams params = op.params();
     FloatBuffer x = HostMemory.of(op.x());
     FloatBuffer y = HostMemory.of(op.y());
     FloatBuffer dy = HostMemory.of(op.dy());
     FloatBuffer dx = HostMemory.of(op.dx());
-    double factor = 2.0 * response.alpha() * response.beta() / response.size();
+    double factor = 2.0 * params.alpha() * params.beta() / params.size();
     return Loop.each(
         channels.positions(),
         position -> {
-          double[] scales = scales(response, x, channels, position);
+          double[] scales = scales(params, x, channels, position);
           double[] ratios = new double[channels.count()];
           Arrays.setAll(
               ratios,
               c -> dy.get(channels.at(position, c)) * y.get(channels.at(position, c)) / scales[c]);
           for (int c = 0; c < channels.count(); c++) {
             int at = channels.at(position, c);
-            double direct = dy.get(at) * Math.pow(scales[c], -response.beta());
-            dx.put(at, (float) (direct - factor * x.get(at) * window(ratios, c, response.size())));
+            double direct = dy.get(at) * Math.pow(scales[c], -params.beta());
+            dx.put(at, (float) (direct - factor * x.get(at) * window(ratios, c, params.size())));
           }
         });
   }
 
   private static double[] scales(
-      Op.Response response, FloatBuffer x, ChannelIndexer channels, int position) {
+      Op.LrnParams params, FloatBuffer x, ChannelIndexer channels, int position) {
     double[] squares = new double[channels.count()];
     Arrays.setAll(squares, c -> Math.pow(x.get(channels.at(position, c)), 2));
     double[] scales = new double[squares.length];
     Arrays.setAll(
         scales,
-        c ->
-            response.k()
-                + response.alpha() * window(squares, c, response.size()) / response.size());
+        c -> params.k() + params.alpha() * window(squares, c, params.size()) / params.size());
     return scales;
   }
 

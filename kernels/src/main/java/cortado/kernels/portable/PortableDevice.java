@@ -63,7 +63,7 @@ public final class PortableDevice implements Device {
       @Override
       public Kernel prepare(Op op, Engine engine) {
         TypeRules.check(op);
-        if (op instanceof Op.Finished finished) {
+        if (op instanceof Op.FusedEpilogue finished) {
           return Kernel.inTurn(
               finished.parts().stream().map(part -> prepare(part, engine)).toList());
         }

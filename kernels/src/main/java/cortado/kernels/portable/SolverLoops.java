@@ -49,11 +49,11 @@ final class SolverLoops {
 
   /** Applies the decoupled weight decay, and returns the scaled gradient plus the L2 decay. */
   private static float shrunk(
-      Op.Descent descent, FloatBuffer rate, FloatBuffer weights, int i, float gradient) {
-    if (descent.shrink() != 0) {
-      weights.put(i, weights.get(i) - rate.get(1) * descent.shrink() * weights.get(i));
+      Op.UpdateParams params, FloatBuffer rate, FloatBuffer weights, int i, float gradient) {
+    if (params.shrink() != 0) {
+      weights.put(i, weights.get(i) - rate.get(1) * params.shrink() * weights.get(i));
     }
-    return rate.get(2) * gradient + descent.decay() * weights.get(i);
+    return rate.get(2) * gradient + params.decay() * weights.get(i);
   }
 
   private static Rule sgd(Op.Sgd op) {
@@ -61,8 +61,8 @@ final class SolverLoops {
     FloatBuffer weights = HostMemory.of(op.weights());
     FloatBuffer history = HostMemory.of(op.history());
     return (i, gradient) -> {
-      float g = shrunk(op.descent(), rate, weights, i, gradient);
-      history.put(i, op.momentum() * history.get(i) + rate.get(0) * op.descent().rateFactor() * g);
+      float g = shrunk(op.params(), rate, weights, i, gradient);
+      history.put(i, op.momentum() * history.get(i) + rate.get(0) * op.params().rateFactor() * g);
       weights.put(i, weights.get(i) - history.get(i));
     };
   }
@@ -73,11 +73,11 @@ final class SolverLoops {
     FloatBuffer m = HostMemory.of(op.m());
     FloatBuffer v = HostMemory.of(op.v());
     return (i, gradient) -> {
-      float g = shrunk(op.descent(), rate, weights, i, gradient);
+      float g = shrunk(op.params(), rate, weights, i, gradient);
       m.put(i, op.beta1() * m.get(i) + (1 - op.beta1()) * g);
       v.put(i, op.beta2() * v.get(i) + (1 - op.beta2()) * g * g);
       float direction = m.get(i) / ((float) Math.sqrt(v.get(i)) + op.epsilon());
-      weights.put(i, weights.get(i) - rate.get(0) * op.descent().rateFactor() * direction);
+      weights.put(i, weights.get(i) - rate.get(0) * op.params().rateFactor() * direction);
     };
   }
 }

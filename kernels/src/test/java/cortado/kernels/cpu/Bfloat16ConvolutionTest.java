@@ -112,7 +112,7 @@ class Bfloat16ConvolutionTest {
         Layer.parse(sizes, down, across, 1),
         threads,
         (recipe, op) -> {
-          if (!(op instanceof Op.Finished whole)) {
+          if (!(op instanceof Op.FusedEpilogue whole)) {
             Bfloat16WeightGradient.write(recipe, (Op.ConvolutionWeightGradient) op);
           } else if (whole.first() instanceof Op.Convolution first) {
             Bfloat16Convolution.forward(recipe, first, whole);
@@ -142,7 +142,7 @@ class Bfloat16ConvolutionTest {
             threads,
             by(
                 (recipe, op) -> {
-                  if (!(op instanceof Op.Finished whole)) {
+                  if (!(op instanceof Op.FusedEpilogue whole)) {
                     Bfloat16WeightGradient.write(recipe, (Op.ConvolutionWeightGradient) op);
                   } else if (whole.first() instanceof Op.Convolution first) {
                     Bfloat16Winograd.forward(recipe, first, whole);
@@ -168,7 +168,7 @@ class Bfloat16ConvolutionTest {
         Layer.parse(sizes, down, across, groups),
         threads,
         (recipe, op) -> {
-          if (!(op instanceof Op.Finished whole)) {
+          if (!(op instanceof Op.FusedEpilogue whole)) {
             ConvolutionRecipes.weightGradientInBfloat16(recipe, (Op.ConvolutionWeightGradient) op);
           } else if (whole.first() instanceof Op.Convolution first) {
             ConvolutionRecipes.forwardInBfloat16(recipe, first, whole);
@@ -285,13 +285,13 @@ class Bfloat16ConvolutionTest {
     if (layer.passes.contains("f")) {
       Tensor y = s.output(layer.y(), CHANNELS_LAST);
       Tensor bias = input.apply(Shape.of(layer.outputs), ROW_MAJOR);
-      s.ops.add(new Op.Finished(new Op.Convolution(filter, x, w, bias, y), dy, true, null));
+      s.ops.add(new Op.FusedEpilogue(new Op.Convolution(filter, x, w, bias, y), dy, true, null));
       results.add(y);
     }
     if (layer.passes.contains("d")) {
       Tensor dx = s.output(layer.x, CHANNELS_LAST);
       s.ops.add(
-          new Op.Finished(
+          new Op.FusedEpilogue(
               new Op.ConvolutionDataGradient(filter, dy, w, dx),
               x,
               false,

@@ -37,7 +37,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Timeout(120)
 class ProductsTest {
   private interface Author {
-    void write(Recipe recipe, Op.MatMul op, Op.Finished whole);
+    void write(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole);
   }
 
   /** With the relative error that rounding both factors of normal values gives, and some room. */
@@ -107,7 +107,7 @@ class ProductsTest {
       var product = new Op.MatMul(a, b, i == 1 ? null : s.input(n), s.output(m, n));
       boolean gated = i == 2 && !way.name().startsWith("ONEDNN");
       s.ops.add(
-          new Op.Finished(
+          new Op.FusedEpilogue(
               product,
               i == 0
                   ? UnaryFunction.Kind.GELU.of()
@@ -158,7 +158,7 @@ class ProductsTest {
                 (i, column) -> i == 5 && column == 34 ? Double.NaN : random.nextGaussian()));
     Tensor y = s.output(33, 35);
     s.ops.add(
-        new Op.Finished(
+        new Op.FusedEpilogue(
             new Op.MatMul(a, b, null, y), UnaryFunction.Kind.GELU.of(), null, false, null));
     float[] got = values(run(way, 1), y);
     for (int i = 0; i < got.length; i++) {
@@ -200,7 +200,8 @@ class ProductsTest {
     Tensor x = matrix(64, 32, (row, i) -> Math.sinh((row * 32 + i - 1024) / 150));
     Tensor identity = s.fix(matrix(32, 32, (row, i) -> row == i ? 1 : 0));
     Tensor y = s.output(64, 32);
-    s.ops.add(new Op.Finished(new Op.MatMul(x, identity, null, y), kind.of(), null, false, null));
+    s.ops.add(
+        new Op.FusedEpilogue(new Op.MatMul(x, identity, null, y), kind.of(), null, false, null));
     float[] got = values(run(way, 1), y);
     float[] want = values(reference(), y);
     for (int i = 0; i < want.length; i++) {
@@ -234,7 +235,7 @@ class ProductsTest {
 
   private Tensor multiply(Tensor a, Tensor b) {
     Tensor y = s.output(a.dim(0), b.dim(1));
-    s.ops.add(Op.Finished.plain(new Op.MatMul(a, b, null, y)));
+    s.ops.add(Op.FusedEpilogue.plain(new Op.MatMul(a, b, null, y)));
     return y;
   }
 
@@ -262,7 +263,7 @@ class ProductsTest {
           threads,
           backend ->
               op -> {
-                var whole = (Op.Finished) op;
+                var whole = (Op.FusedEpilogue) op;
                 Recipe recipe =
                     Recipe.write(
                         (CpuBackend) backend,

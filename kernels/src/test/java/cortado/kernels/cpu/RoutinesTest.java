@@ -233,7 +233,7 @@ class RoutinesTest {
     Tensor mean = s.output(channels);
     Tensor variance = s.output(channels);
     Tensor y = s.output(dims);
-    var response = new Op.Response(5, 2, 0.75f, 1);
+    var params = new Op.LrnParams(5, 2, 0.75f, 1);
     s.ops.add(
         finished(
             new Op.BatchNorm(1e-5f, x, scale, s.input(channels), s.output(dims), mean, variance),
@@ -249,8 +249,8 @@ class RoutinesTest {
             s.output(dims),
             s.output(channels),
             s.output(channels)));
-    s.ops.add(new Op.Lrn(response, x, y));
-    s.ops.add(new Op.LrnGradient(response, x, y, s.input(dims), s.output(dims)));
+    s.ops.add(new Op.Lrn(params, x, y));
+    s.ops.add(new Op.LrnGradient(params, x, y, s.input(dims), s.output(dims)));
     s.ops.add(
         new Op.PReluGradient(
             x, scale, s.input(dims), s.output(dims), s.output(rows % 4 == 0 ? 4 : 1, channels)));
@@ -310,9 +310,9 @@ class RoutinesTest {
     }
   }
 
-  private Op finished(Op.Finishable op, Layout layout) {
-    Shape y = Op.Finished.plain(op).result().shape();
-    return new Op.Finished(op, s.input(y, layout), s.ops.size() % 2 == 0, s.coarse(y, layout));
+  private Op finished(Op.Fusable op, Layout layout) {
+    Shape y = Op.FusedEpilogue.plain(op).result().shape();
+    return new Op.FusedEpilogue(op, s.input(y, layout), s.ops.size() % 2 == 0, s.coarse(y, layout));
   }
 
   /**

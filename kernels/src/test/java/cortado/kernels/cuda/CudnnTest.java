@@ -29,7 +29,7 @@ class CudnnTest {
   private static final Slide THREE = new Slide(3, 1, 0, 1);
   private static final Op.Filter FLAT = new Op.Filter(Slide.NONE, THREE, THREE, 1);
   private static final Op.Filter DEEP = new Op.Filter(THREE, THREE, new Slide(3, 2, 1, 2), 2);
-  private static final Op.Response USUAL = new Op.Response(5, 2, 0.75f, 1);
+  private static final Op.LrnParams USUAL = new Op.LrnParams(5, 2, 0.75f, 1);
 
   static Stream<Named<Function<Bench, Op>>> taken() {
     return Stream.of(
@@ -104,9 +104,9 @@ class CudnnTest {
         use(
             "two layouts",
             b -> new Op.Unary(RELU.of(), b.input(2, 3).permute(1, 0), b.output(3, 2))),
-        use("wide lrn", b -> lrn(b, new Op.Response(17, 2, 0.75f, 1))),
-        use("lrn with a small beta", b -> lrn(b, new Op.Response(5, 2, 0.01f, 1))),
-        use("lrn with a small k", b -> lrn(b, new Op.Response(5, 2, 0.75f, 1e-5f))),
+        use("wide lrn", b -> lrn(b, new Op.LrnParams(17, 2, 0.75f, 1))),
+        use("lrn with a small beta", b -> lrn(b, new Op.LrnParams(5, 2, 0.01f, 1))),
+        use("lrn with a small k", b -> lrn(b, new Op.LrnParams(5, 2, 0.75f, 1e-5f))),
         use("batch norm of one position", b -> batchNorm(b, 1)),
         use("batch norm of many rows", b -> batchNorm(b, 70_000)));
   }
@@ -161,8 +161,8 @@ class CudnnTest {
     return new Op.MatMul(a, b, bench.input(5), bench.output(3, 5));
   }
 
-  private static Op lrn(Bench b, Op.Response response) {
-    return new Op.Lrn(response, b.input(2, 20, 3), b.output(2, 20, 3));
+  private static Op lrn(Bench b, Op.LrnParams params) {
+    return new Op.Lrn(params, b.input(2, 20, 3), b.output(2, 20, 3));
   }
 
   private static Op batchNorm(Bench b, int rows) {

@@ -36,7 +36,7 @@ class FusedReluTest {
               b.of(1, 1),
               b.output(2, 2));
       float[] y =
-          b.results(new Op.Finished(product, null, true, null), Backend.Engine.FASTEST).get(0);
+          b.results(new Op.FusedEpilogue(product, null, true, null), Backend.Engine.FASTEST).get(0);
       assertThat(y).containsExactly(Float.NaN, Float.NaN, 6, 0);
     } finally {
       control.standInFusedReluDropsNan(false);

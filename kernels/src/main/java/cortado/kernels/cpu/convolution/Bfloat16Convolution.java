@@ -87,7 +87,7 @@ public final class Bfloat16Convolution {
   private final Tensor x;
   private final Tensor w;
   private final @Nullable Tensor bias;
-  private final Op.Finished whole;
+  private final Op.FusedEpilogue whole;
   private final int inputs;
   private final int outputs;
   private final long pixelStride;
@@ -98,7 +98,7 @@ public final class Bfloat16Convolution {
       Tensor x,
       Tensor w,
       @Nullable Tensor bias,
-      Op.Finished whole) {
+      Op.FusedEpilogue whole) {
     this.recipe = recipe;
     this.x = x;
     this.w = w;
@@ -111,7 +111,7 @@ public final class Bfloat16Convolution {
     require(inputs > 1 && outputs >= LINE && w.dim(4) <= PairWindows.MAX_TAPS);
   }
 
-  public static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole) {
+  public static void forward(Recipe recipe, Op.Convolution op, Op.FusedEpilogue whole) {
     Slide down = op.filter().height();
     Slide across = op.filter().width();
     var c = new Bfloat16Convolution(recipe, op.filter(), op.x(), op.w(), op.bias(), whole);
@@ -122,7 +122,8 @@ public final class Bfloat16Convolution {
     }
   }
 
-  public static void dataGradient(Recipe recipe, Op.ConvolutionDataGradient op, Op.Finished whole) {
+  public static void dataGradient(
+      Recipe recipe, Op.ConvolutionDataGradient op, Op.FusedEpilogue whole) {
     Slide down = op.filter().height();
     Slide across = op.filter().width();
     require(down.stride() * across.stride() <= 4);

@@ -75,18 +75,19 @@ public final class Bfloat16Winograd {
         && 5 * SIZE * WinogradAxis.of(down, rows, false).tiles() <= 4 * down.kernel() * rows;
   }
 
-  public static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole) {
+  public static void forward(Recipe recipe, Op.Convolution op, Op.FusedEpilogue whole) {
     new Bfloat16Winograd(recipe, op.filter(), op.x(), op.y(), false)
         .convolve(op.w(), false, op.bias(), whole);
   }
 
-  public static void dataGradient(Recipe recipe, Op.ConvolutionDataGradient op, Op.Finished whole) {
+  public static void dataGradient(
+      Recipe recipe, Op.ConvolutionDataGradient op, Op.FusedEpilogue whole) {
     new Bfloat16Winograd(recipe, op.filter(), op.dy(), op.dx(), true)
         .convolve(op.w().permute(1, 0, 2, 3, 4), true, null, whole);
   }
 
   /** A piece is a few images, which are first transformed as [image, band, plane, pixel, pair]. */
-  private void convolve(Tensor w, boolean flipped, @Nullable Tensor bias, Op.Finished whole) {
+  private void convolve(Tensor w, boolean flipped, @Nullable Tensor bias, Op.FusedEpilogue whole) {
     int columns = w.dim(4);
     PairFilters filters = PairFilters.transformed(recipe, w, flipped);
     int pieces = x.dim(0) / images;

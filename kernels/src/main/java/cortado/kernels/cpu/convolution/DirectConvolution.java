@@ -50,7 +50,7 @@ public final class DirectConvolution {
     input = new PaddedImages(x, down.pad(), across.pad());
   }
 
-  public static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole) {
+  public static void forward(Recipe recipe, Op.Convolution op, Op.FusedEpilogue whole) {
     var c = new DirectConvolution(recipe, op.filter(), op.x(), op.y());
     Tensor y = op.y();
     Location weights = Convolution2d.preparedByTap(recipe, op.w());
@@ -81,7 +81,8 @@ public final class DirectConvolution {
   }
 
   /** Each phase of the pixels is a convolution of dy, at stride 1, with some of the taps. */
-  public static void dataGradient(Recipe recipe, Op.ConvolutionDataGradient op, Op.Finished whole) {
+  public static void dataGradient(
+      Recipe recipe, Op.ConvolutionDataGradient op, Op.FusedEpilogue whole) {
     Tensor dx = op.dx();
     var c = new DirectConvolution(recipe, op.filter(), dx, op.dy());
     require(c.down.stride() * c.across.stride() <= 4);

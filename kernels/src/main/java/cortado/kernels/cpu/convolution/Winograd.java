@@ -83,12 +83,13 @@ public final class Winograd {
     require(PLANES * 2 * tiles.planeStride() < MAX_FLOATS_PER_THREAD);
   }
 
-  public static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole) {
+  public static void forward(Recipe recipe, Op.Convolution op, Op.FusedEpilogue whole) {
     new Winograd(recipe, op.filter(), op.x(), op.y(), false)
         .convolve(op.w(), false, op.bias(), whole);
   }
 
-  public static void dataGradient(Recipe recipe, Op.ConvolutionDataGradient op, Op.Finished whole) {
+  public static void dataGradient(
+      Recipe recipe, Op.ConvolutionDataGradient op, Op.FusedEpilogue whole) {
     Tensor w = op.w().permute(1, 0, 2, 3, 4);
     if (2L * op.dy().shape().count(3, 5) < op.dx().shape().count(3, 5)) {
       new Winograd(recipe, op.filter(), op.dx(), op.dy(), false).spread(w, whole);
@@ -102,7 +103,7 @@ public final class Winograd {
     Convolution2d.biasGradient(recipe, op);
   }
 
-  private void convolve(Tensor w, boolean flipped, @Nullable Tensor bias, Op.Finished whole) {
+  private void convolve(Tensor w, boolean flipped, @Nullable Tensor bias, Op.FusedEpilogue whole) {
     requireGain(w.buffer().constants() == null ? 1 : 0);
     var filters = WinogradFilters.of(recipe, w, flipped);
     // Each plane of products takes the place of the plane of inputs before it.
@@ -150,7 +151,7 @@ public final class Winograd {
    * Windows overlap, so they are added up apart from x, with each vector of channels in its own
    * slot.
    */
-  private void spread(Tensor w, Op.Finished whole) {
+  private void spread(Tensor w, Op.FusedEpilogue whole) {
     requireGain(w.buffer().constants() == null ? 1 : 0);
     var filters = WinogradFilters.of(recipe, w, false);
     VectorRow dense = VectorRow.dense(inputs);

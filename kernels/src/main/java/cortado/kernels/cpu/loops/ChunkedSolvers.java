@@ -24,8 +24,8 @@ final class ChunkedSolvers {
           gradient.get(at, g, 0, n);
           weights.get(at, w, 0, n);
           history.get(at, h, 0, n);
-          float r = rate.get(0) * op.descent().rateFactor();
-          shrink(op.descent(), rate, g, w, n);
+          float r = rate.get(0) * op.params().rateFactor();
+          shrink(op.params(), rate, g, w, n);
           float momentum = op.momentum();
           for (int i = 0; i < n; i++) {
             float step = Denormals.flush(momentum * h[i] + r * g[i]);
@@ -55,8 +55,8 @@ final class ChunkedSolvers {
           weights.get(at, w, 0, n);
           means.get(at, m, 0, n);
           squares.get(at, v, 0, n);
-          float r = rate.get(0) * op.descent().rateFactor();
-          shrink(op.descent(), rate, g, w, n);
+          float r = rate.get(0) * op.params().rateFactor();
+          shrink(op.params(), rate, g, w, n);
           float beta1 = op.beta1();
           float beta2 = op.beta2();
           float epsilon = op.epsilon();
@@ -76,10 +76,11 @@ final class ChunkedSolvers {
   }
 
   /** Applies the decoupled weight decay, scales the gradient, and adds the L2 decay to it. */
-  private static void shrink(Op.Descent descent, FloatBuffer rate, float[] g, float[] w, int n) {
-    float share = rate.get(1) * descent.shrink();
+  private static void shrink(
+      Op.UpdateParams params, FloatBuffer rate, float[] g, float[] w, int n) {
+    float share = rate.get(1) * params.shrink();
     float scale = rate.get(2);
-    float decay = descent.decay();
+    float decay = params.decay();
     for (int i = 0; share != 0 && i < n; i++) {
       w[i] -= share * w[i];
     }

@@ -19,7 +19,7 @@ public final class ChannelRecipes {
 
   public static void lrn(Recipe recipe, Op.Lrn op) {
     dnnl_primitive_desc plan =
-        lrnPlan(recipe, op.response(), images(recipe, op.x()), dnnl_forward_inference);
+        lrnPlan(recipe, op.params(), images(recipe, op.x()), dnnl_forward_inference);
     recipe.execute(plan, with(DNNL_ARG_SRC, op.x()), with(DNNL_ARG_DST, op.y()));
   }
 
@@ -27,7 +27,7 @@ public final class ChannelRecipes {
    * oneDNN's fast gradient reads a workspace that only its forward pass fills, so that runs again.
    */
   public static void lrnGradient(Recipe recipe, Op.LrnGradient op) {
-    Op.Response r = op.response();
+    Op.LrnParams r = op.params();
     dnnl_memory_desc x = images(recipe, op.x());
     dnnl_primitive_desc forward = lrnPlan(recipe, r, x, dnnl_forward_training);
     dnnl_primitive_desc backward =
@@ -150,7 +150,7 @@ public final class ChannelRecipes {
   }
 
   private static dnnl_primitive_desc lrnPlan(
-      Recipe recipe, Op.Response r, dnnl_memory_desc x, int purpose) {
+      Recipe recipe, Op.LrnParams r, dnnl_memory_desc x, int purpose) {
     return recipe.fastPlan(
         pd ->
             dnnl_lrn_forward_primitive_desc_create(

@@ -76,11 +76,11 @@ public final class ConvolutionRecipes {
     this.bias = bias == null ? null : recipe.dense(Layout.ROW_MAJOR, bias.count());
   }
 
-  public static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole) {
+  public static void forward(Recipe recipe, Op.Convolution op, Op.FusedEpilogue whole) {
     forward(recipe, op, whole, false);
   }
 
-  public static void forwardInBfloat16(Recipe recipe, Op.Convolution op, Op.Finished whole) {
+  public static void forwardInBfloat16(Recipe recipe, Op.Convolution op, Op.FusedEpilogue whole) {
     forward(recipe, op, whole, true);
   }
 
@@ -89,7 +89,7 @@ public final class ConvolutionRecipes {
   }
 
   public static void dataGradientInBfloat16(
-      Recipe recipe, Op.ConvolutionDataGradient op, Op.Finished whole) {
+      Recipe recipe, Op.ConvolutionDataGradient op, Op.FusedEpilogue whole) {
     dataGradient(recipe, op, true);
     whole.rest().forEach(recipe::include);
   }
@@ -102,7 +102,8 @@ public final class ConvolutionRecipes {
     weightGradient(recipe, op, true);
   }
 
-  private static void forward(Recipe recipe, Op.Convolution op, Op.Finished whole, boolean rounds) {
+  private static void forward(
+      Recipe recipe, Op.Convolution op, Op.FusedEpilogue whole, boolean rounds) {
     var c = new ConvolutionRecipes(recipe, op.filter(), op.x(), op.w(), op.bias(), op.y(), rounds);
     var after = new PostOps(recipe, whole, c.y);
     dnnl_primitive_desc plan = whole.rest().isEmpty() ? c.forwardPlan() : after.plan(c::forward);

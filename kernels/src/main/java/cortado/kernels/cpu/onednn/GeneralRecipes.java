@@ -112,7 +112,7 @@ public final class GeneralRecipes {
         with(DNNL_ARG_DST, op.y()));
   }
 
-  public static void matMul(Recipe recipe, Op.MatMul op, Op.Finished whole) {
+  public static void matMul(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole) {
     dnnl_memory_desc bias =
         op.bias() == null ? null : recipe.dense(Layout.ROW_MAJOR, 1, op.y().dim(1));
     boolean fixed = op.b().buffer().constants() != null;
@@ -134,7 +134,7 @@ public final class GeneralRecipes {
   }
 
   /** Rounds both factors to bfloat16 first, and constant ones only once. */
-  public static void matMulInBfloat16(Recipe recipe, Op.MatMul op, Op.Finished whole) {
+  public static void matMulInBfloat16(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole) {
     require(Routine.HAS_BFLOAT16);
     dnnl_memory_desc bias =
         op.bias() == null ? null : recipe.dense(Layout.ROW_MAJOR, 1, op.y().dim(1));

@@ -23,10 +23,10 @@ import org.bytedeco.dnnl.dnnl_primitive_attr;
 import org.bytedeco.dnnl.dnnl_primitive_desc;
 
 /**
- * Lets a primitive of oneDNN's take the steps of an {@link Op.Finished} as it writes a result of
- * that layout.
+ * Lets a primitive of oneDNN's take the steps of an {@link Op.FusedEpilogue} as it writes a result
+ * of that layout.
  */
-record PostOps(Recipe recipe, Op.Finished op, dnnl_memory_desc layout) {
+record PostOps(Recipe recipe, Op.FusedEpilogue op, dnnl_memory_desc layout) {
   /** Declines if the steps would cost the primitive its fast code. */
   dnnl_primitive_desc plan(ToIntBiFunction<dnnl_primitive_desc, dnnl_primitive_attr> create) {
     if (op.rest().isEmpty()) {

@@ -41,7 +41,7 @@ public final class NarrowProduct {
   /** By the rows of a strip. */
   private final Routine[] products = new Routine[STRIP + 1];
 
-  private NarrowProduct(Recipe recipe, Op.MatMul op, Op.Finished whole, NarrowFormat format) {
+  private NarrowProduct(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole, NarrowFormat format) {
     this.format = format;
     a = op.a();
     b = op.b();
@@ -73,7 +73,7 @@ public final class NarrowProduct {
                     recipe.routine(new NarrowPanelProduct(format, rows, columns, steps)));
   }
 
-  public static void inFloats(Recipe recipe, Op.MatMul op, Op.Finished whole) {
+  public static void inFloats(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole) {
     Tensor a = op.a();
     require(op.b().buffer().constants() != null && a.stride(1) == 1);
     require(a.dim(0) == 1 || a.stride(0) == a.dim(1));
@@ -84,12 +84,13 @@ public final class NarrowProduct {
    * Shorts stand in for bytes on AVX2, which takes two multiplications for 32 products of either
    * size, and whose sums of bytes would saturate.
    */
-  public static void inShorts(Recipe recipe, Op.MatMul op, Op.Finished whole) {
+  public static void inShorts(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole) {
     require(PackedProduct.suitsIntegers(op));
     write(recipe, op, whole, new ShortFormat(op.a().dim(1)));
   }
 
-  private static void write(Recipe recipe, Op.MatMul op, Op.Finished whole, NarrowFormat format) {
+  private static void write(
+      Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole, NarrowFormat format) {
     require(
         Routine.USABLE && PackedProduct.isLarge(op.b()) && op.a().dim(1) <= ShortFormat.MAX_DEPTH);
     var product = new NarrowProduct(recipe, op, whole, format);

@@ -38,7 +38,7 @@ public final class PackedProduct {
 
   private final Recipe recipe;
   private final PackedFormat format;
-  private final Op.Finished whole;
+  private final Op.FusedEpilogue whole;
   private final Tensor a;
   private final Tensor b;
   private final @Nullable Tensor bias;
@@ -54,7 +54,7 @@ public final class PackedProduct {
 
   private final RowBlocks blocks;
 
-  private PackedProduct(Recipe recipe, Op.MatMul op, Op.Finished whole, PackedFormat format) {
+  private PackedProduct(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole, PackedFormat format) {
     this.recipe = recipe;
     this.format = format;
     this.whole = whole;
@@ -88,17 +88,17 @@ public final class PackedProduct {
   }
 
   /** With weights that change, it would be no faster than oneDNN. */
-  public static void inFloats(Recipe recipe, Op.MatMul op, Op.Finished whole) {
+  public static void inFloats(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole) {
     require(op.b().buffer().constants() != null);
     new PackedProduct(recipe, op, whole, PackedFormat.FLOATS).write();
   }
 
-  public static void inBfloat16(Recipe recipe, Op.MatMul op, Op.Finished whole) {
+  public static void inBfloat16(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole) {
     require(Routine.HAS_BFLOAT16);
     new PackedProduct(recipe, op, whole, PackedFormat.BFLOAT16).write();
   }
 
-  public static void inBytes(Recipe recipe, Op.MatMul op, Op.Finished whole) {
+  public static void inBytes(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole) {
     require(Routine.HAS_BYTE_PRODUCTS && suitsIntegers(op));
     new PackedProduct(recipe, op, whole, PackedFormat.BYTES).write();
   }

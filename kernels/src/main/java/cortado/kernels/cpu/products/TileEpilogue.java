@@ -36,7 +36,7 @@ final class TileEpilogue {
       boolean addend,
       boolean rectifies,
       boolean gate) {
-    static Steps of(boolean accumulates, boolean bias, Op.Finished whole) {
+    static Steps of(boolean accumulates, boolean bias, Op.FusedEpilogue whole) {
       UnaryFunction activation = whole.activation();
       return new Steps(
           accumulates,

@@ -65,7 +65,7 @@ final class ChannelPass {
     return perChannel(pointer);
   }
 
-  Output output(Op.Finished op) {
+  Output output(Op.FusedEpilogue op) {
     Output output = Output.finishing(code, op, null, (long) rows * columns.count());
     down = down.and(output.down(columns.count()));
     across = across.and(output.across((long) PANEL * columns.lanes()));

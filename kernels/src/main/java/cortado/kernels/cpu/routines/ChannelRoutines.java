@@ -75,7 +75,7 @@ public final class ChannelRoutines {
   }
 
   /** Measures from each channel's first value, so that a large mean cannot cancel. */
-  public static void batchNorm(Recipe recipe, Op.BatchNorm op, Op.Finished whole) {
+  public static void batchNorm(Recipe recipe, Op.BatchNorm op, Op.FusedEpilogue whole) {
     ChannelRoutines c = of(recipe, op.x());
     Location moments = c.moments(op.x(), null);
     Location slopes = recipe.scratch(c.channels);

@@ -57,11 +57,11 @@ public final class DenseRoutines {
     require(columns >= 2 * width.lanes * recipe.threads() || op.flops() < SMALL_FLOPS);
   }
 
-  public static void matMul(Recipe recipe, Op.MatMul op, Op.Finished whole) {
+  public static void matMul(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole) {
     new DenseRoutines(recipe, op).write(whole, op.bias());
   }
 
-  private void write(Op.Finished whole, @Nullable Tensor bias) {
+  private void write(Op.FusedEpilogue whole, @Nullable Tensor bias) {
     long floats = (long) depth * panel.count();
     Location packed =
         fixed

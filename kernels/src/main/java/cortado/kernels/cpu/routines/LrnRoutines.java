@@ -30,19 +30,19 @@ public final class LrnRoutines {
   private static final Vector POWER = vector(2);
 
   private final Assembler code;
-  private final Op.Response response;
+  private final Op.LrnParams params;
   private final ChannelPass pass;
   private final Pointer x;
   private final Pointer squares;
   private final Supplier<Pointer> bordered;
 
   private LrnRoutines(
-      Recipe recipe, Assembler code, Op.Response response, Tensor input, int rows, int shares) {
+      Recipe recipe, Assembler code, Op.LrnParams params, Tensor input, int rows, int shares) {
     this.code = code;
-    this.response = response;
+    this.params = params;
     pass = new ChannelPass(code, input.dim(1), rows);
     x = pass.matrix(input);
-    int stride = input.dim(1) + response.size() - 1;
+    int stride = input.dim(1) + params.size() - 1;
     bordered = () -> pass.rows(code.cleared(recipe.scratch((long) rows * stride, shares)), stride);
     squares = bordered.get();
   }
@@ -50,7 +50,7 @@ public final class LrnRoutines {
   public static void forward(Recipe recipe, Op.Lrn op) {
     generate(
         recipe,
-        op.response(),
+        op.params(),
         op.x(),
         c -> {
           Pointer y = c.pass.matrix(op.y());
@@ -66,7 +66,7 @@ public final class LrnRoutines {
 
   /** {@code dx = dy s^-beta - 2 alpha beta / size * x * sum over the window of dy y / s}. */
   public static void gradient(Recipe recipe, Op.LrnGradient op) {
-    Op.Response r = op.response();
+    Op.LrnParams r = op.params();
     generate(
         recipe,
         r,
@@ -104,15 +104,15 @@ public final class LrnRoutines {
   }
 
   private static void generate(
-      Recipe recipe, Op.Response response, Tensor x, Function<LrnRoutines, Runnable> piece) {
-    require(x.dim(2) == 1 && response.beta() == 0.75f && response.size() <= MAX_SIZE);
+      Recipe recipe, Op.LrnParams params, Tensor x, Function<LrnRoutines, Runnable> piece) {
+    require(x.dim(2) == 1 && params.beta() == 0.75f && params.size() <= MAX_SIZE);
     int rows = ChannelPass.rowsPerPiece(x.dim(0), x.dim(1));
     int shares = recipe.shares(x.dim(0) / rows, x.count());
     recipe.generate(
         x.dim(0) / rows,
         shares,
         code ->
-            code.eachPiece(piece.apply(new LrnRoutines(recipe, code, response, x, rows, shares))));
+            code.eachPiece(piece.apply(new LrnRoutines(recipe, code, params, x, rows, shares))));
   }
 
   /** Runs the body with {@code s = k + alpha / size * sum of x^2} in SCALE and s^0.75 in POWER. */
@@ -121,13 +121,13 @@ public final class LrnRoutines {
         at -> {
           code.load(A, x.at(at));
           code.compute(A, MULTIPLY, A, A);
-          code.store(squares.at(at + response.size() / 2), A);
+          code.store(squares.at(at + params.size() / 2), A);
         });
     pass.visit(
         at -> {
           windowSum(A, squares, at);
-          code.load(SCALE, code.constant(response.k()));
-          code.compute(SCALE, ADD_PRODUCT, A, code.constant(response.alpha() / response.size()));
+          code.load(SCALE, code.constant(params.k()));
+          code.compute(SCALE, ADD_PRODUCT, A, code.constant(params.alpha() / params.size()));
           code.squareRoot(A, SCALE);
           code.squareRoot(POWER, A);
           code.compute(POWER, MULTIPLY, POWER, A);
@@ -137,6 +137,6 @@ public final class LrnRoutines {
 
   private void windowSum(Vector to, Pointer terms, long at) {
     code.load(to, terms.at(at));
-    IntStream.range(1, response.size()).forEach(i -> code.compute(to, ADD, to, terms.at(at + i)));
+    IntStream.range(1, params.size()).forEach(i -> code.compute(to, ADD, to, terms.at(at + i)));
   }
 }

@@ -34,13 +34,17 @@ public record Output(
 
   /** For pieces that are whole rows of an operation's result. */
   public static Output finishing(
-      Assembler code, Op.Finished op, @Nullable Tensor bias, long perPiece) {
+      Assembler code, Op.FusedEpilogue op, @Nullable Tensor bias, long perPiece) {
     return finishing(code, op, bias, perPiece, 0);
   }
 
   /** For pieces that move the bias along if they are columns. */
   public static Output finishing(
-      Assembler code, Op.Finished op, @Nullable Tensor bias, long perPiece, long biasPerPiece) {
+      Assembler code,
+      Op.FusedEpilogue op,
+      @Nullable Tensor bias,
+      long perPiece,
+      long biasPerPiece) {
     Declined.require(op.activation() == null);
     Function<Tensor, Pointer> point = t -> code.pointer(Location.of(t), perPiece);
     return new Output(

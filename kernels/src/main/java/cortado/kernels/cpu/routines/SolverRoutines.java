@@ -36,7 +36,7 @@ public final class SolverRoutines {
     update(
         recipe,
         op,
-        op.descent(),
+        op.params(),
         op.rate(),
         op.gradient(),
         op.weights(),
@@ -55,7 +55,7 @@ public final class SolverRoutines {
     update(
         recipe,
         op,
-        op.descent(),
+        op.params(),
         op.rate(),
         op.gradient(),
         op.weights(),
@@ -82,7 +82,7 @@ public final class SolverRoutines {
   private static void update(
       Recipe recipe,
       Op op,
-      Op.Descent descent,
+      Op.UpdateParams params,
       Tensor rate,
       Tensor gradient,
       Tensor weights,
@@ -97,18 +97,18 @@ public final class SolverRoutines {
           Runnable step = rule.apply(code);
           Pointer rates = code.pointer(Location.of(rate));
           code.broadcast(SHRINK, rates.at(1));
-          code.compute(SHRINK, MULTIPLY, SHRINK, code.constant(descent.shrink()));
+          code.compute(SHRINK, MULTIPLY, SHRINK, code.constant(params.shrink()));
           code.broadcast(SCALE, rates.at(2));
           code.broadcast(RATE, rates.at(0));
-          code.compute(RATE, MULTIPLY, RATE, code.constant(descent.rateFactor()));
+          code.compute(RATE, MULTIPLY, RATE, code.constant(params.rateFactor()));
           code.eachPiece(
               () -> {
                 code.load(WEIGHT, w.at(0));
-                if (descent.shrink() != 0) {
+                if (params.shrink() != 0) {
                   code.compute(WEIGHT, SUBTRACT_PRODUCT, SHRINK, WEIGHT);
                 }
                 code.compute(GRADIENT, MULTIPLY, SCALE, g.at(0));
-                code.compute(GRADIENT, ADD_PRODUCT, WEIGHT, code.constant(descent.decay()));
+                code.compute(GRADIENT, ADD_PRODUCT, WEIGHT, code.constant(params.decay()));
                 step.run();
                 code.store(w.at(0), WEIGHT);
               });

@@ -80,12 +80,12 @@ public final class SparseProducts {
     require(lastHeight() >= PanelCopy.SIDE);
   }
 
-  public static void matMul(Recipe recipe, Op.MatMul op, Op.Finished whole) {
+  public static void matMul(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole) {
     new SparseProducts(recipe, op.a(), op.b()).write(recipe, whole, op.bias());
   }
 
   /** A 1x1 convolution of channels-last images is a product with a row for each pixel. */
-  public static void convolution(Recipe recipe, Op.Convolution op, Op.Finished whole) {
+  public static void convolution(Recipe recipe, Op.Convolution op, Op.FusedEpilogue whole) {
     require(
         Convolution2d.suits(op.filter(), op.x(), op.y())
             && op.filter().equals(Op.Filter.POINTWISE));
@@ -94,7 +94,7 @@ public final class SparseProducts {
         .write(recipe, whole, op.bias());
   }
 
-  private void write(Recipe recipe, Op.Finished whole, @Nullable Tensor bias) {
+  private void write(Recipe recipe, Op.FusedEpilogue whole, @Nullable Tensor bias) {
     recipe.onlyWhen(enoughZeros());
     int shares = recipe.threads();
     long widest = (long) WIDEST * columns.lanes();

@@ -78,7 +78,7 @@ public final class ChannelCalls {
   }
 
   public static void lrn(LaunchPlan plan, Op.Lrn op) {
-    var response = response(plan, op.response(), op.x());
+    var response = response(plan, op.params(), op.x());
     var shape = channels(plan, op.x());
     Pointer x = plan.pointer(op.x());
     Pointer y = plan.pointer(op.y());
@@ -89,7 +89,7 @@ public final class ChannelCalls {
   }
 
   public static void lrnGradient(LaunchPlan plan, Op.LrnGradient op) {
-    var response = response(plan, op.response(), op.x());
+    var response = response(plan, op.params(), op.x());
     var shape = channels(plan, op.x());
     Pointer x = plan.pointer(op.x());
     Pointer y = plan.pointer(op.y());
@@ -201,7 +201,7 @@ public final class ChannelCalls {
   }
 
   /** The documentation does not say what a window wider than all the channels does. */
-  private static cudnnLRNDescriptor response(LaunchPlan plan, Op.Response r, Tensor x) {
+  private static cudnnLRNDescriptor response(LaunchPlan plan, Op.LrnParams r, Tensor x) {
     Algorithm.require(
         r.size() <= Math.min(LRN_MAX_SIZE, x.dim(1))
             && r.k() >= LRN_MIN_K

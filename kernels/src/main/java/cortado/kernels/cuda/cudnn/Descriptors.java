@@ -110,7 +110,7 @@ final class Descriptors {
   }
 
   /** cuDNN divides alpha by the size itself. */
-  static cudnnLRNDescriptor lrn(LaunchPlan plan, Op.Response r) {
+  static cudnnLRNDescriptor lrn(LaunchPlan plan, Op.LrnParams r) {
     var made =
         own(
             plan,

@@ -11,13 +11,13 @@ public final class ChannelLaunches {
   private ChannelLaunches() {}
 
   public static void lrn(LaunchPlan plan, Op.Lrn op) {
-    Op.Response r = op.response();
+    Op.LrnParams r = op.params();
     Tensor x = op.x();
     plan.launch("lrn", x.count(), channels(x), r.size(), r.alpha(), r.beta(), r.k(), x, op.y());
   }
 
   public static void lrnGradient(LaunchPlan plan, Op.LrnGradient op) {
-    Op.Response r = op.response();
+    Op.LrnParams r = op.params();
     Tensor x = op.x();
     plan.launch(
         "lrnGradient",

@@ -12,10 +12,10 @@ public record EpilogueLaunches(@Nullable Tensor addend, boolean rectifies, @Null
   static final EpilogueLaunches NONE = new EpilogueLaunches(null, false, null);
 
   public static EpilogueLaunches of(LaunchPlan plan) {
-    if (plan.op() instanceof Op.Finished op && op.activation() != null) {
+    if (plan.op() instanceof Op.FusedEpilogue op && op.activation() != null) {
       throw new IllegalArgumentException("cuda fuses no activation, but was given " + op);
     }
-    return plan.op() instanceof Op.Finished op
+    return plan.op() instanceof Op.FusedEpilogue op
         ? new EpilogueLaunches(op.addend(), op.rectifies(), op.gate())
         : NONE;
   }
@@ -29,7 +29,10 @@ public record EpilogueLaunches(@Nullable Tensor addend, boolean rectifies, @Null
     return new EpilogueLaunches(null, rectifies, gate);
   }
 
-  /** Finishes a product into y, which may be the same tensor. A bias lies along its axis 1. */
+  /**
+   * Applies the epilogue to a product, into y, which may be the same tensor. A bias lies along its
+   * axis 1.
+   */
   public void launch(LaunchPlan plan, Tensor product, @Nullable Tensor bias, Tensor y) {
     if (product.equals(y) && bias == null && equals(NONE)) {
       return;

@@ -67,7 +67,7 @@ class AlgorithmsTest {
   void everyTileAgreesWithTheReference(int rows, int columns, int depth) {
     Function<Bench, Op> use =
         b ->
-            new Op.Finished(
+            new Op.FusedEpilogue(
                 new Op.MatMul(
                     b.input(rows, depth),
                     b.input(depth, columns),
@@ -101,7 +101,7 @@ class AlgorithmsTest {
     List<Function<Bench, Op>> uses =
         List.of(
             b ->
-                new Op.Finished(
+                new Op.FusedEpilogue(
                     new Op.Convolution(
                         filter, images.apply(b), weights.apply(b), b.input(32), result.apply(b)),
                     images.apply(b),
@@ -148,7 +148,7 @@ class AlgorithmsTest {
       Tensor bias = bench.input(24);
       Tensor addend = bench.input(9, 24);
       Tensor y = bench.output(9, 24);
-      Op wide = new Op.Finished(new Op.MatMul(a, b.transposed(), bias, y), addend, true, null);
+      Op wide = new Op.FusedEpilogue(new Op.MatMul(a, b.transposed(), bias, y), addend, true, null);
       float[] expected = bench.results(wide, FASTEST).get(0);
       Op op =
           Operands.replace(
@@ -163,7 +163,7 @@ class AlgorithmsTest {
                 bench.prepare(new Op.Cast(t, narrow), FASTEST).run();
                 return narrow;
               });
-      Tensor result = ((Op.Finished) op).result();
+      Tensor result = ((Op.FusedEpilogue) op).result();
       List<Algorithm> candidates = candidates(op, Precision.BF16);
       assertThat(candidates.stream().map(Algorithm::name))
           .startsWith("cuBLASLt BF16")

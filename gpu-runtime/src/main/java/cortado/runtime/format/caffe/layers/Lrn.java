@@ -25,7 +25,7 @@ final class Lrn implements LayerType {
     context.requireRank(x, Arity.exactly(4));
     int size = context.atLeast(1, "local_size", p.getLocalSize());
     context.require(size % 2 == 1, "local_size is " + size + "; expected an odd number");
-    var response = new Op.Response(size, p.getAlpha(), p.getBeta(), p.getK());
+    var response = new Op.LrnParams(size, p.getAlpha(), p.getBeta(), p.getK());
     if (p.getNormRegion() == LRNParameter.NormRegion.ACROSS_CHANNELS) {
       context.combines(1, 2);
       context.top(0, Normalization.localResponse(x, response));
@@ -35,7 +35,7 @@ final class Lrn implements LayerType {
   }
 
   /** Caffe ignores k here and uses 1. */
-  private static Value within(CaffeContext context, Value x, Op.Response response) {
+  private static Value within(CaffeContext context, Value x, Op.LrnParams response) {
     var slide = new Slide(response.size(), 1, response.size() / 2, 1);
     var window = new Op.Window(false, slide, slide);
     Value meanSquares =

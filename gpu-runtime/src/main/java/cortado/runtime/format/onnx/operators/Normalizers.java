@@ -131,7 +131,7 @@ final class Normalizers {
     Call.require(
         size > 0 && size % 2 == 1, () -> "its size is " + size + "; expected an odd number");
     var response =
-        new Op.Response(
+        new Op.LrnParams(
             size, c.number("alpha", 1e-4f), c.number("beta", 0.75f), c.number("bias", 1));
     Batched x = c.x(0, 2);
     c.mixes(0, 1, 2);
