@@ -84,7 +84,7 @@ class NonFiniteTest {
         OpTestCase testCase = cases.draw(seed);
         testCase.ops.removeIf(NonFiniteTest::isExempt);
         testCase.plant(PLANTED[seed % PLANTED.length], seed % 3, 3);
-        Map<Buffer, float[]> expected = testCase.run(portable, 1, Backend.Engine.FASTEST);
+        Map<Buffer, float[]> expected = testCase.expected(portable);
         Backend.Engine engine = seed % 5 == 4 ? Backend.Engine.OWN : Backend.Engine.FASTEST;
         for (var got : testCase.run(device, 1 + seed % 2, engine).entrySet()) {
           float[] want = expected.get(got.getKey());

@@ -148,9 +148,22 @@ public final class OpTestCase {
     return run(device, threads, backend -> op -> backend.prepare(op, engine));
   }
 
-  /** Returns each buffer's contents afterwards, having checked that only outputs changed. */
+  /** Runs only once, since {@code AgreementTest} shows that the reference repeats itself. */
+  public Map<Buffer, float[]> expected(Device reference) {
+    return run(reference, 1, backend -> op -> backend.prepare(op, Backend.Engine.FASTEST), false);
+  }
+
+  /**
+   * Returns each buffer's contents afterwards, having checked that only outputs changed, and that a
+   * second run gives the same bits.
+   */
   public Map<Buffer, float[]> run(
       Device device, int threads, Function<Backend, Function<Op, Kernel>> preparer) {
+    return run(device, threads, preparer, true);
+  }
+
+  private Map<Buffer, float[]> run(
+      Device device, int threads, Function<Backend, Function<Op, Kernel>> preparer, boolean twice) {
     try (Resources resources = new Resources()) {
       Backend backend = resources.add(device.open(threads));
       initial.forEach(
@@ -165,7 +178,7 @@ public final class OpTestCase {
       List<Kernel> kernels = ops.stream().map(preparer.apply(backend)).map(resources::add).toList();
       long bytes = device.bytesInUse();
       Map<Buffer, float[]> first = pass(backend, kernels);
-      Map<Buffer, float[]> second = pass(backend, kernels);
+      Map<Buffer, float[]> second = twice ? pass(backend, kernels) : first;
       if (device.bytesInUse() != bytes) {
         throw new AssertionError("running " + ops + " allocated memory");
       }

@@ -568,7 +568,7 @@ public enum OpTestCases {
   void compare(Device device, Device reference, int draws, Backend.Engine engine) {
     for (int seed = 0; seed < draws; seed++) {
       OpTestCase testCase = draw(seed);
-      Map<Buffer, float[]> expected = testCase.run(reference, 1, engine);
+      Map<Buffer, float[]> expected = testCase.expected(reference);
       testCase.assertClose("seed " + seed, testCase.run(device, 1 + seed % 3, engine), expected);
     }
   }

@@ -238,7 +238,7 @@ class Bfloat16ConvolutionTest {
     List<Tensor> results = add(s, layer, whole ? s::coarse : s::input);
     try (Device portable = TestDevices.open("portable");
         Device cpu = TestDevices.open("cpu")) {
-      Map<Buffer, float[]> expected = s.run(portable, 1, Backend.Engine.FASTEST);
+      Map<Buffer, float[]> expected = s.expected(portable);
       Map<Buffer, float[]> got =
           s.run(
               cpu,

@@ -101,7 +101,7 @@ class OpenMpTest {
       addWeightGradient(testCase, 32, 32, new Slide(3, 1, 0, 1));
       addWeightGradient(testCase, 16, 2, new Slide(3, 1, 0, 2));
       addWeightGradient(testCase, 16, 1, Slide.NONE);
-      Map<Buffer, float[]> expected = testCase.run(portable, 1, Backend.Engine.FASTEST);
+      Map<Buffer, float[]> expected = testCase.expected(portable);
       testCase.assertClose(
           "alone", testCase.run(cpu, WANTED_THREADS, Backend.Engine.FASTEST), expected);
       testCase.assertClose(

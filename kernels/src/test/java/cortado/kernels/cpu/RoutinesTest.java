@@ -306,7 +306,7 @@ class RoutinesTest {
     try (Device portable = TestDevices.open("portable");
         Device cpu = TestDevices.open("cpu")) {
       assertThat(s.run(cpu, 2, Backend.Engine.FASTEST).get(y.buffer()))
-          .isEqualTo(s.run(portable, 1, Backend.Engine.FASTEST).get(y.buffer()));
+          .isEqualTo(s.expected(portable).get(y.buffer()));
     }
   }
 
@@ -322,7 +322,7 @@ class RoutinesTest {
   private void assertGeneratedAndRight(int threads, int place) {
     try (Device portable = TestDevices.open("portable");
         Device cpu = TestDevices.open("cpu")) {
-      Map<Buffer, float[]> expected = s.run(portable, 1, Backend.Engine.FASTEST);
+      Map<Buffer, float[]> expected = s.expected(portable);
       Map<Buffer, float[]> got =
           s.run(
               cpu,

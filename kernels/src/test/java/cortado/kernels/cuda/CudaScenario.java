@@ -94,8 +94,7 @@ public final class CudaScenario {
                           .isEmpty();
                       return backend.prepare(op, Backend.Engine.FASTEST);
                     });
-        testCase.assertClose(
-            "seed " + seed, got, testCase.run(portable, 1, Backend.Engine.FASTEST));
+        testCase.assertClose("seed " + seed, got, testCase.expected(portable));
       }
     }
     System.out.println("agrees in floats");

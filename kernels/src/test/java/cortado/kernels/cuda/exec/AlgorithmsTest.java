@@ -45,7 +45,7 @@ class AlgorithmsTest {
         Device gpu = Bench.gpu(0)) {
       for (int seed = 0; seed < DRAWS; seed++) {
         OpTestCase testCase = cases.draw(seed);
-        Map<Buffer, float[]> expected = testCase.run(portable, 1, FASTEST);
+        Map<Buffer, float[]> expected = testCase.expected(portable);
         List<String> names =
             testCase.ops.stream()
                 .flatMap(op -> candidates(op, Precision.FP32).stream())
