@@ -16,11 +16,14 @@ public final class Dropouts {
         : null;
   }
 
-  /** In training, zeroes a random share of the values and scales the rest up to keep the mean. */
+  /** In training, {@link #dropped}; otherwise the values as they are. */
   public static Value dropout(LayerContext context, Value x, float ratio) {
-    return context.training()
-        ? x.times(
-            context.random(x.tensor()).map(UnaryFunction.Kind.STEP.of(ratio, 1 / (1 - ratio))))
-        : x;
+    return context.training() ? dropped(context, x, ratio) : x;
+  }
+
+  /** Zeroes a random share of the values, and scales the rest up to keep the mean. */
+  public static Value dropped(LayerContext context, Value x, float ratio) {
+    return x.times(
+        context.random(x.tensor()).map(UnaryFunction.Kind.STEP.of(ratio, 1 / (1 - ratio))));
   }
 }

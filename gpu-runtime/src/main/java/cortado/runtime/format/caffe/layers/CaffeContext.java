@@ -13,6 +13,7 @@ import cortado.runtime.graph.LayerContext;
 import cortado.runtime.graph.Packing;
 import cortado.runtime.graph.Rescaler;
 import cortado.runtime.graph.Route;
+import cortado.runtime.nn.Dropouts;
 import java.util.Optional;
 
 /**
@@ -70,6 +71,11 @@ record CaffeContext(LayerContext layerContext, LayerParameter options) {
 
   Value random(Tensor model) {
     return layerContext.random(model);
+  }
+
+  /** Goes by {@link #training}, and not by the net's phase. */
+  Value dropout(Value x, float ratio) {
+    return training() ? Dropouts.dropped(layerContext, x, ratio) : x;
   }
 
   Tensor indexFault(String what, int limit) {

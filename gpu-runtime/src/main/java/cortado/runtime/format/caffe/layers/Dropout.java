@@ -1,7 +1,6 @@
 package cortado.runtime.format.caffe.layers;
 
 import cortado.runtime.graph.Role;
-import cortado.runtime.nn.Dropouts;
 
 /** In training, zeroes a random share of the values and scales the rest up to keep the mean. */
 final class Dropout implements LayerType {
@@ -16,6 +15,6 @@ final class Dropout implements LayerType {
     context.require(
         ratio >= 0 && ratio < 1,
         "dropout_ratio is " + ratio + "; expected at least 0 and less than 1");
-    context.top(0, Dropouts.dropout(context.layerContext(), context.bottom(0), ratio));
+    context.top(0, context.dropout(context.bottom(0), ratio));
   }
 }

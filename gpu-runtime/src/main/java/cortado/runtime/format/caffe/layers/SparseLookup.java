@@ -6,7 +6,6 @@ import cortado.runtime.autograd.Matrices;
 import cortado.runtime.autograd.Parts;
 import cortado.runtime.autograd.Value;
 import cortado.runtime.format.schema.Caffe.ClipParameter;
-import cortado.runtime.nn.Dropouts;
 import java.util.List;
 
 /**
@@ -39,9 +38,6 @@ final class SparseLookup implements LayerType {
             .times(found.get(1))
             .map(UnaryFunction.Kind.CLIP.of(bounds.getMin(), bounds.getMax()));
     float dropped = context.options().getDropoutParam().getDropoutRatio();
-    context.top(
-        0,
-        Parts.join(
-            List.of(found.get(0), Dropouts.dropout(context.layerContext(), weights, dropped)), 1));
+    context.top(0, Parts.join(List.of(found.get(0), context.dropout(weights, dropped)), 1));
   }
 }

@@ -83,6 +83,23 @@ class LayerValuesTest {
     }
   }
 
+  @Test
+  void dropoutFollowsItsOwnPhase() {
+    String net =
+        input("x", 1, 64)
+            + layer("Dropout", "x", "always", "phase: TRAIN")
+            + layer("Dropout", "x", "never", "phase: TEST");
+    Map<String, Blob> ones = Map.of("x", blob(i -> 1, 1, 64));
+    try (Rig train = training("portable", net, ones);
+        Rig test = Rig.inference("portable", net, ones)) {
+      for (Rig rig : List.of(train, test)) {
+        rig.forward();
+        assertThat(rig.output("always").values()).containsOnly(0, 2);
+        assertThat(rig.output("never").values()).containsOnly(1);
+      }
+    }
+  }
+
   /**
    * Caffe gives a wrong gradient here, because the second layer overwrites what the first one
    * needs.
