@@ -98,6 +98,20 @@ public final class Blob implements Serializable {
         : offHeap(shape, out -> Floats.write(floats(), out));
   }
 
+  /** Returns the transpose of a matrix, on the heap. */
+  public Blob transposed() {
+    int rows = shape.dim(0);
+    int columns = shape.dim(1);
+    float[] matrix = values();
+    float[] result = new float[matrix.length];
+    for (int row = 0; row < rows; row++) {
+      for (int column = 0; column < columns; column++) {
+        result[column * rows + row] = matrix[row * columns + column];
+      }
+    }
+    return new Blob(Shape.of(columns, rows), result);
+  }
+
   public Shape shape() {
     return shape;
   }

@@ -40,9 +40,7 @@ public final class Floats {
     byte[] chunk = chunk().array();
     for (int at = 0, count; at < size; at += count) {
       count = Math.min(size - at, CHUNK);
-      if (in.readNBytes(chunk, 0, count * Float.BYTES) < count * Float.BYTES) {
-        throw new EOFException("it ends within " + size + " floats");
-      }
+      readChunk(in, chunk, count, size);
       out.write(chunk, 0, count * Float.BYTES);
     }
   }
@@ -64,9 +62,7 @@ public final class Floats {
     ByteBuffer chunk = chunk();
     for (int at = 0, count; at < size; at += count) {
       count = Math.min(size - at, CHUNK);
-      if (in.readNBytes(chunk.array(), 0, count * Float.BYTES) < count * Float.BYTES) {
-        throw new EOFException("it ends within " + size + " floats");
-      }
+      readChunk(in, chunk.array(), count, size);
       chunk.asFloatBuffer().get(values, at, count);
     }
     return values;
@@ -79,6 +75,13 @@ public final class Floats {
       return out.getChecksum().getValue();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
+    }
+  }
+
+  private static void readChunk(InputStream in, byte[] chunk, int count, int size)
+      throws IOException {
+    if (in.readNBytes(chunk, 0, count * Float.BYTES) < count * Float.BYTES) {
+      throw new EOFException("it ends within " + size + " floats");
     }
   }
 

@@ -1,5 +1,6 @@
 package cortado.runtime.collective;
 
+import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.ArrayDeque;
@@ -20,11 +21,7 @@ public final class BackgroundSum implements AutoCloseable {
   /** A gradient of one bucket never starts it. */
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(
-          work -> {
-            var summing = new Thread(work, "cortado-sum");
-            summing.setDaemon(true);
-            return summing;
-          });
+          new DefaultThreadFactory("cortado-sum", /* daemon= */ true));
 
   /** The values that were offered but are not under way. They follow the next bucket. */
   private int held;

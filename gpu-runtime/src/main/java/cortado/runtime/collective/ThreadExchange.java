@@ -108,7 +108,7 @@ public final class ThreadExchange implements Exchange {
   public List<SparseRows> sumRows(List<SparseRows> gradients) {
     rows.set(worker, gradients);
     meet();
-    List<SparseRows> sum = rows.stream().reduce(List.of(), SparseRows::sum);
+    List<SparseRows> sum = SparseRows.sum(rows);
     meet();
     return sum;
   }

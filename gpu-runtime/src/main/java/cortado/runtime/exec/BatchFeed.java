@@ -8,6 +8,7 @@ import cortado.runtime.data.Field;
 import cortado.runtime.data.Intake;
 import cortado.runtime.data.Shard;
 import cortado.runtime.program.Net;
+import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -62,7 +63,9 @@ public final class BatchFeed implements AutoCloseable {
     this.rowsOf = rowsOf;
     this.end = end;
     bays = Stream.generate(() -> bay(resources.add(batches.get()))).limit(2).toList();
-    helper = Executors.newSingleThreadExecutor(BatchFeed::thread);
+    helper =
+        Executors.newSingleThreadExecutor(
+            new DefaultThreadFactory("cortado-feed", /* daemon= */ true));
     resources.onClose(this::stopHelper);
   }
 
@@ -136,12 +139,6 @@ public final class BatchFeed implements AutoCloseable {
     } catch (ExecutionException e) {
       throw e.getCause() instanceof RuntimeException cause ? cause : new IllegalStateException(e);
     }
-  }
-
-  private static Thread thread(Runnable work) {
-    var thread = new Thread(work, "cortado-feed");
-    thread.setDaemon(true);
-    return thread;
   }
 
   /**

@@ -14,6 +14,7 @@ import cortado.runtime.data.Field;
 import cortado.runtime.data.Shard;
 import cortado.runtime.layout.StateLayout;
 import cortado.runtime.program.Exchange;
+import io.netty.util.concurrent.DefaultThreadFactory;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -53,12 +54,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     this.keepIdle = keepIdle;
     sweeper =
         new ScheduledThreadPoolExecutor(
-            1,
-            work -> {
-              Thread thread = new Thread(work, "cortado-sweeper");
-              thread.setDaemon(true);
-              return thread;
-            });
+            1, new DefaultThreadFactory("cortado-sweeper", /* daemon= */ true));
     sweeper.setKeepAliveTime(1, TimeUnit.SECONDS);
     sweeper.allowCoreThreadTimeOut(true);
   }

@@ -1,6 +1,7 @@
 package cortado.runtime.graph;
 
 import cortado.kernels.Shape;
+import cortado.runtime.Blob;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.SplittableRandom;
@@ -28,11 +29,7 @@ public interface Initializer extends Serializable {
     @Override
     public float[] fill(Shape shape, SplittableRandom random) {
       double limit = Math.sqrt(3.0 / shape.count(Math.min(1, shape.rank()), shape.rank()));
-      float[] values = new float[shape.count()];
-      for (int i = 0; i < values.length; i++) {
-        values[i] = (float) (limit * (2 * random.nextDouble() - 1));
-      }
-      return values;
+      return Blob.of(shape, i -> limit * (2 * random.nextDouble() - 1)).values();
     }
   }
 }

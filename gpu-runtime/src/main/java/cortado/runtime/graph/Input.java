@@ -50,7 +50,10 @@ public interface Input extends Layer {
     return false;
   }
 
-  Optional<Augmentation> augmentation(int output);
+  /** Returns how an output's images are moved and mirrored in training, if they are. */
+  default Optional<Augmentation> augmentation(int output) {
+    return Optional.empty();
+  }
 
   /**
    * Returns this layer with an output whose images are moved and mirrored at random.
@@ -65,6 +68,11 @@ public interface Input extends Layer {
     return preprocessing(output)
         .map(steps -> stored.axes(0, 1).concat(steps.result()))
         .orElse(stored);
+  }
+
+  @Override
+  default String type() {
+    return "Input";
   }
 
   @Override

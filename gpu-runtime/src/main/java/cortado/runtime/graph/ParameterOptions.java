@@ -16,8 +16,4 @@ public record ParameterOptions(
     implements Serializable {
   public static final ParameterOptions DEFAULT = new ParameterOptions("", null, null, false);
   public static final ParameterOptions FIXED = new ParameterOptions("", 0f, 0f, false);
-
-  public boolean isFixed() {
-    return rateFactor != null && rateFactor == 0;
-  }
 }

@@ -50,7 +50,7 @@ public record TrainedNet(NetSpec spec, Weights weights, List<String> images)
         Blob latest = shared.get(layer.getValue().get(i).sharedName());
         if (latest != null && i == blobs.size()) {
           blobs.add(latest);
-        } else if (latest != null && latest.values().length == blobs.get(i).values().length) {
+        } else if (latest != null && latest.count() == blobs.get(i).count()) {
           blobs.set(i, new Blob(blobs.get(i).shape(), latest.values()));
         }
       }

@@ -236,10 +236,6 @@ public final class PerceptronInputs {
   }
 
   static Blob blob(double[] values, DoubleUnaryOperator function) {
-    Blob blob = Blob.zeros(Shape.of(values.length));
-    for (int i = 0; i < values.length; i++) {
-      blob.values()[i] = (float) function.applyAsDouble(values[i]);
-    }
-    return blob;
+    return Blob.of(Shape.of(values.length), i -> function.applyAsDouble(values[i]));
   }
 }

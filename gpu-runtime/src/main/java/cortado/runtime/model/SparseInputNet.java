@@ -181,10 +181,8 @@ public record SparseInputNet(NetSpec dense, String input, int width) implements 
           Shape table = Shape.of(shape.dim(1), shape.dim(0));
 
           if (layer.transposes() && !blobs.isEmpty()) {
-            float[] values =
-                SparseInnerProduct.transposed(
-                    blobs.get(0).values(), (toSparse ? shape : table).dim(0));
-            blobs.set(0, new Blob(toSparse ? table : shape, values));
+            // An old caffemodel pads the matrix to four axes.
+            blobs.set(0, new Blob(toSparse ? shape : table, blobs.get(0).values()).transposed());
             layers.put(name, List.copyOf(blobs));
           }
         });

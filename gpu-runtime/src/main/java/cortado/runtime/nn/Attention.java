@@ -1,12 +1,9 @@
 package cortado.runtime.nn;
 
-import cortado.kernels.DataType;
 import cortado.kernels.Layout;
-import cortado.kernels.Literal;
 import cortado.kernels.Op;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
-import cortado.runtime.autograd.Matrices;
 import cortado.runtime.autograd.Parts;
 import cortado.runtime.autograd.Tape;
 import cortado.runtime.autograd.Value;
@@ -54,7 +51,9 @@ public final class Attention {
       @Nullable Value bias,
       @Nullable Drops drops) {
     if (q.rank() != 2 || !k.shape().equals(q.shape()) || !v.shape().equals(q.shape())) {
-      throw mismatch(q, k, v, "one shape, [tokens, width]");
+      throw new IllegalArgumentException(
+          "the queries, keys and values have shapes %s, %s and %s; expected one shape, [tokens, width]"
+              .formatted(q.shape(), k.shape(), v.shape()));
     }
     requireEqualShares(q.dim(1), heads);
     var geometry =
@@ -83,49 +82,6 @@ public final class Attention {
     }
     int reach = Math.min(bias.dim(1) / 2, heads.longest());
     return Parts.slice(bias, 1, bias.dim(1) / 2 - reach, 2 * reach + 1, 1).in(Layout.ROW_MAJOR);
-  }
-
-  /**
-   * Attends from q, [rows, queries, width], to k and v, [rows, keys, width]. A query that sees no
-   * key gives zeros.
-   *
-   * @param keyMask [rows, keys] of any type. A key with a 0 has no effect, whatever it holds.
-   * @param causal whether query i sees only the keys up to i
-   */
-  public static Value masked(
-      Value q, Value k, Value v, @Nullable Value keyMask, int heads, boolean causal) {
-    if (q.rank() != 3
-        || k.rank() != 3
-        || !k.shape().equals(q.shape().with(1, k.dim(1)))
-        || !v.shape().equals(k.shape())) {
-      throw mismatch(q, k, v, "[rows, queries, width] and twice [rows, keys, width]");
-    }
-    requireEqualShares(q.dim(2), heads);
-    Tape tape = q.tape();
-    Value zero = tape.constant(0);
-    Value keys = byHead(k, heads);
-    Value values = byHead(v, heads);
-    Value seen = causal ? lowerTriangle(tape, q.dim(1), k.dim(1)) : null;
-    if (keyMask != null) {
-      if (!keyMask.shape().equals(k.shape().axes(0, 2))) {
-        throw new IllegalArgumentException(
-            "the mask has shape %s; expected %s, one entry for each key"
-                .formatted(keyMask.shape(), k.shape().axes(0, 2)));
-      }
-      Value kept = keyMask.cast(DataType.BOOL).reshape(k.dim(0), 1, k.dim(1), 1);
-      keys = Value.where(kept, keys, zero);
-      values = Value.where(kept, values, zero);
-      Value columns = kept.permute(0, 1, 3, 2);
-      seen = seen == null ? columns : Value.where(seen, columns, seen);
-    }
-    Value scaled = q.affine((float) Math.sqrt((double) heads / q.dim(2)), 0);
-    Value scores = Matrices.batchedProduct(byHead(scaled, heads), keys.permute(0, 1, 3, 2));
-    // A finite floor keeps the softmax of a query without keys from being NaN.
-    Value floor = tape.constant(-Float.MAX_VALUE);
-    Value p = Softmaxes.softmax(seen == null ? scores : Value.where(seen, scores, floor), 3);
-    return Matrices.batchedProduct(seen == null ? p : Value.where(seen, p, zero), values)
-        .permute(0, 2, 1, 3)
-        .reshape(q.shape());
   }
 
   private static Value ofBands(
@@ -165,28 +121,11 @@ public final class Attention {
     return t.stride(1) == 1 && t.stride(0) >= t.dim(1) ? x : x.in(Layout.ROW_MAJOR);
   }
 
-  /** Returns [rows, heads, tokens, size]. */
-  private static Value byHead(Value x, int heads) {
-    return x.reshape(x.dim(0), x.dim(1), heads, x.dim(2) / heads).permute(0, 2, 1, 3);
-  }
-
-  private static Value lowerTriangle(Tape tape, int queries, int keys) {
-    return tape.literal(
-        Literal.of(
-            DataType.BOOL, Shape.of(1, 1, queries, keys), i -> i % keys <= i / keys ? 1 : 0));
-  }
-
   private static void requireEqualShares(int width, int heads) {
     if (heads < 1 || width % heads != 0) {
       throw new IllegalArgumentException(
           "%s heads cannot share a width of %s; expected a number of heads that divides it"
               .formatted(heads, width));
     }
-  }
-
-  private static IllegalArgumentException mismatch(Value q, Value k, Value v, String expected) {
-    return new IllegalArgumentException(
-        "the queries, keys and values have shapes %s, %s and %s; expected %s"
-            .formatted(q.shape(), k.shape(), v.shape(), expected));
   }
 }

@@ -4,6 +4,7 @@ import cortado.kernels.Op;
 import cortado.kernels.Shape;
 import cortado.kernels.Tensor;
 import cortado.kernels.UnaryFunction;
+import cortado.runtime.Blob;
 import cortado.runtime.autograd.Channels;
 import cortado.runtime.autograd.Stage;
 import cortado.runtime.autograd.Tape;
@@ -45,6 +46,26 @@ public final class BatchNormalization {
       LayerContext context, Value x, float epsilon, float fraction, boolean stored) {
     var layer = new BatchNormalization(context, x, epsilon);
     return stored ? layer.byRunningSums() : layer.byBatch(fraction);
+  }
+
+  /**
+   * Returns the three statistics that stand for a mean and a variance. With the weight 1 / (1 -
+   * fraction), they go on exactly as PyTorch's moving averages do.
+   */
+  public static List<Blob> sums(Blob mean, Blob variance, double weight) {
+    return List.of(times(mean, weight), times(variance, weight), Blob.of(Shape.of(1), i -> weight));
+  }
+
+  /** Returns the mean and the variance that the three statistics stand for; zeros if untrained. */
+  public static List<Blob> averages(List<Blob> sums) {
+    float weight = sums.get(2).values()[0];
+    double share = weight > 0 ? 1.0 / weight : 0;
+    return List.of(times(sums.get(0), share), times(sums.get(1), share));
+  }
+
+  private static Blob times(Blob blob, double factor) {
+    float[] values = blob.values();
+    return Blob.of(blob.shape(), i -> values[i] * factor);
   }
 
   private Value restore(Value y) {

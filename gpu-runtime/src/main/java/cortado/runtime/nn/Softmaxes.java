@@ -15,18 +15,19 @@ public final class Softmaxes {
 
   /** The result's {@link Value#log} is {@link #logSoftmax}, so it survives an underflow. */
   public static Value softmax(Value x, int axis) {
-    Tape tape = x.tape();
     var channels = new Channels(x, axis);
-    Value scores = channels.value();
-    Tensor y = tape.like("probabilities", scores.tensor());
-    tape.emit(new Op.Softmax(scores.tensor(), y));
     return channels
-        .restore(
-            tape.result(
-                y,
-                List.of(scores),
-                dy -> scores.gradientFrom(dx -> new Op.SoftmaxGradient(y, dy, dx))))
+        .restore(overChannels(channels.value()))
         .withLogarithm(() -> logSoftmax(x, axis));
+  }
+
+  /** Takes and gives [outer, channels, inner], as {@link Channels} arranges a value. */
+  public static Value overChannels(Value x) {
+    Tape tape = x.tape();
+    Tensor y = tape.like("probabilities", x.tensor());
+    tape.emit(new Op.Softmax(x.tensor(), y));
+    return tape.result(
+        y, List.of(x), dy -> x.gradientFrom(dx -> new Op.SoftmaxGradient(y, dy, dx)));
   }
 
   /** {@code x - max - log(sum(exp(x - max)))}, in which the maximum's gradient cancels. */

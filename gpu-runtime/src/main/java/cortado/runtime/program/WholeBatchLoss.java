@@ -14,7 +14,6 @@ import cortado.runtime.graph.Input;
 import cortado.runtime.graph.Layer;
 import cortado.runtime.graph.Node;
 import cortado.runtime.graph.Port;
-import cortado.runtime.pixels.Augmentation;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Goal;
 import cortado.runtime.plan.Plan;
@@ -23,7 +22,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 
 /**
  * Gradient caching (Gao et al., 2021), for a loss that {@link Layer#comparesRows} of a batch that
@@ -184,10 +182,6 @@ final class WholeBatchLoss implements AutoCloseable {
   }
 
   private record Cached(Shape row) implements Input {
-    @Override
-    public String type() {
-      return "Input";
-    }
 
     @Override
     public String definition() {
@@ -197,11 +191,6 @@ final class WholeBatchLoss implements AutoCloseable {
     @Override
     public Port port(int output) {
       return Port.fixed(row, DataType.FLOAT32);
-    }
-
-    @Override
-    public Optional<Augmentation> augmentation(int output) {
-      return Optional.empty();
     }
 
     @Override

@@ -9,13 +9,11 @@ import java.lang.ref.WeakReference;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.ArrayDeque;
-import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalInt;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -116,24 +114,9 @@ public final class Tokenizer implements Serializable {
             second.keep(room - ofFirst));
   }
 
-  /** Returns {@code model_max_length}, if the files set one. */
-  public OptionalInt maxLength() {
-    return built().maxLength();
-  }
-
   /** Returns how many special tokens are added to one text or to a pair. */
   public int specialTokens(boolean pair) {
     return built().template().specialTokens(pair);
-  }
-
-  /** Returns one more than the largest id. */
-  public int vocabularySize() {
-    return built().vocabularySize();
-  }
-
-  /** Returns the files as they were read. */
-  public Map<String, byte[]> files() {
-    return Collections.unmodifiableMap(files);
   }
 
   private Excerpt read(String text, int wanted) {

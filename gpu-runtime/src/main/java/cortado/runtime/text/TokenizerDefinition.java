@@ -6,16 +6,12 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import cortado.runtime.BadInputException;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.OptionalInt;
 import java.util.function.ToIntFunction;
 
 /** Makes of a model's files the tokenizer that {@code AutoTokenizer.from_pretrained} makes. */
 final class TokenizerDefinition {
-  /** Lengths from here on stand for no limit. */
-  private static final int UNLIMITED = 1_000_000_000;
 
   private final TokenizerFiles files;
   private final ObjectNode given;
@@ -31,12 +27,7 @@ final class TokenizerDefinition {
    *
    * @param keepsEnd whether truncation drops the start of a text
    */
-  record Built(
-      NativeTokenizer tokenizer,
-      TokenTemplate template,
-      boolean keepsEnd,
-      OptionalInt maxLength,
-      int vocabularySize) {}
+  record Built(NativeTokenizer tokenizer, TokenTemplate template, boolean keepsEnd) {}
 
   /** {@code modelsClass} is the {@code tokenizer_class} of config.json, or empty. */
   TokenizerDefinition(TokenizerFiles files, String modelType, String modelsClass) {
@@ -73,13 +64,10 @@ final class TokenizerDefinition {
     PanicGuard.check(steps);
     String side =
         settings.path("truncation_side").asText(given.at("/truncation/direction").asText());
-    double limit = settings.path("model_max_length").asDouble(settings.path("max_len").asDouble());
     return new Built(
         new NativeTokenizer(steps.toString()),
         givesTypes() ? template : template.withoutTypes(),
-        side.equalsIgnoreCase("left"),
-        limit >= 1 && limit < UNLIMITED ? OptionalInt.of((int) limit) : OptionalInt.empty(),
-        Collections.max(ids.values()) + 1);
+        side.equalsIgnoreCase("left"));
   }
 
   private void requireSupported() {

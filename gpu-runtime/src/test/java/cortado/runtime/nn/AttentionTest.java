@@ -12,12 +12,14 @@ import cortado.kernels.Literal;
 import cortado.kernels.Shape;
 import cortado.kernels.TestDevices;
 import cortado.runtime.autograd.Computation;
+import cortado.runtime.autograd.Matrices;
 import cortado.runtime.autograd.Parts;
 import cortado.runtime.autograd.Value;
 import cortado.runtime.graph.RandomSource;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -81,21 +83,6 @@ class AttentionTest {
         .checkGradients();
   }
 
-  /** In the second row, the first query sees no key if it is causal. The third row has none. */
-  @ParameterizedTest
-  @ValueSource(booleans = {false, true})
-  void maskedGradients(boolean causal) {
-    Computation masked =
-        Computation.of(
-            x -> Attention.masked(x.get(0), x.get(1), x.get(2), x.get(3), 2, causal),
-            real(1, 3, 2, 4),
-            real(2, 3, 3, 4),
-            real(3, 3, 3, 4),
-            ints(1, 1, 0, 0, 1, 1, 0, 0, 0).reshape(Shape.of(3, 3)));
-    masked.checkGradients();
-    assertThat(masked.output("portable")).endsWith(new float[8]);
-  }
-
   /** The long row has several blocks on every backend, and the padding is NaN. */
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
@@ -117,7 +104,7 @@ class AttentionTest {
                   Value ones = rows.tape().constant(1, Shape.of(tokens));
                   Value mask = Segments.toSteps(ones, x.get(1), longest, false).permute(1, 0);
                   List<Value> qkv = Parts.cutEvenly(rows, 2, 3);
-                  Value y = Attention.masked(qkv.get(0), qkv.get(1), qkv.get(2), mask, 2, causal);
+                  Value y = masked(qkv.get(0), qkv.get(1), qkv.get(2), mask, causal);
                   return Segments.fromSteps(y.permute(1, 0, 2), x.get(1), tokens, false);
                 },
                 all,
@@ -143,5 +130,24 @@ class AttentionTest {
         },
         all,
         offsets);
+  }
+
+  /**
+   * Attention by its formula, with two heads, on [rows, tokens, width] and a mask [rows, tokens].
+   */
+  private static Value masked(Value q, Value k, Value v, Value mask, boolean causal) {
+    int rows = q.dim(0);
+    int n = q.dim(1);
+    int size = q.dim(2) / 2;
+    UnaryOperator<Value> byHead = x -> x.reshape(rows, n, 2, size).permute(0, 2, 1, 3);
+    Literal visible =
+        Literal.of(DataType.FLOAT32, Shape.of(1, 1, n, n), i -> causal && i % n > i / n ? 0 : 1);
+    Value seen = q.tape().literal(visible).times(mask.reshape(rows, 1, 1, n)).cast(DataType.BOOL);
+    Value scores =
+        Matrices.batchedProduct(
+            byHead.apply(q.affine((float) (1 / Math.sqrt(size)), 0)),
+            byHead.apply(k).permute(0, 1, 3, 2));
+    Value p = Softmaxes.softmax(Value.where(seen, scores, q.tape().constant(-Float.MAX_VALUE)), 3);
+    return Matrices.batchedProduct(p, byHead.apply(v)).permute(0, 2, 1, 3).reshape(q.shape());
   }
 }

@@ -53,16 +53,12 @@ class TokenizerTest {
     assertThat(tokenizer.encode("CAFÉS中中 😀 x [SEP]", 16).ids())
         .containsExactly(2, 7, 8, 9, 9, 10, 1, 3, 3);
     assertThat(tokenizer.encode("\uD83D 😀 \0a", 8).ids()).containsExactly(2, 10, 5, 3);
-    assertThat(tokenizer.vocabularySize()).isEqualTo(12);
   }
 
   @Test
   void theSettingsWinOverTokenizerJson() throws IOException {
-    Tokenizer cased = bert("{\"do_lower_case\": false, \"model_max_length\": 77}");
+    Tokenizer cased = bert("{\"do_lower_case\": false}");
     assertThat(cased.encode("Café", 8).ids()).containsExactly(2, 11, 3);
-    assertThat(cased.maxLength()).hasValue(77);
-    assertThat(bert("{\"model_max_length\": 1000000000000000019884624838656}").maxLength())
-        .isEmpty();
     for (String json :
         List.of(
             with(

@@ -103,7 +103,7 @@ public final class Caffemodel {
     return new Weights(source, blobs);
   }
 
-  private static BlobProto proto(Blob blob) {
+  static BlobProto proto(Blob blob) {
     BlobProto.Builder proto = BlobProto.newBuilder();
     IntStream.of(blob.shape().dims()).forEach(proto.getShapeBuilder()::addDim);
     for (float value : blob.values()) {

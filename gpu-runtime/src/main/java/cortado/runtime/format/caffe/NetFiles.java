@@ -11,7 +11,6 @@ import cortado.runtime.graph.RowShapes;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.IntStream;
 
 /**
  * Makes a net self-contained: it takes in the files that it names, and the shapes of its databases.
@@ -45,9 +44,7 @@ public final class NetFiles {
 
   /** Returns the net with a mean for its first input. */
   public static CaffeNet withMean(CaffeNet spec, Blob mean) {
-    BlobProto.Builder blob = BlobProto.newBuilder();
-    IntStream.of(mean.shape().dims()).forEach(blob.getShapeBuilder()::addDim);
-    IntStream.range(0, mean.values().length).forEach(i -> blob.addData(mean.values()[i]));
+    BlobProto blob = Caffemodel.proto(mean);
     List<CaffeNet.Located> centred = takingTheMean(spec);
     return spec.map(
         layer ->

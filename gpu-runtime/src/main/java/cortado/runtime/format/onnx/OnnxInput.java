@@ -28,10 +28,6 @@ record OnnxInput(
     @Nullable Blob mean,
     @Nullable Augmentation moves)
     implements Input {
-  @Override
-  public String type() {
-    return "Input";
-  }
 
   @Override
   public String definition() {

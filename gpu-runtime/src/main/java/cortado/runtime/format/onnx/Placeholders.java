@@ -8,6 +8,7 @@ import cortado.runtime.format.schema.Onnx.OnnxGraph;
 import cortado.runtime.format.schema.Onnx.OnnxModel;
 import cortado.runtime.format.schema.Onnx.OnnxTensor;
 import cortado.runtime.graph.Node;
+import cortado.runtime.nn.BatchNormalization;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -48,11 +49,9 @@ record Placeholders(Dataflow flow, List<Node> layers) {
     for (Node node : layers) {
       List<Blob> blobs = weights.layers().getOrDefault(node.name(), List.of());
       if (node.layer() instanceof Statistics statistics && !blobs.isEmpty()) {
-        IntStream.of(Statistics.MEAN, Statistics.VARIANCE)
-            .forEach(
-                input ->
-                    values.put(
-                        statistics.node().getInput(input), Statistics.average(blobs, input)));
+        List<Blob> averages = BatchNormalization.averages(blobs);
+        values.put(statistics.node().getInput(Statistics.MEAN), averages.get(0));
+        values.put(statistics.node().getInput(Statistics.VARIANCE), averages.get(1));
       } else if (node.layer() instanceof OnnxLayer layer) {
         List<OnnxTensor> own = OnnxLayer.parameters(flow, layer.node());
         IntStream.range(0, Math.min(own.size(), blobs.size()))

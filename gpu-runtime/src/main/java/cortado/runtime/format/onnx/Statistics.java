@@ -36,24 +36,11 @@ public record Statistics(Dataflow flow, OnnxNode node, boolean isFrozen) impleme
     return node.getDescription();
   }
 
-  /**
-   * Returns the layer's parameters. Decayed sums that have reached their steady weight, 1 / (1 -
-   * momentum), go on exactly as PyTorch's moving averages do.
-   */
+  /** Returns the layer's parameters for a node's mean and variance. */
   public static List<Blob> sums(OnnxNode node, Blob mean, Blob variance) {
     float momentum = momentum(node);
     double weight = momentum > 0 && momentum < 1 ? 1 / (1.0 - momentum) : 1;
-    return List.of(times(mean, weight), times(variance, weight), Blob.of(Shape.of(1), i -> weight));
-  }
-
-  /** Returns the mean or the variance that such parameters stand for. */
-  static Blob average(List<Blob> sums, int input) {
-    float weight = sums.get(2).values()[0];
-    return times(sums.get(input - MEAN), weight > 0 ? 1.0 / weight : 0);
-  }
-
-  private static Blob times(Blob blob, double factor) {
-    return Blob.of(blob.shape(), i -> blob.values()[i] * factor);
+    return BatchNormalization.sums(mean, variance, weight);
   }
 
   private static float momentum(OnnxNode node) {

@@ -3,6 +3,7 @@ package cortado.runtime.format.caffe.fromonnx;
 import cortado.kernels.Shape;
 import cortado.runtime.format.caffe.fromonnx.Term.Constant;
 import cortado.runtime.format.caffe.fromonnx.Term.Flow;
+import cortado.runtime.format.onnx.operators.Batched;
 import cortado.runtime.format.schema.Caffe.EltwiseParameter;
 import cortado.runtime.format.schema.Caffe.LayerParameter;
 import java.util.List;
@@ -83,7 +84,7 @@ final class ArithmeticLayers {
 
   private static Constant folded(
       NodeConversion c, Constant a, Constant b, DoubleBinaryOperator operator) {
-    Shape shape = c.tensors.reserved(Term.broadcast(a.shape(), b.shape()));
+    Shape shape = c.tensors.reserved(Batched.broadcast(a.shape(), b.shape()));
     Constant left = a.expanded(shape);
     Constant right = b.expanded(shape);
     return Constant.of(shape, a.type(), i -> operator.applyAsDouble(left.at(i), right.at(i)));
@@ -116,7 +117,7 @@ final class ArithmeticLayers {
   private static Flow withConstant(NodeConversion c, Flow x, Constant given, Operation operation) {
     Shape spread = Term.padded(given.shape(), x.shape().rank());
     NodeConversion.require(
-        Term.broadcast(spread, x.shape()).equals(x.shape()) && spread.dim(0) == 1,
+        Batched.broadcast(spread, x.shape()).equals(x.shape()) && spread.dim(0) == 1,
         "it combines "
             + x.shape()
             + " with a constant of shape "

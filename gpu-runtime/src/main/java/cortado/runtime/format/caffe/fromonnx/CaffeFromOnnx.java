@@ -159,12 +159,6 @@ public final class CaffeFromOnnx {
 
   /** Adds the file and the place to a problem. */
   private <T> T at(String place, Supplier<T> work) {
-    try {
-      return work.get();
-    } catch (BadInputException e) {
-      throw e;
-    } catch (IllegalArgumentException e) {
-      throw new BadInputException(file + ": " + place + ": " + e.getMessage(), e);
-    }
+    return OnnxFile.in(file + ": " + place, work);
   }
 }

@@ -4,7 +4,8 @@ import cortado.kernels.Shape;
 import cortado.runtime.Blob;
 import cortado.runtime.format.caffe.fromonnx.Term.Constant;
 import cortado.runtime.format.onnx.file.ElementType;
-import cortado.runtime.format.schema.Onnx.OnnxAttribute;
+import cortado.runtime.format.onnx.file.Tensors;
+import cortado.runtime.format.onnx.operators.Batched;
 import java.nio.FloatBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -16,27 +17,9 @@ final class Folding {
   private Folding() {}
 
   static Constant constant(NodeConversion c) {
-    NodeConversion.require(
-        c.node.getAttributeCount() == 1,
-        "it has " + c.node.getAttributeCount() + " attributes; expected one");
-    OnnxAttribute value = c.node.getAttribute(0);
-    c.ignore(value.getName());
-    return switch (value.getName()) {
-      case "value" -> c.tensors.decode(value.getTensor());
-      case "value_float" -> Constant.of(Shape.SCALAR, ElementType.FLOAT, i -> value.getNumber());
-      case "value_floats" ->
-          Constant.of(Shape.of(value.getNumbersCount()), ElementType.FLOAT, value::getNumbers);
-      case "value_int" ->
-          Constant.of(Shape.SCALAR, ElementType.INT64, i -> (double) value.getInteger());
-      case "value_ints" ->
-          Constant.of(
-              Shape.of(value.getIntegersCount()),
-              ElementType.INT64,
-              i -> (double) value.getIntegers(i));
-      default ->
-          throw new IllegalArgumentException(
-              "it holds a " + value.getName() + "; expected numbers");
-    };
+    Constant value = c.tensors.decode(Tensors.ofConstant(c.node));
+    c.ignore(c.node.getAttribute(0).getName());
+    return value;
   }
 
   /** Gives the planned number of rows for the batch axis, which {@link Reshaping} frees again. */
@@ -87,7 +70,7 @@ final class Folding {
     return c.constant(0)
         .expanded(
             c.tensors.reserved(
-                Term.broadcast(c.constant(0).shape(), Shape.of(c.integers("shape", 1)))));
+                Batched.broadcast(c.constant(0).shape(), Shape.of(c.integers("shape", 1)))));
   }
 
   static Constant filled(NodeConversion c) {

@@ -4,6 +4,7 @@ import cortado.kernels.Shape;
 import cortado.runtime.format.caffe.fromonnx.Term.Constant;
 import cortado.runtime.format.caffe.fromonnx.Term.Flow;
 import cortado.runtime.format.onnx.file.ElementType;
+import cortado.runtime.format.onnx.file.Nodes;
 import cortado.runtime.format.schema.Caffe.LayerParameter;
 import cortado.runtime.format.schema.Onnx.OnnxAttribute;
 import cortado.runtime.format.schema.Onnx.OnnxNode;
@@ -99,7 +100,7 @@ final class NodeConversion {
 
   Optional<OnnxAttribute> attribute(String name) {
     asked.add(name);
-    return node.getAttributeList().stream().filter(a -> a.getName().equals(name)).findFirst();
+    return Nodes.attribute(node, name);
   }
 
   /** Accepts attributes that change nothing here. */

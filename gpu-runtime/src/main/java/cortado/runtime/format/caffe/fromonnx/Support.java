@@ -1,7 +1,6 @@
 package cortado.runtime.format.caffe.fromonnx;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import cortado.runtime.BadInputException;
 import cortado.runtime.format.onnx.file.ElementType;
@@ -74,9 +73,7 @@ final class Support {
           "%s has operators that Caffe's layers cannot express: %s; expected only %s"
               .formatted(
                   source,
-                  refused.entrySet().stream()
-                      .map(kind -> kind.getKey() + " (" + where(kind.getValue()) + ")")
-                      .collect(joining(", ")),
+                  Nodes.summary(refused),
                   String.join(", ", Conversions.AS_LAYERS.keySet())));
     }
   }
@@ -129,10 +126,5 @@ final class Support {
                     a.getName().equals("to")
                         && a.getInteger() != ElementType.FLOAT.code
                         && a.getInteger() != ElementType.DOUBLE.code);
-  }
-
-  private static String where(List<OnnxNode> nodes) {
-    return Nodes.label(nodes.get(0))
-        + (nodes.size() == 1 ? "" : " and " + (nodes.size() - 1) + " more");
   }
 }

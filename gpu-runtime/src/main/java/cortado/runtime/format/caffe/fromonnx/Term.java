@@ -3,6 +3,7 @@ package cortado.runtime.format.caffe.fromonnx;
 import cortado.kernels.Shape;
 import cortado.runtime.Blob;
 import cortado.runtime.format.onnx.file.ElementType;
+import cortado.runtime.format.onnx.operators.Batched;
 import java.util.Optional;
 import java.util.function.DoubleUnaryOperator;
 import java.util.function.IntToDoubleFunction;
@@ -33,11 +34,7 @@ sealed interface Term {
     private static final Pattern PARAMETER = Pattern.compile("(.+)\\.(weight|bias)");
 
     static Constant of(Shape shape, ElementType type, IntToDoubleFunction valueAt) {
-      Blob blob = Blob.zeros(shape);
-      for (int i = 0; i < blob.values().length; i++) {
-        blob.values()[i] = (float) valueAt.applyAsDouble(i);
-      }
-      return new Constant(blob, type, "");
+      return new Constant(Blob.of(shape, valueAt), type, "");
     }
 
     @Override
@@ -85,14 +82,12 @@ sealed interface Term {
         throw new IllegalArgumentException(
             "a constant has shape " + shape() + "; expected a matrix");
       }
-      int rows = shape().dim(0);
-      int columns = shape().dim(1);
-      return of(Shape.of(columns, rows), type, i -> at(i % rows * columns + i / rows)).named(name);
+      return new Constant(blob.transposed(), type, name);
     }
 
     /** Repeats the values as broadcasting does. */
     Constant expanded(Shape shape) {
-      if (!broadcast(shape(), shape).equals(shape)) {
+      if (!Batched.broadcast(shape(), shape).equals(shape)) {
         throw new IllegalArgumentException(
             "a constant has shape " + shape() + "; expected one that broadcasts to " + shape);
       }
@@ -115,20 +110,5 @@ sealed interface Term {
   /** Returns a shape with leading ones up to a rank. */
   static Shape padded(Shape shape, int rank) {
     return Shape.ones(Math.max(rank - shape.rank(), 0)).concat(shape);
-  }
-
-  /** Returns the shape that two broadcast to. */
-  static Shape broadcast(Shape one, Shape other) {
-    int[] dims = padded(one, other.rank()).dims();
-    Shape second = padded(other, one.rank());
-    for (int axis = 0; axis < dims.length; axis++) {
-      if (dims[axis] == 1) {
-        dims[axis] = second.dim(axis);
-      } else if (second.dim(axis) != 1 && second.dim(axis) != dims[axis]) {
-        throw new IllegalArgumentException(
-            "the shapes " + one + " and " + other + " do not broadcast");
-      }
-    }
-    return Shape.of(dims);
   }
 }

@@ -65,10 +65,6 @@ record CaffeContext(LayerContext layerContext, LayerParameter options) {
     return layerContext.parameter(shape, new Fillers.Filler(filler));
   }
 
-  Value statistic(Shape shape) {
-    return layerContext.statistic(shape);
-  }
-
   Value random(Tensor model) {
     return layerContext.random(model);
   }
@@ -129,10 +125,6 @@ record CaffeContext(LayerContext layerContext, LayerParameter options) {
 
   void poolsTokens() {
     layerContext.poolsTokens();
-  }
-
-  void usesBatchStatistics() {
-    layerContext.usesBatchStatistics();
   }
 
   void require(boolean condition, String problem) {

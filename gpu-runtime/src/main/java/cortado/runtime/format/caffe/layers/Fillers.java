@@ -1,6 +1,7 @@
 package cortado.runtime.format.caffe.layers;
 
 import cortado.kernels.Shape;
+import cortado.runtime.Blob;
 import cortado.runtime.format.schema.Caffe.FillerParameter;
 import cortado.runtime.graph.Initializer;
 import java.util.List;
@@ -93,10 +94,7 @@ final class Fillers {
           case "bilinear" -> i -> tent(i, shape.dim(3)) * tent(i / shape.dim(3), shape.dim(3));
           default -> i -> filler.getValue();
         };
-    float[] values = new float[shape.count()];
-    for (int i = 0; i < values.length; i++) {
-      values[i] = (float) valueAt.applyAsDouble(i);
-    }
+    float[] values = Blob.of(shape, valueAt).values();
     if (filler.getType().equals("positive_unitball")) {
       normaliseRows(values, values.length / outputs);
     }

@@ -9,6 +9,7 @@ import cortado.runtime.format.schema.Caffe.InfogainLossParameter;
 import cortado.runtime.format.schema.Caffe.LossParameter;
 import cortado.runtime.graph.Role;
 import cortado.runtime.graph.Route;
+import cortado.runtime.nn.Softmaxes;
 
 /**
  * The cross-entropy of a softmax against the label's row of a matrix. The second top is the
@@ -40,7 +41,7 @@ final class InfogainLoss implements Loss {
     int axis =
         context.axis("axis", context.options().getInfogainLossParam().getAxis(), context.bottom(0));
     Channels scores = LabelledLayer.scores(context, axis);
-    Value p = Softmax.of(scores.value());
+    Value p = Softmaxes.overChannels(scores.value());
     context.top(1, scores.restore(p));
     if (context.wants(0)) {
       Value labels = LabelledLayer.labels(context, scores);

@@ -1,16 +1,13 @@
 package cortado.runtime.format.caffe.layers;
 
-import cortado.kernels.Op;
-import cortado.kernels.Tensor;
 import cortado.kernels.UnaryFunction;
 import cortado.runtime.autograd.Channels;
-import cortado.runtime.autograd.Tape;
 import cortado.runtime.autograd.Value;
 import cortado.runtime.autograd.Windows;
 import cortado.runtime.format.schema.Caffe.LayerParameter;
 import cortado.runtime.format.schema.Caffe.SoftmaxParameter;
 import cortado.runtime.graph.Role;
-import java.util.List;
+import cortado.runtime.nn.Softmaxes;
 
 /** Turns scores along one axis into probabilities. */
 final class Softmax implements LayerType {
@@ -29,7 +26,11 @@ final class Softmax implements LayerType {
     Channels channels =
         LabelledLayer.scores(context, context.options().getSoftmaxParam().getAxis());
     Value x = channels.value();
-    context.top(0, channels.restore(of(x)).withLogarithm(() -> channels.restore(logOf(x))));
+    context.top(
+        0,
+        channels
+            .restore(Softmaxes.overChannels(x))
+            .withLogarithm(() -> channels.restore(logOf(x))));
   }
 
   /** {@code x - max - log(sum(exp(x - max)))}, in which the maximum's gradient cancels. */
@@ -37,14 +38,5 @@ final class Softmax implements LayerType {
     Value shifted = x.minus(Windows.maxOfAxis1(x.detached()));
     return shifted.minus(
         shifted.map(UnaryFunction.Kind.EXP.of()).sumTo(x.shape().with(1, 1)).log());
-  }
-
-  /** Takes and gives [outer, channels, inner]. */
-  static Value of(Value x) {
-    Tape tape = x.tape();
-    Tensor y = tape.like("probabilities", x.tensor());
-    tape.emit(new Op.Softmax(x.tensor(), y));
-    return tape.result(
-        y, List.of(x), dy -> x.gradientFrom(dx -> new Op.SoftmaxGradient(y, dy, dx)));
   }
 }

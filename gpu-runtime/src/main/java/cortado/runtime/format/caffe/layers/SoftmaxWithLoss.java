@@ -8,6 +8,7 @@ import cortado.runtime.autograd.Value;
 import cortado.runtime.format.schema.Caffe.LayerParameter;
 import cortado.runtime.format.schema.Caffe.LossParameter;
 import cortado.runtime.graph.Role;
+import cortado.runtime.nn.Softmaxes;
 import java.util.List;
 import java.util.OptionalInt;
 
@@ -38,7 +39,7 @@ final class SoftmaxWithLoss implements Loss {
     int axis =
         context.axis("axis", context.options().getSoftmaxParam().getAxis(), context.bottom(0));
     Channels scores = LabelledLayer.scores(context, axis);
-    Value p = Softmax.of(scores.value());
+    Value p = Softmaxes.overChannels(scores.value());
 
     context.top(1, scores.restore(p));
     if (context.wants(0)) {

@@ -1,6 +1,7 @@
 package cortado.runtime.format.caffe.layers;
 
 import cortado.kernels.Shape;
+import cortado.runtime.Blob;
 import cortado.runtime.autograd.Parts;
 import cortado.runtime.autograd.Value;
 import cortado.runtime.format.schema.Caffe.InnerProductParameter;
@@ -42,40 +43,28 @@ public record SparseInnerProduct(CaffeLayer dense, int width) implements Layer {
     return transposes() ? Shape.of(outputs, width) : Shape.of(width, outputs);
   }
 
-  /** Returns the transpose of a row-major matrix with so many rows. */
-  public static float[] transposed(float[] matrix, int rows) {
-    int columns = matrix.length / rows;
-    float[] result = new float[matrix.length];
-    for (int row = 0; row < rows; row++) {
-      for (int column = 0; column < columns; column++) {
-        result[column * rows + row] = matrix[row * columns + column];
-      }
-    }
-    return result;
-  }
-
   @Override
   public void apply(LayerContext context) {
-    var site = new CaffeContext(context, dense.options());
+    var caffe = new CaffeContext(context, dense.options());
     InnerProductParameter p = dense.options().getInnerProductParam();
-    int outputs = site.atLeast(1, "num_output", p.getNumOutput());
+    int outputs = caffe.atLeast(1, "num_output", p.getNumOutput());
     Initializer filler = new Fillers.Filler(p.getWeightFiller());
     Value table =
         context.parameter(Shape.of(width, outputs), transposes() ? new Transposed(filler) : filler);
-    List<Value> pairs = Parts.cutEvenly(site.bottom(0), 1, 2);
-    site.poolsTokens();
+    List<Value> pairs = Parts.cutEvenly(caffe.bottom(0), 1, 2);
+    caffe.poolsTokens();
     Value sums =
         Segments.bag(
             table,
             pairs.get(0),
             pairs.get(1),
-            site.packing().offsets(),
+            caffe.packing().offsets(),
             false,
-            site.indexFault("index", width));
-    site.top(
+            caffe.indexFault("index", width));
+    caffe.top(
         0,
         p.getBiasTerm()
-            ? sums.plus(site.parameter(Shape.of(outputs), p.getBiasFiller()).reshape(1, outputs))
+            ? sums.plus(caffe.parameter(Shape.of(outputs), p.getBiasFiller()).reshape(1, outputs))
             : sums);
   }
 
@@ -118,7 +107,8 @@ public record SparseInnerProduct(CaffeLayer dense, int width) implements Layer {
   private record Transposed(Initializer dense) implements Initializer {
     @Override
     public float[] fill(Shape shape, SplittableRandom random) {
-      return transposed(dense.fill(Shape.of(shape.dim(1), shape.dim(0)), random), shape.dim(1));
+      Shape original = Shape.of(shape.dim(1), shape.dim(0));
+      return new Blob(original, dense.fill(original, random)).transposed().values();
     }
 
     @Override

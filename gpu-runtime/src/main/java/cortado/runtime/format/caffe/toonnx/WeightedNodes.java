@@ -9,6 +9,7 @@ import cortado.runtime.format.schema.Caffe.InnerProductParameter;
 import cortado.runtime.format.schema.Caffe.LayerNormParameter;
 import cortado.runtime.format.schema.Onnx.OnnxNode;
 import cortado.runtime.graph.Role;
+import cortado.runtime.nn.BatchNormalization;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -50,20 +51,15 @@ final class WeightedNodes {
     BatchNormParameter p = t.options().getBatchNormParam();
     t.require(!p.hasUseGlobalStats() || p.getUseGlobalStats(), "that uses the batch's statistics");
     GraphDraft g = t.graph();
-    float weight = t.weights().get(2).values()[0];
-    IntFunction<Blob> average =
-        sum ->
-            Blob.of(
-                t.weights().get(sum).shape(),
-                i -> weight > 0 ? t.weights().get(sum).values()[i] / (double) weight : 0);
+    List<Blob> averages = BatchNormalization.averages(t.weights());
     IntFunction<Blob> filled = value -> Blob.of(t.weights().get(0).shape(), i -> value);
     return t.map(
         BATCH_NORM,
         Map.of("epsilon", p.getEps(), "momentum", p.getMovingAverageFraction()),
         g.floats("fixed_ones", filled.apply(1)),
         g.floats("fixed_zeros", filled.apply(0)),
-        g.floats("running_mean", average.apply(0)),
-        g.floats("running_var", average.apply(1)));
+        g.floats("running_mean", averages.get(0)),
+        g.floats("running_var", averages.get(1)));
   }
 
   /** A BatchNorm and the Scale after it are one node in ONNX. */

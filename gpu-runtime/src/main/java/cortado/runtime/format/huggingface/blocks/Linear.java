@@ -58,10 +58,7 @@ public record Linear(List<String> modules, int inputs, int outputs, boolean bias
   @Override
   public String export(OnnxScope onnx) {
     GraphDraft g = onnx.graph();
-    float[] w = onnx.blob(0).values();
-    Blob transposed =
-        Blob.of(Shape.of(inputs, outputs), i -> w[i % outputs * inputs + i / outputs]);
-    String y = g.op("MatMul", onnx.input(0), g.floats("weight", transposed));
+    String y = g.op("MatMul", onnx.input(0), g.floats("weight", onnx.blob(0).transposed()));
     return bias ? g.op("Add", y, onnx.parameter(1, "bias")) : y;
   }
 

@@ -9,9 +9,7 @@ import cortado.runtime.format.schema.Onnx.OnnxPort;
 import cortado.runtime.graph.Input;
 import cortado.runtime.graph.Lengths;
 import cortado.runtime.graph.Port;
-import cortado.runtime.pixels.Augmentation;
 import java.util.List;
-import java.util.Optional;
 
 /**
  * The packed tokens of a text model, each as its id and its type.
@@ -23,11 +21,6 @@ public record TokenInput(boolean hasTypes) implements Input, Exportable {
 
   static final String IDS = "input_ids";
   static final String TYPES = "token_type_ids";
-
-  @Override
-  public String type() {
-    return "Input";
-  }
 
   @Override
   public String definition() {
@@ -42,11 +35,6 @@ public record TokenInput(boolean hasTypes) implements Input, Exportable {
   @Override
   public boolean allowsParts() {
     return true;
-  }
-
-  @Override
-  public Optional<Augmentation> augmentation(int output) {
-    return Optional.empty();
   }
 
   @Override

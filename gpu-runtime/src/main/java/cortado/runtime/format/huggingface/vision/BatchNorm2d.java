@@ -55,16 +55,12 @@ public record BatchNorm2d(String module, int channels, boolean isFrozen) impleme
 
   @Override
   public List<Blob> fromStored(List<Blob> averages) {
-    return List.of(
-        times(averages.get(0), STEADY),
-        times(averages.get(1), STEADY),
-        Blob.of(Shape.of(1), i -> STEADY));
+    return BatchNormalization.sums(averages.get(0), averages.get(1), STEADY);
   }
 
   @Override
   public List<Blob> toStored(List<Blob> sums) {
-    double share = 1.0 / sums.get(2).values()[0];
-    return List.of(times(sums.get(0), share), times(sums.get(1), share));
+    return BatchNormalization.averages(sums);
   }
 
   /** {@link BatchNormalization} declares the sums. */
@@ -96,11 +92,6 @@ public record BatchNorm2d(String module, int channels, boolean isFrozen) impleme
         g.floats("zeros", Blob.zeros(Shape.of(channels))),
         g.floats("running_mean", averages.get(0)),
         g.floats("running_var", averages.get(1)));
-  }
-
-  private static Blob times(Blob blob, double factor) {
-    float[] values = blob.values();
-    return Blob.of(blob.shape(), i -> values[i] * factor);
   }
 
   private record ScaleAndShift(int channels) implements Block {

@@ -26,11 +26,6 @@ public record PixelInput(int channels, ImageProcessing steps, @Nullable Augmenta
   }
 
   @Override
-  public String type() {
-    return "Input";
-  }
-
-  @Override
   public String definition() {
     return toString();
   }

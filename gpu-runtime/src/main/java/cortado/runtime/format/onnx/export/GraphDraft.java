@@ -3,11 +3,11 @@ package cortado.runtime.format.onnx.export;
 import com.google.protobuf.UnsafeByteOperations;
 import cortado.kernels.Shape;
 import cortado.runtime.Blob;
-import cortado.runtime.UserFiles;
 import cortado.runtime.format.onnx.file.Ancestry;
 import cortado.runtime.format.onnx.file.ElementType;
 import cortado.runtime.format.onnx.file.Names;
 import cortado.runtime.format.onnx.file.Nodes;
+import cortado.runtime.format.onnx.file.Tensors;
 import cortado.runtime.format.schema.Onnx.OnnxAttribute;
 import cortado.runtime.format.schema.Onnx.OnnxGraph;
 import cortado.runtime.format.schema.Onnx.OnnxNode;
@@ -118,26 +118,16 @@ public final class GraphDraft {
 
   /** {@code role} follows the layer's name, as in {@code conv1.weight}. */
   public String floats(String role, Blob blob) {
-    UserFiles.requireWithinLimit(
-        "the ONNX tensor " + scope + "." + role, (long) Float.BYTES * blob.shape().count());
-    ByteBuffer raw =
-        ByteBuffer.allocate(Float.BYTES * blob.shape().count()).order(ByteOrder.LITTLE_ENDIAN);
-    raw.asFloatBuffer().put(blob.floats());
-    return constant(
-        role,
-        blob.shape(),
-        ElementType.FLOAT,
-        OnnxTensor.newBuilder().setRaw(UnsafeByteOperations.unsafeWrap(raw.array())));
+    return constant(Tensors.floats(constantName(role), blob));
   }
 
   public String doubles(String role, List<Double> list) {
     ByteBuffer raw = ByteBuffer.allocate(Double.BYTES * list.size()).order(ByteOrder.LITTLE_ENDIAN);
     list.forEach(raw::putDouble);
     return constant(
-        role,
-        Shape.of(list.size()),
-        ElementType.DOUBLE,
-        OnnxTensor.newBuilder().setRaw(UnsafeByteOperations.unsafeWrap(raw.array())));
+        Tensors.empty(constantName(role), ElementType.DOUBLE, Shape.of(list.size()))
+            .setRaw(UnsafeByteOperations.unsafeWrap(raw.array()))
+            .build());
   }
 
   public String number(double value) {
@@ -145,15 +135,12 @@ public final class GraphDraft {
   }
 
   public String integers(int... list) {
-    OnnxTensor.Builder tensor = OnnxTensor.newBuilder();
-    IntStream.of(list).forEach(tensor::addLongs);
-    return constant("integers", Shape.of(list.length), ElementType.INT64, tensor);
+    return constant(Tensors.integers(constantName("integers"), Shape.of(list.length), list));
   }
 
   /** Returns an INT64 without axes. */
   public String integer(int value) {
-    return constant(
-        "integer", Shape.SCALAR, ElementType.INT64, OnnxTensor.newBuilder().addLongs(value));
+    return constant(Tensors.integers(constantName("integer"), Shape.SCALAR, value));
   }
 
   /** Returns scale x + shift, with no node for a part that changes nothing. */
@@ -249,25 +236,27 @@ public final class GraphDraft {
         .addOutput(output);
   }
 
-  private String constant(String role, Shape shape, ElementType type, OnnxTensor.Builder tensor) {
-    IntStream.of(shape.dims()).forEach(tensor::addDim);
-    constants.add(
-        tensor.setName(values.unique(scope + "." + role)).setElementType(type.code).build());
+  private String constantName(String role) {
+    return values.unique(scope + "." + role);
+  }
+
+  private String constant(OnnxTensor tensor) {
+    constants.add(tensor);
     return tensor.getName();
   }
 
   private static OnnxAttribute.Builder attribute(Object value) {
     OnnxAttribute.Builder attribute = OnnxAttribute.newBuilder();
     if (value instanceof Float number) {
-      return attribute.setKind(1).setNumber(number);
+      return attribute.setKind(Nodes.FLOAT).setNumber(number);
     } else if (value instanceof Integer integer) {
-      return attribute.setKind(2).setInteger(integer);
+      return attribute.setKind(Nodes.INTEGER).setInteger(integer);
     } else if (value instanceof String text) {
-      return attribute.setKind(3).setText(text);
+      return attribute.setKind(Nodes.TEXT).setText(text);
     } else if (value instanceof int[] list) {
       IntStream.of(list).forEach(attribute::addIntegers);
-      return attribute.setKind(7);
+      return attribute.setKind(Nodes.INTEGERS);
     }
-    return attribute.setKind(8).addAllTexts(List.of((String[]) value));
+    return attribute.setKind(Nodes.TEXTS).addAllTexts(List.of((String[]) value));
   }
 }

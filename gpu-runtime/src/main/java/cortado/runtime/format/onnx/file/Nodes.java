@@ -5,8 +5,10 @@ import cortado.runtime.format.schema.Onnx.OnnxAttribute;
 import cortado.runtime.format.schema.Onnx.OnnxGraph;
 import cortado.runtime.format.schema.Onnx.OnnxNode;
 import cortado.runtime.format.schema.Onnx.OnnxPort;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -15,7 +17,12 @@ import java.util.stream.Stream;
 
 /** What every pass over a graph asks of a node. */
 public final class Nodes {
+  // ONNX's codes for the kinds of attribute.
+  public static final int FLOAT = 1;
+  public static final int INTEGER = 2;
+  public static final int TEXT = 3;
   public static final int INTEGERS = 7;
+  public static final int TEXTS = 8;
 
   private Nodes() {}
 
@@ -41,6 +48,17 @@ public final class Nodes {
             ? node.getOutput(0)
             : node.getName())
         + "\"";
+  }
+
+  /** Lists groups of nodes for a message, each with its first node and the number of the others. */
+  public static String summary(Map<String, List<OnnxNode>> groups) {
+    List<String> parts = new ArrayList<>();
+    groups.forEach(
+        (name, nodes) -> {
+          String others = nodes.size() == 1 ? "" : " and " + (nodes.size() - 1) + " more";
+          parts.add(name + " (" + label(nodes.get(0)) + others + ")");
+        });
+    return String.join(", ", parts);
   }
 
   /** Adds the node and its operator to a problem. */
@@ -70,7 +88,7 @@ public final class Nodes {
   /** Returns the node with an integer attribute added or replaced. */
   public static OnnxNode with(OnnxNode node, String name, long value) {
     return without(node, name).toBuilder()
-        .addAttribute(OnnxAttribute.newBuilder().setName(name).setKind(2).setInteger(value))
+        .addAttribute(OnnxAttribute.newBuilder().setName(name).setKind(INTEGER).setInteger(value))
         .build();
   }
 

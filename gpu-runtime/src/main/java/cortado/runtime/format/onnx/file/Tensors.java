@@ -89,11 +89,9 @@ public final class Tensors {
   }
 
   public static OnnxTensor floats(String name, Blob blob) {
-    UserFiles.requireWithinLimit(
-        "the ONNX tensor " + name, (long) Float.BYTES * blob.values().length);
-    ByteBuffer raw =
-        ByteBuffer.allocate(Float.BYTES * blob.values().length).order(ByteOrder.LITTLE_ENDIAN);
-    raw.asFloatBuffer().put(blob.values());
+    UserFiles.requireWithinLimit("the ONNX tensor " + name, (long) Float.BYTES * blob.count());
+    ByteBuffer raw = ByteBuffer.allocate(Float.BYTES * blob.count()).order(ByteOrder.LITTLE_ENDIAN);
+    raw.asFloatBuffer().put(blob.floats());
     return empty(name, ElementType.FLOAT, blob.shape())
         .setRaw(UnsafeByteOperations.unsafeWrap(raw.array()))
         .build();

@@ -39,8 +39,8 @@ final class ParameterExtraction {
   private final Map<String, Blob> values = new HashMap<>();
   private final List<OnnxNode> nodes = new ArrayList<>();
 
-  /** For each matrix that is kept as outputs x inputs, the value that is the file's again. */
-  private final Map<String, String> turned = new HashMap<>();
+  /** For each matrix that is now stored as outputs x inputs, the Transpose node's output. */
+  private final Map<String, String> transposes = new HashMap<>();
 
   private ParameterExtraction(Dataflow flow, Set<String> learned) {
     this.flow = flow;
@@ -79,13 +79,9 @@ final class ParameterExtraction {
       Blob blob = Tensors.blob(tensor);
       if (shape.rank() == 2
           && flow.readers(name).stream().allMatch(node -> multipliesBy(node, name))) {
-        float[] given = blob.values();
-        blob =
-            Blob.of(
-                Shape.of(shape.dim(1), shape.dim(0)),
-                i -> given[i % shape.dim(0) * shape.dim(1) + i / shape.dim(0)]);
-        turned.put(name, names.unique(name + "/transposed"));
-        nodes.add(Nodes.of("Transpose", requireNonNull(turned.get(name)), name));
+        blob = blob.transposed();
+        transposes.put(name, names.unique(name + "/transposed"));
+        nodes.add(Nodes.of("Transpose", requireNonNull(transposes.get(name)), name));
       }
       put(learns ? ParameterKind.LEARNED : ParameterKind.FROZEN, name, blob);
       return;
@@ -131,11 +127,11 @@ final class ParameterExtraction {
 
   private void add(OnnxNode given) {
     OnnxNode.Builder node = given.toBuilder();
-    if (given.getInputCount() > 1 && turned.containsKey(given.getInput(1))) {
+    if (given.getInputCount() > 1 && transposes.containsKey(given.getInput(1))) {
       node =
           Nodes.is(given, "Gemm")
               ? Nodes.with(given, "transB", 1).toBuilder()
-              : node.setInput(1, turned.get(given.getInput(1)));
+              : node.setInput(1, transposes.get(given.getInput(1)));
     }
     // Each call of a module keeps statistics of its own.
     for (int input = Statistics.MEAN;

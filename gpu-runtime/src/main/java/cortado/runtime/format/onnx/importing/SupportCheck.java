@@ -1,6 +1,5 @@
 package cortado.runtime.format.onnx.importing;
 
-import static java.util.stream.Collectors.joining;
 
 import cortado.runtime.BadInputException;
 import cortado.runtime.format.onnx.Ports;
@@ -32,11 +31,7 @@ final class SupportCheck {
     if (!unknown.isEmpty()) {
       throw new BadInputException(
           "%s has operators that Cortado cannot import: %s; expected only those in the manual's page on ONNX"
-              .formatted(
-                  file,
-                  unknown.entrySet().stream()
-                      .map(kind -> kind.getKey() + " (" + where(kind.getValue()) + ")")
-                      .collect(joining(", "))));
+              .formatted(file, Nodes.summary(unknown)));
     }
     Nodes.deep(graph.getNodeList())
         .forEach(node -> Nodes.at(node, () -> Operators.requireKnownAttributes(node)));
@@ -68,10 +63,5 @@ final class SupportCheck {
               + " booleans");
     }
     return input;
-  }
-
-  private static String where(List<OnnxNode> nodes) {
-    return Nodes.label(nodes.get(0))
-        + (nodes.size() == 1 ? "" : " and " + (nodes.size() - 1) + " more");
   }
 }

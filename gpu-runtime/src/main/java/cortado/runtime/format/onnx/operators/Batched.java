@@ -289,7 +289,8 @@ public record Batched(Value value) {
     return shared(value.tape().literal(Literal.of(DataType.INT32, shape, i -> i)));
   }
 
-  static Shape broadcast(Shape one, Shape other) {
+  /** Returns the shape that two broadcast to. */
+  public static Shape broadcast(Shape one, Shape other) {
     int[] dims = Shape.ones(Math.max(other.rank() - one.rank(), 0)).concat(one).dims();
     for (int i = 0, axis = dims.length - other.rank(); i < other.rank(); i++, axis++) {
       Call.require(
