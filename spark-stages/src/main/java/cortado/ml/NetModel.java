@@ -7,7 +7,8 @@ import cortado.ml.param.NeuralNetPredictorParams;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.ColumnEncoding;
 import cortado.runtime.format.caffe.CaffeNet;
-import cortado.runtime.format.export.Export;
+import cortado.runtime.format.export.CaffeExport;
+import cortado.runtime.format.export.OnnxExport;
 import cortado.runtime.format.huggingface.HuggingFaceNet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -113,7 +114,7 @@ public sealed interface NetModel<M extends NetModel<M>>
    * it. None may exist yet. What Caffe cannot say is logged as a warning.
    */
   default void saveCaffe(String prototxt) {
-    held().export(this, model -> Export.toCaffe(model, prototxt));
+    held().export(this, model -> CaffeExport.of(model, prototxt));
   }
 
   /**
@@ -121,7 +122,7 @@ public sealed interface NetModel<M extends NetModel<M>>
    * what {@code transform} does, preprocessing included, from decoded and resized images.
    */
   default void saveOnnx(String path) {
-    held().export(this, model -> Export.toOnnx(model, path));
+    held().export(this, model -> OnnxExport.of(model, path));
   }
 
   /**

@@ -8,7 +8,8 @@ import static org.assertj.core.api.Assertions.within;
 
 import cortado.ml.NetBuilder.Blob;
 import cortado.ml.NetBuilder.Recurrence;
-import cortado.runtime.format.export.Export;
+import cortado.runtime.format.export.CaffeExport;
+import cortado.runtime.format.export.OnnxExport;
 import cortado.runtime.format.export.SavedModel;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -55,9 +56,9 @@ class SequenceModelsTest {
     assertThat(saved.resolve("data/format.json")).content().contains("\"version\" : 4");
     assertThat(raw(NeuralNetClassificationModel.load(saved.toString()), test))
         .isEqualTo(raw(model, test));
-    assertThat(Export.toCaffe(SavedModel.read(saved), "net.prototxt").notes())
+    assertThat(CaffeExport.of(SavedModel.read(saved), "net.prototxt").notes())
         .anyMatch(note -> note.startsWith("Caffe lacks SequenceInput, SequenceLSTM, so only"));
-    assertThat(Export.toOnnx(SavedModel.read(saved), "net.onnx").notes())
+    assertThat(OnnxExport.of(SavedModel.read(saved), "net.onnx").notes())
         .anyMatch(note -> note.contains("\"words_lengths\""));
   }
 

@@ -4,8 +4,10 @@ import cortado.runtime.BadInputException;
 import cortado.runtime.Storage;
 import cortado.runtime.Weights;
 import cortado.runtime.format.NetSources;
+import cortado.runtime.format.export.CaffeExport;
 import cortado.runtime.format.export.Export;
 import cortado.runtime.format.export.ModelParts;
+import cortado.runtime.format.export.OnnxExport;
 import cortado.runtime.format.export.SavedModel;
 import cortado.runtime.format.onnx.OnnxNet;
 import cortado.runtime.format.onnx.file.OnnxFile;
@@ -68,11 +70,11 @@ final class ConvertCommand extends Subcommand {
     }
     List<String> notes;
     if (OnnxFile.isOnnx(out)) {
-      notes = written(Export.toOnnx(model.with(spec, given), out));
+      notes = written(OnnxExport.of(model.with(spec, given), out));
     } else if (out.endsWith(".prototxt") || out.endsWith(".caffemodel")) {
       boolean netAlone = out.endsWith(".prototxt") && given.layers().isEmpty();
       notes =
-          written(Export.toCaffe(model.with(spec, netAlone ? given : fitted(spec, given)), out));
+          written(CaffeExport.of(model.with(spec, netAlone ? given : fitted(spec, given)), out));
     } else if (new File(out).getName().matches(".+\\.(pb|h5|pt|pth|safetensors|txt|json)")) {
       throw new BadInputException(
           "--out is \""

@@ -135,7 +135,7 @@ class CliTest {
             + Rig.layer("InnerProduct", "x", "y", "inner_product_param { num_output: 4 }")
             + Rig.layer("BatchNorm", "y", "z", "");
     Workload work = Workload.of(CaffeNet.parse("deploy", text), false, null);
-    float[] flat = Stopwatch.weights(work);
+    float[] flat = RandomData.weights(work);
     List<Parameter> parameters = work.blueprint().parameters().distinct();
     assertThat(parameters.get(0).in(flat).values()).hasSize(32).doesNotContain(0f);
     assertThat(parameters.stream().skip(1).map(p -> p.in(flat).values()[0]))

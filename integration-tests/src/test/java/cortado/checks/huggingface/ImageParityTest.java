@@ -21,8 +21,8 @@ import cortado.runtime.Blob;
 import cortado.runtime.MappedFile;
 import cortado.runtime.Storage;
 import cortado.runtime.data.Inputs;
-import cortado.runtime.format.export.Export;
 import cortado.runtime.format.export.ModelParts;
+import cortado.runtime.format.export.OnnxExport;
 import cortado.runtime.format.huggingface.BaseModel;
 import cortado.runtime.format.huggingface.HuggingFaceNet;
 import cortado.runtime.format.huggingface.HuggingFaceWriter;
@@ -193,7 +193,7 @@ class ImageParityTest {
       throws IOException {
     Path file = folder.resolve("model.onnx");
     Files.write(
-        file, Export.toOnnx(ModelParts.of(net), file.toString()).files().get(file.toString()));
+        file, OnnxExport.of(ModelParts.of(net), file.toString()).files().get(file.toString()));
     Engines.assertAgree(
         Engines.onnxRuntime(file, fed(expected.get("pixels"))),
         Map.of(result, expected.get(result)));

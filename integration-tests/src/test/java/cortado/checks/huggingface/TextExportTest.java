@@ -7,8 +7,8 @@ import cortado.checks.support.Engines;
 import cortado.kernels.Shape;
 import cortado.runtime.Blob;
 import cortado.runtime.Storage;
-import cortado.runtime.format.export.Export;
 import cortado.runtime.format.export.ModelParts;
+import cortado.runtime.format.export.OnnxExport;
 import cortado.runtime.format.huggingface.BaseModel;
 import cortado.runtime.format.huggingface.HeadLabels;
 import cortado.runtime.format.huggingface.TextRig;
@@ -74,7 +74,7 @@ class TextExportTest {
 
   private Map<String, Blob> run(ModelParts model) {
     Path file = folder.resolve("model.onnx");
-    Export.toOnnx(model, file.toString()).write(Storage.LOCAL, false);
+    OnnxExport.of(model, file.toString()).write(Storage.LOCAL, false);
     List<int[]> rows = TextRig.encode(model.net(), TEXTS);
     long[][][] fed = new long[3][rows.size()][12];
     for (int row = 0; row < rows.size(); row++) {

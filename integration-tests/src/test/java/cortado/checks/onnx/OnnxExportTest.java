@@ -16,8 +16,8 @@ import cortado.runtime.format.caffe.CaffeNet;
 import cortado.runtime.format.caffe.Caffemodel;
 import cortado.runtime.format.caffe.NetFiles;
 import cortado.runtime.format.caffe.layers.LayerTypes;
-import cortado.runtime.format.export.Export;
 import cortado.runtime.format.export.ModelParts;
+import cortado.runtime.format.export.OnnxExport;
 import cortado.runtime.format.onnx.importing.OnnxReader;
 import cortado.runtime.format.safetensors.Safetensors;
 import cortado.runtime.format.schema.Caffe.LayerParameter;
@@ -259,7 +259,7 @@ class OnnxExportTest {
 
   private Path export(ModelParts model) {
     Path file = folder.resolve("net.onnx");
-    Export.toOnnx(model, file.toString()).write(Storage.LOCAL, true);
+    OnnxExport.of(model, file.toString()).write(Storage.LOCAL, true);
     return file;
   }
 

@@ -12,8 +12,8 @@ import cortado.runtime.Blob;
 import cortado.runtime.Storage;
 import cortado.runtime.format.NetSources;
 import cortado.runtime.format.caffe.CaffeNet;
-import cortado.runtime.format.export.Export;
 import cortado.runtime.format.export.ModelParts;
+import cortado.runtime.format.export.OnnxExport;
 import cortado.runtime.format.onnx.importing.OnnxReader;
 import cortado.runtime.graph.Graph;
 import cortado.runtime.graph.Lengths;
@@ -129,7 +129,7 @@ class OnnxOperatorsTest {
       Engines.assertAgree(Engines.cortado(device, read(file), ROWS), expected);
     }
     Path again = folder.resolve("again.onnx");
-    Export.toOnnx(ModelParts.of(read(file)), again.toString()).write(Storage.LOCAL, true);
+    OnnxExport.of(ModelParts.of(read(file)), again.toString()).write(Storage.LOCAL, true);
     Engines.assertAgree(Engines.onnxRuntime(again, ROWS), expected);
   }
 
@@ -193,7 +193,7 @@ class OnnxOperatorsTest {
       Engines.assertAgree(Engines.cortado(device, read(file), rows), expected);
     }
     Path again = folder.resolve("again.onnx");
-    Export.toOnnx(ModelParts.of(read(file)), again.toString()).write(Storage.LOCAL, false);
+    OnnxExport.of(ModelParts.of(read(file)), again.toString()).write(Storage.LOCAL, false);
     Engines.assertAgree(Engines.onnxRuntime(again, rows), expected);
   }
 
@@ -393,7 +393,7 @@ class OnnxOperatorsTest {
     ParameterTable table = Blueprints.scoring(spec, List.of()).parameters();
     var net = new TrainedNet(spec, table.weights("net", new float[table.size()]));
     Path file = folder.resolve("net.onnx");
-    Export.toOnnx(ModelParts.of(net), file.toString()).write(Storage.LOCAL, false);
+    OnnxExport.of(ModelParts.of(net), file.toString()).write(Storage.LOCAL, false);
     assertThat(parameters(file))
         .isEqualTo(
             "[c/0] c/1 [n/batchnorm/0] [n/batchnorm/1] [n/batchnorm/2] [n/0] [n/1] [p/0] d/0"

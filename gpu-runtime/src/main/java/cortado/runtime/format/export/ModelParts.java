@@ -233,8 +233,21 @@ public record ModelParts(
     return all;
   }
 
+  /** Tells the user of an export what has to happen to an image before it is fed. */
+  String pixelNote(PixelScaling scaling, Graph graph) {
+    Shape shape = storedShape(graph, scaling.input());
+    int side = params.path("imageResize").asInt();
+    return "Input \"%s\" takes %s pixels from 0 to 255. Decoding is left out, and so are resizing %s and cutting out the central %d x %d."
+        .formatted(
+            scaling.input(),
+            shape.dim(1) < 3 ? "grey" : scaling.bgr() ? "BGR" : "RGB",
+            side == 0 ? "to just cover the input" : "the short side to " + side,
+            shape.dim(3),
+            shape.dim(2));
+  }
+
   /** Returns an input's shape, for images as rows x channels x height x width. */
-  static Shape storedShape(Graph graph, String input) {
+  private static Shape storedShape(Graph graph, String input) {
     Edge edge = graph.input(input);
     Shape shape = graph.port(edge).shape();
     return graph.hasChannelsLast(edge)

@@ -55,7 +55,7 @@ public final class SavedModel {
       throw new BadInputException(folder + " already exists; expected a new folder");
     }
     List<String> notes = new ArrayList<>();
-    TrainedNet net = Export.selfContained(model, notes);
+    TrainedNet net = CaffeExport.selfContained(model, notes);
     ObjectNode metadata =
         JSON.createObjectNode()
             .put("class", "cortado.ml.NeuralNetModel")

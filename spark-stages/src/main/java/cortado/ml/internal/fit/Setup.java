@@ -12,7 +12,7 @@ import cortado.runtime.Weights;
 import cortado.runtime.format.NetSources;
 import cortado.runtime.format.caffe.CaffeNet;
 import cortado.runtime.format.caffe.SolverFile;
-import cortado.runtime.format.export.Export;
+import cortado.runtime.format.export.CaffeExport;
 import cortado.runtime.format.onnx.OnnxNet;
 import cortado.runtime.format.onnx.file.OnnxFile;
 import cortado.runtime.graph.NetSpec;
@@ -131,7 +131,7 @@ public final class Setup {
 
   private Stream<Encoding> givenEncodings() {
     return weightFiles().stream()
-        .map(Export::columnsFile)
+        .map(CaffeExport::columnsFile)
         .filter(storage::exists)
         .map(name -> Encoding.parse(storage.read(name)));
   }

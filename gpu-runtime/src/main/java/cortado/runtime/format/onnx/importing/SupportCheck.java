@@ -1,6 +1,5 @@
 package cortado.runtime.format.onnx.importing;
 
-
 import cortado.runtime.BadInputException;
 import cortado.runtime.format.onnx.Ports;
 import cortado.runtime.format.onnx.file.ElementType;
