@@ -1,5 +1,4 @@
 /**
- * What all of the runtime shares: weights on the heap, whole files by name, and the error for bad
- * input.
+ * What all of the runtime shares: weights on the host, files by name, and the error for bad input.
  */
 package cortado.runtime;

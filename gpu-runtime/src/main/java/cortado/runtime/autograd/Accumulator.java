@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * Adds up the terms of one value's gradient. Each term has its own tensor, so no layer ever sees,
  * or has to preserve, what another has written.
  */
-final class Accumulator implements Sink {
+final class Accumulator implements GradientSink {
   private final Tape tape;
   private final Tensor value;
   private final String name;
@@ -42,7 +42,7 @@ final class Accumulator implements Sink {
   @Override
   public void add(Lookup term) {
     lookups++;
-    Sink.super.add(term);
+    GradientSink.super.add(term);
   }
 
   boolean hasOnlyLookups() {

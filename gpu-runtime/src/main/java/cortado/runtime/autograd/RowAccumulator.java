@@ -13,7 +13,7 @@ import java.util.function.Function;
 import java.util.function.IntFunction;
 
 /** Adds up the terms of a table's gradient without a tensor of the table's size. */
-final class RowAccumulator implements Sink {
+final class RowAccumulator implements GradientSink {
   private final Tape tape;
   private final Shape table;
   private final List<Lookup> lookups = new ArrayList<>();
@@ -67,7 +67,7 @@ final class RowAccumulator implements Sink {
 
   private RowGradient sum(Lookup term, IntFunction<RowGradient> home) {
     int count = term.indices().count();
-    RowGradient sum = home.apply(RowGradient.roomFor(count, table));
+    RowGradient sum = home.apply(RowGradient.capacityFor(count, table));
     Tensor places = tape.tensor("places", Shape.of(count), INT32);
     tape.emit(new Op.Unique(table.dim(0), term.indices(), sum.indices(), places));
     term.scatter().accept(places, sum.rows());

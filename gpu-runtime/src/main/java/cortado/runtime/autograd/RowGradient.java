@@ -13,7 +13,7 @@ public record RowGradient(Tensor indices, Tensor rows) {
    * Returns how many rows to set aside for so many lookups. It is a power of two, or the table's
    * length, so that batches of about the same size share their memory and their kernels.
    */
-  public static int roomFor(int lookups, Shape table) {
+  public static int capacityFor(int lookups, Shape table) {
     return (int) Math.min(Long.highestOneBit(2L * Math.max(lookups, 1) - 1), table.dim(0));
   }
 }

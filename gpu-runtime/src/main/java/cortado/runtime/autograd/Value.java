@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 public final class Value {
   private final Tape tape;
   private final Tensor tensor;
-  private final @Nullable Sink sink;
+  private final @Nullable GradientSink sink;
   private final Map<Layout, Value> copies = new EnumMap<>(Layout.class);
 
   /** The value of which this one is a view, or a view of a view. */
@@ -39,7 +39,7 @@ public final class Value {
   private @Nullable Ratio ratio;
   private @Nullable Supplier<Value> logarithm;
 
-  Value(Tape tape, Tensor tensor, @Nullable Sink sink) {
+  Value(Tape tape, Tensor tensor, @Nullable GradientSink sink) {
     this.tape = tape;
     this.tensor = tensor;
     this.sink = sink;
@@ -221,14 +221,14 @@ public final class Value {
 
   /** A view that shows every element once needs no operation in either direction. */
   private Value view(UnaryOperator<Tensor> there, UnaryOperator<Value> back) {
-    Sink base = sink;
+    GradientSink base = sink;
     var view =
         new Value(
             tape,
             there.apply(tensor),
             base == null
                 ? null
-                : new Sink() {
+                : new GradientSink() {
                   @Override
                   public Tensor target() {
                     return there.apply(base.target());

@@ -83,13 +83,13 @@ public final class CaseRun {
 
   /** Returns the tensors that the case's {@code expected.safetensors} is compared with. */
   public static Map<String, Blob> of(Path folder, Device device) {
-    var trace = new CaseRun(folder);
-    if (trace.solverFile != null) {
-      trace.steps(device, trace.solverFile.settings(), trace.settings.path("steps").asInt());
+    var run = new CaseRun(folder);
+    if (run.solverFile != null) {
+      run.steps(device, run.solverFile.settings(), run.settings.path("steps").asInt());
     } else {
-      trace.pass(device, trace.settings.path("backward").asBoolean());
+      run.pass(device, run.settings.path("backward").asBoolean());
     }
-    return trace.result;
+    return run.result;
   }
 
   private void pass(Device device, boolean backward) {

@@ -18,7 +18,7 @@ public final class BackgroundSum implements AutoCloseable {
   private final Collective collective;
   private final Queue<Future<?>> sums = new ArrayDeque<>();
 
-  /** A gradient of one bucket never starts it. */
+  /** The thread starts on first use, so a gradient of one bucket needs none. */
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(
           new DefaultThreadFactory("cortado-sum", /* daemon= */ true));
@@ -28,7 +28,9 @@ public final class BackgroundSum implements AutoCloseable {
 
   private float[] gradient = new float[0];
 
-  /** Only its own thread knows whether an earlier sum has failed, and left the streams astray. */
+  /**
+   * Whether a sum has failed and left the connections out of step. Only the summing thread uses it.
+   */
   private boolean broken;
 
   public BackgroundSum(Collective collective) {

@@ -56,7 +56,7 @@ final class PeerCollective implements Collective {
     return size;
   }
 
-  /** That is a whole frame for each peer. */
+  /** One whole frame for each worker. */
   @Override
   public int leastWorthSumming() {
     return size * Link.FRAME_VALUES;
@@ -104,11 +104,12 @@ final class PeerCollective implements Collective {
   @Override
   public List<SparseRows> sumRows(List<Parameter> tables, List<SparseRows> gradients)
       throws IOException {
-    List<List<SparseRows>> dealt = gradients.stream().map(rows -> rows.deal(size)).toList();
+    List<List<SparseRows>> partitions =
+        gradients.stream().map(rows -> rows.partition(size)).toList();
     for (int peer : peers) {
-      link(peer).sendRows(Kind.PART, format, pick(dealt, peer));
+      link(peer).sendRows(Kind.PART, format, pick(partitions, peer));
     }
-    List<List<SparseRows>> parts = receiveRows(Kind.PART, tables, rounded(pick(dealt, rank)));
+    List<List<SparseRows>> parts = receiveRows(Kind.PART, tables, rounded(pick(partitions, rank)));
     List<SparseRows> own = rounded(SparseRows.sum(parts));
     for (int peer : peers) {
       link(peer).sendRows(Kind.SUM, format, own);

@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
 
 /** The exchange among workers that are threads of one JVM. Sums are taken in worker order. */
 public final class ThreadExchange implements Exchange {
-  private static final Duration PATIENCE = Duration.ofMinutes(2);
+  private static final Duration TIMEOUT = Duration.ofMinutes(2);
 
   private final CyclicBarrier barrier;
   private final float[][] parts;
@@ -67,55 +67,55 @@ public final class ThreadExchange implements Exchange {
   @Override
   public Gathered gather(float[] own) {
     parts[worker] = own;
-    meet();
+    awaitOthers();
     var all = FloatBuffer.allocate(Arrays.stream(parts).mapToInt(part -> part.length).sum());
     Arrays.stream(parts).forEach(all::put);
     int from = Arrays.stream(parts, 0, worker).mapToInt(part -> part.length).sum();
-    meet();
+    awaitOthers();
     return new Gathered(all.array(), from);
   }
 
   @Override
   public void sumReport(float[] report) {
     parts[worker] = report.clone();
-    meet();
+    awaitOthers();
     Arrays.fill(report, 0);
     for (float[] part : parts) {
       layout.merge(report, part);
     }
-    meet();
+    awaitOthers();
     listener.accept(report);
   }
 
   @Override
   public void offerGradient(float[] values, int from, int to) {
     parts[worker] = Arrays.copyOfRange(values, from, to);
-    meet();
+    awaitOthers();
     Arrays.fill(values, from, to, 0);
     for (float[] part : parts) {
       for (int i = 0; i < part.length; i++) {
         values[from + i] += part[i];
       }
     }
-    meet();
+    awaitOthers();
   }
 
-  /** Offering has waited already. */
+  /** There is nothing to wait for, since {@link #offerGradient} blocks. */
   @Override
   public void awaitGradient() {}
 
   @Override
   public List<SparseRows> sumRows(List<SparseRows> gradients) {
     rows.set(worker, gradients);
-    meet();
+    awaitOthers();
     List<SparseRows> sum = SparseRows.sum(rows);
-    meet();
+    awaitOthers();
     return sum;
   }
 
-  private void meet() {
+  private void awaitOthers() {
     try {
-      barrier.await(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+      barrier.await(TIMEOUT.toSeconds(), TimeUnit.SECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new CancellationException("the worker was interrupted");

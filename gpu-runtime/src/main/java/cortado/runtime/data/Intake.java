@@ -25,7 +25,7 @@ public final class Intake {
   private final RaggedInputs ragged;
   private final List<Input> inputs;
   private final boolean whole;
-  private final Room room = new Room();
+  private final BatchArena arena = new BatchArena();
 
   private record Input(
       String name, Optional<Augmentation> augmentation, Optional<Preprocessing> preprocessing) {}
@@ -82,7 +82,7 @@ public final class Intake {
    */
   public List<List<Feed>> prepare(
       Batch batch, List<Group> groups, @Nullable SplittableRandom random) {
-    room.reset();
+    arena.reset();
     List<List<Feed>> feeds = new ArrayList<>();
     groups.forEach(group -> feeds.add(new ArrayList<>()));
     // The inputs of one row move together, as an image and its mask must.
@@ -93,7 +93,7 @@ public final class Intake {
     for (int column = 0, next = 0; column < inputs.size(); column++) {
       if (batch.fields().get(column).isRagged()) {
         for (int i = 0; i < groups.size(); i++) {
-          feeds.get(i).addAll(Sequences.feeds(batch, ragged, next, groups.get(i), room));
+          feeds.get(i).addAll(Sequences.feeds(batch, ragged, next, groups.get(i), arena));
         }
         next++;
         continue;
@@ -145,7 +145,8 @@ public final class Intake {
       Rows rows, int count, Preprocessing steps, @Nullable SplittableRandom random) {
     Rows prepared = take(DataType.FLOAT32, count, steps.result().count(), null);
     FloatBuffer image =
-        room.take(DataType.FLOAT32, Shape.of(rows.pixels == null ? 0 : rows.rowBytes))
+        arena
+            .take(DataType.FLOAT32, Shape.of(rows.pixels == null ? 0 : rows.rowBytes))
             .asFloatBuffer();
     for (int row = 0; row < count; row++) {
       if (rows.pixels != null) {
@@ -165,7 +166,7 @@ public final class Intake {
     int axis = blueprint.rowAxis(name);
     ByteBuffer values = rows.values;
     if (axis != 0 || ragged.needsGroups() || !whole) {
-      values = room.take(rows.type, shape);
+      values = arena.take(rows.type, shape);
       int pieces = shape.count(0, axis);
       int size = rows.rowBytes / pieces;
       for (int place = 0; place < group.size(); place++) {
@@ -182,7 +183,7 @@ public final class Intake {
   }
 
   private Rows take(DataType type, int count, int width, @Nullable PixelLevels pixels) {
-    return new Rows(type, room.take(type, Shape.of(count, width)), width * type.bytes(), pixels);
+    return new Rows(type, arena.take(type, Shape.of(count, width)), width * type.bytes(), pixels);
   }
 
   private Input input(Edge edge) {

@@ -12,12 +12,13 @@ final class Sequences {
   private Sequences() {}
 
   /** {@code index} counts the ragged inputs. */
-  static List<Feed> feeds(Batch batch, RaggedInputs ragged, int index, Group group, Room room) {
+  static List<Feed> feeds(
+      Batch batch, RaggedInputs ragged, int index, Group group, BatchArena arena) {
     RaggedInputs.Input input = ragged.inputs().get(index);
     int length = group.lengths().get(index);
     return input.isPacked()
-        ? packed(batch, ragged, input, group, length, room)
-        : List.of(padded(batch, input, group, length, room));
+        ? packed(batch, ragged, input, group, length, arena)
+        : List.of(padded(batch, input, group, length, arena));
   }
 
   private static List<Feed> packed(
@@ -26,7 +27,7 @@ final class Sequences {
       RaggedInputs.Input input,
       Group group,
       int bound,
-      Room room) {
+      BatchArena arena) {
     int[] offsets = new int[group.size() + 1];
     for (int place = 0; place < group.size(); place++) {
       int length =
@@ -37,7 +38,7 @@ final class Sequences {
     int tokens = ragged.plannedTokens(offsets[group.size()]);
     int longest = Math.min(bound, tokens);
     Shape shape = RaggedInputs.shape(input, group.size(), tokens);
-    ByteBuffer values = room.zeros(type, shape);
+    ByteBuffer values = arena.zeros(type, shape);
     for (int place = 0, at = 0; place < group.rows().length; place++) {
       ByteBuffer row = batch.bytes(input.column(), group.rowAt(place));
       values.put(at, row, 0, row.limit());
@@ -63,12 +64,12 @@ final class Sequences {
    * A row lies in one run for each index of the axes before the free one, and zeros follow each.
    */
   private static Feed padded(
-      Batch batch, RaggedInputs.Input input, Group group, int length, Room room) {
+      Batch batch, RaggedInputs.Input input, Group group, int length, BatchArena arena) {
     DataType type = input.port().type();
     Shape shape = RaggedInputs.shape(input, group.size(), length);
     int runs = shape.count(1, input.port().freeAxis());
     int stride = shape.count(input.port().freeAxis(), shape.rank()) * type.bytes();
-    ByteBuffer values = room.zeros(type, shape);
+    ByteBuffer values = arena.zeros(type, shape);
     for (int place = 0; place < group.size(); place++) {
       ByteBuffer row = batch.bytes(input.column(), group.rowAt(place));
       int size = row.limit() / runs;

@@ -35,17 +35,17 @@ public final class BatchFeed implements AutoCloseable {
    *
    * @param inPlace the columns that the device reads where they are, by name
    */
-  private record Bay(Batch batch, Intake intake, Map<String, Memory> inPlace) {}
+  private record Staging(Batch batch, Intake intake, Map<String, Memory> inPlace) {}
 
-  private record Prepared(long number, Bay bay, List<List<Feed>> groups, long key) {}
+  private record Prepared(long number, Staging staging, List<List<Feed>> groups, long key) {}
 
   private final Resources resources;
   private final Trainer trainer;
   private final Shard shard;
   private final LongFunction<int[]> rowsOf;
   private final long end;
-  private final List<Bay> bays;
-  private final ExecutorService helper;
+  private final List<Staging> stagings;
+  private final ExecutorService prefetcher;
   private long loads;
   private @Nullable Future<Prepared> next;
   private @Nullable ResidentRows resident;
@@ -62,11 +62,11 @@ public final class BatchFeed implements AutoCloseable {
     this.shard = shard;
     this.rowsOf = rowsOf;
     this.end = end;
-    bays = Stream.generate(() -> bay(resources.add(batches.get()))).limit(2).toList();
-    helper =
+    stagings = Stream.generate(() -> staging(resources.add(batches.get()))).limit(2).toList();
+    prefetcher =
         Executors.newSingleThreadExecutor(
             new DefaultThreadFactory("cortado-feed", /* daemon= */ true));
-    resources.onClose(this::stopHelper);
+    resources.onClose(this::stopPrefetcher);
   }
 
   /** Hands the trainer the rows of its next batch, as {@link Trainer#load} would. */
@@ -85,21 +85,21 @@ public final class BatchFeed implements AutoCloseable {
     next = null;
     Prepared prepared = ahead != null && ahead.number == number ? ahead : prepare(number);
     // After one step, the net has taken the memory that it needs.
-    if (++loads == 2 && (end - number) * prepared.bay.batch.capacity() > 2L * shard.rows()) {
-      Bay other = bays.get((int) ((number + 1) % 2));
+    if (++loads == 2 && (end - number) * prepared.staging.batch.capacity() > 2L * shard.rows()) {
+      Staging other = stagings.get((int) ((number + 1) % 2));
       resident = ResidentRows.of(trainer, shard, other.batch, other.intake, resources);
     }
     if (resident == null && number + 1 < end) {
-      next = helper.submit(() -> prepare(number + 1));
+      next = prefetcher.submit(() -> prepare(number + 1));
     }
-    if (prepared.bay.inPlace.isEmpty()) {
+    if (prepared.staging.inPlace.isEmpty()) {
       trainer.load(prepared.key, prepared.groups);
       return;
     }
     trainer.load(prepared.key, List.of());
     Net net = trainer.learner().net();
     for (Feed feed : prepared.groups.get(0)) {
-      Memory memory = prepared.bay.inPlace.get(feed.name());
+      Memory memory = prepared.staging.inPlace.get(feed.name());
       if (memory == null) {
         feed.load(net);
       } else {
@@ -109,16 +109,19 @@ public final class BatchFeed implements AutoCloseable {
   }
 
   private Prepared prepare(long number) {
-    Bay bay = bays.get((int) (number % 2));
+    Staging staging = stagings.get((int) (number % 2));
     int[] rows = rowsOf.apply(number);
-    shard.gather(rows, 0, rows.length, bay.batch);
+    shard.gather(rows, 0, rows.length, staging.batch);
     SplittableRandom random = trainer.random(number);
     long key = random.nextLong();
     return new Prepared(
-        number, bay, bay.intake.prepare(bay.batch, trainer.groups(bay.batch), random), key);
+        number,
+        staging,
+        staging.intake.prepare(staging.batch, trainer.groups(staging.batch), random),
+        key);
   }
 
-  private Bay bay(Batch batch) {
+  private Staging staging(Batch batch) {
     Intake intake = trainer.newIntake();
     Map<String, Memory> inPlace = new HashMap<>();
     for (int column = 0; column < batch.fields().size(); column++) {
@@ -127,7 +130,7 @@ public final class BatchFeed implements AutoCloseable {
         trainer.device().adopt(batch.room(column)).ifPresent(own -> inPlace.put(field.name(), own));
       }
     }
-    return new Bay(batch, intake, inPlace);
+    return new Staging(batch, intake, inPlace);
   }
 
   private static Prepared await(Future<Prepared> pending) {
@@ -142,12 +145,12 @@ public final class BatchFeed implements AutoCloseable {
   }
 
   /**
-   * Even an interrupted task waits, because the helper may be writing to memory that is about to
-   * go.
+   * Even an interrupted task waits, because the prefetcher may be writing to memory that is about
+   * to go.
    */
-  private void stopHelper() {
-    CompletableFuture.runAsync(() -> {}, helper).join();
-    helper.shutdown();
+  private void stopPrefetcher() {
+    CompletableFuture.runAsync(() -> {}, prefetcher).join();
+    prefetcher.shutdown();
   }
 
   /** The trainer needs other rows before it learns again. */

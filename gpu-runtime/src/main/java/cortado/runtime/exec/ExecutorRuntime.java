@@ -194,7 +194,10 @@ public final class ExecutorRuntime implements AutoCloseable {
         new DeviceKey(placement.device(), placement.gpu()), key -> opener.apply(key.name, key.gpu));
   }
 
-  /** Nothing on them can be freed, and other tasks may still hold their handles. */
+  /**
+   * Forgets lost GPUs without closing them: nothing there can be freed, and other tasks may still
+   * hold their handles.
+   */
   private void dropLostDevices() {
     if (devices.values().removeIf(Device::isLost)) {
       models.keySet().removeIf(key -> key.device.isLost());

@@ -27,7 +27,7 @@ final class LoadedModel implements AutoCloseable {
   private final Device device;
   private final Memory weights;
   private final Constants constants;
-  private final Map<Integer, Deque<Station>> idle = new HashMap<>();
+  private final Map<Integer, Deque<Replica>> idle = new HashMap<>();
   private int loans;
   private long lastUse = System.nanoTime();
 
@@ -50,10 +50,10 @@ final class LoadedModel implements AutoCloseable {
   }
 
   synchronized Scorer lend(int threads) {
-    Deque<Station> stations = idle.computeIfAbsent(threads, unused -> new ArrayDeque<>());
-    Station station =
-        stations.isEmpty()
-            ? new Station(
+    Deque<Replica> replicas = idle.computeIfAbsent(threads, unused -> new ArrayDeque<>());
+    Replica replica =
+        replicas.isEmpty()
+            ? new Replica(
                 resources.add(
                     new Net(
                         blueprint,
@@ -62,16 +62,16 @@ final class LoadedModel implements AutoCloseable {
                         weights,
                         constants)),
                 new Intake(blueprint, ragged))
-            : stations.pop();
+            : replicas.pop();
     loans++;
     return new Scorer(
-        blueprint, ragged, limit, station.net, station.intake, () -> takeBack(stations, station));
+        blueprint, ragged, limit, replica.net, replica.intake, () -> takeBack(replicas, replica));
   }
 
-  private record Station(Net net, Intake intake) {}
+  private record Replica(Net net, Intake intake) {}
 
-  private synchronized void takeBack(Deque<Station> stations, Station station) {
-    stations.push(station);
+  private synchronized void takeBack(Deque<Replica> replicas, Replica replica) {
+    replicas.push(replica);
     loans--;
     lastUse = System.nanoTime();
   }

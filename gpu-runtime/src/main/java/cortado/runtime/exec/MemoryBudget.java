@@ -33,7 +33,10 @@ final class MemoryBudget {
         : new GroupLimit(Math.min(fitting.size(), HOST_TOKENS));
   }
 
-  /** Call before the worker has allocated anything. The other half is for scratch and rounding. */
+  /**
+   * Returns half of the free memory, and leaves the rest for scratch and rounding. Call it before
+   * the worker has allocated anything.
+   */
   static long training(TrainingTask task, Device device, int threads) {
     if (!GroupLimit.applies(task.blueprint())) {
       return Long.MAX_VALUE;

@@ -29,7 +29,7 @@ public final class Trainer implements AutoCloseable {
   private final long seed;
   private final Exchange exchange;
   private long key;
-  private boolean toldOfParts;
+  private boolean warnedOfParts;
 
   /** The groups of a batch that is computed in parts. A whole batch is loaded at once. */
   private List<List<Feed>> groups = List.of();
@@ -71,7 +71,7 @@ public final class Trainer implements AutoCloseable {
       learner.learn(key, exchange);
     } else {
       learner.learn(
-          key, exchange, groups.stream().<Runnable>map(feeds -> () -> hand(feeds)).toList());
+          key, exchange, groups.stream().<Runnable>map(feeds -> () -> feed(feeds)).toList());
     }
   }
 
@@ -120,8 +120,8 @@ public final class Trainer implements AutoCloseable {
     key = next;
     boolean gathers = exchange.isShared() && blueprint.comparingLayer().isPresent();
     groups = feeds.size() > 1 || gathers ? feeds : List.of();
-    if (groups.size() > 1 && !limit.equals(GroupLimit.NONE) && !toldOfParts) {
-      toldOfParts = true;
+    if (groups.size() > 1 && !limit.equals(GroupLimit.NONE) && !warnedOfParts) {
+      warnedOfParts = true;
       LOG.warn(
           "A whole batch would not fit in memory, so its gradient is added up from parts of at most"
               + " {} {}",
@@ -129,12 +129,12 @@ public final class Trainer implements AutoCloseable {
           ragged.isEmpty() ? "rows" : "tokens");
     }
     if (groups.isEmpty() && !feeds.isEmpty()) {
-      hand(feeds.get(0));
+      feed(feeds.get(0));
     }
   }
 
-  private void hand(List<Feed> feeds) {
-    feeds.forEach(feed -> feed.load(learner.net()));
+  private void feed(List<Feed> feeds) {
+    feeds.forEach(input -> input.load(learner.net()));
   }
 
   Blueprint blueprint() {

@@ -31,10 +31,10 @@ public interface LayerContext {
 
   void output(int index, Value value);
 
-  /** Lets the only reader of the first output have it computed with a scale and shift taken in. */
+  /** Offers to fold a per-channel scale and shift into the first output, for its only reader. */
   void offer(Rescaler rescaler);
 
-  /** Takes up such an offer for the first input, if there is one. */
+  /** Returns the first input with a scale and shift folded in, if its layer has offered that. */
   Optional<Value> rescaled(Value scale, Value shift);
 
   /** Declares the next learned parameter. */

@@ -4,8 +4,8 @@ import cortado.runtime.autograd.Value;
 import java.util.Optional;
 
 /**
- * A layer's offer to compute its output with a scale and a shift of each channel already taken in,
- * so that the next layer costs no pass of its own. The first computation is then never run.
+ * A layer's offer to compute its output with a scale and a shift of each channel folded in, so that
+ * the next layer costs no pass of its own. The first computation is then never run.
  */
 public interface Rescaler {
   /**

@@ -147,7 +147,7 @@ public final class Hub {
         cache.add(commit, path, file, out -> repository.download(commit, path, file, out));
         return;
       } catch (HubUnavailableException e) {
-        if (!e.passing || attempt == ATTEMPTS) {
+        if (!e.retryable || attempt == ATTEMPTS) {
           throw e;
         }
       } catch (IOException e) {

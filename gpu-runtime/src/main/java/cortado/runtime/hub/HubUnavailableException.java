@@ -5,10 +5,10 @@ final class HubUnavailableException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
   /** Whether a second attempt may succeed. */
-  final boolean passing;
+  final boolean retryable;
 
-  HubUnavailableException(String message, boolean passing) {
+  HubUnavailableException(String message, boolean retryable) {
     super(message);
-    this.passing = passing;
+    this.retryable = retryable;
   }
 }

@@ -41,7 +41,7 @@ public final class GradientLayout implements Serializable {
       } else if (p.isLearned()) {
         flat.add(p);
         places.put(p.offset(), at);
-        at += p.room();
+        at += p.paddedCount();
       }
     }
     size = at;

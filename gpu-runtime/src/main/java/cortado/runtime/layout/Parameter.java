@@ -44,7 +44,7 @@ public record Parameter(
   }
 
   /** Returns how many floats it takes up, with the gap after it. */
-  int room() {
+  int paddedCount() {
     return (shape.count() + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
   }
 

@@ -48,7 +48,7 @@ public record ParameterTable(Map<String, List<Parameter>> layers, int size)
   public FloatSource flat(Weights given, long seed) {
     Set<Integer> covered = covered(given);
     List<Parameter> fresh = distinct().stream().filter(p -> !covered.contains(p.offset())).toList();
-    requireRoom(fresh.stream().mapToLong(Parameter::room).sum());
+    requireRoom(fresh.stream().mapToLong(Parameter::paddedCount).sum());
     Map<Integer, FloatSource> parts = new HashMap<>();
     for (Parameter p : fresh) {
       var random =

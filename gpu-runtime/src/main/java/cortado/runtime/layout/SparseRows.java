@@ -44,23 +44,23 @@ public record SparseRows(int width, int[] indices, float[] values) {
   }
 
   /** Returns copies of the rows in so many parts, with the index i in part i mod {@code parts}. */
-  public List<SparseRows> deal(int parts) {
+  public List<SparseRows> partition(int parts) {
     int[] counts = new int[parts];
     Arrays.stream(indices).forEach(index -> counts[index % parts]++);
-    List<SparseRows> dealt =
+    List<SparseRows> partitions =
         Arrays.stream(counts)
             .mapToObj(count -> new SparseRows(width, new int[count], new float[count * width]))
             .toList();
     for (int row = indices.length - 1; row >= 0; row--) {
-      SparseRows part = dealt.get(indices[row] % parts);
+      SparseRows part = partitions.get(indices[row] % parts);
       int place = --counts[indices[row] % parts];
       part.indices[place] = indices[row];
       System.arraycopy(values, row * width, part.values, place * width, width);
     }
-    return dealt;
+    return partitions;
   }
 
-  /** Undoes {@link #deal}. */
+  /** Undoes {@link #partition}. */
   public static SparseRows joined(List<SparseRows> parts) {
     int width = parts.get(0).width;
     int[] indices = parts.stream().flatMapToInt(part -> Arrays.stream(part.indices)).toArray();

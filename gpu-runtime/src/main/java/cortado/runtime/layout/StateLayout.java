@@ -39,7 +39,7 @@ public final class StateLayout implements Serializable {
     List<Parameter> learned = all.stream().filter(Parameter::isLearned).toList();
     List<Parameter> statistics =
         all.stream().filter(p -> !p.isLearned() && running.contains(p.offset())).toList();
-    learnedSize = learned.stream().mapToInt(Parameter::room).sum();
+    learnedSize = learned.stream().mapToInt(Parameter::paddedCount).sum();
     changing = packed(Stream.concat(learned.stream(), statistics.stream()).toList(), places);
     frozen =
         packed(all.stream().filter(p -> !places.containsKey(p.offset())).toList(), new HashMap<>());
@@ -105,11 +105,12 @@ public final class StateLayout implements Serializable {
       Range last = ranges.isEmpty() ? null : ranges.get(ranges.size() - 1);
       if (last != null && last.weightsAt + last.count == p.offset()) {
         ranges.set(
-            ranges.size() - 1, new Range(last.weightsAt, last.packedAt, last.count + p.room()));
+            ranges.size() - 1,
+            new Range(last.weightsAt, last.packedAt, last.count + p.paddedCount()));
       } else {
-        ranges.add(new Range(p.offset(), at, p.room()));
+        ranges.add(new Range(p.offset(), at, p.paddedCount()));
       }
-      at += p.room();
+      at += p.paddedCount();
     }
     return ranges;
   }

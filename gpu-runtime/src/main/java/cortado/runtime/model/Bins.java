@@ -24,7 +24,7 @@ public record Bins(List<double[]> edges) {
   private static final String SLOPES = "bins/slopes";
   private static final int FUNCTIONS = 4;
 
-  /** A ramp has few rows, so its weights learn more slowly than others . */
+  /** A ramp has few rows, so its weights learn more slowly than the others. */
   private static final double RATE = 0.5;
 
   /** Returns bins in the shape of those that some weights have, which then take their place. */

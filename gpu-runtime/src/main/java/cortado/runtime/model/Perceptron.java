@@ -185,7 +185,7 @@ public final class Perceptron {
     return ensemble ? Members.SCORES : SCORES;
   }
 
-  /** Has the scores start as their biases plus the products, which are dealt out among them. */
+  /** Has the scores start as their biases plus the products, which are shared out among them. */
   private void startScores(long otherInputs, double[] biases) {
     Blob matrix = Blob.zeros(Shape.checked(biases.length, otherInputs + inputs.productValues()));
     int row = matrix.shape().dim(1);

@@ -36,14 +36,14 @@ public record SparseFeatures(float[] scales) {
   /** The input of a net that has no other sparse one. */
   public static final String INPUT = "features";
 
-  // What follows an input's name in those of its layers.
+  // The suffixes that turn an input's name into the names of its layers.
   private static final String VECTORS = "/embedding";
   private static final String SCALES = "/scaled";
   private static final String LOOKUP = "/lookup";
 
   private static final String SCALED = INPUT + SCALES;
 
-  /** That of a row's sum before training. */
+  /** The standard deviation of a row's sum before training. */
   private static final double FIRST_DEVIATION = 0.1;
 
   private static final float DROPOUT = 0.3f;
@@ -72,7 +72,7 @@ public record SparseFeatures(float[] scales) {
     return IntStream.range(0, scales.length).filter(index -> scales[index] != 0).toArray();
   }
 
-  /** Past this many, indices share rows by turns. */
+  /** Returns the table's rows. If more indices are used, they share the rows round-robin. */
   private int rows() {
     return Math.max(1, Math.min(used().length, MAX_TABLE_VALUES / MIN_SIZE));
   }

@@ -214,7 +214,7 @@ public record SparseInputNet(NetSpec dense, String input, int width) implements 
       return output == paired || dense.isPacked(output);
     }
 
-    /** Its values are not there to be written out. */
+    /** The sparse input has no dense values, so it cannot be an output. */
     @Override
     public boolean names(int output) {
       return output != paired;

@@ -37,7 +37,7 @@ public final class BatchNormalization {
   }
 
   /**
-   * Normalises a layer's first input, and offers to take the next layer's scale and shift in.
+   * Normalises a layer's first input, and offers to fold in the next layer's scale and shift.
    *
    * @param fraction what is kept of the sums at each step
    * @param stored whether to normalise by the sums and keep them, and not by the batch

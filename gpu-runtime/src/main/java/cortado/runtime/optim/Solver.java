@@ -82,7 +82,7 @@ final class Solver {
   }
 
   /**
-   * Readies a step, counted from 0, from the gradients of that many batches, and returns its
+   * Prepares a step, counted from 0, from the gradients of that many batches, and returns its
    * kernels.
    *
    * @param rows where the tables' gradients over all those batches will be

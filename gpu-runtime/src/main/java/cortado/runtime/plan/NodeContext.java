@@ -136,17 +136,18 @@ final class NodeContext implements LayerContext {
   }
 
   /**
-   * The draw follows the layer's name and output, so that adding another layer does not change it.
+   * The draw depends on the layer's name and not on its place, so adding another layer does not
+   * change it.
    */
   @Override
   public RandomSource randomSource() {
-    int earlierTwins =
+    int earlierNamesakes =
         (int)
             planner.graph.nodes().subList(0, node.index()).stream()
                 .filter(other -> other.name().equals(node.name()))
                 .count();
     planner.plan.drawsRandomly = true;
-    return new RandomSource(planner.plan.key, Objects.hash(node.name(), earlierTwins, draws++));
+    return new RandomSource(planner.plan.key, Objects.hash(node.name(), earlierNamesakes, draws++));
   }
 
   @Override

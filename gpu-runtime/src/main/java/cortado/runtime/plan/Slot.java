@@ -43,8 +43,8 @@ public final class Slot {
 
   /**
    * Returns slots for all of a program's own buffers, the largest first. Where several kernels may
-   * run at once, a training program lets a freed slot rest, because its next writer has to wait for
-   * its last reader.
+   * run at once, a training program reuses a freed slot only some steps later, because its next
+   * writer would have to wait for its last reader.
    */
   public static List<Slot> assign(Plan plan, int concurrency) {
     int rest = plan.tape.steps(Stage.BACKWARD).isEmpty() ? 0 : RESTING_STEPS * (concurrency - 1);

@@ -160,8 +160,8 @@ final class Programs implements AutoCloseable {
   }
 
   /**
-   * A base model's batches differ in tokens, and its programs are slow to make again. A host spends
-   * nothing on memory until it is written to.
+   * Over-allocates for a text model, whose batches differ in tokens and whose programs are slow to
+   * prepare again. A host gets more than a GPU, since its untouched pages cost nothing.
    */
   private long withHeadroom(long bytes) {
     return wantsHeadroom && bytes < MAX_PADDED_BYTES

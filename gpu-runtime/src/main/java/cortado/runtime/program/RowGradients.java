@@ -20,7 +20,7 @@ import java.util.stream.IntStream;
 
 /**
  * The gradients of a net's {@link GradientLayout#tables}, in that order. Each table keeps its
- * memory for each {@link RowGradient#roomFor size} that it has needed, so kernels stay valid.
+ * memory for each {@link RowGradient#capacityFor size} that it has needed, so kernels stay valid.
  */
 public final class RowGradients {
   private record Key(int table, int rows) {}
@@ -29,7 +29,7 @@ public final class RowGradients {
   private final Device device;
   private final Backend backend;
   private final Resources owner;
-  private final Map<Key, RowGradient> rooms = new HashMap<>();
+  private final Map<Key, RowGradient> buffers = new HashMap<>();
   private List<RowGradient> current = List.of();
 
   RowGradients(GradientLayout layout, Device device, Backend backend, Resources owner) {
@@ -67,9 +67,9 @@ public final class RowGradients {
     for (Parameter table : tables) {
       RowGradient written = plan.rowGradients.get(table.offset());
       if (written != null) {
-        RowGradient room = room(table, written.indices().count());
-        written.indices().buffer().bind(room.indices().buffer().memory());
-        written.rows().buffer().bind(room.rows().buffer().memory());
+        RowGradient buffer = buffer(table, written.indices().count());
+        written.indices().buffer().bind(buffer.indices().buffer().memory());
+        written.rows().buffer().bind(buffer.rows().buffer().memory());
       }
     }
   }
@@ -78,22 +78,24 @@ public final class RowGradients {
   void follow(Plan plan) {
     current =
         tables.stream()
-            .map(p -> room(p, requireNonNull(plan.rowGradients.get(p.offset())).indices().count()))
+            .map(
+                p -> buffer(p, requireNonNull(plan.rowGradients.get(p.offset())).indices().count()))
             .toList();
   }
 
   private RowGradient upload(Parameter table, SparseRows gradient) {
     int count = gradient.indices().length;
-    RowGradient room = room(table, RowGradient.roomFor(count, table.shape()));
-    int[] indices = Arrays.copyOf(gradient.indices(), room.indices().count());
+    RowGradient buffer = buffer(table, RowGradient.capacityFor(count, table.shape()));
+    int[] indices = Arrays.copyOf(gradient.indices(), buffer.indices().count());
     Arrays.fill(indices, count, indices.length, -1);
-    Transfers.write(backend, indices, room.indices());
-    Transfers.write(backend, Arrays.copyOf(gradient.values(), room.rows().count()), room.rows());
-    return room;
+    Transfers.write(backend, indices, buffer.indices());
+    Transfers.write(
+        backend, Arrays.copyOf(gradient.values(), buffer.rows().count()), buffer.rows());
+    return buffer;
   }
 
-  private RowGradient room(Parameter table, int rows) {
-    return rooms.computeIfAbsent(
+  private RowGradient buffer(Parameter table, int rows) {
+    return buffers.computeIfAbsent(
         new Key(table.offset(), rows),
         unused -> {
           Shape shape = table.shape().with(0, rows);

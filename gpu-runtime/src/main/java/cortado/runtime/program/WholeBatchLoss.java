@@ -127,7 +127,7 @@ final class WholeBatchLoss implements AutoCloseable {
     }
   }
 
-  /** Readies a part's backward pass. */
+  /** Writes a part's share of the gradient at the cut, from which its backward pass starts. */
   void seed(int part, Plan plan) {
     Tensor seed = requireNonNull(plan.inputs.get(Goal.seedOf(cut.get(0).edge)));
     Transfers.write(backend, seeds.get(part), seed);

@@ -184,7 +184,8 @@ public final class CaffeNet implements NetSpec {
 
   /** Returns the layers whose rules admit a phase. */
   public List<Located> layers(Phase phase) {
-    return Rules.admitted(layers, header.getState().toBuilder().setPhase(encoded(phase)).build());
+    return PhaseRules.admitted(
+        layers, header.getState().toBuilder().setPhase(encoded(phase)).build());
   }
 
   /** Returns the net with each layer replaced. */
@@ -200,11 +201,11 @@ public final class CaffeNet implements NetSpec {
   /** Returns the net with these stages and levels built in, so that its rules name only phases. */
   public CaffeNet inStates(NetState train, NetState test) {
     List<Located> training =
-        Rules.admitted(
+        PhaseRules.admitted(
             layers,
             header.getState().toBuilder().mergeFrom(train).setPhase(Caffe.Phase.TRAIN).build());
     List<Located> testing =
-        Rules.admitted(
+        PhaseRules.admitted(
             layers,
             header.getState().toBuilder().mergeFrom(test).setPhase(Caffe.Phase.TEST).build());
     List<Located> kept =
@@ -249,7 +250,7 @@ public final class CaffeNet implements NetSpec {
         .toList();
   }
 
-  /** Only a frozen Bias layer may. */
+  /** Only a frozen Bias layer may hold minus infinity. */
   @Override
   public Set<String> masks() {
     return layers.stream()

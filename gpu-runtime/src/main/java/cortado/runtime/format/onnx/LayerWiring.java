@@ -83,13 +83,13 @@ final class LayerWiring {
       inputs.add(flow.inputs().keySet().iterator().next());
     }
     List<Edge> read = new ArrayList<>(inputs.stream().map(this::edge).toList());
-    if (Statistics.areKeptBy(flow, node)) {
-      String name = Statistics.layerName(node);
+    if (BatchNormStatistics.areKeptBy(flow, node)) {
+      String name = BatchNormStatistics.layerName(node);
       read.set(
           0,
           add(
                   name,
-                  new Statistics(flow, node, false),
+                  new BatchNormStatistics(flow, node, false),
                   read.subList(0, 1),
                   List.of(blobs.unique(name)))
               .get(0));

@@ -106,19 +106,23 @@ public record OnnxLayer(
     }
     long opset = OnnxFile.opset(flow.model());
 
-    var before = new Interpreter(opset, new LayerSite(context, LayerSite.Part.PRELUDE));
+    var before =
+        new Interpreter(
+            opset, new LayerOperatorContext(context, LayerOperatorContext.Part.PRELUDE));
     for (OnnxNode earlier : prelude.nodes()) {
       if (!operands.keySet().containsAll(Nodes.outputs(earlier))) {
         Nodes.at(earlier, () -> before.run(earlier, operands));
       }
     }
-    if (Statistics.areKeptBy(flow, node)) {
-      operands.put(node.getOutput(0), Statistics.scaled(context, values, node));
+    if (BatchNormStatistics.areKeptBy(flow, node)) {
+      operands.put(node.getOutput(0), BatchNormStatistics.scaled(context, values, node));
     } else {
       var own =
-          new LayerSite(
+          new LayerOperatorContext(
               context,
-              Nodes.bodies(node).findAny().isEmpty() ? LayerSite.Part.NODE : LayerSite.Part.BODIES);
+              Nodes.bodies(node).findAny().isEmpty()
+                  ? LayerOperatorContext.Part.NODE
+                  : LayerOperatorContext.Part.BODIES);
       new Interpreter(opset, own).run(fused, operands);
       own.finish();
     }

@@ -25,12 +25,14 @@ record Placeholders(Dataflow flow, List<Node> layers) {
   Map<String, List<Blob>> byLayer(Function<String, Blob> valuesOf) {
     Map<String, List<Blob>> weights = new LinkedHashMap<>();
     for (Node node : layers) {
-      if (node.layer() instanceof Statistics statistics) {
+      if (node.layer() instanceof BatchNormStatistics statistics) {
         IntFunction<Blob> input = i -> valuesOf.apply(statistics.node().getInput(i));
         weights.put(
             node.name(),
-            Statistics.sums(
-                statistics.node(), input.apply(Statistics.MEAN), input.apply(Statistics.VARIANCE)));
+            BatchNormStatistics.sums(
+                statistics.node(),
+                input.apply(BatchNormStatistics.MEAN),
+                input.apply(BatchNormStatistics.VARIANCE)));
       } else if (node.layer() instanceof OnnxLayer layer) {
         weights.put(
             node.name(),
@@ -48,10 +50,10 @@ record Placeholders(Dataflow flow, List<Node> layers) {
     Map<String, Blob> values = new HashMap<>();
     for (Node node : layers) {
       List<Blob> blobs = weights.layers().getOrDefault(node.name(), List.of());
-      if (node.layer() instanceof Statistics statistics && !blobs.isEmpty()) {
+      if (node.layer() instanceof BatchNormStatistics statistics && !blobs.isEmpty()) {
         List<Blob> averages = BatchNormalization.averages(blobs);
-        values.put(statistics.node().getInput(Statistics.MEAN), averages.get(0));
-        values.put(statistics.node().getInput(Statistics.VARIANCE), averages.get(1));
+        values.put(statistics.node().getInput(BatchNormStatistics.MEAN), averages.get(0));
+        values.put(statistics.node().getInput(BatchNormStatistics.VARIANCE), averages.get(1));
       } else if (node.layer() instanceof OnnxLayer layer) {
         List<OnnxTensor> own = OnnxLayer.parameters(flow, layer.node());
         IntStream.range(0, Math.min(own.size(), blobs.size()))

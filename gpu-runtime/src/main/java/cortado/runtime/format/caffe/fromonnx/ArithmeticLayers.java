@@ -84,7 +84,7 @@ final class ArithmeticLayers {
 
   private static Constant folded(
       NodeConversion c, Constant a, Constant b, DoubleBinaryOperator operator) {
-    Shape shape = c.tensors.reserved(Batched.broadcast(a.shape(), b.shape()));
+    Shape shape = c.constants.reserved(Batched.broadcast(a.shape(), b.shape()));
     Constant left = a.expanded(shape);
     Constant right = b.expanded(shape);
     return Constant.of(shape, a.type(), i -> operator.applyAsDouble(left.at(i), right.at(i)));
@@ -143,7 +143,7 @@ final class ArithmeticLayers {
     Constant values =
         given
             .reshaped(spread.axes(start, end))
-            .expanded(c.tensors.reserved(x.shape().axes(start, end)));
+            .expanded(c.constants.reserved(x.shape().axes(start, end)));
     return along(
         c,
         operation,

@@ -52,7 +52,7 @@ final class BatchSizeUses {
         : withMoreRows.getOrDefault(name, (Constant) term);
   }
 
-  /** A constant may be repeated for each row. */
+  /** Returns the distinct values, since a constant may be repeated for each row. */
   private static Set<Float> values(Constant constant) {
     return IntStream.range(0, constant.shape().count())
         .mapToObj(constant::at)

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 public final class CaffeFromOnnx {
   private final String file;
   private final long opset;
-  private final ConstantRoom tensors;
+  private final ConstantBudget constants;
   private final NetDraft net;
   private final Map<String, OnnxTensor> stored = new HashMap<>();
   private final Map<String, Term> terms = new HashMap<>();
@@ -36,7 +36,7 @@ public final class CaffeFromOnnx {
   private CaffeFromOnnx(String file, long opset) {
     this.file = file;
     this.opset = opset;
-    tensors = new ConstantRoom();
+    constants = new ConstantBudget();
     net = new NetDraft(file);
   }
 
@@ -77,7 +77,7 @@ public final class CaffeFromOnnx {
     List<OnnxNode> nodes = Ancestry.of(graph.getNodeList(), graph.getOutputList());
     boolean oneRow =
         inputs.stream().anyMatch(input -> extents(input).limit(1).anyMatch(rows -> rows == 1));
-    var support = new Support(file, nodes, stored::containsKey, oneRow);
+    var classifier = new NodeClassifier(file, nodes, stored::containsKey, oneRow);
     for (OnnxPort input : inputs) {
       String name = input.getName();
       terms.put(name, at("input \"" + name + "\"", () -> input(input, rowShapes, resize)));
@@ -89,7 +89,8 @@ public final class CaffeFromOnnx {
     for (OnnxNode node : nodes) {
       String place = Nodes.label(node) + " (" + node.getOperator() + ")";
       var call =
-          new NodeConversion(node, file + ": " + place, opset, support, tensors, net, this::term);
+          new NodeConversion(
+              node, file + ": " + place, opset, classifier, constants, net, this::term);
       terms.put(node.getOutput(0), at(place, () -> imported(call, batchSize)));
     }
     Map<String, Term.Flow> outputs = new LinkedHashMap<>();
@@ -119,7 +120,7 @@ public final class CaffeFromOnnx {
   private Term term(String name) {
     OnnxTensor tensor = stored.get(name);
     if (tensor != null && !terms.containsKey(name)) {
-      terms.put(name, at("tensor \"" + name + "\"", () -> tensors.decode(tensor).named(name)));
+      terms.put(name, at("tensor \"" + name + "\"", () -> constants.decode(tensor).named(name)));
     }
     Term term = terms.get(name);
     if (term == null) {
@@ -151,7 +152,7 @@ public final class CaffeFromOnnx {
     return net.input(input.getName(), rows.concat(row), type);
   }
 
-  /** A free axis has none above 0. */
+  /** Returns an input's extents. That of a free axis is 0 or less. */
   private static LongStream extents(OnnxPort input) {
     return input.getType().getTensor().getShape().getAxisList().stream()
         .mapToLong(OnnxPort.Axis::getExtent);

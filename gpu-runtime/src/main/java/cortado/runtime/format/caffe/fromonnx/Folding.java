@@ -17,7 +17,7 @@ final class Folding {
   private Folding() {}
 
   static Constant constant(NodeConversion c) {
-    Constant value = c.tensors.decode(Tensors.ofConstant(c.node));
+    Constant value = c.constants.decode(Tensors.ofConstant(c.node));
     c.ignore(c.node.getAttribute(0).getName());
     return value;
   }
@@ -59,7 +59,7 @@ final class Folding {
         IntStream.range(0, Math.max(c.node.getInputCount(), 1)).mapToObj(i -> list(c, i)).toList();
     Blob all =
         Blob.zeros(
-            c.tensors.reserved(
+            c.constants.reserved(
                 Shape.checked(parts.stream().mapToLong(part -> part.shape().count()).sum())));
     FloatBuffer into = FloatBuffer.wrap(all.values());
     parts.forEach(part -> into.put(part.blob().values()));
@@ -69,15 +69,15 @@ final class Folding {
   static Constant expand(NodeConversion c) {
     return c.constant(0)
         .expanded(
-            c.tensors.reserved(
+            c.constants.reserved(
                 Batched.broadcast(c.constant(0).shape(), Shape.of(c.integers("shape", 1)))));
   }
 
   static Constant filled(NodeConversion c) {
     return c.attribute("value")
-        .map(value -> c.tensors.decode(value.getTensor()).reshaped(Shape.SCALAR))
+        .map(value -> c.constants.decode(value.getTensor()).reshaped(Shape.SCALAR))
         .orElseGet(() -> Constant.of(Shape.SCALAR, ElementType.FLOAT, i -> 0))
-        .expanded(c.tensors.reserved(Shape.of(c.integers("shape", 0))));
+        .expanded(c.constants.reserved(Shape.of(c.integers("shape", 0))));
   }
 
   static Constant transpose(NodeConversion c) {

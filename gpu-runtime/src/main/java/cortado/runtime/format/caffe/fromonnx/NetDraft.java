@@ -117,7 +117,7 @@ final class NetDraft {
   }
 
   TrainedNet finished(String name) {
-    Sharing.join(entries);
+    WeightSharing.join(entries);
     List<CaffeNet.Located> layers = new ArrayList<>();
     Map<String, List<Blob>> weights = new LinkedHashMap<>();
     for (Entry entry : entries) {

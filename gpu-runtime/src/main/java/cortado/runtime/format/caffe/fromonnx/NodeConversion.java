@@ -28,8 +28,8 @@ final class NodeConversion {
 
   final OnnxNode node;
   final long opset;
-  final Support graph;
-  final ConstantRoom tensors;
+  final NodeClassifier graph;
+  final ConstantBudget constants;
   final List<NetDraft.Entry> layers = new ArrayList<>();
   private final String place;
   private final NetDraft net;
@@ -40,22 +40,22 @@ final class NodeConversion {
       OnnxNode node,
       String place,
       long opset,
-      Support graph,
-      ConstantRoom tensors,
+      NodeClassifier graph,
+      ConstantBudget constants,
       NetDraft net,
       Function<String, Term> terms) {
     this.node = node;
     this.place = place;
     this.opset = opset;
     this.graph = graph;
-    this.tensors = tensors;
+    this.constants = constants;
     this.net = net;
     this.terms = terms;
   }
 
   /** Returns the same node with other inputs. */
   NodeConversion reading(Function<String, Term> others) {
-    return new NodeConversion(node, place, opset, graph, tensors, net, others);
+    return new NodeConversion(node, place, opset, graph, constants, net, others);
   }
 
   static void require(boolean holds, String problem) {

@@ -30,7 +30,7 @@ final class WeightedLayers {
         List.of(
             weights,
             c.constant(2)
-                .expanded(c.tensors.reserved(Shape.of(1, outputs)))
+                .expanded(c.constants.reserved(Shape.of(1, outputs)))
                 .reshaped(Shape.of(outputs))
                 .map(value -> beta * value)));
   }

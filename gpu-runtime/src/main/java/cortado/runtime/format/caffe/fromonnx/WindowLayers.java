@@ -1,7 +1,7 @@
 package cortado.runtime.format.caffe.fromonnx;
 
 import cortado.kernels.Shape;
-import cortado.runtime.format.caffe.Sweep;
+import cortado.runtime.format.caffe.PoolingAxis;
 import cortado.runtime.format.caffe.fromonnx.Term.Constant;
 import cortado.runtime.format.caffe.fromonnx.Term.Flow;
 import cortado.runtime.format.onnx.file.ElementType;
@@ -80,7 +80,7 @@ final class WindowLayers {
     boolean roundsUp = c.integer("ceil_mode", 0) != 0;
     boolean countsPads = c.integer("count_include_pad", 0) != 0;
     c.ignore("storage_order");
-    List<Sweep> sweeps = new ArrayList<>();
+    List<PoolingAxis> axes = new ArrayList<>();
     for (int i = 0; i < 2; i++) {
       int extent = x.dim(2 + i);
       int windows =
@@ -88,15 +88,15 @@ final class WindowLayers {
                   extent + pads[i] + pads[2 + i] - kernel[i] + (roundsUp ? strides[i] - 1 : 0),
                   strides[i])
               + 1;
-      sweeps.add(
-          new Sweep(
+      axes.add(
+          new PoolingAxis(
               extent,
               kernel[i],
               strides[i],
               pads[i],
               (windows - 1L) * strides[i] >= extent + pads[i] ? windows - 1 : windows));
     }
-    boolean ceil = sweeps.stream().anyMatch(sweep -> sweep.overhang() > sweep.before());
+    boolean ceil = axes.stream().anyMatch(axis -> axis.overhang() > axis.before());
     Flow y =
         c.layer(
             "Pooling",
@@ -111,23 +111,24 @@ final class WindowLayers {
                     .setPadH(pads[0])
                     .setPadW(pads[1]),
             c.flow(0));
-    Shape wanted = x.with(2, sweeps.get(0).windows()).with(3, sweeps.get(1).windows());
+    Shape wanted = x.with(2, axes.get(0).windows()).with(3, axes.get(1).windows());
     NodeConversion.require(
         y.shape().equals(wanted),
         "its pads %s give %s, and Caffe's pooling gives %s; expected the same pads on both sides of an axis"
             .formatted(Arrays.toString(pads), wanted, y.shape()));
     IntFunction<double[]> ratios =
         i ->
-            sweeps
-                .get(i)
+            axes.get(i)
                 .ratios(
-                    sweeps.get(i).byCaffe(),
-                    countsPads ? new Sweep.Counted(pads[i], pads[2 + i]) : new Sweep.Counted(0, 0));
+                    axes.get(i).byCaffe(),
+                    countsPads
+                        ? new PoolingAxis.Counted(pads[i], pads[2 + i])
+                        : new PoolingAxis.Counted(0, 0));
     if (max) {
       return y;
     }
-    c.tensors.reserved(wanted.axes(2, 4));
-    return Sweep.correction(ratios.apply(0), ratios.apply(1))
+    c.constants.reserved(wanted.axes(2, 4));
+    return PoolingAxis.correction(ratios.apply(0), ratios.apply(1))
         .map(
             factors -> ArithmeticLayers.product(c, y, new Constant(factors, ElementType.FLOAT, "")))
         .orElse(y);

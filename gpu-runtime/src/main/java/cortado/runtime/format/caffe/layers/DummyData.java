@@ -21,7 +21,7 @@ final class DummyData implements LayerType {
     return Arity.atLeast(1);
   }
 
-  /** It draws unwanted tops too, so that no top's values depend on which others are read. */
+  /** Unread tops are drawn too, so that no top's values depend on which others are read. */
   @Override
   public void apply(CaffeContext context) {
     DummyDataParameter p = context.options().getDummyDataParam();

@@ -1,7 +1,7 @@
 package cortado.runtime.format.caffe.toonnx;
 
 import cortado.kernels.Shape;
-import cortado.runtime.format.caffe.Sweep;
+import cortado.runtime.format.caffe.PoolingAxis;
 import cortado.runtime.format.onnx.export.GraphDraft;
 import cortado.runtime.format.schema.Caffe.ConvolutionParameter;
 import cortado.runtime.format.schema.Caffe.LRNParameter;
@@ -56,13 +56,13 @@ final class WindowNodes {
         t,
         t.x(),
         max,
-        new Sweep(
+        new PoolingAxis(
             x.dim(2),
             p.hasKernelH() ? p.getKernelH() : p.getKernelSize(),
             p.hasStrideH() ? p.getStrideH() : p.getStride(),
             p.hasPadH() ? p.getPadH() : p.getPad(),
             t.shape().dim(2)),
-        new Sweep(
+        new PoolingAxis(
             x.dim(3),
             p.hasKernelW() ? p.getKernelW() : p.getKernelSize(),
             p.hasStrideW() ? p.getStrideW() : p.getStride(),
@@ -101,9 +101,9 @@ final class WindowNodes {
           "LRN",
           Map.of("size", size, "alpha", p.getAlpha(), "beta", p.getBeta(), "bias", p.getK()));
     }
-    IntFunction<Sweep> sweep =
-        axis -> new Sweep(t.shape().dim(axis), size, 1, size / 2, t.shape().dim(axis));
-    String meanSquares = pool(t, t.map("Mul", t.x()), false, sweep.apply(2), sweep.apply(3));
+    IntFunction<PoolingAxis> along =
+        axis -> new PoolingAxis(t.shape().dim(axis), size, 1, size / 2, t.shape().dim(axis));
+    String meanSquares = pool(t, t.map("Mul", t.x()), false, along.apply(2), along.apply(3));
     return t.map(
         "Mul", g.op("Pow", g.affine(meanSquares, p.getAlpha(), 1), g.number(-p.getBeta())));
   }
@@ -111,7 +111,7 @@ final class WindowNodes {
   /**
    * Runtimes disagree on {@code ceil_mode}, so the padding after the image is spelled out instead.
    */
-  private static String pool(Top t, String x, boolean max, Sweep down, Sweep across) {
+  private static String pool(Top t, String x, boolean max, PoolingAxis down, PoolingAxis across) {
     t.require(
         down.overhang() < down.kernel() && across.overhang() < across.kernel(),
         "with a window that misses the image");
@@ -131,18 +131,19 @@ final class WindowNodes {
     boolean padded = down.before() > 0 || across.before() > 0;
     window.put("count_include_pad", padded ? 1 : 0);
     String averages = g.op("AveragePool", window, x);
-    Function<Sweep, double[]> ratios =
-        sweep ->
-            sweep.ratios(
-                new Sweep.Counted(sweep.before(), padded ? sweep.overhang() : 0), sweep.byCaffe());
-    return Sweep.correction(ratios.apply(down), ratios.apply(across))
+    Function<PoolingAxis, double[]> ratios =
+        along ->
+            along.ratios(
+                new PoolingAxis.Counted(along.before(), padded ? along.overhang() : 0),
+                along.byCaffe());
+    return PoolingAxis.correction(ratios.apply(down), ratios.apply(across))
         .map(factors -> g.op("Mul", averages, g.floats("divisors", factors)))
         .orElse(averages);
   }
 
-  private static Sweep bins(int extent, int bins) {
+  private static PoolingAxis bins(int extent, int bins) {
     int kernel = (extent + bins - 1) / bins;
-    return new Sweep(extent, kernel, kernel, (kernel * bins - extent + 1) / 2, bins);
+    return new PoolingAxis(extent, kernel, kernel, (kernel * bins - extent + 1) / 2, bins);
   }
 
   private static int[] perAxis(List<Integer> given, int axes, int otherwise) {

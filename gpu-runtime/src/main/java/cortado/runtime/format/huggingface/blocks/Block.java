@@ -12,7 +12,7 @@ import java.util.List;
  * Tokens are packed, as [tokens, width], or else [rows, tokens, width].
  */
 public interface Block extends Layer, Exportable {
-  /** Computes the output from the site's inputs, and from what {@link #declare} gave. */
+  /** Computes the output from the layer's inputs, and from what {@link #declare} gave. */
   Value forward(LayerContext context, List<Value> parameters);
 
   /** Returns its tensors in a checkpoint, given the name of its node. */

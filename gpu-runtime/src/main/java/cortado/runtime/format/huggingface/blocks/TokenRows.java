@@ -15,7 +15,8 @@ public final class TokenRows {
   private TokenRows() {}
 
   /**
-   * Returns how the first input's tokens make up sequences. A split into pairs has the first say.
+   * Returns how the first input's tokens make up sequences. If an earlier block has split the rows
+   * into pairs, its packing holds.
    */
   public static Packing packing(LayerContext context) {
     Optional<Packing> fed = context.packing(0);

@@ -11,8 +11,8 @@ import cortado.runtime.format.onnx.file.Names;
 import cortado.runtime.format.onnx.file.Nodes;
 import cortado.runtime.format.onnx.file.OnnxFile;
 import cortado.runtime.format.onnx.file.Tensors;
+import cortado.runtime.format.onnx.operators.InputUsage;
 import cortado.runtime.format.onnx.operators.Operand;
-import cortado.runtime.format.onnx.operators.Reading;
 import cortado.runtime.format.schema.Onnx.OnnxModel;
 import cortado.runtime.format.schema.Onnx.OnnxNode;
 import cortado.runtime.format.schema.Onnx.OnnxPort;
@@ -64,15 +64,15 @@ final class BatchRewriter {
   }
 
   private void add(OnnxNode node) {
-    Reading reading = tracker.follow(node);
+    InputUsage usage = tracker.follow(node);
     // In a batch of one, the index of each row's own values cannot be told from a constant 0.
-    if (tracker.rows == 1 && reading.picked.stream().anyMatch(axis -> holdsRows(node, axis))) {
+    if (tracker.rows == 1 && usage.picked.stream().anyMatch(axis -> holdsRows(node, axis))) {
       throw new IllegalArgumentException("it picks rows; " + RowTracker.ALONE);
     }
     nodes.add(node);
   }
 
-  private boolean holdsRows(OnnxNode node, Reading.Axis axis) {
+  private boolean holdsRows(OnnxNode node, InputUsage.Axis axis) {
     RowTracker.Place place = tracker.place(node.getInput(axis.input()));
     return place != null && place.axis() == axis.axis();
   }
@@ -101,7 +101,7 @@ final class BatchRewriter {
 
   /** Returns the node with inputs that follow the batch, or as it is if none can. */
   private OnnxNode repaired(OnnxNode node) {
-    Reading reading = tracker.fewer.run(node).reading();
+    InputUsage usage = tracker.fewer.run(node).usage();
     Optional<String> source =
         node.getInputList().stream().filter(name -> tracker.place(name) != null).findFirst();
     if (source.isEmpty()) {
@@ -124,12 +124,12 @@ final class BatchRewriter {
     }
     boolean picks =
         tracker.rows > 1
-            && reading.picked.contains(new Reading.Axis(0, place.axis()))
+            && usage.picked.contains(new InputUsage.Axis(0, place.axis()))
             && source.get().equals(node.getInput(0));
     OnnxNode.Builder repaired = node.toBuilder();
     for (int i = 0; i < node.getInputCount(); i++) {
       String name = node.getInput(i);
-      if (!name.isEmpty() && tracker.place(name) == null && !reading.settings.contains(i)) {
+      if (!name.isEmpty() && tracker.place(name) == null && !usage.settings.contains(i)) {
         Shape own = tracker.fewer.get(name).shape();
         if (picks && own.rank() > 0 && own.dim(0) % tracker.rows == 0) {
           repaired.setInput(i, repeated(name, new RowTracker.Place(0, own.dim(0) / tracker.rows)));

@@ -44,7 +44,7 @@ final class InputShapes {
         first);
   }
 
-  /** Returns the graph as it is planned for each length that it takes, of a few. */
+  /** Plans the graph for a few lengths, and returns the traces of those that it takes. */
   static List<Trace> atOtherLengths(OnnxModel model) {
     List<Trace> traces = new ArrayList<>();
     for (int length : Arrays.copyOf(LENGTHS, 4)) {

@@ -1,7 +1,7 @@
 package cortado.runtime.format.onnx.importing;
 
+import cortado.runtime.format.onnx.BatchNormStatistics;
 import cortado.runtime.format.onnx.Dataflow;
-import cortado.runtime.format.onnx.Statistics;
 import cortado.runtime.format.onnx.file.ModuleNames;
 import cortado.runtime.format.onnx.file.Names;
 import cortado.runtime.format.onnx.file.Nodes;
@@ -78,8 +78,8 @@ final class LayerNaming {
    */
   private boolean keepsStatistics(OnnxNode node) {
     return Nodes.is(node, "BatchNormalization")
-        && flow.stored(node, Statistics.MEAN).isPresent()
-        && flow.stored(node, Statistics.VARIANCE).isPresent()
+        && flow.stored(node, BatchNormStatistics.MEAN).isPresent()
+        && flow.stored(node, BatchNormStatistics.VARIANCE).isPresent()
         && IntStream.of(1, 2).noneMatch(input -> flow.isComputed(node.getInput(input)))
         && flow.isComputed(node.getInput(0))
         && trace.get(node.getInput(0)).shape().dim(0) == 1;

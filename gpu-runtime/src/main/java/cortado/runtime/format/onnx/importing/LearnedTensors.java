@@ -87,7 +87,10 @@ final class LearnedTensors {
     return Pattern.compile("(.*[._/])?(" + words + ")(\\d*|[_:][^./]*)");
   }
 
-  /** The file's own graph has the exporter's notes. */
+  /**
+   * Returns the names of the learned tensors. {@code original} is the graph before any pass, which
+   * still has the exporter's notes.
+   */
   static Set<String> of(Dataflow flow, OnnxGraph original) {
     var tensors = new LearnedTensors(flow);
     for (OnnxEntry note : original.getMetadataList()) {

@@ -52,7 +52,7 @@ final class Padding {
   /** Computes the row on the host. Each weight is decoded when it is read, and then dropped. */
   private static boolean hidesPadding(Dataflow flow) {
     var interpreter =
-        new Interpreter(OnnxFile.opset(flow.model()), new Trace.Unused(new Tape())).foldingAll();
+        new Interpreter(OnnxFile.opset(flow.model()), new Trace.DryRun(new Tape())).foldingAll();
     List<Map<String, Operand>> trials = new ArrayList<>();
     for (int length : LENGTHS) {
       Map<String, Operand> values = new HashMap<>();

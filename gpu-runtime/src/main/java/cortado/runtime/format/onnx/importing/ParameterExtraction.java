@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import cortado.kernels.Shape;
 import cortado.runtime.Blob;
+import cortado.runtime.format.onnx.BatchNormStatistics;
 import cortado.runtime.format.onnx.Dataflow;
 import cortado.runtime.format.onnx.OnnxNet;
 import cortado.runtime.format.onnx.ParameterKind;
-import cortado.runtime.format.onnx.Statistics;
 import cortado.runtime.format.onnx.file.Ancestry;
 import cortado.runtime.format.onnx.file.Names;
 import cortado.runtime.format.onnx.file.Nodes;
@@ -48,7 +48,7 @@ final class ParameterExtraction {
     names = flow.freshNames();
   }
 
-  /** The file's own graph has the exporter's notes. */
+  /** {@code original} is the graph before any pass, which still has the exporter's notes. */
   static TrainedNet net(String file, OnnxModel named, OnnxGraph original) {
     Set<String> learned = new HashSet<>(LearnedTensors.of(new Dataflow(named), original));
     OnnxModel model = MergedTensors.parted(new Dataflow(named), learned);
@@ -109,7 +109,7 @@ final class ParameterExtraction {
 
   private static boolean isStatistic(OnnxNode node, String name) {
     return Nodes.is(node, "BatchNormalization")
-        && node.getInputList().indexOf(name) >= Statistics.MEAN;
+        && node.getInputList().indexOf(name) >= BatchNormStatistics.MEAN;
   }
 
   /** Whether a node has a matrix only as weights of the shape inputs x outputs. */
@@ -134,12 +134,13 @@ final class ParameterExtraction {
               : node.setInput(1, transposes.get(given.getInput(1)));
     }
     // Each call of a module keeps statistics of its own.
-    for (int input = Statistics.MEAN;
-        input <= Statistics.VARIANCE && !Statistics.layerName(given).isEmpty();
+    for (int input = BatchNormStatistics.MEAN;
+        input <= BatchNormStatistics.VARIANCE && !BatchNormStatistics.layerName(given).isEmpty();
         input++) {
       String name =
           names.unique(
-              given.getName() + (input == Statistics.MEAN ? ".running_mean" : ".running_var"));
+              given.getName()
+                  + (input == BatchNormStatistics.MEAN ? ".running_mean" : ".running_var"));
       Blob blob = Tensors.blob(flow.stored(given, input).orElseThrow());
       put(ParameterKind.STATISTIC, name, new Blob(Shape.of(blob.values().length), blob.values()));
       node.setInput(input, name);

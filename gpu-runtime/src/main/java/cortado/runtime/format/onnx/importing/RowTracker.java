@@ -7,9 +7,9 @@ import cortado.kernels.Shape;
 import cortado.runtime.format.onnx.Dataflow;
 import cortado.runtime.format.onnx.Ports;
 import cortado.runtime.format.onnx.file.Nodes;
+import cortado.runtime.format.onnx.operators.InputUsage;
 import cortado.runtime.format.onnx.operators.Operand;
 import cortado.runtime.format.onnx.operators.Operators;
-import cortado.runtime.format.onnx.operators.Reading;
 import cortado.runtime.format.schema.Onnx.OnnxNode;
 import cortado.runtime.format.schema.Onnx.OnnxTensor;
 import java.util.HashMap;
@@ -53,9 +53,9 @@ final class RowTracker {
   }
 
   /** Plans a node for both sizes, and finds the rows in its results. */
-  Reading follow(OnnxNode node) {
-    Reading reading = fewer.run(node).reading();
-    Reading other = more.run(node).reading();
+  InputUsage follow(OnnxNode node) {
+    InputUsage usage = fewer.run(node).usage();
+    InputUsage other = more.run(node).usage();
     return Nodes.at(
         node,
         () -> {
@@ -63,31 +63,34 @@ final class RowTracker {
               .map(fewer::get)
               .allMatch(Operand.Known.class::isInstance)) {
             require(
-                reading.carried == other.carried,
+                usage.carried == other.carried,
                 "it hands values on from one row of the batch to the next");
-            IntStream.range(0, node.getInputCount()).forEach(input -> check(node, input, reading));
+            IntStream.range(0, node.getInputCount()).forEach(input -> check(node, input, usage));
           }
-          Nodes.outputs(node).forEach(output -> locate(node, output, reading));
-          return reading;
+          Nodes.outputs(node).forEach(output -> locate(node, output, usage));
+          return usage;
         });
   }
 
-  private void check(OnnxNode node, int input, Reading reading) {
+  private void check(OnnxNode node, int input, InputUsage usage) {
     String name = node.getInput(input);
     Place place = places.get(name);
     if (place != null && fewer.get(name).perRow()) {
       require(
-          !reading.mixed.contains(new Reading.Axis(input, place.axis)),
+          !usage.mixed.contains(new InputUsage.Axis(input, place.axis)),
           "it works along the rows of the batch");
     }
-    if (Operators.valueInputs(node).contains(name) && !reading.settings.contains(input)) {
+    if (Operators.valueInputs(node).contains(name) && !usage.settings.contains(input)) {
       // Integers for each row are indices, by which each row finds its own values.
       boolean indices = place != null && fewer.get(name).type().isWhole();
       require(indices || !countsRows(name), "\"" + name + "\" depends on the number of rows");
     }
   }
 
-  /** A constant may be repeated for each row. */
+  /**
+   * Whether a constant's values change with the number of rows. Repeating them for each row does
+   * not count.
+   */
   private boolean countsRows(String name) {
     return fewer.get(name) instanceof Operand.Known one
         && more.get(name) instanceof Operand.Known other
@@ -101,7 +104,7 @@ final class RowTracker {
         .collect(Collectors.toSet());
   }
 
-  private void locate(OnnxNode node, String output, Reading reading) {
+  private void locate(OnnxNode node, String output, InputUsage usage) {
     if (fewer.get(output) instanceof Operand.TensorList) {
       return;
     }
@@ -118,7 +121,7 @@ final class RowTracker {
       place =
           isReshape(node) && places.containsKey(node.getInput(0))
               ? reshaped(node.getInput(0), one, growing[0])
-              : carried(node, one, growing[0], reading);
+              : carried(node, one, growing[0], usage);
     }
     require(place != null || !fewer.get(output).perRow(), "it mixes the rows of the batch");
     places.remove(output);
@@ -145,12 +148,12 @@ final class RowTracker {
     return within ? new Place(axis, (int) (stride / step)) : null;
   }
 
-  private Place carried(OnnxNode node, Shape shape, int axis, Reading reading) {
+  private Place carried(OnnxNode node, Shape shape, int axis, InputUsage usage) {
     for (int input = 0; input < node.getInputCount(); input++) {
       Place place = places.get(node.getInput(input));
       if (place != null
           && fewer.get(node.getInput(input)).perRow()
-          && !reading.picked.contains(new Reading.Axis(input, place.axis))
+          && !usage.picked.contains(new InputUsage.Axis(input, place.axis))
           && shape.dim(axis) % (place.inner * rows) == 0) {
         return new Place(axis, place.inner);
       }

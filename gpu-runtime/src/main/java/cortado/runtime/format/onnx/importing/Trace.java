@@ -15,7 +15,7 @@ import cortado.runtime.format.onnx.operators.Batched;
 import cortado.runtime.format.onnx.operators.Call;
 import cortado.runtime.format.onnx.operators.Interpreter;
 import cortado.runtime.format.onnx.operators.Operand;
-import cortado.runtime.format.onnx.operators.Site;
+import cortado.runtime.format.onnx.operators.OperatorContext;
 import cortado.runtime.format.schema.Onnx.OnnxModel;
 import cortado.runtime.format.schema.Onnx.OnnxNode;
 import cortado.runtime.format.schema.Onnx.OnnxTensor;
@@ -32,8 +32,8 @@ final class Trace {
   private final Tape tape = new Tape();
   private final Interpreter interpreter;
 
-  /** A tape whose checks go nowhere. */
-  record Unused(Tape tape) implements Site {
+  /** For a tape that never runs, so that nobody reads its fault flags. */
+  record DryRun(Tape tape) implements OperatorContext {
     @Override
     public Tensor fault(Range range) {
       return tape.tensor("fault", Shape.SCALAR);
@@ -44,7 +44,7 @@ final class Trace {
    * Starts with the inputs and the stored tensors. Inputs without a free batch keep their shapes.
    */
   Trace(Dataflow flow, int rows) {
-    interpreter = new Interpreter(OnnxFile.opset(flow.model()), new Unused(tape));
+    interpreter = new Interpreter(OnnxFile.opset(flow.model()), new DryRun(tape));
     boolean batched = flow.inputs().values().stream().anyMatch(Ports::hasFreeBatch);
     flow.inputs()
         .forEach(

@@ -144,7 +144,7 @@ final class Activations {
         ratio >= 0 && ratio < 1,
         () -> "its ratio is " + ratio + "; expected at least 0 and less than 1");
     Batched x = c.x(0);
-    c.result(x.apply(value -> c.operand(0).perRow() ? c.site.dropout(value, ratio) : value));
+    c.result(x.apply(value -> c.operand(0).perRow() ? c.context.dropout(value, ratio) : value));
     c.result(x.number(1).cast(DataType.BOOL).broadcastTo(x.shape()).withRows(x.rows()));
   }
 }

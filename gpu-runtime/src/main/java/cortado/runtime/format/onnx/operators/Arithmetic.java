@@ -117,7 +117,7 @@ final class Arithmetic {
     c.check(
         y.abs().below(y.number(EXACT_POWERS)),
         y,
-        new Site.Range("integer power", 1 - EXACT_POWERS, EXACT_POWERS));
+        new OperatorContext.Range("integer power", 1 - EXACT_POWERS, EXACT_POWERS));
     // A result that is rounded to just below a whole number must not be truncated to the one
     // before.
     return y.affine(1 + 0.5 / EXACT_POWERS, 0).cast(DataType.INT32);

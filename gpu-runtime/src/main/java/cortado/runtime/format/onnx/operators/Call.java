@@ -29,23 +29,23 @@ public final class Call {
   private static final int WRAPPED = 1 << 20;
 
   final OnnxNode node;
-  final Site site;
+  final OperatorContext context;
   final Interpreter interpreter;
   final Function<String, Operand> scope;
   private final boolean checks;
   private final List<Operand> results = new ArrayList<>();
-  private final Reading reading = new Reading();
+  private final InputUsage usage = new InputUsage();
 
   /** With {@code checks}, values that only the program will know are checked there. */
   Call(
       OnnxNode node,
       Interpreter interpreter,
-      Site site,
+      OperatorContext context,
       Function<String, Operand> scope,
       boolean checks) {
     this.node = node;
     this.interpreter = interpreter;
-    this.site = site;
+    this.context = context;
     this.scope = scope;
     this.checks = checks;
   }
@@ -69,7 +69,7 @@ public final class Call {
   }
 
   Tape tape() {
-    return site.tape();
+    return context.tape();
   }
 
   // Inputs.
@@ -125,7 +125,7 @@ public final class Call {
 
   /** Returns an input that decides a shape or what is computed, so that planning has to know it. */
   Literal known(int input) {
-    reading.settings.add(input);
+    usage.settings.add(input);
     if (operand(input) instanceof Operand.Known known) {
       return known.values();
     }
@@ -221,25 +221,25 @@ public final class Call {
 
   /** Says that each result depends on several places along some axes of an input. */
   void mixes(int input, int from, int to) {
-    IntStream.range(from, to).forEach(axis -> reading.mixed.add(new Reading.Axis(input, axis)));
+    IntStream.range(from, to).forEach(axis -> usage.mixed.add(new InputUsage.Axis(input, axis)));
   }
 
   /** Says that indices choose among the places along an axis of the first input. */
   void picks(int axis) {
-    reading.picked.add(new Reading.Axis(0, axis));
+    usage.picked.add(new InputUsage.Axis(0, axis));
   }
 
-  public Reading reading() {
-    return reading;
+  public InputUsage usage() {
+    return usage;
   }
 
   // Checks of values.
 
   /** Has the program fail, and report the value, unless a condition holds. No faulty value is 0. */
-  void check(Batched holds, Batched values, Site.Range range) {
+  void check(Batched holds, Batched values, OperatorContext.Range range) {
     if (checks) {
       Value offending = holds.choose(values.number(0), values).value().detached();
-      Faults.record(offending, site.fault(range));
+      Faults.record(offending, context.fault(range));
     }
   }
 
@@ -249,7 +249,7 @@ public final class Call {
     Batched zero = indices.number(0);
     Batched valid =
         indices.number(-extent).atMost(indices).and(indices.below(indices.number(extent)));
-    check(valid, indices, new Site.Range("index", -extent, extent));
+    check(valid, indices, new OperatorContext.Range("index", -extent, extent));
     return valid.choose(
         indices.below(zero).choose(indices.plus(indices.number(extent)), indices), zero);
   }
@@ -275,7 +275,8 @@ public final class Call {
       check(
           type.isUnsigned() ? fits.and(y.number(0).atMost(y)) : fits,
           right,
-          new Site.Range("integer", type.isUnsigned() ? 0 : Integer.MIN_VALUE, Integer.MAX_VALUE));
+          new OperatorContext.Range(
+              "integer", type.isUnsigned() ? 0 : Integer.MIN_VALUE, Integer.MAX_VALUE));
     }
     return y;
   }

@@ -76,7 +76,7 @@ final class ControlFlow {
       proceeds = c.has(1) ? outputs.get(0) : proceeds;
       collected.add(outputs.subList(1 + carried.size(), outputs.size()));
       carried = outputs.subList(1, 1 + carried.size());
-      c.reading().carried +=
+      c.usage().carried +=
           (int)
               carried.stream()
                   .filter(each -> each instanceof Operand.Planned && each.perRow())

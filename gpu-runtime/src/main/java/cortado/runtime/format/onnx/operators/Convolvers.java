@@ -66,7 +66,7 @@ final class Convolvers {
                 Geometry.forImage(axes, axis -> axis.before() - axis.even()),
                 Geometry.forImage(axes, axis -> axis.after() - axis.even()),
                 c.tape().constant(0));
-    Value images = x.merged().in(c.site.imageLayout());
+    Value images = x.merged().in(c.context.imageLayout());
     Shape shape =
         Shape.of(Geometry.forImage(axes, axis -> axis.windows(false)))
             .with(0, images.dim(0))
@@ -76,11 +76,11 @@ final class Convolvers {
             Convolutions.convolve(
                 filter,
                 images,
-                filters.in(c.site.filterLayout()),
+                filters.in(c.context.filterLayout()),
                 offsets,
                 shape,
-                c.site.imageLayout());
-    c.site.offer(Affine.folding(convolve, w, 0, bias));
+                c.context.imageLayout());
+    c.context.offer(Affine.folding(convolve, w, 0, bias));
     return Batched.split(convolve.with(w, bias), x.rows());
   }
 
@@ -115,7 +115,11 @@ final class Convolvers {
             .with(1, outputs);
     Value whole =
         Convolutions.transposed(
-            filter(axes, groups), images, w.in(c.site.filterLayout()), shape, c.site.imageLayout());
+            filter(axes, groups),
+            images,
+            w.in(c.context.filterLayout()),
+            shape,
+            c.context.imageLayout());
     Batched y =
         Batched.split(whole, x.rows())
             .pad(

@@ -28,7 +28,7 @@ public final class Interpreter {
   private static final int MOST_FOLDED = 1 << 16;
 
   private final long opset;
-  private final Site site;
+  private final OperatorContext context;
   private final int mostFolded;
 
   /** Ends a computation on the host before it starts. */
@@ -41,26 +41,27 @@ public final class Interpreter {
   }
 
   /** A tape for the host, whose faults are thrown. */
-  private record Host(Tape tape, Map<Site.Range, Tensor> flags) implements Site {
+  private record Host(Tape tape, Map<OperatorContext.Range, Tensor> flags)
+      implements OperatorContext {
     @Override
     public Tensor fault(Range range) {
       return flags.computeIfAbsent(range, unused -> tape.filled(0, Shape.SCALAR).tensor());
     }
   }
 
-  public Interpreter(long opset, Site site) {
-    this(opset, site, MOST_FOLDED);
+  public Interpreter(long opset, OperatorContext context) {
+    this(opset, context, MOST_FOLDED);
   }
 
-  private Interpreter(long opset, Site site, int mostFolded) {
+  private Interpreter(long opset, OperatorContext context, int mostFolded) {
     this.opset = opset;
-    this.site = site;
+    this.context = context;
     this.mostFolded = mostFolded;
   }
 
   /** Returns one that computes on the host whatever the size. */
   public Interpreter foldingAll() {
-    return new Interpreter(opset, site, Integer.MAX_VALUE);
+    return new Interpreter(opset, context, Integer.MAX_VALUE);
   }
 
   long opset() {
@@ -108,14 +109,14 @@ public final class Interpreter {
       }
     }
     // The number of fault flags may not depend on what was small enough to fold.
-    var call = new Call(node, this, site, scope, read.stream().anyMatch(Operand::perRow));
+    var call = new Call(node, this, context, scope, read.stream().anyMatch(Operand::perRow));
     Operators.apply(call);
     return call;
   }
 
   private Optional<Call> folded(OnnxNode node, Function<String, Operand> scope) {
     List<Call> made = new ArrayList<>();
-    Map<Site.Range, Tensor> flags = new LinkedHashMap<>();
+    Map<OperatorContext.Range, Tensor> flags = new LinkedHashMap<>();
     var literals = new ArrayDeque<Literal>();
     try {
       literals.addAll(
@@ -134,7 +135,7 @@ public final class Interpreter {
     } catch (TooLarge e) {
       return Optional.empty();
     }
-    for (Site.Range range : flags.keySet()) {
+    for (OperatorContext.Range range : flags.keySet()) {
       double value = literals.remove().get(0);
       Call.require(
           value == 0,

@@ -47,7 +47,7 @@ final class Poolers {
     Value images = x.merged();
     Value y =
         plain
-            ? byKernel(images.in(c.site.imageLayout()), axes, windows, max)
+            ? byKernel(images.in(c.context.imageLayout()), axes, windows, max)
             : unfolded(images, axes, windows, max);
     Batched pooled = Batched.split(y, x.rows()).reshape(shape);
     if (max) {

@@ -101,7 +101,7 @@ final class Preprocessors {
     Batched hot = x.equalTo(integers(c, "cats_int64s")).cast(DataType.FLOAT32);
     if (!c.flag("zeros", true)) {
       Batched unseen = hot.sumTo(x.shape()).affine(-1, 1);
-      c.check(unseen.not(), unseen, new Site.Range("count of unseen categories", 0, 1));
+      c.check(unseen.not(), unseen, new OperatorContext.Range("count of unseen categories", 0, 1));
     }
     return hot;
   }

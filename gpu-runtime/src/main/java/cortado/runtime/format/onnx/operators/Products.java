@@ -86,7 +86,7 @@ final class Products {
       Value bias = c.has(2) ? c.weights(2).flat().affine(beta, 0) : null;
       Affine.Linear linear =
           (weights, offsets) -> dense(a, Batched.shared(weights), offsets).merged();
-      c.site.offer(Affine.folding(linear, b.value().reshape(b.shape()), 1, bias));
+      c.context.offer(Affine.folding(linear, b.value().reshape(b.shape()), 1, bias));
       return dense(a, b, bias);
     }
     Batched y = product(a, b).affine(alpha, 0);

@@ -4,7 +4,7 @@ import cortado.kernels.Layout;
 import cortado.kernels.Tensor;
 import cortado.runtime.autograd.Tape;
 import cortado.runtime.autograd.Value;
-import cortado.runtime.format.onnx.operators.Site;
+import cortado.runtime.format.onnx.operators.OperatorContext;
 import cortado.runtime.graph.LayerContext;
 import cortado.runtime.graph.Rescaler;
 import cortado.runtime.nn.Dropouts;
@@ -15,7 +15,7 @@ import java.util.List;
  * The program as a layer's operator sees it. The programs of all shapes share one layout of the
  * report, so a layer has to take the same number of fault flags in each.
  */
-final class LayerSite implements Site {
+final class LayerOperatorContext implements OperatorContext {
   /** A branch or a loop takes so many, whatever its course. Further ranges share the last. */
   private static final int FLAGS_OF_BODIES = 4;
 
@@ -31,7 +31,7 @@ final class LayerSite implements Site {
   private final List<Range> ranges = new ArrayList<>();
   private final List<Tensor> flags = new ArrayList<>();
 
-  LayerSite(LayerContext layer, Part part) {
+  LayerOperatorContext(LayerContext layer, Part part) {
     this.layer = layer;
     this.part = part;
   }

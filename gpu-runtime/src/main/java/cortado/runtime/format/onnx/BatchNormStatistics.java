@@ -20,7 +20,7 @@ import java.util.List;
  *
  * @param isFrozen whether it normalises by its stored statistics in training too
  */
-public record Statistics(Dataflow flow, OnnxNode node, boolean isFrozen) implements Layer {
+public record BatchNormStatistics(Dataflow flow, OnnxNode node, boolean isFrozen) implements Layer {
   public static final int MEAN = 3;
   public static final int VARIANCE = 4;
 
@@ -69,7 +69,7 @@ public record Statistics(Dataflow flow, OnnxNode node, boolean isFrozen) impleme
 
   @Override
   public Layer frozen() {
-    return new Statistics(flow, node, true);
+    return new BatchNormStatistics(flow, node, true);
   }
 
   @Override

@@ -11,7 +11,7 @@ import java.util.stream.IntStream;
  *
  * @param before the padding before the first value
  */
-public record Sweep(int extent, int kernel, int stride, int before, int windows) {
+public record PoolingAxis(int extent, int kernel, int stride, int before, int windows) {
   /** The padding that an average counts, before and after the values. */
   public record Counted(int before, int after) {}
 

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.Optional;
 
 /** The layers' {@code include} and {@code exclude} rules. */
-final class Rules {
-  private Rules() {}
+final class PhaseRules {
+  private PhaseRules() {}
 
   /**
    * A training net may give its test phase inputs only in named stages, or none at all. Such a

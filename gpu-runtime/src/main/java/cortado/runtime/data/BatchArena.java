@@ -8,7 +8,7 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 
 /** Heap memory for what is made of one batch. It grows to the largest batch's needs. */
-final class Room {
+final class BatchArena {
   private static final int MAX_BYTES = Integer.MAX_VALUE - 8;
 
   private byte[] bytes = new byte[0];

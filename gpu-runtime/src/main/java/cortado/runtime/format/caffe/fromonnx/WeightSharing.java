@@ -8,11 +8,11 @@ import java.util.List;
 import java.util.Map;
 
 /** Keeps a module that is called twice, as in a siamese net, one set of weights in a fit. */
-final class Sharing {
+final class WeightSharing {
   /** A stored tensor as a layer has it, which may be transposed or scaled. */
   private record Use(String name, Shape shape, FloatBuffer values) {}
 
-  private Sharing() {}
+  private WeightSharing() {}
 
   /**
    * A bias is shared only together with the weights before it, because exporters merge the equal

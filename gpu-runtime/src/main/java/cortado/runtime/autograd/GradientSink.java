@@ -3,7 +3,7 @@ package cortado.runtime.autograd;
 import cortado.kernels.Tensor;
 
 /** Where the gradient of a value goes. */
-interface Sink {
+interface GradientSink {
   /** Returns a dense tensor, laid out like the value, for the caller to write one term into. */
   Tensor target();
 

@@ -4,7 +4,7 @@ import java.util.HashSet;
 import java.util.Set;
 
 /** How a node has read its inputs, from which the import can tell whether it keeps rows apart. */
-public final class Reading {
+public final class InputUsage {
   /** An axis of one of the inputs. */
   public record Axis(int input, int axis) {}
 

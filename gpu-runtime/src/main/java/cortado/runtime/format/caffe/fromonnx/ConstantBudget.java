@@ -7,13 +7,13 @@ import cortado.runtime.format.schema.Onnx.OnnxTensor;
 import java.util.function.IntToDoubleFunction;
 
 /** Counts the constants of one conversion, since a few bytes of a file can ask for any size. */
-final class ConstantRoom {
+final class ConstantBudget {
   /** The heap also holds the model, and later the flat weights. */
-  private long room = Runtime.getRuntime().maxMemory() / 3 / Float.BYTES;
+  private long left = Runtime.getRuntime().maxMemory() / 3 / Float.BYTES;
 
   Shape reserved(Shape shape) {
-    room -= shape.count();
-    if (room < 0) {
+    left -= shape.count();
+    if (left < 0) {
       throw new IllegalArgumentException(
           "with shape %s, the constants take over a third of the Java heap of %d bytes; expected a smaller model or a larger heap"
               .formatted(shape, Runtime.getRuntime().maxMemory()));

@@ -7,7 +7,7 @@ import cortado.runtime.autograd.Value;
 import cortado.runtime.graph.Rescaler;
 
 /** The program that operators are written into. By default it scores, with row-major images. */
-public interface Site {
+public interface OperatorContext {
   /** The whole numbers from {@code least} up to {@code limit} that something may be. */
   record Range(String what, int least, int limit) {}
 

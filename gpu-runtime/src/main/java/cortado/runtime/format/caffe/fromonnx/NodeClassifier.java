@@ -20,7 +20,7 @@ import java.util.function.Predicate;
  * Sorts a graph's nodes into those that are folded and those that become layers, and refuses all
  * the others at once.
  */
-final class Support {
+final class NodeClassifier {
   private final Predicate<String> stored;
   private final boolean oneRow;
   private final IdentityHashMap<OnnxNode, Conversions.Operator> operators = new IdentityHashMap<>();
@@ -38,7 +38,7 @@ final class Support {
    * @param stored tells the names of the file's tensors
    * @param oneRow whether the file fixes the batch at 1
    */
-  Support(String source, List<OnnxNode> nodes, Predicate<String> stored, boolean oneRow) {
+  NodeClassifier(String source, List<OnnxNode> nodes, Predicate<String> stored, boolean oneRow) {
     this.stored = stored;
     this.oneRow = oneRow;
     for (OnnxNode node : nodes) {
