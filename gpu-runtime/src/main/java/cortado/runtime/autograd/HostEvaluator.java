@@ -22,10 +22,6 @@ import java.util.function.Function;
 public final class HostEvaluator {
   private HostEvaluator() {}
 
-  public static Literal evaluate(Function<Tape, Value> computation) {
-    return evaluateAll(tape -> List.of(computation.apply(tape))).get(0);
-  }
-
   /** Gives the computation a tape of its own. A tensor that nothing writes starts as zeros. */
   public static List<Literal> evaluateAll(Function<Tape, List<Value>> computation) {
     var tape = new Tape();

@@ -91,9 +91,9 @@ public final class Trainer implements AutoCloseable {
     return learner.weightsView();
   }
 
-  /** As {@link Learner#stateView}. */
+  /** As {@link Learner#state}. */
   public FloatSource state() {
-    return learner.stateView();
+    return learner.state();
   }
 
   /** Goes on from a {@link #state} that was taken after that many batches and steps. */

@@ -166,14 +166,9 @@ public final class Learner implements AutoCloseable {
 
   /**
    * Returns the weights that change, as {@link StateLayout} packs them, followed by each of the
-   * solver's histories. It is whole between steps.
+   * solver's histories. The view is whole between steps, and holds until the next one.
    */
-  public float[] state() {
-    return stateView().toArray();
-  }
-
-  /** Returns the {@link #state} where it is, which holds until the next step. */
-  public FloatSource stateView() {
+  public FloatSource state() {
     net.flush();
     return FloatSource.joined(
         stateParts().stream().map(part -> Transfers.view(backend, part)).toList());

@@ -120,8 +120,9 @@ public record Computation(Function<List<Value>, Value> function, List<Literal> i
     List<Literal> changed = new ArrayList<>(inputs);
     changed.set(input, Literal.of(x.type(), x.shape(), i -> x.get(i) + (i == index ? change : 0)));
     Literal y =
-        HostEvaluator.evaluate(
-            tape -> function.apply(changed.stream().map(tape::literal).toList()));
+        HostEvaluator.evaluateAll(
+                tape -> List.of(function.apply(changed.stream().map(tape::literal).toList())))
+            .get(0);
     Literal weights = weighting(y.shape());
     return IntStream.range(0, y.shape().count()).mapToDouble(i -> y.get(i) * weights.get(i)).sum();
   }

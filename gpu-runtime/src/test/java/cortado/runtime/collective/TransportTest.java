@@ -29,7 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class TransportTest {
   private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
   private static final String HOST = LOOPBACK.getHostAddress();
-  private static final Duration PATIENCE = Duration.ofSeconds(30);
+  private static final Duration TIMEOUT = Duration.ofSeconds(30);
   private static final String TEXT = "a gradient in the clear";
 
   private final List<AutoCloseable> opened = new ArrayList<>();
@@ -64,14 +64,14 @@ class TransportTest {
     assertRefused(member(credentials, 3), 1, acceptor.port());
     assertThat(acceptor.admitted()).isEmpty();
 
-    Connection worker = member(credentials, 2).call(1, HOST, acceptor.port(), PATIENCE).await();
+    Connection worker = member(credentials, 2).call(1, HOST, acceptor.port(), TIMEOUT).await();
     assertRefused(member(credentials, 2), 1, acceptor.port());
     acceptor.close();
     for (Socket stranger : strangers) {
       assertDropped(stranger);
     }
     worker.send(new byte[] {7});
-    assertThat(acceptor.await(PATIENCE).orElseThrow().get(0).receive()).containsExactly(7);
+    assertThat(acceptor.await(TIMEOUT).orElseThrow().get(0).receive()).containsExactly(7);
   }
 
   @Test
@@ -129,7 +129,7 @@ class TransportTest {
     Credentials credentials = Credentials.draw(encrypted);
     Acceptor acceptor = member(credentials, 1).listen(HOST);
     ServerSocket relay = keep(new ServerSocket(0, 1, LOOPBACK));
-    Transport.Call call = member(credentials, 2).call(1, HOST, relay.getLocalPort(), PATIENCE);
+    Transport.Call call = member(credentials, 2).call(1, HOST, relay.getLocalPort(), TIMEOUT);
     Socket caller = keep(relay.accept());
     Socket callee = keep(new Socket(LOOPBACK, acceptor.port()));
     var unused = threads.submit(() -> callee.getInputStream().transferTo(caller.getOutputStream()));
@@ -165,7 +165,7 @@ class TransportTest {
   }
 
   private static void assertRefused(Transport caller, int callee, int port) {
-    assertThatThrownBy(() -> caller.call(callee, HOST, port, PATIENCE).await())
+    assertThatThrownBy(() -> caller.call(callee, HOST, port, TIMEOUT).await())
         .isInstanceOf(IOException.class);
   }
 

@@ -56,7 +56,7 @@ class FrozenStateTest {
         Learner steady = Learner.open(blueprint, ADAM, first, device, 2);
         Learner resumed = Learner.open(blueprint, ADAM, first, device, 2)) {
       step(steady);
-      float[] state = steady.state();
+      float[] state = steady.state().toArray();
       assertThat(
               layout
                   .weights(layout.frozenOf(FloatSource.of(first)), FloatSource.of(state))

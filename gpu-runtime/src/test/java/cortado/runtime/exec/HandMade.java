@@ -8,11 +8,9 @@ import cortado.runtime.graph.Input;
 import cortado.runtime.graph.Layer;
 import cortado.runtime.graph.LayerContext;
 import cortado.runtime.graph.Port;
-import cortado.runtime.pixels.Augmentation;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Ports, layers and rows that no prototxt can give. */
@@ -20,10 +18,6 @@ final class HandMade {
   private HandMade() {}
 
   private record Fed(Port port) implements Input {
-    @Override
-    public String type() {
-      return "Fed";
-    }
 
     @Override
     public String definition() {
@@ -33,11 +27,6 @@ final class HandMade {
     @Override
     public Port port(int output) {
       return port;
-    }
-
-    @Override
-    public Optional<Augmentation> augmentation(int output) {
-      return Optional.empty();
     }
 
     @Override

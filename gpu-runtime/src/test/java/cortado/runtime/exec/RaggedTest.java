@@ -142,14 +142,14 @@ class RaggedTest {
         HandMade.withLayer(
             sound(Phase.TEST),
             "line",
-            site -> {
-              Value x = site.input(0);
+            context -> {
+              Value x = context.input(0);
               int length = x.dim(2);
-              Value table = site.parameter(Shape.of(most), new Initializer.Xavier());
+              Value table = context.parameter(Shape.of(most), new Initializer.Xavier());
               Value positions = Parts.slice(table, 0, 0, length, 1).affine(2, 1);
-              Value ones = site.literal(Rig.blob(i -> 1, length));
-              site.combines(1, 3);
-              site.output(
+              Value ones = context.literal(Rig.blob(i -> 1, length));
+              context.combines(1, 3);
+              context.output(
                   0,
                   x.plus(positions.times(ones).reshape(1, 1, length).broadcastTo(x.shape()))
                       .reshape(x.dim(0), 2, 1, length));
@@ -185,10 +185,10 @@ class RaggedTest {
         HandMade.withLayer(
             text(Phase.TEST),
             "tokens",
-            site -> {
-              Value x = site.input(0);
-              site.combines(1, 2);
-              site.output(
+            context -> {
+              Value x = context.input(0);
+              context.combines(1, 2);
+              context.output(
                   0,
                   x.reshape(x.dim(0), x.dim(1), 1)
                       .repeatedTo(Shape.of(x.dim(0), x.dim(1), 2))
@@ -322,9 +322,11 @@ class RaggedTest {
                 input("x", 1, 2) + layer("ReLU", "x", "same", "") + layer("ReLU", "x", "any", ""),
                 Phase.TEST),
             Map.of("x", Port.fixed(Shape.of(1, 2), DataType.INT32)));
-    graph = HandMade.withLayer(graph, "same", site -> site.output(0, site.input(0).copy()));
     graph =
-        HandMade.withLayer(graph, "any", site -> site.output(0, site.input(0).cast(DataType.BOOL)));
+        HandMade.withLayer(graph, "same", context -> context.output(0, context.input(0).copy()));
+    graph =
+        HandMade.withLayer(
+            graph, "any", context -> context.output(0, context.input(0).cast(DataType.BOOL)));
     double[] first = {20_000_001, 0};
     double[] second = {Integer.MIN_VALUE, Integer.MAX_VALUE};
     List<double[][]> outputs =
@@ -379,18 +381,18 @@ class RaggedTest {
         HandMade.withLayer(
             graph,
             "tokens",
-            site -> {
-              site.require(site.input(0).dim(1) <= MOST_TOKENS, "too many tokens");
-              site.output(0, site.input(0).affine(1, 1));
+            context -> {
+              context.require(context.input(0).dim(1) <= MOST_TOKENS, "too many tokens");
+              context.output(0, context.input(0).affine(1, 1));
             });
     return HandMade.withLayer(
         graph,
         "mean",
-        site -> {
-          Value mask = site.input(1).cast(DataType.FLOAT32);
+        context -> {
+          Value mask = context.input(1).cast(DataType.FLOAT32);
           Shape each = Shape.of(mask.dim(0), 1);
-          site.combines(1, 2);
-          site.output(0, site.input(0).times(mask).sumTo(each).over(mask.sumTo(each)));
+          context.combines(1, 2);
+          context.output(0, context.input(0).times(mask).sumTo(each).over(mask.sumTo(each)));
         });
   }
 

@@ -142,11 +142,7 @@ public final class Rig implements AutoCloseable {
   }
 
   public static Blob blob(IntToDoubleFunction valueAt, int... dims) {
-    Blob blob = Blob.zeros(Shape.of(dims));
-    for (int i = 0; i < blob.values().length; i++) {
-      blob.values()[i] = (float) valueAt.applyAsDouble(i);
-    }
-    return blob;
+    return Blob.of(Shape.of(dims), valueAt);
   }
 
   /** Returns {@code count} indices of one axis, starting at {@code from}. */

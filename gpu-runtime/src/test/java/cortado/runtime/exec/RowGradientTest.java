@@ -122,14 +122,15 @@ class RowGradientTest {
   void aBagHasTheGradientOfItsLookups(String device) {
     Graph bag =
         lookingUp(
-            (site, table) -> {
-              Value offsets = site.tape().literal(new int[] {0, 3, 6}, Shape.of(3), DataType.INT32);
-              return Segments.bag(table, site.input(0), null, offsets, false, null);
+            (context, table) -> {
+              Value offsets =
+                  context.tape().literal(new int[] {0, 3, 6}, Shape.of(3), DataType.INT32);
+              return Segments.bag(table, context.input(0), null, offsets, false, null);
             });
     Graph sum =
         lookingUp(
-            (site, table) ->
-                Parts.gather(table.reshape(1, ROWS, WIDTH), 1, site.input(0), null)
+            (context, table) ->
+                Parts.gather(table.reshape(1, ROWS, WIDTH), 1, context.input(0), null)
                     .reshape(2, 3, WIDTH)
                     .sumTo(Shape.of(2, 1, WIDTH))
                     .reshape(2, WIDTH));
@@ -149,9 +150,9 @@ class RowGradientTest {
   void aLayerMayReadTheWholeTableAtAnotherShape(String device) {
     Graph graph =
         lookingUp(
-            (site, table) -> {
+            (context, table) -> {
               Value rows =
-                  Matrices.rows(table, site.input(0), null).reshape(site.input(0).dim(0), 24);
+                  Matrices.rows(table, context.input(0), null).reshape(context.input(0).dim(0), 24);
               return rows.dim(0) == 1 ? rows.plus(table.sum().affine(0.01f, 0)) : rows;
             });
     Blob one = ids(1, ROWS, 2);
@@ -216,7 +217,7 @@ class RowGradientTest {
         learner.learn(0, Exchange.ALONE);
       }
       learner.finishStep(Exchange.ALONE);
-      return learner.state();
+      return learner.state().toArray();
     }
   }
 
@@ -241,11 +242,11 @@ class RowGradientTest {
     return HandMade.withLayer(
         Rig.graph(net, Phase.TRAIN),
         "y",
-        site ->
-            site.output(
+        context ->
+            context.output(
                 0,
                 lookup.apply(
-                    site, site.parameter(Shape.of(ROWS, WIDTH), new Initializer.Xavier()))));
+                    context, context.parameter(Shape.of(ROWS, WIDTH), new Initializer.Xavier()))));
   }
 
   /** Each row has the table's first row, its last, and any other. */

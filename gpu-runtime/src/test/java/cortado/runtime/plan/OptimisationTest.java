@@ -197,7 +197,7 @@ class OptimisationTest {
         learner.learn(batch, exchange);
       }
       learner.finishStep(exchange);
-      return learner.state();
+      return learner.state().toArray();
     }
   }
 

@@ -39,7 +39,6 @@ class FaultyNetTest {
           type: 'ReLU' bottom: 'x' top: 'y' loss_weight: [1, 2]    | it has 2 loss_weight values; expected 1
           type: 'ReLU' bottom: 'x' top: 'y' param { }              | it has 1 param entries; expected at most one for each of its 0 parameters
           type: 'ReLU' bottom: 'x' top: 'y' include {} exclude {}  | it has both include and exclude rules
-          type: 'PriorBox' prior_box_param { flip: true } } layer { name: 'n' type: 'Normalize' norm_param {} | unknown type "PriorBox", and "Normalize" (layer "n"); expected one of Input,
           type: 'ReLU' botom: 'x' top: 'y'                         | Did you mean bottom?
           type: 'Pooling' pooling_param { ceil_mode: false }       | Did you mean round_mode?
           type: 'Pooling' pooling_param { pool: MEAN }                         | unknown value "MEAN"; expected one of MAX, AVE

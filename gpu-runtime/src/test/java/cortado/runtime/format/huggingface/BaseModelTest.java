@@ -116,6 +116,13 @@ class BaseModelTest {
   }
 
   @Test
+  void aTokenizerWithoutALimitGetsAllPositions() throws IOException {
+    TinyModels.write(folder, "bert");
+    edit("tokenizer_config.json", "{'model_max_length': 1000000000000000019884624838656}");
+    assertThat(Tuning.spec(open().embedder()).maxTokens()).isEqualTo(34);
+  }
+
+  @Test
   void missingTruncatedAndPickledFilesAreNamed() throws IOException {
     TinyModels.write(folder, "bert");
     assertThatThrownBy(() -> open().withOwnHead()).hasMessageContainingAll("no head", "Fit it");
