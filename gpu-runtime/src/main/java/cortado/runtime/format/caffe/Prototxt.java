@@ -16,6 +16,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -29,6 +31,14 @@ public final class Prototxt {
   private static final Pattern UNKNOWN_VALUE =
       Pattern.compile(
           "Enum type \"caffe\\.(?:(\\w+)\\.)?(\\w+)\" has no value (?:named|with number) (.*)\\.");
+
+  /** The logging system holds its loggers weakly, and would forget this one's level. */
+  private static final Logger PARSER_LOG = Logger.getLogger(TextFormat.class.getName());
+
+  static {
+    // The parser would print a warning for each unknown field, before the error that explains it.
+    PARSER_LOG.setLevel(Level.SEVERE);
+  }
 
   private Prototxt() {}
 

@@ -10,10 +10,14 @@ import cortado.runtime.graph.Graph;
 import cortado.runtime.graph.Phase;
 import cortado.runtime.plan.Blueprint;
 import cortado.runtime.plan.Goal;
+import java.io.ByteArrayOutputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Function;
+import java.util.logging.Logger;
+import java.util.logging.SimpleFormatter;
+import java.util.logging.StreamHandler;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -79,6 +83,20 @@ class FaultyNetTest {
                 + " that ends in .onnx");
     assertThatThrownBy(() -> CaffeNet.read(Path.of("absent.prototxt")))
         .hasMessage("absent.prototxt: no such file");
+  }
+
+  @Test
+  void anUnknownFieldLogsNothingBesideItsError() {
+    var logged = new ByteArrayOutputStream();
+    var handler = new StreamHandler(logged, new SimpleFormatter());
+    Logger.getLogger("").addHandler(handler);
+    try {
+      assertThatThrownBy(() -> plan("layer { botom: 'x' }")).hasMessageContaining("botom");
+    } finally {
+      Logger.getLogger("").removeHandler(handler);
+      handler.flush();
+    }
+    assertThat(logged.toString(StandardCharsets.UTF_8)).doesNotContain("botom");
   }
 
   @Test
