@@ -91,7 +91,8 @@ class FaultyNetTest {
     var handler = new StreamHandler(logged, new SimpleFormatter());
     Logger.getLogger("").addHandler(handler);
     try {
-      assertThatThrownBy(() -> plan("layer { botom: 'x' }")).hasMessageContaining("botom");
+      assertThatThrownBy(() -> plan("layer { type: 'ReLU' botom: 'x' }"))
+          .hasMessageContaining("botom");
     } finally {
       Logger.getLogger("").removeHandler(handler);
       handler.flush();
