@@ -70,9 +70,12 @@ def test_a_kernel_gets_it_as_output_and_a_batch_job_gets_nothing(
     quick().fit(rows)
     assert capsys.readouterr() == ("", "")
     monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: SimpleNamespace(kernel=None)))
-    quick(epochs=500, patience=1, validationFraction=0.2, learningRate=1e-12).fit(rows)
+    summary = quick(epochs=500, patience=1, validationFraction=0.2, validationTol=9.0).fit(rows).summary
     out, err = capsys.readouterr()
-    assert (", stopped early |" in out, err) == (True, "")
+    assert ("epoch 2, stopped early |" in out, err) == (True, "")
+    kept, last = (f"val loss {loss:.4g}" for loss in summary.validationHistory("loss"))
+    assert kept != last
+    assert f"kept epoch 1: loss {summary.lossHistory[0]:.4g}, accuracy {summary.accuracyHistory[0]:.3f}, {kept}" in out
     monkeypatch.setenv("CORTADO_PROGRESS", "0")
     quick().fit(rows)
     assert capsys.readouterr() == ("", "")

@@ -199,7 +199,10 @@ class NetEstimator(Stage, JavaEstimator[M]):
 
     def _fit(self, dataset: DataFrame) -> M:
         with progress_bar() as bar:
-            return self._create_model(run_fit(self, frame(dataset), self._listener, bar))
+            model = self._create_model(run_fit(self, frame(dataset), self._listener, bar))
+            if bar is not None:
+                bar.show_result(model.summary)
+            return model
 
     def _create_model(self, java_model: Handle) -> M:
         return self._model._from_java(java_model)

@@ -5,10 +5,10 @@ import os
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, TextIO
 
-from cortado.ml._results import TrainingProgress
+from cortado.ml._results import TrainingProgress, TrainingSummary
 
 FORMAT = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
 FINAL_FORMAT = "{desc} |{bar}| took {elapsed}{postfix}"
@@ -22,21 +22,35 @@ class ProgressBar:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._bar = self._open("{desc}", desc="Preparing the fit")
-        self._validation = ""
+        self._validation_loss = math.nan
 
     def show(self, steps: Sequence[TrainingProgress]) -> None:
         latest = steps[-1]
         for step in steps:
-            if "loss" in step.validation:
-                self._validation = f", val loss {step.validation['loss']:.4g}"
+            self._validation_loss = step.validation.get("loss", self._validation_loss)
         # The time left goes by this fit's own steps, not by its preparation or the steps of a checkpoint.
         if self._bar.total is None:
             self._bar.close()
             self._bar = self._open(FORMAT, f"epoch {latest.epoch}", latest.totalSteps, latest.step)
-        accuracy = "" if math.isnan(latest.accuracy) else f", accuracy {latest.accuracy:.3f}"
         self._bar.set_description_str(f"epoch {latest.epoch}", refresh=False)
-        self._bar.set_postfix_str(f"loss {latest.loss:.4g}{accuracy}{self._validation}", refresh=False)
+        self._bar.set_postfix_str(_figures(latest.loss, latest.accuracy, self._validation_loss), refresh=False)
         self._bar.update(latest.step - self._bar.n)
+
+    def show_result(self, summary: TrainingSummary) -> None:
+        """Ends on the figures of the epoch that the model is from, which need not be the last."""
+        if self._bar.total is None:
+            return
+        best = summary.bestEpoch
+        figures = _figures(
+            summary.lossHistory[best - 1],
+            summary.accuracyHistory[best - 1],
+            summary.validationMetrics.get("loss", math.nan),
+        )
+        kept = "" if best == len(summary.lossHistory) else f"kept epoch {best}: "
+        self._bar.set_postfix_str(kept + figures, refresh=False)
+        self._bar.bar_format = FINAL_FORMAT
+        if self._bar.n < self._bar.total:
+            self._bar.desc += ", stopped early"
 
     @contextmanager
     def hidden(self) -> Iterator[None]:
@@ -45,13 +59,9 @@ class ProgressBar:
         yield
         self._bar.refresh()
 
-    def close(self, finished: bool) -> None:
+    def close(self) -> None:
         # A tuner's many fits run on other threads, and would leave a line each.
         self._bar.leave = self._bar.total is not None and threading.current_thread() is threading.main_thread()
-        if finished and self._bar.total is not None:
-            self._bar.bar_format = FINAL_FORMAT
-            if self._bar.n < self._bar.total:
-                self._bar.desc += ", stopped early"
         self._bar.close()
 
     def _open(self, form: str, desc: str, total: int | None = None, initial: int = 0) -> Any:  # noqa: ANN401
@@ -80,14 +90,15 @@ def progress_bar() -> Iterator[ProgressBar | None]:
         yield None
         return
     try:
-        bar, finished = ProgressBar(stream), False
-        try:
+        with closing(ProgressBar(stream)) as bar:
             yield bar
-            finished = True
-        finally:
-            bar.close(finished)
     finally:
         _turn.release()
+
+
+def _figures(loss: float, accuracy: float, validation_loss: float) -> str:
+    figures = ("loss {:.4g}", loss), ("accuracy {:.3f}", accuracy), ("val loss {:.4g}", validation_loss)
+    return ", ".join(form.format(value) for form, value in figures if not math.isnan(value))
 
 
 def _watched_stream() -> TextIO | None:
