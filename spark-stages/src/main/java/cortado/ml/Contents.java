@@ -4,7 +4,7 @@ import cortado.ml.internal.catalyst.HadoopStorage;
 import cortado.ml.internal.explain.Background;
 import cortado.ml.internal.fit.BaseModelSource;
 import cortado.ml.internal.fit.FitOutcome;
-import cortado.ml.internal.fit.Setup;
+import cortado.ml.internal.fit.FitSettings;
 import cortado.ml.internal.model.Encoding;
 import cortado.ml.internal.model.FittedNet;
 import cortado.ml.internal.model.RowCounts;
@@ -54,7 +54,7 @@ final class Contents implements Serializable {
   static Contents pretrained(NeuralNetParams estimator, @Nullable FittedNet initial) {
     return new Contents(
         new FittedNet(
-            new Setup(estimator, HadoopStorage.active(), initial).net(),
+            new FitSettings(estimator, HadoopStorage.active(), initial).net(),
             initial == null ? Encoding.NONE : initial.encoding(),
             initial == null ? Background.NONE : initial.background()));
   }

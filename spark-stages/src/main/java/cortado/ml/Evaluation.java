@@ -58,6 +58,9 @@ public final class Evaluation implements Serializable {
 
   /** Returns the share of rows whose class is among the k highest scores. A tie is a miss. */
   public double topKAccuracy(int k) {
+    if (k < 0) {
+      throw new BadInputException("k is " + k + "; expected no negative number");
+    }
     return classes().topKAccuracy(sums, k);
   }
 

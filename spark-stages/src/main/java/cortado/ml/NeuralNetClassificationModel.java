@@ -4,6 +4,7 @@ import cortado.ml.internal.metrics.Decision;
 import cortado.ml.internal.model.ClassifierColumns;
 import cortado.ml.internal.model.PendingUid;
 import cortado.ml.internal.model.PredictorScoring;
+import cortado.ml.internal.model.RowPrediction;
 import cortado.ml.param.BaseModelParams;
 import cortado.ml.param.NeuralNetClassifierParams;
 import cortado.ml.param.NeuralNetMappingParams;
@@ -163,26 +164,22 @@ public final class NeuralNetClassificationModel
    *     type lets {@code predict(row.getAs("features"))} mean the Vector.
    */
   public double predict(Serializable row) {
-    return oneClass().predict(predictRaw(row).toArray());
-  }
-
-  /** Scores a row as {@link #predict(Serializable)} takes it. */
-  public Vector predictRaw(Serializable row) {
-    return Vectors.dense(decision().raw(predictor().scoresOfRow(row)));
-  }
-
-  /** Gives the probabilities of a row as {@link #predict(Serializable)} takes it. */
-  public Vector predictProbability(Serializable row) {
-    return raw2probabilityInPlace(predictRaw(row));
-  }
-
-  private Decision oneClass() {
     Decision decision = decision();
     if (decision.tags()) {
       throw new BadInputException(
           "this model gives a row several labels; expected predictProbability");
     }
-    return decision;
+    return decision.predict(predictRaw(row).toArray());
+  }
+
+  /** Scores a row as {@link #predict(Serializable)} takes it. */
+  public Vector predictRaw(Serializable row) {
+    return Vectors.dense(decision().raw(RowPrediction.scores(predictor(), row)));
+  }
+
+  /** Gives the probabilities of a row as {@link #predict(Serializable)} takes it. */
+  public Vector predictProbability(Serializable row) {
+    return raw2probabilityInPlace(predictRaw(row));
   }
 
   @Override

@@ -1,7 +1,5 @@
 package cortado.ml;
 
-import cortado.ml.internal.fit.BaseModelFit;
-import cortado.ml.internal.fit.BaseModelSource;
 import cortado.ml.internal.fit.FitOutcome;
 import cortado.ml.internal.fit.PredictorFit;
 import cortado.ml.internal.fit.PredictorSchema;
@@ -15,7 +13,6 @@ import cortado.ml.param.NeuralNetMappingParams;
 import cortado.ml.param.NeuralNetPredictorParams;
 import cortado.ml.param.Stages;
 import cortado.runtime.model.Target;
-import java.util.List;
 import java.util.function.Consumer;
 import org.apache.spark.ml.classification.ProbabilisticClassifier;
 import org.apache.spark.ml.linalg.Vector;
@@ -165,13 +162,8 @@ public final class NeuralNetClassifier
     transformSchema(data.schema());
     NeuralNetClassifier tuned = copy(ParamMap.empty());
     Target target = Labels.areVectors(data.schema(), getLabelCol()) ? Target.TAGS : Target.CLASS;
-    List<Double> thresholds = Stages.thresholds(this);
-    boolean balanced = getClassWeight().equals("balanced");
-    var progress = TrainingProgress.to(listener);
     FitOutcome outcome =
-        BaseModelSource.isUsed(this, initial)
-            ? new BaseModelFit(tuned, data, target, initial).run(thresholds, balanced, progress)
-            : new PredictorFit(tuned, data, target, initial).run(thresholds, balanced, progress);
+        PredictorFit.run(tuned, data, target, initial, TrainingProgress.to(listener));
     return tuned.model(new Contents(outcome, tuned)).setParent(this);
   }
 

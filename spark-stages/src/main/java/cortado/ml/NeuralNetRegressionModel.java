@@ -4,6 +4,7 @@ import cortado.ml.internal.metrics.Measure;
 import cortado.ml.internal.model.OutputColumns;
 import cortado.ml.internal.model.PendingUid;
 import cortado.ml.internal.model.PredictorScoring;
+import cortado.ml.internal.model.RowPrediction;
 import cortado.ml.param.BaseModelParams;
 import cortado.ml.param.NeuralNetMappingParams;
 import cortado.ml.param.NeuralNetRegressorParams;
@@ -170,20 +171,16 @@ public final class NeuralNetRegressionModel
    *     type lets {@code predict(row.getAs("features"))} mean the Vector.
    */
   public double predict(Serializable row) {
-    requireOneTarget();
+    if (numTargets() > 1) {
+      throw new BadInputException(
+          "this model has " + numTargets() + " targets; expected predictTargets");
+    }
     return predictTargets(row).apply(0);
   }
 
   /** Predicts all targets of a row as {@link #predict(Serializable)} takes it. */
   public Vector predictTargets(Serializable row) {
-    return Vectors.dense(plus(predictor().scoresOfRow(row), predictor().targetOffsets()));
-  }
-
-  private void requireOneTarget() {
-    if (numTargets() > 1) {
-      throw new BadInputException(
-          "this model has " + numTargets() + " targets; expected predictTargets");
-    }
+    return Vectors.dense(plus(RowPrediction.scores(predictor(), row), predictor().targetOffsets()));
   }
 
   /** Predicts all targets of one row, on this JVM. */

@@ -1,7 +1,5 @@
 package cortado.ml;
 
-import cortado.ml.internal.fit.BaseModelFit;
-import cortado.ml.internal.fit.BaseModelSource;
 import cortado.ml.internal.fit.FitOutcome;
 import cortado.ml.internal.fit.PredictorFit;
 import cortado.ml.internal.fit.PredictorSchema;
@@ -145,11 +143,8 @@ public final class NeuralNetRegressor
     transformSchema(data.schema());
     NeuralNetRegressor tuned = copy(ParamMap.empty());
     var target = new Target.Numbers(getLoss().equals("huber") ? getHuberDelta() : 0);
-    var progress = TrainingProgress.to(listener);
     FitOutcome outcome =
-        BaseModelSource.isUsed(this, initial)
-            ? new BaseModelFit(tuned, data, target, initial).run(List.of(), false, progress)
-            : new PredictorFit(tuned, data, target, initial).run(List.of(), false, progress);
+        PredictorFit.run(tuned, data, target, initial, TrainingProgress.to(listener));
     return tuned.model(new Contents(outcome, tuned)).setParent(this);
   }
 

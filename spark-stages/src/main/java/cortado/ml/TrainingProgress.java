@@ -24,11 +24,6 @@ public record TrainingProgress(
     double loss,
     double accuracy,
     Map<String, Double> validation) {
-  /** A step without validation. */
-  public TrainingProgress(
-      int epoch, long step, long totalSteps, long rowsSeen, double loss, double accuracy) {
-    this(epoch, step, totalSteps, rowsSeen, loss, accuracy, Map.of());
-  }
 
   /** Returns what tells any listener of a fit's steps. */
   static Consumer<Progress> to(@Nullable Consumer<TrainingProgress> listener) {

@@ -44,27 +44,27 @@ public final class TrainingSummary implements Serializable {
   private final int bestEpoch;
   private final LinkedHashMap<String, double[]> validation = new LinkedHashMap<>();
   private final ModelTables model;
-  private final Diagnosis diagnosis;
+  private final DeferredFigures deferred;
   private final transient @Nullable FittedNet net;
 
   TrainingSummary(FitOutcome outcome, NeuralNetParams estimator) {
     Fit.Result result = outcome.result();
-    TrainingHistory tally = result.tally();
-    losses = tally.losses();
-    accuracies = tally.accuracies();
-    rowsSeen = tally.rows();
-    steps = tally.steps();
-    numWorkers = tally.workers();
+    TrainingHistory training = result.history();
+    losses = training.losses();
+    accuracies = training.accuracies();
+    rowsSeen = training.rows();
+    steps = training.steps();
+    numWorkers = training.workers();
     freshLayers = List.copyOf(outcome.freshLayers());
     aggregation = result.aggregation();
     gradientExchange = result.gradientExchange();
-    times = tally.times();
+    times = training.times();
     workers = result.workers();
     notes = Stream.concat(outcome.notes().stream(), result.notes().stream()).toList();
     skippedRows = result.skippedRows();
     validationMetric = estimator.getValidationMetric();
     model = ModelTables.of(outcome.fitted().net(), estimator);
-    diagnosis = new Diagnosis(outcome);
+    deferred = new DeferredFigures(outcome);
     net = outcome.fitted();
     List<EarlyStopping.Result> history = result.earlyStopping().history();
     bestEpoch =
@@ -102,7 +102,7 @@ public final class TrainingSummary implements Serializable {
     validationMetric = other.validationMetric;
     bestEpoch = other.bestEpoch;
     model = other.model;
-    diagnosis = other.diagnosis;
+    deferred = other.deferred;
     validation.putAll(other.validation);
     this.net = net;
   }
@@ -158,7 +158,7 @@ public final class TrainingSummary implements Serializable {
    * those, as with MLlib's summaries, the first call runs a Spark job, which reads them again.
    */
   public Evaluation evaluation() {
-    Evaluation evaluation = diagnosis.evaluation(net);
+    Evaluation evaluation = deferred.evaluation(net);
     if (evaluation == null) {
       throw new IllegalStateException(
           "only the summary of a classifier or a regressor, in the JVM that fitted it, has an"
@@ -190,7 +190,7 @@ public final class TrainingSummary implements Serializable {
    * a regressor.
    */
   public String reportHtml() {
-    return ReportPage.of(this, diagnosis.evaluation(net), diagnosis.columns(net), model);
+    return ReportPage.of(this, deferred.evaluation(net), deferred.columns(net), model);
   }
 
   /** Writes {@link #reportHtml} to a new file on any Hadoop file system. */

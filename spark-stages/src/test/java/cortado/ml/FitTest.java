@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
 import org.apache.spark.ml.functions;
@@ -44,7 +45,7 @@ class FitTest {
         .hasSize(40)
         .endsWith(
             new TrainingProgress(
-                4, 40, 40, 600, summary.lossHistory()[3], summary.accuracyHistory()[3]));
+                4, 40, 40, 600, summary.lossHistory()[3], summary.accuracyHistory()[3], Map.of()));
     assertThat(accuracy(model.transform(frame(90)))).isGreaterThan(0.9);
     assertThat(model.parent()).isSameAs(estimator);
     assertThat(List.of(model.numClasses(), model.numFeatures(), model.getEpochs()))

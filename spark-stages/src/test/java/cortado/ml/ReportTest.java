@@ -1,6 +1,7 @@
 package cortado.ml;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import cortado.ml.internal.report.Texts;
 import java.util.Locale;
@@ -24,6 +25,8 @@ class ReportTest {
     double[][] confusion = summary.evaluation().confusionMatrix();
     double precision = confusion[1][1] / (confusion[0][1] + confusion[1][1]);
     assertThat(summary.evaluation().precisionByLabel()[1]).isEqualTo(precision);
+    assertThatThrownBy(() -> summary.evaluation().topKAccuracy(-1))
+        .hasMessage("k is -1; expected no negative number");
     String page = summary.reportHtml();
     assertThat(page)
         .contains(

@@ -4,8 +4,8 @@ import cortado.ml.NeuralNetEmbedder;
 import cortado.ml.NeuralNetEmbeddingModel;
 import cortado.ml.cli.data.UserPaths;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -53,10 +53,8 @@ final class EmbedCommand extends SparkCommand {
   @Override
   void run(SparkSession session) throws IOException {
     var output = new ScoredOutput(out, data);
-    List<Path> inputs = new ArrayList<>(data.roots(session));
-    inputs.add(UserPaths.parse("--base-model", baseModel));
-    try (var destination =
-        new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, inputs)) {
+    Path source = UserPaths.parse("--base-model", baseModel);
+    try (var destination = destination(session, out, overwrite, Stream.of(source))) {
       Dataset<Row> rows = data.read(session, 0, err()::println);
       String input =
           column.isEmpty()
@@ -69,7 +67,7 @@ final class EmbedCommand extends SparkCommand {
               .setOutputCol(SavedPipeline.free("embedding", rows))
               .setMaxTokens(maxTokens == null ? 0 : positive("--max-tokens", maxTokens))
               .setDevice(device.name())
-              .setHandleInvalid(data.handleInvalid)
+              .setHandleInvalid(data.handleInvalid())
               .pretrained();
       precision.applyTo(model);
       output.write(new SavedPipeline(List.of(model), model), rows, destination);

@@ -94,7 +94,7 @@ final class EvaluateCommand extends SparkCommand {
             ? classifier.evaluate(encoded)
             : ((NeuralNetRegressionModel) predictor).evaluate(encoded);
     if (evaluation.rows() == 0) {
-      throw new BadInputException(data.data + " has no valid rows; expected some to measure");
+      throw new BadInputException(data.name() + " has no valid rows; expected some to measure");
     }
     pipeline.noteUnseenCategories(err()::println);
     ObjectNode result =

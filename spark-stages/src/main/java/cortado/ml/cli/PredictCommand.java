@@ -2,8 +2,7 @@ package cortado.ml.cli;
 
 import cortado.ml.cli.data.UserPaths;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -33,10 +32,8 @@ final class PredictCommand extends SparkCommand {
   @Override
   void run(SparkSession session) throws IOException {
     var output = new ScoredOutput(out, data);
-    List<Path> inputs = new ArrayList<>(data.roots(session));
-    inputs.add(UserPaths.parse("--model", model.folder));
-    try (var destination =
-        new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, inputs)) {
+    Path source = UserPaths.parse("--model", model.folder);
+    try (var destination = destination(session, out, overwrite, Stream.of(source))) {
       SavedPipeline pipeline = model.load(session);
       precision.applyTo(pipeline.model());
       Dataset<Row> rows = pipeline.read(session, data, device.name(), err()::println);

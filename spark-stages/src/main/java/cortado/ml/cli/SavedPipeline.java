@@ -83,7 +83,7 @@ record SavedPipeline(List<Transformer> stages, NetModel<?> model) {
   /** Reads the command's rows, and sets the stages up for them. */
   Dataset<Row> read(SparkSession session, DataOptions data, String device, Consumer<String> say)
       throws IOException {
-    model.setDevice(device).setHandleInvalid(data.handleInvalid);
+    model.setDevice(device).setHandleInvalid(data.handleInvalid());
     Optional<TableEncoder> encoder = stage(TableEncoder.class);
     int width =
         model instanceof PredictionModel<?, ?> predictor

@@ -79,7 +79,7 @@ record ScoredOutput(String out, DataOptions data) {
       say.accept(
           model.invalidRows()
               + " invalid rows "
-              + (data.handleInvalid.equals("skip") ? "were skipped" : "have no " + result));
+              + (data.handleInvalid().equals("skip") ? "were skipped" : "have no " + result));
     }
     if (model.truncatedTexts() > 0) {
       say.accept(model.truncatedTexts() + " rows had a text that was too long, and was truncated");

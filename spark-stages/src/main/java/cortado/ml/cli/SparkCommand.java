@@ -12,7 +12,9 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.SparkThrowable;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -49,7 +51,7 @@ abstract class SparkCommand extends Subcommand {
       if (e instanceof IOException
           || ExceptionUtils.stream(e).anyMatch(SparkCommand::isAboutAFile)) {
         throw new BadInputException(
-            (e instanceof IOException ? "" : data.data + " cannot be read: ")
+            (e instanceof IOException ? "" : data.name() + " cannot be read: ")
                 + RootCause.message(e),
             e);
       }
@@ -59,6 +61,13 @@ abstract class SparkCommand extends Subcommand {
         session.close();
       }
     }
+  }
+
+  /** Opens {@code --out}, which may overlap neither the data nor the command's other places. */
+  final Destination destination(
+      SparkSession session, String out, boolean overwrite, Stream<Path> others) throws IOException {
+    List<Path> used = Stream.concat(data.roots(session).stream(), others).toList();
+    return new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, used);
   }
 
   /** Returns the columns that a model reads of labelled rows. */

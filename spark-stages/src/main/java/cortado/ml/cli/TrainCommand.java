@@ -22,7 +22,6 @@ import cortado.runtime.BadInputException;
 import cortado.runtime.format.caffe.SolverFile;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -93,24 +92,16 @@ final class TrainCommand extends SparkCommand {
       description = "Decides the first weights and the order of the rows.")
   @Nullable Long seed;
 
-  @Option(
-      names = "--set",
-      paramLabel = "PARAM=V",
-      description =
-          "Any other Param of the estimator, such as hiddenLayers=256,64, validationFraction=0.1,"
-              + " patience=3 or newHead=true.")
-  Map<String, String> settings = new LinkedHashMap<>();
+  @Mixin SetOption set = new SetOption();
 
   @Override
   void run(SparkSession session) throws IOException {
-    List<Path> used = new ArrayList<>(data.roots(session));
-    Stream.concat(
-            Stream.of(net, solver, weights, baseModel, setting("baseModel")),
-            Settings.paths(settings))
-        .filter(name -> !name.isEmpty())
-        .forEach(name -> used.add(UserPaths.parse("the file", name)));
-    try (var destination =
-        new Destination(session.sparkContext().hadoopConfiguration(), out, overwrite, used)) {
+    Stream<Path> files =
+        Stream.concat(
+                Stream.of(net, solver, weights, baseModel, set.value("baseModel")), set.paths())
+            .filter(name -> !name.isEmpty())
+            .map(name -> UserPaths.parse("the file", name));
+    try (var destination = destination(session, out, overwrite, files)) {
       SavedPipeline initial = initial(session);
       Dataset<Row> rows =
           data.read(
@@ -170,38 +161,29 @@ final class TrainCommand extends SparkCommand {
   }
 
   private FeatureChoice.Start start(Dataset<Row> rows, @Nullable SavedPipeline initial) {
-    if (!(baseModel + setting("baseModel")).isEmpty()
+    if (!(baseModel + set.value("baseModel")).isEmpty()
         || (initial != null && !initial.model().baseModelOrigin().isEmpty())) {
       return FeatureChoice.Start.BASE_MODEL;
     }
-    String solverFile = solver.isEmpty() ? setting("solverFile") : solver;
+    String solverFile = solver.isEmpty() ? set.value("solverFile") : solver;
     SolverFile file =
         solverFile.isEmpty()
             ? null
             : new SolverFile(HadoopStorage.of(rows.sparkSession()), solverFile);
     if (initial != null
-        || !(net + setting("net") + setting("netFile")).isEmpty()
+        || !(net + set.value("net") + set.value("netFile")).isEmpty()
         || (file != null && file.namesANet())) {
       return FeatureChoice.Start.NET;
     }
-    return (weights + setting("weightsFile")).isEmpty()
+    return (weights + set.value("weightsFile")).isEmpty()
             && (file == null || file.weightFiles().isEmpty())
-            && !Version1Net.isIn(setting("checkpointDir"), rows)
+            && !Version1Net.isIn(set.value("checkpointDir"), rows)
         ? FeatureChoice.Start.NOTHING
         : FeatureChoice.Start.WEIGHTS;
   }
 
-  /** Returns what {@code --set} gives a Param, or an empty text. */
-  private String setting(String param) {
-    return settings.entrySet().stream()
-        .filter(set -> set.getKey().equalsIgnoreCase(param))
-        .map(Map.Entry::getValue)
-        .findFirst()
-        .orElse("");
-  }
-
   private boolean hasNewHead() {
-    return setting("newHead").equals("true");
+    return set.value("newHead").equals("true");
   }
 
   private NetModel<?> fit(
@@ -245,7 +227,7 @@ final class TrainCommand extends SparkCommand {
                   & BaseModelParams.Setters<E>>
       E configured(E stage, TableEncoder encoder, boolean weightsAreAFile) {
     stage.setWeightsFile(weightsAreAFile ? weights : "");
-    stage.setDevice(device.name()).setHandleInvalid(data.handleInvalid);
+    stage.setDevice(device.name()).setHandleInvalid(data.handleInvalid());
     encoder.feed(stage);
     if (!net.isEmpty()) {
       stage.setNetFile(net);
@@ -262,7 +244,7 @@ final class TrainCommand extends SparkCommand {
     if (seed != null) {
       stage.setSeed(seed);
     }
-    settings.forEach((name, value) -> Settings.apply(stage, name, value));
+    set.applyTo(stage);
     return stage;
   }
 

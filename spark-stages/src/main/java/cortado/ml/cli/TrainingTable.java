@@ -58,7 +58,7 @@ record TrainingTable(DataOptions data, ColumnOptions columns, Consumer<String> s
             Boolean.TRUE.equals(amounts) ? "" : labels.name(),
             trained.map(TrainedColumns::notation).orElse(Notation.UNKNOWN));
     if (table.rows() == 0) {
-      throw new BadInputException(data.data + " has no rows; expected some to train on");
+      throw new BadInputException(data.name() + " has no rows; expected some to train on");
     }
     FeatureRules featureRules =
         earlier

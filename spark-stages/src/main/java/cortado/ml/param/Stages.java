@@ -58,9 +58,10 @@ public final class Stages {
     return estimator;
   }
 
-  public static List<Double> thresholds(HasThresholds stage) {
-    return stage.isDefined(stage.thresholds())
-        ? Arrays.stream(stage.getThresholds()).boxed().toList()
+  /** Returns a classifier's thresholds, or none. */
+  public static List<Double> thresholds(Params stage) {
+    return stage instanceof HasThresholds classifier && stage.isDefined(classifier.thresholds())
+        ? Arrays.stream(classifier.getThresholds()).boxed().toList()
         : List.of();
   }
 

@@ -25,6 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import picocli.CommandLine;
 
 /**
  * A CSV as people save it gives the clean file's rows, or a message with the option that mends it.
@@ -187,9 +188,9 @@ class CsvFilesTest {
   }
 
   private List<String> read(Path file, List<String> options) throws IOException {
-    var data = new DataOptions();
-    data.data = file.toString();
-    options.forEach(option -> data.given.put(option.split("=", 2)[0], option.split("=", 2)[1]));
+    Stream<String> flags =
+        Stream.concat(Stream.of("--data=" + file), options.stream().map(one -> "--option=" + one));
+    var data = CommandLine.populateCommand(new DataOptions(), flags.toArray(String[]::new));
     var encoder = new TableEncoder();
     encoder
         .set(encoder.featureRules(), RULES)

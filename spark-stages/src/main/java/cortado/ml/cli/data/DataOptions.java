@@ -42,7 +42,7 @@ public final class DataOptions {
       description =
           "A Parquet, CSV, LIBSVM or JSON file, a folder or a glob of them, or a folder of images"
               + " with a subfolder for each class.")
-  public String data = "";
+  private String data = "";
 
   @Option(
       names = "--format",
@@ -54,14 +54,14 @@ public final class DataOptions {
       names = "--option",
       paramLabel = "K=V",
       description = "An option of Spark's reader, such as locale=de-DE or dateFormat=d/M/yyyy.")
-  public Map<String, String> given = new LinkedHashMap<>();
+  private Map<String, String> given = new LinkedHashMap<>();
 
   @Option(
       names = "--handle-invalid",
       paramLabel = "HOW",
       description =
           "What an invalid row does: error (default), skip, or keep with an empty prediction.")
-  public String handleInvalid = "error";
+  private String handleInvalid = "error";
 
   private @Nullable Format kind;
   private @Nullable String foundSeparator;
@@ -78,6 +78,15 @@ public final class DataOptions {
       session.conf().set("spark.sql.subexpressionElimination.enabled", false);
       session.conf().set("spark.sql.constraintPropagation.enabled", false);
     }
+  }
+
+  /** Returns {@code --data} as the user wrote it. */
+  public String name() {
+    return data;
+  }
+
+  public String handleInvalid() {
+    return handleInvalid;
   }
 
   /** Whether what has been read is a folder of images by class. */

@@ -10,6 +10,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.commons.lang3.function.FailableBiFunction;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
@@ -124,21 +125,17 @@ public record HadoopStorage(Configuration configuration) implements Storage {
             });
   }
 
-  private <T> T on(String name, Action<T> action) {
+  private <T> T on(String name, FailableBiFunction<FileSystem, Path, T, IOException> action) {
     if (name.isEmpty()) {
       throw new BadInputException("a path is empty; expected the name of a file");
     }
     try {
       Path path = new Path(name);
-      return action.on(anyFileSystem(path, configuration), path);
+      return action.apply(anyFileSystem(path, configuration), path);
     } catch (FileNotFoundException e) {
       throw new BadInputException(name + ": no such file", e);
     } catch (IOException e) {
       throw new BadInputException(name + ": " + e.getMessage(), e);
     }
-  }
-
-  private interface Action<T> {
-    T on(FileSystem files, Path path) throws IOException;
   }
 }

@@ -33,9 +33,7 @@ public record Hardware(String device, int threads, boolean ownsHost) implements 
     if (!context.isLocal()) {
       return this;
     }
-    int cores =
-        Math.min(
-            SparkInternals.slots(context) * threads, Runtime.getRuntime().availableProcessors());
+    int cores = SparkInternals.localCores(context);
     return new Hardware(device, Math.max(threads, cores / Math.max(tasks, 1)), ownsHost);
   }
 

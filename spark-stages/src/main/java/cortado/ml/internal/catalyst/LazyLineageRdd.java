@@ -35,7 +35,7 @@ public final class LazyLineageRdd extends RDD<byte[]> {
         SparkInternals.<Dependency<?>>seq(List.of(new OnTheDriver(rows.rdd()))),
         // Spark would cache rows tagged as bytes with Kryo, which needs more of the JVM opened.
         ClassTag.apply(Object.class));
-    settle(rows.rdd());
+    resolveLineage(rows.rdd());
     parent = JavaUtils.bufferToArray(serializer().serialize(rows.rdd(), RDD_TAG));
   }
 
@@ -53,7 +53,7 @@ public final class LazyLineageRdd extends RDD<byte[]> {
   }
 
   /** As the scheduler does, this has each RDD work out what its tasks need of its parents. */
-  private static void settle(RDD<?> last) {
+  private static void resolveLineage(RDD<?> last) {
     Set<Integer> seen = new HashSet<>();
     Deque<RDD<?>> open = new ArrayDeque<>(List.of(last));
     while (!open.isEmpty()) {

@@ -12,6 +12,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.util.LongAccumulator;
@@ -31,7 +32,8 @@ public final class ProgressMeter implements AutoCloseable {
   private final AtomicLong steps = new AtomicLong();
   private final List<LongSupplier> counters = new CopyOnWriteArrayList<>();
   private final ScheduledExecutorService clock =
-      Executors.newSingleThreadScheduledExecutor(ProgressMeter::sampler);
+      Executors.newSingleThreadScheduledExecutor(
+          new BasicThreadFactory.Builder().namingPattern("cortado-progress").daemon(true).build());
   private volatile boolean waitsForSpark;
 
   private ProgressMeter() {}
@@ -98,12 +100,6 @@ public final class ProgressMeter implements AutoCloseable {
         work.get() + counters.stream().mapToLong(LongSupplier::getAsLong).sum(),
         ManagementFactory.getThreadMXBean().getThreadCpuTime(thread.getId()),
         ProcessHandle.current().info().totalCpuDuration().map(Duration::toNanos).orElse(-1L));
-  }
-
-  private static Thread sampler(Runnable work) {
-    var thread = new Thread(work, "cortado-progress");
-    thread.setDaemon(true);
-    return thread;
   }
 
   @Override

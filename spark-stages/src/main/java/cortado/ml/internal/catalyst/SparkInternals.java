@@ -94,6 +94,13 @@ public final class SparkInternals {
     return context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile());
   }
 
+  /** Returns the cores that the tasks of local mode may use together. */
+  public static int localCores(SparkContext context) {
+    return Math.min(
+        slots(context) * context.getConf().getInt("spark.task.cpus", 1),
+        Runtime.getRuntime().availableProcessors());
+  }
+
   /**
    * What an executor has.
    *

@@ -8,6 +8,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.ExecutorProcessLost;
 import org.apache.spark.scheduler.SparkListenerExecutorMetricsUpdate;
@@ -31,11 +32,7 @@ public final class Watchdog extends JobListener {
   private final Map<String, Integer> missedBeats = new ConcurrentHashMap<>();
   private final ScheduledExecutorService clock =
       Executors.newSingleThreadScheduledExecutor(
-          work -> {
-            var thread = new Thread(work, "cortado-watchdog");
-            thread.setDaemon(true);
-            return thread;
-          });
+          new BasicThreadFactory.Builder().namingPattern("cortado-watchdog").daemon(true).build());
 
   private Watchdog(SparkContext context, Duration timeout, Consumer<String> notes) {
     super(context);

@@ -58,7 +58,7 @@ public final class CheckpointFile {
       List<EpochSums> epochs,
       Times nanoseconds) {}
 
-  /** A {@link EarlyStopping}, with the number of its weights in their place. */
+  /** An {@link EarlyStopping}, with the number of its weights in their place. */
   private record Validated(
       List<EarlyStopping.Result> history, int best, boolean stopped, int weights) {}
 

@@ -22,7 +22,7 @@ public record EarlyStopping(List<Result> history, int best, boolean stopped, Flo
   public record Result(int epoch, Map<String, Double> metrics) {}
 
   /**
-   * Returns the standing after one more result. If that is the best, its weights are still to come.
+   * Returns the state after one more result. If that is the best, its weights are still to come.
    */
   public EarlyStopping after(Result result, boolean beatsBest, int patience) {
     boolean better = beatsBest || patience == 0;

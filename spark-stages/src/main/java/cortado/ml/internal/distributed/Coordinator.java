@@ -217,7 +217,7 @@ final class Coordinator {
             : task.outcomeOf(journal.latest().state());
     return new Fit.Result(
         task.result(layout.weights(layout.frozenOf(first), trained)),
-        journal.tally(),
+        journal.history(),
         name,
         aggregation.gradientExchange(),
         workers,

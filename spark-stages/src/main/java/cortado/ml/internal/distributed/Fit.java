@@ -55,7 +55,7 @@ public record Fit(
    */
   public record Result(
       Weights weights,
-      TrainingHistory tally,
+      TrainingHistory history,
       String aggregation,
       String gradientExchange,
       List<String> workers,

@@ -27,7 +27,7 @@ final class ProgressRelay {
 
   private final SparkContext context;
   private final String jobTag = "cortado-" + UUID.randomUUID();
-  private final ProgressQueue unheard = new ProgressQueue();
+  private final ProgressQueue pending = new ProgressQueue();
 
   private volatile boolean stopping;
 
@@ -40,7 +40,7 @@ final class ProgressRelay {
     if (stopping) {
       throw new CancellationException("the fit was interrupted");
     }
-    unheard.add(progress);
+    pending.add(progress);
   }
 
   /** However this ends, the fit's thread has ended and its jobs are cancelled. */
@@ -70,21 +70,21 @@ final class ProgressRelay {
 
   private void deliver(Future<?> fit, Consumer<Progress> listener) throws InterruptedException {
     long lag = 0;
-    while (!fit.isDone() || unheard.size() > 0) {
+    while (!fit.isDone() || pending.size() > 0) {
       if (Thread.interrupted()) {
         throw new InterruptedException();
       }
       if (lag > ALLOWED_LAG.toNanos()) {
         // Without a rest, it would take a whole core from the workers or the aggregator.
-        if (!fit.isDone() && !unheard.hasEpochEnds()) {
+        if (!fit.isDone() && !pending.hasEpochEnds()) {
           Thread.sleep(POLL.toMillis());
         }
-        unheard.skip();
+        pending.skip();
       }
-      if (unheard.size() == 0) {
+      if (pending.size() == 0) {
         lag = 0;
       }
-      Progress progress = unheard.poll(POLL);
+      Progress progress = pending.poll(POLL);
       if (progress != null) {
         long start = System.nanoTime();
         listener.accept(progress);

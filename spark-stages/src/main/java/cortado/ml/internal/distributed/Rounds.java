@@ -11,7 +11,7 @@ import cortado.ml.internal.distributed.journal.Assignment;
 import cortado.ml.internal.distributed.journal.Journal;
 import cortado.ml.internal.distributed.journal.Schedule;
 import cortado.ml.internal.distributed.journal.SnapshotInterval;
-import cortado.ml.internal.distributed.worker.Average;
+import cortado.ml.internal.distributed.worker.RoundResult;
 import cortado.ml.internal.distributed.worker.RoundWork;
 import cortado.ml.internal.distributed.worker.ShardCache;
 import cortado.ml.internal.distributed.worker.ValidationWork;
@@ -63,7 +63,7 @@ record Rounds(
   /** A result is one array of bytes, within a result of Spark's own. */
   private static final long MAX_STATE_BYTES = 15L << 27;
 
-  /** What a result may hold beside the state: reports, seats and Spark's metrics. */
+  /** What a result may hold beside the state: reports, hosts and Spark's metrics. */
   private static final long RESULT_EXTRAS = 1 << 20;
 
   /** Refuses a state that could not come back from a round. */
@@ -93,7 +93,7 @@ record Rounds(
     Schedule schedule = assignment.schedule();
     JavaSparkContext java = JavaSparkContext.fromSparkContext(context);
     var snapshots = new SnapshotInterval(assignment);
-    List<Average.Host> hosts = List.of();
+    List<RoundResult.Host> hosts = List.of();
 
     journal.rewind();
     while (!journal.isFinished()) {
@@ -110,7 +110,7 @@ record Rounds(
       Broadcast<float[]> state = java.broadcast(start);
       try {
         var work = new RoundWork(assignment, frozen, state, shardCache, from, to);
-        Average average =
+        RoundResult average =
             average(claim.on(new WorkerRdd(shards, work, homes(hosts))), stateBytes(assignment));
         // A mean of the workers' own variances would lack the spread between their rows.
         average
@@ -119,7 +119,7 @@ record Rounds(
                 assignment.task().blueprint().state(), start, average.reports(), average.state());
         average.reports().forEach(report -> journal.add(report, assignment));
         if (assignment.validatesAfter(to)) {
-          journal.judge(validate(assignment, claim, average), assignment);
+          journal.addValidation(validate(assignment, claim, average), assignment);
         }
         journal.keep(FloatSource.of(average.state()), average.spent());
         hosts = average.hosts();
@@ -133,11 +133,11 @@ record Rounds(
       }
     }
 
-    return hosts.stream().map(Average.Host::description).toList();
+    return hosts.stream().map(RoundResult.Host::description).toList();
   }
 
   /** Returns all workers' validation sums for the weights that a round has given. */
-  private double[] validate(Assignment assignment, Cluster.Claim claim, Average round)
+  private double[] validate(Assignment assignment, Cluster.Claim claim, RoundResult round)
       throws InterruptedException {
     context.setJobDescription("Cortado: validate an epoch");
     Broadcast<float[]> weights =
@@ -160,7 +160,7 @@ record Rounds(
    * Averages in a tree. Unlike {@code treeAggregate}, it keeps the order of the workers, so the
    * result does not depend on which of them ends first.
    */
-  Average average(RDD<byte[]> results, long stateBytes) throws InterruptedException {
+  RoundResult average(RDD<byte[]> results, long stateBytes) throws InterruptedException {
     try (var shuffles = new Shuffles(context)) {
       int fanIn = (int) Math.max(2, Math.min(TASK_BYTES / Math.max(stateBytes, 1), MAX_FAN_IN));
       JavaRDD<byte[]> level = results.toJavaRDD();
@@ -175,8 +175,8 @@ record Rounds(
                 .values()
                 .mapPartitions(Rounds::merge);
       }
-      try (var job = new SparkJob<>(level.rdd(), Average.class)) {
-        return job.await().stream().reduce(Average::merge).orElseThrow();
+      try (var job = new SparkJob<>(level.rdd(), RoundResult.class)) {
+        return job.await().stream().reduce(RoundResult::merge).orElseThrow();
       }
     }
   }
@@ -189,12 +189,12 @@ record Rounds(
             && results * (stateBytes + RESULT_EXTRAS) <= maxResultBytes(context));
   }
 
-  /** A mistake passes through in place of the mean. */
+  /** A worker's {@code TaskError} passes through in place of the mean. */
   private static Iterator<byte[]> merge(Iterator<byte[]> parts) {
-    Average all = null;
+    RoundResult all = null;
     while (parts.hasNext()) {
       byte[] part = parts.next();
-      if (!(SparkInternals.fromBytes(part, Object.class) instanceof Average next)) {
+      if (!(SparkInternals.fromBytes(part, Object.class) instanceof RoundResult next)) {
         return List.of(part).iterator();
       }
       all = all == null ? next : all.merge(next);
@@ -206,7 +206,7 @@ record Rounds(
    * Sends each worker back to the executor that has its shard, unless that one has more than its
    * share: Spark would otherwise let them queue there while a new executor stands idle.
    */
-  private Map<Integer, String> homes(List<Average.Host> hosts) {
+  private Map<Integer, String> homes(List<RoundResult.Host> hosts) {
     int executors = Math.max(SparkInternals.executors(context).size(), 1);
     int share = (hosts.size() + executors - 1) / executors;
     Map<String, Integer> taken = new HashMap<>();

@@ -7,7 +7,6 @@ import cortado.ml.internal.fit.rows.FitRows;
 import cortado.ml.internal.fit.rows.PredictorRows;
 import cortado.ml.internal.input.Centring;
 import cortado.ml.internal.input.ColumnReader;
-import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.input.statistics.Survey;
 import cortado.ml.internal.metrics.Measurement;
 import cortado.ml.internal.model.BaseModelColumns;
@@ -17,6 +16,7 @@ import cortado.ml.internal.model.Labels;
 import cortado.ml.internal.model.PredictorScoring;
 import cortado.ml.internal.report.ColumnTables;
 import cortado.ml.param.NeuralNetPredictorParams;
+import cortado.ml.param.Stages;
 import cortado.runtime.BadInputException;
 import cortado.runtime.Blob;
 import cortado.runtime.Weights;
@@ -28,7 +28,6 @@ import cortado.runtime.model.PredictorNet;
 import cortado.runtime.model.StandardizedTargets;
 import cortado.runtime.model.Target;
 import cortado.runtime.plan.Blueprint;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -39,7 +38,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One fit of a classifier or a regressor that has a base model. */
-public final class BaseModelFit {
+final class BaseModelFit {
   private static final Logger LOG = LoggerFactory.getLogger(BaseModelFit.class);
 
   private final NeuralNetPredictorParams stage;
@@ -47,21 +46,20 @@ public final class BaseModelFit {
   private final Target target;
   private final BaseModelSource source;
   private final HeadChoice heads;
-  private final Setup setup;
+  private final FitSettings settings;
 
   /** {@code stage} is a copy of the estimator, whose defaults change to suit the model and data. */
-  public BaseModelFit(
+  BaseModelFit(
       NeuralNetPredictorParams stage, Dataset<?> data, Target target, @Nullable FittedNet initial) {
     this.stage = stage;
     this.data = data;
     this.target = target;
     source = new BaseModelSource(stage, initial, HadoopStorage.of(data.sparkSession()));
     heads = new HeadChoice(stage, source, target);
-    setup = Setup.forFit(stage, data, null);
+    settings = FitSettings.forFit(stage, data, null);
   }
 
-  /** As {@link PredictorFit#run}. */
-  public FitOutcome run(List<Double> thresholds, boolean balanced, Consumer<Progress> listener) {
+  FitOutcome run(Consumer<Progress> listener) {
     if (stage.getFreezeBase() && stage.getLoraRank() > 0) {
       throw new BadInputException(
           "both freezeBase and loraRank are set; expected one of them. LoRA freezes the base"
@@ -72,15 +70,13 @@ public final class BaseModelFit {
         FitRows.of(stage, data, List.of(inputs.get(0), stage.getLabelCol(), inputs.get(1)), inputs);
     // A model that cannot be had is refused before any row is read.
     var unused = source.ownHead();
-    return table.readOnce(
-        stage, setup.seed(), List.of(), rows -> fit(rows, thresholds, balanced, listener));
+    return table.readOnce(stage, settings.seed(), List.of(), rows -> fit(rows, listener));
   }
 
-  private FitOutcome fit(
-      FitRows table, List<Double> thresholds, boolean balanced, Consumer<Progress> listener) {
+  private FitOutcome fit(FitRows table, Consumer<Progress> listener) {
     var rows =
         new PredictorRows(
-            stage, setup.seed(), heads.withClasses(table), "", target, null, false, false);
+            stage, settings.seed(), heads.withClasses(table), "", target, null, false, false);
     if (standardizes()) {
       rows.dropOutliers();
     }
@@ -111,16 +107,15 @@ public final class BaseModelFit {
             names.isEmpty() && !newHead ? source.classNames() : names,
             Labels.areVectors(rows.schema(), label),
             Labels.typeOfNames(rows.schema(), label));
-    FitPlan plan =
-        plan(trainable(net, run, survey), head, newHead, run, rows, thresholds, balanced);
-    FitOutcome outcome = run.train(setup, plan, encoding, listener);
+    FitPlan plan = plan(trainable(net, run, survey), head, newHead, run, rows);
+    FitOutcome outcome = run.train(settings, plan, encoding, listener);
 
     var scoring = PredictorScoring.scoresAlone(stage, target);
     Dataset<?> held = rows.split().validation();
     // Validation rows are measured now, because no later reading of the input need give the same.
     Measurement validated = held == null ? null : scoring.apply(outcome.fitted()).evaluate(held);
     Dataset<?> kept = data.filter(rows.kept());
-    ColumnTables columns = columnTables();
+    ColumnTables columns = ColumnReport.ofBaseModel(stage, data.schema());
     return new FitOutcome(
         outcome.fitted(),
         outcome.result(),
@@ -171,13 +166,7 @@ public final class BaseModelFit {
   }
 
   private FitPlan plan(
-      TrainedNet net,
-      String head,
-      boolean newHead,
-      BaseModelRun run,
-      PredictorRows rows,
-      List<Double> thresholds,
-      boolean balanced) {
+      TrainedNet net, String head, boolean newHead, BaseModelRun run, PredictorRows rows) {
     var predictor = new PredictorNet(net.spec(), "", target, List.of());
     if (stage.getOutputBlobs().length > 0) {
       // A blob that cannot be a column is refused before the fit, not after it.
@@ -204,8 +193,10 @@ public final class BaseModelFit {
             stage.getLabelCol(),
             Centring.NONE,
             training,
-            balanced ? ClassWeights.balanced(rows::survey, training.classes()) : Map.of(),
-            PredictorScoring.measure(target, training, thresholds)));
+            ClassWeights.areBalanced(stage)
+                ? ClassWeights.balanced(rows::survey, training.classes())
+                : Map.of(),
+            PredictorScoring.measure(target, training, Stages.thresholds(stage))));
   }
 
   private FitPlan.Phase phase(
@@ -216,23 +207,5 @@ public final class BaseModelFit {
             field.name().equals(net.label())
                 ? ColumnReader.of(rows.schema(), stage.getLabelCol(), field, net.classes())
                 : run.reader(blueprint, field));
-  }
-
-  private ColumnTables columnTables() {
-    List<ColumnTables.Use> uses = new ArrayList<>();
-    for (var use :
-        List.of(
-            Map.entry(stage.getFeaturesCol(), "What the base model reads"),
-            Map.entry(stage.getTextPairCol(), "The second text"),
-            Map.entry(stage.getLabelCol(), "The label"),
-            Map.entry(stage.getWeightCol(), "Each row's weight"),
-            Map.entry(stage.getValidationIndicatorCol(), "Marks the validation rows"))) {
-      if (!use.getKey().isEmpty()) {
-        var column = Columns.find(data.schema(), use.getKey());
-        String type = Columns.holdsImages(column) ? "image" : column.dataType().simpleString();
-        uses.add(new ColumnTables.Use(column.name(), type, use.getValue()));
-      }
-    }
-    return new ColumnTables(uses, "", Map.of(), "");
   }
 }

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What the fits of a base model share, on labels or on pairs: its reader, and its way out. */
+/** What the fits of a base model share, on labels or on pairs: its reader, and the training. */
 final class BaseModelRun {
   private static final Logger LOG = LoggerFactory.getLogger(BaseModelRun.class);
 
@@ -58,10 +58,11 @@ final class BaseModelRun {
   }
 
   /** Trains, and returns a net that has nothing left of the fit. */
-  FitOutcome train(Setup setup, FitPlan plan, Encoding encoding, Consumer<Progress> listener) {
+  FitOutcome train(
+      FitSettings settings, FitPlan plan, Encoding encoding, Consumer<Progress> listener) {
     BaseModelParams stage = columns.stage();
     TuningDefaults.keepBestEpoch(stage, split);
-    FitOutcome outcome = new PlannedFit(stage, setup, plan).run(split, listener);
+    FitOutcome outcome = new PlannedFit(stage, settings, plan).run(split, listener);
     TrainedNet net = Tuning.finished(StandardizedTargets.unwrapped(outcome.fitted().net()));
     long truncated = tokenizing == null ? 0 : tokenizing.truncated().sum();
     List<String> notes =

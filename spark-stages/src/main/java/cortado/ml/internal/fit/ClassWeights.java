@@ -1,6 +1,8 @@
 package cortado.ml.internal.fit;
 
 import cortado.ml.internal.input.statistics.Survey;
+import cortado.ml.param.NeuralNetClassifierParams;
+import cortado.ml.param.NeuralNetPredictorParams;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.Inputs;
 import java.util.Map;
@@ -10,6 +12,11 @@ import org.jspecify.annotations.Nullable;
 /** The weights that {@code classWeight} gives the classes. */
 final class ClassWeights {
   private ClassWeights() {}
+
+  static boolean areBalanced(NeuralNetPredictorParams stage) {
+    return stage instanceof NeuralNetClassifierParams classifier
+        && classifier.getClassWeight().equals("balanced");
+  }
 
   /** Each class that occurs gets an equal share of the total weight. */
   static Map<Integer, Double> balanced(Supplier<Survey> survey, Inputs.@Nullable Classes classes) {

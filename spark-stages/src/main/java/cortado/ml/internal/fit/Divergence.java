@@ -2,7 +2,7 @@ package cortado.ml.internal.fit;
 
 import cortado.ml.internal.distributed.journal.TrainingHistory;
 import cortado.ml.internal.input.ColumnReader;
-import cortado.ml.internal.scoring.Probe;
+import cortado.ml.internal.scoring.LossProbe;
 import cortado.runtime.BadInputException;
 import cortado.runtime.Weights;
 import cortado.runtime.exec.ScoringTask;
@@ -16,7 +16,7 @@ import org.apache.spark.sql.Dataset;
  * Fails a fit whose loss blew up and whose net did not recover. A loss may also jump on one odd
  * batch, so the net's first and last weights are compared on all rows.
  */
-record Divergence(Feeds feeds, Dataset<?> rows, TrainingHistory tally) {
+record Divergence(FitInputs inputs, Dataset<?> rows, TrainingHistory history) {
   /** A loss that never grew by this factor is not looked into. */
   private static final double SUSPICIOUS = 100;
 
@@ -24,29 +24,29 @@ record Divergence(Feeds feeds, Dataset<?> rows, TrainingHistory tally) {
   private static final double SMALL_LOSS = 0.1;
 
   void check(Weights first, Weights last) {
-    double limit = SUSPICIOUS * Math.max(Math.abs(tally.firstLoss()), SMALL_LOSS);
-    if (tally.peakLoss() <= limit) {
+    double limit = SUSPICIOUS * Math.max(Math.abs(history.firstLoss()), SMALL_LOSS);
+    if (history.peakLoss() <= limit) {
       return;
     }
     List<ColumnReader> readers;
     List<ScoringTask> tasks;
     try {
-      FitPlan.Phase phase = feeds.plan().validation().get();
-      Blueprint blueprint = feeds.weighted(Blueprints.withScores(phase.blueprint()));
-      readers = feeds.readers(phase, blueprint);
+      FitPlan.Phase phase = inputs.plan().validation().get();
+      Blueprint blueprint = inputs.weighted(Blueprints.withScores(phase.blueprint()));
+      readers = inputs.readers(phase, blueprint);
       tasks = List.of(ScoringTask.of(blueprint, first), ScoringTask.of(blueprint, last));
     } catch (BadInputException noLossInTheTestPhase) {
-      double[] losses = tally.losses();
+      double[] losses = history.losses();
       if (losses[losses.length - 1] > limit) {
         throw failure("did not come back");
       }
       return;
     }
-    Probe before = Probe.of(rows, tasks.get(0), readers, feeds.stage().getDevice());
-    if (tally.peakLoss() <= SUSPICIOUS * Math.abs(before.loss())) {
+    LossProbe before = LossProbe.of(rows, tasks.get(0), readers, inputs.stage().getDevice());
+    if (history.peakLoss() <= SUSPICIOUS * Math.abs(before.loss())) {
       return;
     }
-    Probe after = Probe.of(rows, tasks.get(1), readers, feeds.stage().getDevice());
+    LossProbe after = LossProbe.of(rows, tasks.get(1), readers, inputs.stage().getDevice());
     if (after.commonest() - before.commonest() > 0.5) {
       throw failure(
           String.format(
@@ -65,8 +65,8 @@ record Divergence(Feeds feeds, Dataset<?> rows, TrainingHistory tally) {
             Locale.ROOT,
             "the fit diverged: its loss rose from %.3g to %.3g, and %s; expected a loss that falls."
                 + " Lower learningRate, or set clipGradients",
-            tally.firstLoss(),
-            tally.peakLoss(),
+            history.firstLoss(),
+            history.peakLoss(),
             outcome));
   }
 }

@@ -51,17 +51,17 @@ public final class EmbedderFit {
     FitRows table = FitRows.of(stage, data, texts, texts);
     var storage = HadoopStorage.of(data.sparkSession());
     TrainedNet base = new BaseModelSource(stage, initial, storage).embedder();
-    var setup = Setup.forFit(stage, data, null);
+    var settings = FitSettings.forFit(stage, data, null);
     return table.readOnce(
         stage,
-        setup.seed(),
+        settings.seed(),
         List.of(),
-        rows -> fit(stage, setup, base, Split.of(stage, setup.seed(), rows), listener));
+        rows -> fit(stage, settings, base, Split.of(stage, settings.seed(), rows), listener));
   }
 
   private static FitOutcome fit(
       NeuralNetEmbedderParams stage,
-      Setup setup,
+      FitSettings settings,
       TrainedNet base,
       Split split,
       Consumer<Progress> listener) {
@@ -82,6 +82,6 @@ public final class EmbedderFit {
             () -> new FitPlan.Phase(Blueprints.validation(net.spec()), run::reader),
             Blueprints.scoring(adapted.spec(), List.of(HuggingFaceNet.EMBEDDING)),
             null);
-    return run.train(setup, plan, Encoding.NONE, listener);
+    return run.train(settings, plan, Encoding.NONE, listener);
   }
 }

@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
  * @param scoring what the model will compute, which has to have weights when the fit is over
  * @param labelling null unless the estimator is a classifier or a regressor
  */
-public record FitPlan(
+record FitPlan(
     TrainedNet net,
     Phase training,
     Supplier<Phase> validation,
     Blueprint scoring,
     @Nullable Labelling labelling) {
   /** One phase with its losses, and the reader for each of its inputs. */
-  public record Phase(Blueprint blueprint, BiFunction<Blueprint, Field, ColumnReader> reader) {}
+  record Phase(Blueprint blueprint, BiFunction<Blueprint, Field, ColumnReader> reader) {}
 
   /**
    * A predictor's label column, the weights of its classes, if any, and how scores are measured.

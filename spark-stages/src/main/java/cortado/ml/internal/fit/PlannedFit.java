@@ -23,11 +23,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Checks that a plan can be trained, and runs it with the settings of its estimator. */
-public record PlannedFit(NeuralNetParams stage, Setup setup, FitPlan plan) {
+record PlannedFit(NeuralNetParams stage, FitSettings settings, FitPlan plan) {
   private static final Logger LOG = LoggerFactory.getLogger(PlannedFit.class);
 
   /** Trains the net, and returns it with its new weights. */
-  public FitOutcome run(Split rows, Consumer<Progress> listener) {
+  FitOutcome run(Split rows, Consumer<Progress> listener) {
     if (stage.getPatience() > 0 && rows.validation() == null) {
       throw new BadInputException(
           "patience is set, but no rows are validated on; expected validationFraction or"
@@ -35,15 +35,15 @@ public record PlannedFit(NeuralNetParams stage, Setup setup, FitPlan plan) {
     }
     TrainedNet net = plan.net();
     Blueprint scoring = plan.scoring();
-    var feeds = new Feeds(stage, rows.training().schema(), plan);
-    Blueprint training = feeds.training();
-    setup.warnOfIgnoredFields();
+    var inputs = new FitInputs(stage, rows.training().schema(), plan);
+    Blueprint training = inputs.training();
+    settings.warnOfIgnoredFields();
     var task =
         new TrainingTask(
             FineTuning.freezing(training, List.of(stage.getFrozenLayers()), stage.getFreezeUpTo())
                 .withPrecision(stage.getPrecision()),
-            setup.solver(),
-            setup.seed());
+            settings.solver(),
+            settings.seed());
     List<String> fresh = freshLayers(net, training);
     FineTuning.requireSomethingToLearn(task.blueprint(), fresh);
     FloatSource start = training.parameters().flat(net.weights(), task.seed());
@@ -59,7 +59,7 @@ public record PlannedFit(NeuralNetParams stage, Setup setup, FitPlan plan) {
     scoring.parameters().requireComplete(atStart);
     scoring.requireAnyBatchSize();
     Dataset<?> held = rows.validation();
-    List<ColumnReader> readers = feeds.readers(plan.training(), training);
+    List<ColumnReader> readers = inputs.readers(plan.training(), training);
     List<String> images =
         readers.stream()
             .filter(ColumnReader::readsImages)
@@ -68,11 +68,11 @@ public record PlannedFit(NeuralNetParams stage, Setup setup, FitPlan plan) {
     var fit =
         new Fit(
             task,
-            feeds.rows(rows.training(), training, readers),
-            held == null ? null : feeds.held(held, training, first),
+            inputs.rows(rows.training(), training, readers),
+            held == null ? null : inputs.held(held, training, first),
             Stages.batchSize(stage, net.spec(), true),
-            setup.length(),
-            setup.distributedConfig());
+            settings.length(),
+            settings.distributedConfig());
     try (var log =
         new EpochLog(
             stage.uid(),
@@ -84,7 +84,7 @@ public record PlannedFit(NeuralNetParams stage, Setup setup, FitPlan plan) {
         LOG.warn("{} invalid rows were skipped", result.skippedRows());
       }
       TrainedNet trained = net.updated(result.weights()).withImages(images);
-      new Divergence(feeds, rows.training(), result.tally()).check(atStart, trained.weights());
+      new Divergence(inputs, rows.training(), result.history()).check(atStart, trained.weights());
       return new FitOutcome(
           new FittedNet(trained, Encoding.NONE), result, fresh, List.of(), null, null, false);
     }
@@ -94,7 +94,8 @@ public record PlannedFit(NeuralNetParams stage, Setup setup, FitPlan plan) {
     Weights given = net.weights();
     List<String> fresh = training.parameters().missingFrom(given);
     if (!fresh.isEmpty()
-        && (!setup.weightFiles().isEmpty() || (setup.hasNet() && !given.layers().isEmpty()))) {
+        && (!settings.weightFiles().isEmpty()
+            || (settings.hasNet() && !given.layers().isEmpty()))) {
       List<String> unused =
           given.layers().keySet().stream()
               .filter(name -> !training.parameters().layers().containsKey(name))

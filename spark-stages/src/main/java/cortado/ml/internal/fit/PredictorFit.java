@@ -26,6 +26,7 @@ import cortado.ml.internal.model.PredictorColumns;
 import cortado.ml.internal.model.PredictorScoring;
 import cortado.ml.internal.model.Readers;
 import cortado.ml.param.NeuralNetPredictorParams;
+import cortado.ml.param.Stages;
 import cortado.ml.tables.TableEncoder;
 import cortado.runtime.BadInputException;
 import cortado.runtime.Weights;
@@ -66,21 +67,20 @@ public final class PredictorFit {
   private final Dataset<?> data;
   private final Target target;
   private final @Nullable FittedNet initial;
-  private final Setup setup;
+  private final FitSettings settings;
 
   /** Whether the default net is a {@link Version1Net}. */
   private final boolean version1;
 
-  /** {@code stage} is a copy of the estimator, whose defaults may change to suit the data. */
-  public PredictorFit(
+  private PredictorFit(
       NeuralNetPredictorParams stage, Dataset<?> data, Target target, @Nullable FittedNet initial) {
     this.stage = stage;
     this.data = data;
     this.target = target;
     this.initial = initial;
-    setup = Setup.forFit(stage, data, initial);
+    settings = FitSettings.forFit(stage, data, initial);
     version1 =
-        !setup.hasNet()
+        !settings.hasNet()
             && stage.getFeaturesCols().length == 0
             && Version1Net.isIn(stage.getCheckpointDir(), data);
   }
@@ -88,18 +88,24 @@ public final class PredictorFit {
   /** A net to start from, how its columns are read, and the factor on its last layer's rate. */
   private record Start(TrainedNet net, Encoding encoding, double scoresRate) {}
 
-  /**
-   * Trains.
-   *
-   * @param thresholds a classifier's, or none
-   * @param balanced whether to give each class the same weight
-   */
-  public FitOutcome run(List<Double> thresholds, boolean balanced, Consumer<Progress> listener) {
-    if (setup.hasNet() && stage.isSet(stage.hiddenLayers())) {
+  /** {@code stage} is a copy of the estimator, whose defaults may change to suit the data. */
+  public static FitOutcome run(
+      NeuralNetPredictorParams stage,
+      Dataset<?> data,
+      Target target,
+      @Nullable FittedNet initial,
+      Consumer<Progress> listener) {
+    return BaseModelSource.isUsed(stage, initial)
+        ? new BaseModelFit(stage, data, target, initial).run(listener)
+        : new PredictorFit(stage, data, target, initial).run(listener);
+  }
+
+  private FitOutcome run(Consumer<Progress> listener) {
+    if (settings.hasNet() && stage.isSet(stage.hiddenLayers())) {
       throw new BadInputException(
           "hiddenLayers is set beside a net or an initial model; expected one of them");
     }
-    TrainedNet own = setup.hasNet() ? setup.net() : null;
+    TrainedNet own = settings.hasNet() ? settings.net() : null;
     List<String> raw =
         initial == null
             ? List.of(stage.getFeaturesCols())
@@ -113,11 +119,7 @@ public final class PredictorFit {
               List.of(
                   stage.getLabelCol(), stage.getWeightCol(), stage.getValidationIndicatorCol()));
       return FitRows.of(stage, table, List.of(RawColumns.PACKED, stage.getLabelCol()), packed)
-          .readOnce(
-              stage,
-              setup.seed(),
-              List.of(),
-              rows -> fit(rows, "", own, thresholds, balanced, false, listener));
+          .readOnce(stage, settings.seed(), List.of(), rows -> fit(rows, "", own, false, listener));
     }
     StructType schema = data.schema();
     List<String> inputs = new ArrayList<>(List.of(stage.getFeaturesCol()));
@@ -137,34 +139,31 @@ public final class PredictorFit {
             && !scalesTargets(own)
             && !Split.isAskedFor(stage)
             && !stage.getNewHead()
-            && !balanced
+            && !ClassWeights.areBalanced(stage)
             && Labels.typeOfNames(schema, stage.getLabelCol()) == null
             && stage.getContribPredictionCol().isEmpty()
             && TableEncoder.unfilledValues(schema, features) == 0;
-    Function<FitRows, FitOutcome> fit =
-        rows -> fit(rows, features, own, thresholds, balanced, onePass, listener);
-    return onePass ? fit.apply(table) : table.readOnce(stage, setup.seed(), List.of(), fit);
+    Function<FitRows, FitOutcome> fit = rows -> fit(rows, features, own, onePass, listener);
+    return onePass ? fit.apply(table) : table.readOnce(stage, settings.seed(), List.of(), fit);
   }
 
   private FitOutcome fit(
       FitRows table,
       String features,
       @Nullable TrainedNet own,
-      List<Double> thresholds,
-      boolean balanced,
       boolean onePass,
       Consumer<Progress> listener) {
     var rows =
         new PredictorRows(
             stage,
-            setup.seed(),
+            settings.seed(),
             withClasses(table),
             features,
             target,
             own == null ? null : own.spec(),
             own != null
-                || setup.weightFiles().isEmpty()
-                || SparseFeatures.of(setup.givenWeights()).isPresent(),
+                || settings.weightFiles().isEmpty()
+                || SparseFeatures.of(settings.givenWeights()).isPresent(),
             version1);
     if (scalesTargets(own)) {
       rows.dropOutliers();
@@ -172,7 +171,7 @@ public final class PredictorFit {
     Start start = own == null ? defaultNet(rows) : keptSparse(ownNet(own, rows), rows);
     rows.notes().forEach(LOG::warn);
     Encoding encoding = start.encoding;
-    FitPlan plan = plan(start, rows, thresholds, balanced);
+    FitPlan plan = plan(start, rows);
     if (!stage.getContribPredictionCol().isEmpty()) {
       Blueprint scores = plan.scoring();
       Explanations.requireExplainable(
@@ -182,7 +181,7 @@ public final class PredictorFit {
               .map(field -> plan.training().reader().apply(scores, field))
               .toList());
     }
-    FitOutcome outcome = new PlannedFit(stage, setup, plan).run(rows.split(), listener);
+    FitOutcome outcome = new PlannedFit(stage, settings, plan).run(rows.split(), listener);
     boolean unbiased = own == null && scalesTargets(null) && target.equals(new Target.Numbers(0));
     TrainedNet trained = SparseInputNet.restored(outcome.fitted().net());
     TrainedNet net = unbiased ? unbiased(trained, encoding, rows) : trained;
@@ -202,7 +201,7 @@ public final class PredictorFit {
         outcome.freshLayers(),
         rows.notes(),
         given -> validated != null ? validated : scoring.apply(given).evaluate(kept),
-        scoring.andThen(ColumnSurvey.later(fitted, kept, held)),
+        scoring.andThen(ColumnReport.later(fitted, kept, held)),
         unbiased);
   }
 
@@ -218,12 +217,12 @@ public final class PredictorFit {
     List<String> earlier =
         stage.getNewHead()
             ? List.of()
-            : initial != null ? initial.encoding().labels() : setup.givenLabels();
+            : initial != null ? initial.encoding().labels() : settings.givenLabels();
     return table.withClasses(
         label, earlier.isEmpty() ? ClassNames.find(table.data(), label) : earlier);
   }
 
-  private FitPlan plan(Start start, PredictorRows rows, List<Double> thresholds, boolean balanced) {
+  private FitPlan plan(Start start, PredictorRows rows) {
     Encoding encoding = start.encoding;
     var predictor =
         new PredictorNet(start.net.spec(), stage.getOutputBlob(), target, encoding.inputs());
@@ -274,11 +273,11 @@ public final class PredictorFit {
             stage.getLabelCol(),
             encoding.targets(),
             training,
-            balanced
+            ClassWeights.areBalanced(stage)
                 ? ClassWeights.balanced(
-                    () -> setup.hasNet() ? rows.survey(classes) : rows.survey(), classes)
+                    () -> settings.hasNet() ? rows.survey(classes) : rows.survey(), classes)
                 : Map.of(),
-            PredictorScoring.measure(target, training, thresholds)));
+            PredictorScoring.measure(target, training, Stages.thresholds(stage))));
   }
 
   /** Whether the net, or the default net if it is null, is a regressor that scales its targets. */
@@ -415,10 +414,10 @@ public final class PredictorFit {
         encoding(
             version1
                 ? earlier.vocabularies()
-                : setup.givenCategories().orElseGet(rows::vocabularies),
+                : settings.givenCategories().orElseGet(rows::vocabularies),
             rows,
             () -> survey);
-    Weights given = setup.givenWeights();
+    Weights given = settings.givenWeights();
     var defaults = new DefaultNet(stage, rows, encoding.categories(), given);
     if (version1) {
       TrainedNet net = earlier.build(target, defaults.outputs(target, classes), encoding);
@@ -428,7 +427,7 @@ public final class PredictorFit {
         target,
         classes,
         split.validation() != null,
-        setup.distributedConfig().expectedWorkers(SparkInternals.context(data).getConf()));
+        settings.distributedConfig().expectedWorkers(SparkInternals.context(data).getConf()));
     DefaultNet.Built built = defaults.build(target, classes);
     return new Start(
         new TrainedNet(built.net().spec(), built.net().weights().plus(defaults.given())),

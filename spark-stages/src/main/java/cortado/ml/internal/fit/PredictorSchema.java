@@ -46,7 +46,7 @@ public final class PredictorSchema {
       return;
     }
     if (stage.getFeaturesCols().length > 0) {
-      var files = new Setup(stage, HadoopStorage.active(), null);
+      var files = new FitSettings(stage, HadoopStorage.active(), null);
       if (mapped || files.hasNet() || !files.weightFiles().isEmpty()) {
         throw new BadInputException(
             "featuresCols is set beside a net, a weights file or inputBlobs; expected featuresCol"
@@ -56,13 +56,13 @@ public final class PredictorSchema {
       Split.requireColumns(stage, schema);
       return;
     }
-    Setup setup =
+    FitSettings settings =
         mapped || !Columns.exists(schema, stage.getFeaturesCol())
-            ? new Setup(stage, HadoopStorage.active(), initial)
+            ? new FitSettings(stage, HadoopStorage.active(), initial)
             : null;
-    if (setup != null && setup.hasNet()) {
+    if (settings != null && settings.hasNet()) {
       List<String> categories = initial == null ? List.of() : initial.encoding().inputs();
-      var net = new PredictorNet(setup.spec(), stage.getOutputBlob(), target, categories);
+      var net = new PredictorNet(settings.spec(), stage.getOutputBlob(), target, categories);
       new PredictorColumns(stage, net).require(schema);
     } else if (mapped) {
       throw new BadInputException(

@@ -5,7 +5,6 @@ import static cortado.ml.internal.images.Picture.CHANNELS;
 import cortado.runtime.pixels.ImageProcessing;
 import cortado.runtime.pixels.ImageProcessing.Extent;
 import cortado.runtime.pixels.ImageProcessing.Interpolation;
-import java.util.Set;
 
 /**
  * Resizes and crops as the image processors of {@code transformers} do, to the same bytes: across
@@ -107,27 +106,18 @@ final class ByteResampler {
    * @param rounds whether each pass gives whole levels from 0 to 255
    */
   static float[] centre(Picture picture, ImageProcessing steps, int margin, boolean rounds) {
-    int orientation = picture.orientation();
-    boolean turned = orientation >= 5;
-    int tall = turned ? picture.width() : picture.height();
-    int wide = turned ? picture.height() : picture.width();
+
+    int tall = picture.uprightHeight();
+    int wide = picture.uprightWidth();
     Extent resized = steps.resizing().of(new Extent(tall, wide));
     Taps[] down =
-        new Axis(
-                tall,
-                resized.height(),
-                steps.interpolation(),
-                Set.of(3, 4, 7, 8).contains(orientation))
+        new Axis(tall, resized.height(), steps.interpolation(), picture.isBottomFirst())
             .taps((int) steps.crop().height(), margin);
     Taps[] across =
-        new Axis(
-                wide,
-                resized.width(),
-                steps.interpolation(),
-                Set.of(2, 3, 6, 7).contains(orientation))
+        new Axis(wide, resized.width(), steps.interpolation(), picture.isRightFirst())
             .taps((int) steps.crop().width(), margin);
     var resampler = new ByteResampler(picture, rounds);
-    return turned ? resampler.ofColumns(across, down) : resampler.ofLines(across, down);
+    return picture.isTurned() ? resampler.ofColumns(across, down) : resampler.ofLines(across, down);
   }
 
   /** For a picture whose stored lines run across. */

@@ -28,6 +28,29 @@ public record Picture(int height, int width, int orientation, Lines lines) {
     return lines instanceof DeepLines;
   }
 
+  /** Whether the stored lines run down the upright picture. */
+  boolean isTurned() {
+    return orientation >= 5;
+  }
+
+  int uprightHeight() {
+    return isTurned() ? width : height;
+  }
+
+  int uprightWidth() {
+    return isTurned() ? height : width;
+  }
+
+  /** Whether the upright picture is stored from its bottom to its top. */
+  boolean isBottomFirst() {
+    return Set.of(3, 4, 7, 8).contains(orientation);
+  }
+
+  /** Whether the upright picture is stored from its right to its left. */
+  boolean isRightFirst() {
+    return Set.of(2, 3, 6, 7).contains(orientation);
+  }
+
   /** Takes the pixels of Spark's image schema: grey, BGR or BGRA bytes, line after line. */
   public static Picture ofBgr(int height, int width, int channels, byte[] data) throws IOException {
     if (height < 1 || width < 1) {

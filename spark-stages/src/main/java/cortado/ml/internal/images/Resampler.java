@@ -1,7 +1,6 @@
 package cortado.ml.internal.images;
 
 import java.util.Arrays;
-import java.util.Set;
 import java.util.stream.IntStream;
 
 /**
@@ -23,28 +22,17 @@ final class Resampler {
    * @param margin more pixels on every side; past the picture's edge they repeat it
    */
   static float[] centre(Picture picture, int shortSide, int height, int width, int margin) {
-    int orientation = picture.orientation();
-    boolean turned = orientation >= 5;
-    long tall = turned ? picture.width() : picture.height();
-    long wide = turned ? picture.height() : picture.width();
+
+    long tall = picture.uprightHeight();
+    long wide = picture.uprightWidth();
     boolean byHeight = shortSide > 0 ? tall <= wide : height * wide >= width * tall;
     long side = shortSide > 0 ? shortSide : byHeight ? height : width;
     Taps[] down =
-        taps(
-            tall,
-            byHeight ? side : side * tall / wide,
-            height,
-            margin,
-            Set.of(3, 4, 7, 8).contains(orientation));
+        taps(tall, byHeight ? side : side * tall / wide, height, margin, picture.isBottomFirst());
     Taps[] across =
-        taps(
-            wide,
-            byHeight ? side * wide / tall : side,
-            width,
-            margin,
-            Set.of(2, 3, 6, 7).contains(orientation));
+        taps(wide, byHeight ? side * wide / tall : side, width, margin, picture.isRightFirst());
     int line = across.length * Picture.CHANNELS;
-    return turned
+    return picture.isTurned()
         ? filtered(picture, across, Picture.CHANNELS, down, line)
         : filtered(picture, down, line, across, Picture.CHANNELS);
   }

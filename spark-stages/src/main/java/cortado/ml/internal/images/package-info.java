@@ -1,2 +1,2 @@
-/** Decoding, resizing and normalising images, on executors. It is not public. */
+/** Decoding, resizing and normalising images, on executors. */
 package cortado.ml.internal.images;

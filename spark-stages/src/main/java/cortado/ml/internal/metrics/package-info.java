@@ -1,4 +1,2 @@
-/**
- * From scores to decisions and metrics, the same on workers and in evaluation. It is not public.
- */
+/** From scores to decisions and metrics, the same on workers and in evaluation. */
 package cortado.ml.internal.metrics;

@@ -15,6 +15,7 @@ import cortado.ml.internal.metrics.Measure;
 import cortado.ml.internal.metrics.NumberMeasure;
 import cortado.ml.internal.scoring.RowScorer;
 import cortado.ml.internal.scoring.ScoreFunction;
+import cortado.ml.param.Stages;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.Field;
 import cortado.runtime.data.RaggedInputs;
@@ -153,7 +154,7 @@ public final class Explanations {
     Decision decision =
         predictor.target() instanceof Target.Numbers
             ? null
-            : new Decision(predictor.outputs(), false, predictor.thresholds());
+            : new Decision(predictor.outputs(), false, Stages.thresholds(predictor.model()));
     var function =
         new Contributions(
             scorer(data),

@@ -5,7 +5,6 @@ import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.input.LabelledReader;
 import cortado.ml.internal.input.RawColumns;
-import cortado.ml.internal.input.SingleRow;
 import cortado.ml.internal.input.Tokenizing;
 import cortado.ml.internal.metrics.ClassMeasure;
 import cortado.ml.internal.metrics.Decision;
@@ -14,22 +13,18 @@ import cortado.ml.internal.metrics.Measurement;
 import cortado.ml.internal.metrics.NumberMeasure;
 import cortado.ml.internal.metrics.TagMeasure;
 import cortado.ml.internal.scoring.Measuring;
-import cortado.ml.internal.scoring.ScoreFunction;
 import cortado.ml.param.NeuralNetPredictorParams;
 import cortado.ml.param.Stages;
-import cortado.runtime.BadInputException;
 import cortado.runtime.data.Field;
 import cortado.runtime.data.Inputs;
 import cortado.runtime.exec.ScoringTask;
 import cortado.runtime.format.huggingface.HuggingFaceNet;
 import cortado.runtime.graph.Edge;
-import cortado.runtime.graph.Graph;
 import cortado.runtime.graph.NetSpec;
 import cortado.runtime.graph.Phase;
 import cortado.runtime.model.PredictorNet;
 import cortado.runtime.model.Target;
 import cortado.runtime.plan.Blueprint;
-import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -39,20 +34,17 @@ import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
-import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.ml.param.shared.HasThresholds;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.LongAccumulator;
 import org.jspecify.annotations.Nullable;
 
-/** What the classification and regression models do alike with their Params and their fitted. */
+/** What the classification and regression models do alike with their Params and their net. */
 public record PredictorScoring(NeuralNetPredictorParams model, FittedNet fitted, Target target) {
   /** Returns what gives just the scores of any net with a stage's Params, and refers to no net. */
   public static Function<FittedNet, PredictorScoring> scoresAlone(
@@ -154,108 +146,6 @@ public record PredictorScoring(NeuralNetPredictorParams model, FittedNet fitted,
     return isHandedCells(data.schema()) ? result.drop(RawColumns.PACKED) : result;
   }
 
-  /**
-   * Scores, on this JVM, a Vector, a Row of {@code featuresCols}, or a base model's text or image
-   * file.
-   */
-  public double[] scoresOfRow(Serializable given) {
-    if (given instanceof Vector features) {
-      return scores(features);
-    }
-    if (fitted.net().spec() instanceof HuggingFaceNet spec) {
-      return scoresOfCell(spec, given);
-    }
-    if (given instanceof Row row) {
-      return scores(row);
-    }
-    throw new BadInputException(
-        "predict got a "
-            + given.getClass().getName()
-            + "; expected an org.apache.spark.ml.linalg.Vector or a Row");
-  }
-
-  private double[] scoresOfCell(HuggingFaceNet spec, Serializable cell) {
-    if (!model.getTextPairCol().isEmpty()) {
-      throw new BadInputException("this model reads pairs of texts; expected transform");
-    }
-    if (!(spec.readsImages() ? cell instanceof byte[] : cell instanceof String)) {
-      throw new BadInputException(
-          "predict got a %s; expected %s for %s"
-              .formatted(
-                  cell.getClass().getName(),
-                  spec.readsImages() ? "the bytes of an image file" : "a String",
-                  spec.origin()));
-    }
-    StructType schema =
-        new StructType()
-            .add(
-                model.getFeaturesCol(),
-                spec.readsImages() ? DataTypes.BinaryType : DataTypes.StringType);
-    return checked(
-        ScoreFunction.scoreHere(
-            task(),
-            readers(schema, column -> null),
-            schema,
-            RowFactory.create(cell),
-            model.getDevice()));
-  }
-
-  private double[] scores(Row raw) {
-    if (!fitted.encoding().hasTable()) {
-      throw new BadInputException(
-          "this model was not fitted on featuresCols; expected a Vector, or transform");
-    }
-    var single = SingleRow.of(raw, fitted.encoding().tableEncoding());
-    List<ColumnReader> readers =
-        fitted
-            .scoring()
-            .rowReaders(single.schema(), task(), () -> readers(single.schema(), column -> null));
-    return checked(
-        ScoreFunction.scoreHere(task(), readers, single.schema(), single.row(), model.getDevice()));
-  }
-
-  private double[] scores(Vector features) {
-    if (fitted.net().spec() instanceof HuggingFaceNet spec) {
-      return scoresOfCell(spec, features);
-    }
-    if (fitted.encoding().hasTable()) {
-      throw new BadInputException(
-          "this model reads featuresCols, which a Vector does not hold; expected a Row");
-    }
-    if (!fitted.encoding().categories().isEmpty()) {
-      throw new BadInputException(
-          "this model also reads the columns "
-              + Arrays.toString(model.getCategoricalCols())
-              + ", which a Vector does not hold; expected transform");
-    }
-    Graph graph = task().blueprint().graph();
-    List<String> inputs =
-        task().fields().stream()
-            .map(Field::name)
-            .filter(input -> Inputs.filling(graph, input).isEmpty())
-            .toList();
-    if (inputs.size() > 1) {
-      throw new BadInputException(
-          "this model reads the inputs %s, which one Vector does not hold; expected transform"
-              .formatted(inputs));
-    }
-    Vector scores =
-        ScoreFunction.scoreHere(
-            task(),
-            model.getFeaturesCol(),
-            fitted.encoding().features(),
-            features,
-            model.getDevice());
-    return checked(scores);
-  }
-
-  private static double[] checked(@Nullable Vector scores) {
-    if (scores == null) {
-      throw new BadInputException("a Filter layer drops this row, so it has no prediction");
-    }
-    return Decision.finite(scores.toArray());
-  }
-
   /** Returns what a regressor's scores lack of the targets; often nothing. */
   public double[] targetOffsets() {
     return List.of("", PredictorNet.PREDICTION).contains(model.getOutputBlob())
@@ -296,11 +186,7 @@ public record PredictorScoring(NeuralNetPredictorParams model, FittedNet fitted,
   }
 
   Measure measure() {
-    return measure(target, net(fitted.net().spec()).training(), thresholds());
-  }
-
-  List<Double> thresholds() {
-    return model instanceof HasThresholds classifier ? Stages.thresholds(classifier) : List.of();
+    return measure(target, net(fitted.net().spec()).training(), Stages.thresholds(model));
   }
 
   double firstTargetOffset() {

@@ -5,7 +5,6 @@ import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.Tokenizing;
 import cortado.ml.internal.scoring.LocalRows;
-import cortado.ml.internal.scoring.PackedTask;
 import cortado.ml.internal.scoring.RowScorer;
 import cortado.ml.internal.scoring.ScoreFunction;
 import cortado.ml.param.NeuralNetParams;
@@ -46,7 +45,7 @@ public final class Scoring implements Serializable {
   private transient @Nullable List<ColumnReader> rowReaders;
   private transient @Nullable SparkContext context;
   private transient @Nullable UUID broadcastId;
-  private transient @Nullable Broadcast<PackedTask> broadcast;
+  private transient @Nullable Broadcast<ScoringTask> broadcast;
   private transient @Nullable TextEncoder encoder;
   private transient int encoderLimit;
   private transient Tokenizing.@Nullable Shared tokenizing;
@@ -143,13 +142,9 @@ public final class Scoring implements Serializable {
   /** Returns a column with an array of the task's outputs, which is null for an invalid row. */
   synchronized Column outputs(
       Dataset<?> data, ScoringTask planned, List<ColumnReader> readers, NeuralNetParams model) {
-    RowScorer scorer = rowScorer(data, planned, readers, model);
     return ScoreFunction.outputs(
         data,
-        scorer.task(),
-        readers,
-        model.getDevice(),
-        scorer.batchSize(),
+        rowScorer(data, planned, readers, model),
         model.getHandleInvalid().equals("error") ? null : counts.invalidCounter(enter(data)));
   }
 
@@ -159,7 +154,7 @@ public final class Scoring implements Serializable {
     SparkContext current = enter(data);
     if (broadcast == null || !planned.id().equals(broadcastId)) {
       broadcastId = planned.id();
-      broadcast = PackedTask.broadcast(current, planned);
+      broadcast = RowScorer.broadcast(current, planned);
     }
     int rows = Stages.batchSize(model, net.spec(), false);
     if (!model.isSet(model.batchSize()) && net.spec().batchSize(false).isEmpty()) {

@@ -7,6 +7,7 @@ import cortado.ml.internal.input.ClassNames;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.input.NumberReader;
+import cortado.ml.internal.input.statistics.RowFold;
 import cortado.ml.internal.metrics.Decision;
 import cortado.ml.internal.metrics.Measure;
 import cortado.runtime.data.Field;
@@ -17,7 +18,6 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.DoubleStream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -27,7 +27,10 @@ import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** Counts each label's rows, and those of them that a classifier gets right, in one pass. */
-public final class HitCounts implements Serializable {
+public final class HitCounts implements RowFold<HitCounts.ByLabel> {
+  /** For each label, the weight of its hits and that of all its rows. */
+  record ByLabel(Map<Integer, double[]> counts) implements Serializable {}
+
   private static final long serialVersionUID = 1;
 
   private final StructType schema;
@@ -35,7 +38,7 @@ public final class HitCounts implements Serializable {
   private final String label;
   private final @Nullable Integer ignored;
   private final boolean named;
-  private final NumberReader probe;
+  private final NumberReader scoresReader;
   private final ColumnReader weight;
 
   private HitCounts(
@@ -51,7 +54,7 @@ public final class HitCounts implements Serializable {
     this.label = label;
     this.named = named;
     this.ignored = ignored;
-    probe = new NumberReader(schema.apply(given), new Field(given, 1), null, Centring.NONE);
+    scoresReader = new NumberReader(schema.apply(given), new Field(given, 1), null, Centring.NONE);
     this.weight = ColumnReader.ofWeights(schema, weight);
   }
 
@@ -79,13 +82,16 @@ public final class HitCounts implements Serializable {
     }
     var counts =
         new HitCounts(data.schema(), given, topK, label, ClassNames.areIn(labels), ignored, weight);
-    return unpack(
-        ColumnReader.rows(data, List.of(counts.probe, counts.labels(MAX_LABELS), counts.weight))
-            .mapPartitions(part -> List.of(pack(counts.count(part))).iterator())
-            .treeAggregate(new double[0], HitCounts::plus, HitCounts::plus));
+    return counts
+        .over(
+            ColumnReader.rows(
+                data, List.of(counts.scoresReader, counts.labels(MAX_LABELS), counts.weight)),
+            ByLabel.class)
+        .counts();
   }
 
-  private Map<Integer, double[]> count(Iterator<InternalRow> rows) {
+  @Override
+  public ByLabel ofPartition(Iterator<InternalRow> rows) {
     Map<Integer, double[]> counts = new TreeMap<>();
     FloatBuffer one = FloatBuffer.allocate(1);
     int classes = 0;
@@ -95,7 +101,7 @@ public final class HitCounts implements Serializable {
       if (row.isNullAt(0)) {
         continue;
       }
-      double[] scores = probe.doubles(row, 0);
+      double[] scores = scoresReader.doubles(row, 0);
       if (topK > 0 && scores.length == 1) {
         scores = new double[] {-scores[0], scores[0]};
       }
@@ -116,32 +122,17 @@ public final class HitCounts implements Serializable {
         pair[1] += one.get(0);
       }
     }
-    return counts;
+    return new ByLabel(counts);
+  }
+
+  @Override
+  public ByLabel merge(ByLabel first, ByLabel second) {
+    second.counts.forEach((label, pair) -> first.counts.merge(label, pair, Measure::plus));
+    return first;
   }
 
   private ColumnReader labels(int count) {
     return ColumnReader.of(
         schema, label, new Field("label", 1), new Inputs.Classes(count, true, ignored));
-  }
-
-  private static double[] plus(double[] packed, double[] more) {
-    Map<Integer, double[]> counts = unpack(packed);
-    unpack(more).forEach((label, pair) -> counts.merge(label, pair, Measure::plus));
-    return pack(counts);
-  }
-
-  /** Each label is followed by its pair. Kryo takes an array without registration, but no map. */
-  private static double[] pack(Map<Integer, double[]> counts) {
-    return counts.entrySet().stream()
-        .flatMapToDouble(one -> DoubleStream.of(one.getKey(), one.getValue()[0], one.getValue()[1]))
-        .toArray();
-  }
-
-  private static Map<Integer, double[]> unpack(double[] packed) {
-    Map<Integer, double[]> counts = new TreeMap<>();
-    for (int at = 0; at < packed.length; at += 3) {
-      counts.put((int) packed[at], new double[] {packed[at + 1], packed[at + 2]});
-    }
-    return counts;
   }
 }

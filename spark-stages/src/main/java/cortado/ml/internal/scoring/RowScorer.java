@@ -1,6 +1,8 @@
 package cortado.ml.internal.scoring;
 
 import cortado.ml.internal.catalyst.Hardware;
+import cortado.ml.internal.catalyst.SerializedBroadcast;
+import cortado.ml.internal.catalyst.StoredFloats;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.RowReader;
 import cortado.runtime.data.Batch;
@@ -13,20 +15,32 @@ import java.io.Serializable;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.function.ObjIntConsumer;
+import org.apache.spark.SparkContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.Row;
 
-/** Scores rows that a task makes up, each given as the bytes of its fields. */
+/**
+ * What a Spark task needs to score rows. {@link ScoreFunction} gives it a frame's rows, and {@link
+ * #score} takes made-up ones, each as the bytes of its fields.
+ *
+ * @param readers one for each of the task's fields, in their order
+ */
 public record RowScorer(
-    Broadcast<PackedTask> task, List<ColumnReader> readers, Hardware hardware, int batchSize)
+    Broadcast<ScoringTask> task, List<ColumnReader> readers, Hardware hardware, int batchSize)
     implements Serializable {
+  /** Sends a task to the executors, with its weights in Spark's blocks. */
+  public static Broadcast<ScoringTask> broadcast(SparkContext context, ScoringTask task) {
+    return SerializedBroadcast.of(
+        context, ScoringTask.class, task.with(StoredFloats.of(context, task.weights())));
+  }
+
   public List<Field> fields() {
     return ColumnReader.fields(readers);
   }
 
   /** Reads a struct of the readers' columns. */
   public byte[][] read(Row inputs) {
-    return new RowReader(readers, task.value().task().ragged())
+    return new RowReader(readers, task.value().ragged())
         .read(ScoreFunction.stored(inputs.schema(), inputs))
         .toFields();
   }
@@ -36,7 +50,7 @@ public record RowScorer(
    * a Filter drops it.
    */
   public void score(int count, IntFunction<byte[][]> rows, ObjIntConsumer<double[]> scores) {
-    ScoringTask planned = task.value().task();
+    ScoringTask planned = task.value();
     List<Field> fields = fields();
     List<String> columns = readers.stream().map(ColumnReader::name).toList();
     var row = new RowBuffer(fields);

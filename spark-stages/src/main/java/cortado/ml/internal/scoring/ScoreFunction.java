@@ -4,13 +4,10 @@ import static cortado.ml.internal.catalyst.SparkInternals.VECTOR;
 
 import cortado.ml.internal.catalyst.Hardware;
 import cortado.ml.internal.catalyst.SparkInternals;
-import cortado.ml.internal.input.Centring;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.RowReader;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.Batch;
-import cortado.runtime.data.Field;
-import cortado.runtime.data.Inputs;
 import cortado.runtime.exec.ExecutorRuntime;
 import cortado.runtime.exec.Placement;
 import cortado.runtime.exec.Scorer;
@@ -19,10 +16,8 @@ import java.lang.ref.WeakReference;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalInt;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
@@ -32,7 +27,6 @@ import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.catalyst.CatalystTypeConverters;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -61,53 +55,36 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
   private static final AtomicLong NEXT = new AtomicLong();
 
   private final String name = "cortado_score_" + NEXT.incrementAndGet();
-  private final Broadcast<PackedTask> task;
+  private final Broadcast<ScoringTask> task;
   private final List<ColumnReader> readers;
   private final Hardware hardware;
   private final int batchSize;
   private final @Nullable LongAccumulator invalidRows;
 
-  private ScoreFunction(
-      Broadcast<PackedTask> task,
-      List<ColumnReader> readers,
-      Hardware hardware,
-      int batchSize,
-      @Nullable LongAccumulator invalidRows) {
+  private ScoreFunction(RowScorer scorer, @Nullable LongAccumulator invalidRows) {
     this.invalidRows = invalidRows;
-    this.task = task;
-    this.readers = readers;
-    this.hardware = hardware;
-    this.batchSize = batchSize;
+    task = scorer.task();
+    readers = scorer.readers();
+    hardware = scorer.hardware();
+    batchSize = scorer.batchSize();
   }
 
   /**
    * Returns a column with an array of the task's outputs, each null where a Filter drops the row.
    *
-   * @param readers one for each of the task's fields, in their order
    * @param invalidRows if given, it counts the rows that cannot be read, whose array is null;
    *     otherwise they are errors
    */
   public static Column outputs(
-      Dataset<?> data,
-      Broadcast<PackedTask> task,
-      List<ColumnReader> readers,
-      String device,
-      int batchSize,
-      @Nullable LongAccumulator invalidRows) {
+      Dataset<?> data, RowScorer scorer, @Nullable LongAccumulator invalidRows) {
     ScoreRule.install(SparkInternals.classic(data));
-    var function =
-        new ScoreFunction(
-            task,
-            readers,
-            Hardware.forScoring(SparkInternals.context(data), device),
-            batchSize,
-            invalidRows);
+    var function = new ScoreFunction(scorer, invalidRows);
     BY_NAME.values().removeIf(reference -> reference.get() == null);
     BY_NAME.put(function.name, new WeakReference<>(function));
     return functions
         .udf(function, DataTypes.createArrayType(VECTOR))
         .withName(function.name)
-        .apply(inputs(readers));
+        .apply(inputs(scorer.readers()));
   }
 
   /** Returns a struct of the readers' columns. */
@@ -120,37 +97,7 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
             .toArray(Column[]::new));
   }
 
-  /** Scores one Vector on this JVM. Returns null if a Filter drops it. */
-  public static @Nullable Vector scoreHere(
-      ScoringTask task, String column, Centring centring, Vector features, String device) {
-    StructType schema = new StructType().add(column, VECTOR);
-    Function<Field, OptionalInt> filling =
-        field -> Inputs.filling(task.blueprint().graph(), field.name());
-    Field own =
-        task.fields().stream()
-            .filter(field -> filling.apply(field).isEmpty())
-            .findFirst()
-            .orElseThrow();
-    List<ColumnReader> readers =
-        task.fields().stream()
-            .map(
-                field ->
-                    field.equals(own)
-                        ? ColumnReader.of(
-                            schema,
-                            column,
-                            field,
-                            centring.sparseWidth() == 0
-                                ? null
-                                : Inputs.classes(task.blueprint(), field.name()),
-                            centring)
-                        : ColumnReader.ofConstant(
-                            schema, column, own, field, filling.apply(field).orElseThrow()))
-            .toList();
-    return scoreHere(task, readers, schema, RowFactory.create(features), device);
-  }
-
-  /** Likewise for a row whose only column all readers read. */
+  /** Scores a row of one column on this JVM. Returns null if a Filter drops it. */
   public static @Nullable Vector scoreHere(
       ScoringTask task, List<ColumnReader> readers, StructType schema, Row row, String device) {
     var reader = new RowReader(readers, task.ragged(), new int[readers.size()]);
@@ -221,7 +168,7 @@ public final class ScoreFunction implements UDF1<Row, Vector @Nullable []> {
   }
 
   ScoringTask task() {
-    return task.value().task();
+    return task.value();
   }
 
   /** Whether a row takes long to read or to compute, so that more threads pay. */

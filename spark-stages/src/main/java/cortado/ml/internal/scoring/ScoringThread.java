@@ -1,5 +1,7 @@
 package cortado.ml.internal.scoring;
 
+import static java.util.Objects.requireNonNull;
+
 import cortado.runtime.data.Batch;
 import cortado.runtime.exec.Scorer;
 import java.util.List;
@@ -8,6 +10,8 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Supplier;
+import org.apache.commons.lang3.concurrent.BasicThreadFactory;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskKilledException;
 
@@ -19,11 +23,7 @@ final class ScoringThread implements AutoCloseable {
   private final TaskContext task = TaskContext.get();
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(
-          work -> {
-            var made = new Thread(work, "cortado-score");
-            made.setDaemon(true);
-            return made;
-          });
+          new BasicThreadFactory.Builder().namingPattern("cortado-score").daemon(true).build());
   private volatile boolean closed;
 
   /** Starts to score, and returns what waits for the outputs. It closes the scorer. */
@@ -40,10 +40,7 @@ final class ScoringThread implements AutoCloseable {
       try {
         return outputs.join();
       } catch (CompletionException e) {
-        if (e.getCause() instanceof Error error) {
-          throw error;
-        }
-        throw e.getCause() instanceof RuntimeException cause ? cause : e;
+        throw ExceptionUtils.asRuntimeException(requireNonNull(e.getCause()));
       }
     };
   }

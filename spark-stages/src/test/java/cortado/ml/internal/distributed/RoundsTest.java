@@ -14,7 +14,7 @@ import cortado.ml.NeuralNetClassifier;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.checkpoint.Times;
 import cortado.ml.internal.distributed.cluster.TaskError;
-import cortado.ml.internal.distributed.worker.Average;
+import cortado.ml.internal.distributed.worker.RoundResult;
 import cortado.runtime.BadInputException;
 import cortado.runtime.layout.Report;
 import java.io.Serializable;
@@ -84,17 +84,17 @@ class RoundsTest {
 
   @Test
   void aTreeAveragesManyWorkersByTheirRows() throws InterruptedException {
-    Average all = average(35, RoundsTest::resultOf);
+    RoundResult all = average(35, RoundsTest::resultOf);
     // The sum of w * w over the sum of w.
     assertThat(all.state()[0]).isCloseTo(23, within(1e-4f));
     assertThat(all.state()[1]).isEqualTo(0.1f);
     assertThat(all.reports()).containsExactly(new float[] {35, 595});
-    assertThat(all.hosts().stream().map(Average.Host::description))
+    assertThat(all.hosts().stream().map(RoundResult.Host::description))
         .isEqualTo(IntStream.range(0, 35).mapToObj(w -> "worker " + w).toList());
   }
 
   @Test
-  void aMistakePassesThroughTheTree() {
+  void aTaskErrorPassesThroughTheTree() {
     // Eight results meet in a task, and a mistake may come first, amid them or last.
     for (int culprit : new int[] {0, 3, 7}) {
       assertThatThrownBy(
@@ -104,17 +104,17 @@ class RoundsTest {
     }
   }
 
-  private static Average resultOf(int worker) {
-    return new Average(
+  private static RoundResult resultOf(int worker) {
+    return new RoundResult(
         new float[] {worker, 0.1f},
         worker,
         new Report(2, List.of(), Map.of(), List.of(), List.of()),
         List.of(new float[] {1, worker}),
         new Times(1, 2, 0),
-        List.of(new Average.Host("", "worker " + worker)));
+        List.of(new RoundResult.Host("", "worker " + worker)));
   }
 
-  private static Average average(int workers, IntFunction<Serializable> resultOf)
+  private static RoundResult average(int workers, IntFunction<Serializable> resultOf)
       throws InterruptedException {
     JavaRDD<byte[]> rdd =
         JavaSparkContext.fromSparkContext(SPARK.sparkContext())

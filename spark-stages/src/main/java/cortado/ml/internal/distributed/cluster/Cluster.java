@@ -27,10 +27,10 @@ public final class Cluster {
       Pattern.compile("yarn|(spark://|k8s://|local-cluster).*");
 
   /** If no setting says how many executors will come, this long without one means all have. */
-  private static final Duration LULL = Duration.ofSeconds(5);
+  private static final Duration IDLE_WAIT = Duration.ofSeconds(5);
 
   /** How long a fit waits for executors without which it cannot run at all. */
-  private static final Duration PATIENCE = Duration.ofMinutes(5);
+  private static final Duration EXECUTOR_WAIT = Duration.ofMinutes(5);
 
   private static final int POLL_MILLIS = 100;
 
@@ -129,9 +129,9 @@ public final class Cluster {
     if (capacity.executors().isPresent() && capacity.executor().isPresent()) {
       requireRoom(asked, room(capacity.executors().getAsInt(), capacity.executor().get()));
     }
-    if (!elastic && !await(PATIENCE, () -> !executors().isEmpty())) {
+    if (!elastic && !await(EXECUTOR_WAIT, () -> !executors().isEmpty())) {
       throw new IllegalStateException(
-          "no executor has come in " + PATIENCE.toMinutes() + " minutes");
+          "no executor has come in " + EXECUTOR_WAIT.toMinutes() + " minutes");
     }
     await(arrivalWait, this::haveAllCome);
     List<Executor> present = executors();
@@ -148,10 +148,7 @@ public final class Cluster {
    */
   public Claim claim(int workers) throws InterruptedException {
     if (context.isLocal()) {
-      int threads =
-          Math.min(
-              SparkInternals.slots(context) * least.cpus,
-              Runtime.getRuntime().availableProcessors());
+      int threads = SparkInternals.localCores(context);
       return new Claim(
           new Hardware(device, Math.max(threads / workers, 1), true), null, () -> true);
     }
@@ -167,11 +164,11 @@ public final class Cluster {
     return new Claim(
         new Hardware(device, share.cpus, false),
         takesProfiles ? SparkInternals.profile(context, share.cpus, share.perGpu) : null,
-        lately(() -> share.slots(executors()) >= workers));
+        heldRecently(() -> share.slots(executors()) >= workers));
   }
 
   /** Returns whether a condition has held within the time that an executor may take to come. */
-  private BooleanSupplier lately(BooleanSupplier condition) {
+  private BooleanSupplier heldRecently(BooleanSupplier condition) {
     var last = new AtomicLong(System.nanoTime());
     return () -> {
       long now = System.nanoTime();
@@ -187,7 +184,7 @@ public final class Cluster {
       LOG.warn("Waiting for executors that can hold {} workers", workers);
     }
     // Spark itself would take ten minutes to give up, and the job could not be cancelled meanwhile.
-    await(PATIENCE, () -> least.slots(executors()) >= workers);
+    await(EXECUTOR_WAIT, () -> least.slots(executors()) >= workers);
     List<Executor> present = executors();
     return Share.largest(present, least, workers)
         .map(share -> takesProfiles ? share : least)
@@ -195,16 +192,16 @@ public final class Cluster {
             () ->
                 new IllegalStateException(
                     "the fit has %d workers, but after %d minutes the executors have room for %d"
-                        .formatted(workers, PATIENCE.toMinutes(), least.slots(present))));
+                        .formatted(workers, EXECUTOR_WAIT.toMinutes(), least.slots(present))));
   }
 
   /** An executor that has not come long after all the others is not waited for by every fit. */
   private boolean haveAllCome() {
     List<Executor> present = executors();
     long last = present.stream().mapToLong(Executor::since).reduce(context.startTime(), Math::max);
-    Duration lull = capacity.awaited().isPresent() ? arrivalWait : LULL;
+    Duration idle = capacity.awaited().isPresent() ? arrivalWait : IDLE_WAIT;
     return present.size() >= capacity.awaited().orElse(Integer.MAX_VALUE)
-        || System.currentTimeMillis() - last >= lull.toMillis();
+        || System.currentTimeMillis() - last >= idle.toMillis();
   }
 
   private long room(int count, Executor each) {

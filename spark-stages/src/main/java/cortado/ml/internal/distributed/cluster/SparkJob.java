@@ -28,7 +28,7 @@ import scala.runtime.BoxedUnit;
 
 /** A running Spark job with one result for each partition. Closing cancels what is left of it. */
 public final class SparkJob<T> implements AutoCloseable {
-  /** A failure that is neither the user's mistake nor the user's wish. */
+  /** A failure that a restart may cure: neither bad input nor a cancellation. */
   public static final class Failure extends RuntimeException {
     private static final long serialVersionUID = 1;
 
@@ -56,15 +56,15 @@ public final class SparkJob<T> implements AutoCloseable {
     action =
         context.submitJob(
             rdd,
-            new First(),
+            new FirstElement(),
             CollectionConverters.asScala(
                     IntStream.range(0, count).<Object>mapToObj(i -> i).toList())
                 .toList(),
             (partition, bytes) -> {
               try {
                 Object value = SparkInternals.fromBytes(bytes, Object.class);
-                if (value instanceof TaskError mistake) {
-                  throw new BadInputException(mistake.message());
+                if (value instanceof TaskError error) {
+                  throw new BadInputException(error.message());
                 }
                 T result = type.cast(value);
                 check.accept(result);
@@ -79,7 +79,9 @@ public final class SparkJob<T> implements AutoCloseable {
             },
             () -> BoxedUnit.UNIT);
     action.onComplete(
-        end -> end.isFailure() && outcome.completeExceptionally(judge(context, end.failed().get())),
+        end ->
+            end.isFailure()
+                && outcome.completeExceptionally(translate(context, end.failed().get())),
         ExecutionContext.fromExecutor(Runnable::run));
   }
 
@@ -116,7 +118,7 @@ public final class SparkJob<T> implements AutoCloseable {
     }
   }
 
-  private static RuntimeException judge(SparkContext context, Throwable failure) {
+  private static RuntimeException translate(SparkContext context, Throwable failure) {
     String reason = String.valueOf(failure.getMessage()).strip();
     if (SparkInternals.isCancellation(context, failure)) {
       return new CancellationException("the fit was cancelled: " + reason);
@@ -142,7 +144,7 @@ public final class SparkJob<T> implements AutoCloseable {
     }
   }
 
-  private static final class First
+  private static final class FirstElement
       extends AbstractFunction1<scala.collection.Iterator<byte[]>, byte[]> implements Serializable {
     private static final long serialVersionUID = 1;
 

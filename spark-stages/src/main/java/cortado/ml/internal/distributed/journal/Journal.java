@@ -24,7 +24,7 @@ public final class Journal {
   private final SnapshotStore store;
   private final Consumer<Progress> listener;
   private Snapshot latest;
-  private TrainingHistory tally;
+  private TrainingHistory history;
   private EarlyStopping earlyStopping;
 
   /** The task whose outcome the next snapshot keeps as the best, if it is. */
@@ -48,15 +48,15 @@ public final class Journal {
     this.listener = listener;
     latest = start;
     earlyStopping = start.earlyStopping();
-    tally = new TrainingHistory(schedule, layout, start);
+    history = new TrainingHistory(schedule, layout, start);
   }
 
   public Snapshot latest() {
     return latest;
   }
 
-  public TrainingHistory tally() {
-    return tally;
+  public TrainingHistory history() {
+    return history;
   }
 
   public boolean isFinished() {
@@ -65,7 +65,7 @@ public final class Journal {
 
   /** Begins an attempt, and forgets the reports whose steps it will take again. */
   public void rewind() {
-    tally = new TrainingHistory(schedule, layout, latest);
+    history = new TrainingHistory(schedule, layout, latest);
     earlyStopping = latest.earlyStopping();
     improved = null;
     since = System.nanoTime();
@@ -73,8 +73,8 @@ public final class Journal {
 
   /** Takes the next batch's report, summed over the workers. The listener hears a step once. */
   public void add(float[] report, Assignment assignment) {
-    tally.add(report);
-    if (schedule.endsStep(tally.batches()) && !assignment.validatesAfter(tally.batches())) {
+    history.add(report);
+    if (schedule.endsStep(history.batches()) && !assignment.validatesAfter(history.batches())) {
       announce(Map.of());
     }
   }
@@ -83,9 +83,9 @@ public final class Journal {
    * Takes the validation sums of all workers after the last report. Returns whether a snapshot has
    * to follow at once, to keep the best weights or to end the fit.
    */
-  public boolean judge(double[] sums, Assignment assignment) {
+  public boolean addValidation(double[] sums, Assignment assignment) {
     Validation validation = requireNonNull(assignment.validation());
-    long done = tally.batches();
+    long done = history.batches();
     int epoch =
         done == schedule.batches() ? schedule.epochOf(done - 1) + 1 : schedule.epochOf(done);
     Map<String, Double> metrics =
@@ -107,9 +107,9 @@ public final class Journal {
   }
 
   private void announce(Map<String, Double> validation) {
-    if (tally.batches() > announced) {
-      announced = tally.batches();
-      listener.accept(tally.progress(validation));
+    if (history.batches() > announced) {
+      announced = history.batches();
+      listener.accept(history.progress(validation));
     }
   }
 
@@ -131,7 +131,7 @@ public final class Journal {
       }
       improved = null;
     }
-    latest = tally.snapshot(state, spent.mean(schedule.workers(), now - since), earlyStopping);
+    latest = history.snapshot(state, spent.mean(schedule.workers(), now - since), earlyStopping);
     store.retain(latest);
     since = now;
   }

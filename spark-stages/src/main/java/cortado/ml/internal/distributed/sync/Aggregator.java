@@ -69,7 +69,7 @@ final class Aggregator {
       if (next == Message.SNAPSHOT) {
         snapshot();
       } else if (next == Message.VALIDATION
-          && assignment.validatesAfter(journal.tally().batches())) {
+          && assignment.validatesAfter(journal.history().batches())) {
         validate();
       } else if (next == Message.GRADIENT && !buckets.isEmpty()) {
         for (GradientLayout.Bucket range : buckets) {
@@ -79,7 +79,7 @@ final class Aggregator {
         gather();
       } else if (next == Message.ROWS && !tables.isEmpty()) {
         sumRows();
-      } else if (journal.tally().batches() < schedule.batches()) {
+      } else if (journal.history().batches() < schedule.batches()) {
         mergeReports();
         journal.add(report, assignment);
       } else {
@@ -163,9 +163,10 @@ final class Aggregator {
     for (Link<Message> link : links) {
       link.receiveAndAdd(Message.VALIDATION, sums);
     }
-    boolean snapshot = journal.judge(sums, assignment);
+    boolean snapshot = journal.addValidation(sums, assignment);
     for (Link<Message> link : links) {
-      link.send(journal.hasStopped() ? Message.STOP : snapshot ? Message.SNAPSHOT : Message.GO_ON);
+      link.send(
+          journal.hasStopped() ? Message.STOP : snapshot ? Message.SNAPSHOT : Message.CONTINUE);
     }
   }
 
@@ -175,10 +176,10 @@ final class Aggregator {
     Times spent = Times.NONE;
     for (int i = 0; i < checksums.length; i++) {
       long[] told = links.get(i).receive(Message.SNAPSHOT, 4);
-      if (told[0] != journal.tally().batches()) {
+      if (told[0] != journal.history().batches()) {
         throw new IOException(
             "worker %d has done %d batches; expected %d"
-                .formatted(i, told[0], journal.tally().batches()));
+                .formatted(i, told[0], journal.history().batches()));
       }
       checksums[i] = told[1];
       spent = spent.plus(new Times(told[2], told[3], 0));
@@ -187,7 +188,7 @@ final class Aggregator {
     journal.checkpoint();
     for (int i = 0; i < checksums.length; i++) {
       if (checksums[i] == checksums[0]) {
-        links.get(i).send(Message.GO_ON);
+        links.get(i).send(Message.CONTINUE);
       } else {
         links.get(i).send(Message.ADOPT);
         States.send(links.get(i), journal.latest().state());

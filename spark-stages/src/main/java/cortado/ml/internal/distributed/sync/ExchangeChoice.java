@@ -25,12 +25,12 @@ public final class ExchangeChoice {
   private static final long LEAST_BYTES_FOR_PEERS = 4 << 20;
 
   /** A link may carry a greeting and yet stall on full packets. */
-  private static final int MOST_FRUITLESS_ATTEMPTS = 2;
+  private static final int MOST_STALLED_ATTEMPTS = 2;
 
   private final Consumer<String> notes;
   private String last = Aggregation.NO_EXCHANGE;
   private long lastStart;
-  private int fruitless;
+  private int stalledAttempts;
 
   public ExchangeChoice(Consumer<String> notes) {
     this.notes = notes;
@@ -42,20 +42,20 @@ public final class ExchangeChoice {
   }
 
   /** Returns whether the workers are peers now. The journal is as the last attempt left it. */
-  boolean settle(List<Link<Message>> workers, Assignment assignment, Journal journal)
+  boolean choose(List<Link<Message>> workers, Assignment assignment, Journal journal)
       throws IOException {
     // A step's reports come before its gradients.
-    boolean stepped = journal.tally().batches() > lastStart + assignment.schedule().iterSize();
-    fruitless = last.equals(PEERS) && !stepped ? fruitless + 1 : 0;
+    boolean stepped = journal.history().batches() > lastStart + assignment.schedule().iterSize();
+    stalledAttempts = last.equals(PEERS) && !stepped ? stalledAttempts + 1 : 0;
     lastStart = journal.latest().batches();
-    String wish = assignment.config().gradientExchange();
-    if (workers.size() == 1 || wish.equals(DRIVER)) {
+    String setting = assignment.config().gradientExchange();
+    if (workers.size() == 1 || setting.equals(DRIVER)) {
       last = workers.size() == 1 ? Aggregation.NO_EXCHANGE : DRIVER;
-    } else if (wish.equals(PEERS)) {
-      Optional<String> trouble = Meeting.hold(workers);
-      if (trouble.isPresent()) {
+    } else if (setting.equals(PEERS)) {
+      Optional<String> problem = Meeting.hold(workers);
+      if (problem.isPresent()) {
         throw new SparkJob.Failure(
-            trouble.get()
+            problem.get()
                 + "; let the executors reach each other's ports, or set gradientExchange to auto",
             null);
       }
@@ -63,14 +63,15 @@ public final class ExchangeChoice {
     } else if (!isLarge(assignment)) {
       last = DRIVER;
     } else {
-      Optional<String> trouble =
-          fruitless < MOST_FRUITLESS_ATTEMPTS
+      Optional<String> problem =
+          stalledAttempts < MOST_STALLED_ATTEMPTS
               ? Meeting.hold(workers)
-              : Optional.of(fruitless + " attempts among peers ended within their first step");
-      if (trouble.isPresent() && !last.equals(DRIVER)) {
-        notes.accept("The driver adds the gradients, because " + trouble.get());
+              : Optional.of(
+                  stalledAttempts + " attempts among peers ended within their first step");
+      if (problem.isPresent() && !last.equals(DRIVER)) {
+        notes.accept("The driver adds the gradients, because " + problem.get());
       }
-      last = trouble.isPresent() ? DRIVER : PEERS;
+      last = problem.isPresent() ? DRIVER : PEERS;
     }
     return last.equals(PEERS);
   }

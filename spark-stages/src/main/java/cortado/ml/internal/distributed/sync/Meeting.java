@@ -35,15 +35,15 @@ final class Meeting implements AutoCloseable {
     for (Link<Message> worker : workers) {
       worker.send(Message.MEET);
     }
-    List<String> addresses = hear(workers);
+    List<String> addresses = receiveAll(workers);
     String all = addresses.contains("") ? "" : String.join("\n", addresses);
     for (Link<Message> worker : workers) {
       worker.sendText(Message.MEET, all);
     }
-    return hear(workers).stream().filter(trouble -> !trouble.isEmpty()).findFirst();
+    return receiveAll(workers).stream().filter(problem -> !problem.isEmpty()).findFirst();
   }
 
-  private static List<String> hear(List<Link<Message>> workers) throws IOException {
+  private static List<String> receiveAll(List<Link<Message>> workers) throws IOException {
     List<String> texts = new ArrayList<>();
     for (Link<Message> worker : workers) {
       texts.add(worker.receiveText(Message.MEET));
@@ -55,11 +55,11 @@ final class Meeting implements AutoCloseable {
   void attend(Host host, Duration connectTime) throws IOException {
     driver.receive(Message.MEET, 0);
     String worker = "worker %d on %s".formatted(transport.rank(), host.name);
-    String trouble = "";
+    String problem = "";
     try {
       mesh = new Mesh(transport, host.bindAddress);
     } catch (IOException e) {
-      trouble = worker + " cannot listen: " + e.getMessage();
+      problem = worker + " cannot listen: " + e.getMessage();
     }
     driver.sendText(Message.MEET, mesh == null ? "" : host.name + ":" + mesh.port());
     String all = driver.receiveText(Message.MEET);
@@ -67,10 +67,10 @@ final class Meeting implements AutoCloseable {
       try {
         mesh.call(all.lines().map(Meeting::address).toList(), connectTime);
       } catch (IOException e) {
-        trouble = worker + " cannot reach a peer: " + e.getMessage();
+        problem = worker + " cannot reach a peer: " + e.getMessage();
       }
     }
-    driver.sendText(Message.MEET, trouble);
+    driver.sendText(Message.MEET, problem);
   }
 
   /** Call it once the driver has said that all have met. */

@@ -11,7 +11,7 @@ enum Message {
   STATE,
   REPORT,
   SNAPSHOT,
-  GO_ON,
+  CONTINUE,
   ADOPT,
   VALIDATION,
   STOP,

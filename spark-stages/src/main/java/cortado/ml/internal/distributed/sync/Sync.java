@@ -59,17 +59,17 @@ public record Sync(
                   homes.locations()));
       if (schedule.workers() > 1 || mayBeCopied(context.getConf())) {
         // A barrier stage starts all of its tasks together, or none, and never a speculative copy.
-        stage = stage.barrier().mapPartitions(new Same(), false, shards.classTag());
+        stage = stage.barrier().mapPartitions(new Identity(), false, shards.classTag());
       }
       var lostTask = new CompletableFuture<TaskFailures.Failed>();
       try (var failures = TaskFailures.watch(context, failed -> noteWorker(failed, lostTask));
           var job =
-              new SparkJob<>(stage, SyncWork.Ending.class, SyncWork.Ending::requireNoTrouble)) {
+              new SparkJob<>(stage, SyncWork.Outcome.class, SyncWork.Outcome::throwIfFailed)) {
         var unused = lostTask.thenAccept(failed -> job.fail(failed.reason(), failed.exception()));
         job.onFailure(acceptor::close);
         try (acceptor) {
           List<Link<Message>> links = acceptor.admit(claim.attainable());
-          boolean peers = choice.settle(links, assignment, journal);
+          boolean peers = choice.choose(links, assignment, journal);
           new Aggregator(links, assignment, journal, peers).serve();
         } catch (IOException lost) {
           if (journal.isFinished()) {
@@ -78,8 +78,8 @@ public record Sync(
           // The job knows better than a socket does why a worker has gone.
           String reason =
               job.await(JOB_END_WAIT).stream()
-                  .filter(ending -> ending.how() == SyncWork.How.LOST_A_PEER)
-                  .map(SyncWork.Ending::text)
+                  .filter(outcome -> outcome.status() == SyncWork.Status.LOST_A_PEER)
+                  .map(SyncWork.Outcome::text)
                   .findFirst()
                   .orElse("a worker was lost: " + lost.getMessage());
           throw new SparkJob.Failure(reason, lost);
@@ -107,9 +107,9 @@ public record Sync(
     }
   }
 
-  private static List<String> places(SparkJob<SyncWork.Ending> job) throws InterruptedException {
+  private static List<String> places(SparkJob<SyncWork.Outcome> job) throws InterruptedException {
     try {
-      return job.await(JOB_END_WAIT).stream().map(SyncWork.Ending::text).toList();
+      return job.await(JOB_END_WAIT).stream().map(SyncWork.Outcome::text).toList();
     } catch (SparkJob.Failure late) {
       LoggerFactory.getLogger(Sync.class)
           .warn("The fit is complete, but its job did not end cleanly", late);
@@ -117,7 +117,7 @@ public record Sync(
     }
   }
 
-  private static final class Same
+  private static final class Identity
       extends AbstractFunction1<
           scala.collection.Iterator<byte[]>, scala.collection.Iterator<byte[]>>
       implements Serializable {

@@ -42,33 +42,33 @@ record SyncWork(
   private static final Logger LOG = LoggerFactory.getLogger(SyncWork.class);
   private static final long STAND_BY_POLL_NANOS = 50_000_000;
 
-  enum How {
+  enum Status {
     FINISHED,
 
     /** The driver hung up, and knows why. */
-    DROPPED,
+    DISCONNECTED,
 
     /** It does not fail the job, as the peer's own end may yet give a better reason. */
     LOST_A_PEER,
 
-    TROUBLED
+    FAILED
   }
 
   /**
-   * How a task ended. Trouble is a result, since Spark would retry a lone task that failed.
+   * How a task ended. A failure is a result, since Spark would retry a lone task that failed.
    *
-   * @param text the trouble, or else where the worker trained; empty if the driver hung up on it
+   * @param text the failure, or else where the worker trained; empty if the driver hung up on it
    */
-  record Ending(How how, String text) implements Serializable {
-    void requireNoTrouble() {
-      if (how == How.TROUBLED) {
+  record Outcome(Status status, String text) implements Serializable {
+    void throwIfFailed() {
+      if (status == Status.FAILED) {
         throw new SparkJob.Failure(text, null);
       }
     }
   }
 
   @Override
-  public Ending run(int index, Supplier<Iterator<byte[]>> rows) {
+  public Outcome run(int index, Supplier<Iterator<byte[]>> rows) {
     if (TaskContext.get().attemptNumber() > 0) {
       standBy();
     }
@@ -76,12 +76,12 @@ record SyncWork(
       uplink.closeWhen(TaskContext.get()::isInterrupted);
       ProgressMeter.current().count(uplink::bytesMoved);
       uplink.start(ownHost());
-      return new Ending(How.FINISHED, train(index, rows, uplink));
+      return new Outcome(Status.FINISHED, train(index, rows, uplink));
     } catch (ConnectionLost e) {
       LOG.info("Worker {} stops: {}", index, e.getMessage());
       return e.isByPeer()
-          ? new Ending(How.LOST_A_PEER, "worker " + index + " lost a peer: " + e.getMessage())
-          : new Ending(How.DROPPED, "");
+          ? new Outcome(Status.LOST_A_PEER, "worker " + index + " lost a peer: " + e.getMessage())
+          : new Outcome(Status.DISCONNECTED, "");
     } catch (RuntimeException | LinkageError e) {
       if (e instanceof TaskKilledException
           || ExecutorRuntime.isForUsers(e)
@@ -89,7 +89,7 @@ record SyncWork(
         throw e;
       }
       LOG.error("Worker {} failed", index, e);
-      return new Ending(How.TROUBLED, "worker " + index + " failed: " + e);
+      return new Outcome(Status.FAILED, "worker " + index + " failed: " + e);
     }
   }
 
@@ -119,9 +119,9 @@ record SyncWork(
           .lend(
               index,
               () -> worker.spool(rows),
-              kept -> {
-                train(index, worker, kept.shard, uplink);
-                kept.discard();
+              entry -> {
+                train(index, worker, entry.shard, uplink);
+                entry.discard();
                 return worker.describe();
               });
     }
@@ -138,8 +138,8 @@ record SyncWork(
         Message verdict =
             assignment.validatesAfter(done)
                 ? uplink.validate(worker.validate(shard))
-                : Message.GO_ON;
-        if (uplink.isSnapshotAskedFor() || verdict != Message.GO_ON) {
+                : Message.CONTINUE;
+        if (uplink.isSnapshotAskedFor() || verdict != Message.CONTINUE) {
           snapshots.take(() -> snapshot(worker, uplink, done));
         }
         if (verdict == Message.STOP) {

@@ -25,6 +25,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
+import org.apache.commons.lang3.function.FailableRunnable;
+import org.apache.commons.lang3.function.FailableSupplier;
 
 /**
  * A worker's side of a sync stage. Reports, snapshots and validation go to the driver, and
@@ -198,7 +200,7 @@ final class Uplink implements Exchange, AutoCloseable {
         : Optional.empty();
   }
 
-  /** Sends the validation sums, and returns the driver's answer: GO_ON, SNAPSHOT or STOP. */
+  /** Sends the validation sums, and returns the driver's answer: CONTINUE, SNAPSHOT or STOP. */
   Message validate(double[] sums) {
     return ask(
         () -> {
@@ -220,18 +222,19 @@ final class Uplink implements Exchange, AutoCloseable {
     return total;
   }
 
-  private void talk(Conversation conversation) {
+  private void talk(FailableRunnable<IOException> io) {
     ask(
         () -> {
-          conversation.run();
+          io.run();
           return true;
         });
   }
 
-  private <T> T ask(Question<T> question) {
+  /** Counts the time as waiting, and turns a failure into {@link ConnectionLost}. */
+  private <T> T ask(FailableSupplier<T, IOException> io) {
     long start = System.nanoTime();
     try {
-      return question.ask();
+      return io.get();
     } catch (IOException e) {
       throw new ConnectionLost(e, hasPeers && !driverIsGone);
     } finally {
@@ -243,13 +246,5 @@ final class Uplink implements Exchange, AutoCloseable {
   public void close() {
     buckets.close();
     transport.close();
-  }
-
-  private interface Conversation {
-    void run() throws IOException;
-  }
-
-  private interface Question<T> {
-    T ask() throws IOException;
   }
 }

@@ -22,9 +22,7 @@ import org.apache.commons.lang3.ArrayUtils;
 
 /** One worker's validation rows, on its executor's disk. */
 final class Holdout implements AutoCloseable {
-  /**
-   * Rows in a batch, unless training takes fewer; without gradients these then need less memory.
-   */
+  /** The most rows in a batch. It is no larger than a training batch, so it needs less memory. */
   private static final int BATCH_ROWS = 256;
 
   private final ExecutorRuntime runtime = ExecutorRuntime.shared();

@@ -19,22 +19,23 @@ public record RoundWork(
     long to)
     implements WorkerRdd.Work {
   @Override
-  public Average run(int index, Supplier<Iterator<byte[]>> rows) {
+  public RoundResult run(int index, Supplier<Iterator<byte[]>> rows) {
     long begin = System.nanoTime();
     return shardCache
         .value()
         .lend(
             index,
             () -> new ShuffledShard(assignment, index, rows.get()),
-            kept -> {
+            entry -> {
               long spooled = System.nanoTime() - begin;
-              Average result =
-                  kept.worker(
+              RoundResult result =
+                  entry
+                      .worker(
                           assignment.hardware().placement(),
-                          () -> new RoundWorker(this, index, kept.shard))
+                          () -> new RoundWorker(this, index, entry.shard))
                       .train(this, spooled);
               if (to == assignment.schedule().batches()) {
-                kept.closeWorker();
+                entry.closeWorker();
               }
               return result;
             });

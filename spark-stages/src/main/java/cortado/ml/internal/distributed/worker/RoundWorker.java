@@ -14,7 +14,7 @@ import java.util.List;
 
 /** A worker that trains alone, and keeps its plans, buffers and feed from one round to the next. */
 final class RoundWorker implements AutoCloseable {
-  private final Deque<float[]> heard = new ArrayDeque<>();
+  private final Deque<float[]> batchReports = new ArrayDeque<>();
   private final Assignment assignment;
   private final int index;
   private final Worker worker;
@@ -25,7 +25,7 @@ final class RoundWorker implements AutoCloseable {
   RoundWorker(RoundWork round, int index, ShuffledShard shard) {
     this.index = index;
     assignment = round.assignment();
-    Exchange recorder = Exchange.alone(report -> heard.add(report.clone()));
+    Exchange recorder = Exchange.alone(report -> batchReports.add(report.clone()));
     worker =
         new Worker(assignment, index, recorder, round.frozen(), round.firstState(), round.from());
     try {
@@ -37,7 +37,7 @@ final class RoundWorker implements AutoCloseable {
   }
 
   /** {@code spooled} is the time that this task has taken to fetch the shard, in nanoseconds. */
-  Average train(RoundWork round, long spooled) {
+  RoundResult train(RoundWork round, long spooled) {
     if (used) {
       var unused = worker.lap(0);
       worker.restore(round.firstState(), round.from());
@@ -58,11 +58,11 @@ final class RoundWorker implements AutoCloseable {
     for (long next = round.from(); next < round.to(); next++) {
       int part = schedule.rowsOf(next, index);
       trained += part;
-      reports.add(part > 0 ? heard.remove() : new float[layout.size()]);
+      reports.add(part > 0 ? batchReports.remove() : new float[layout.size()]);
     }
-    var host = new Average.Host(SparkInternals.taskLocation(), worker.describe());
+    var host = new RoundResult.Host(SparkInternals.taskLocation(), worker.describe());
     Times spent = worker.lap(0).plus(new Times(spooled, 0, 0));
-    return new Average(state, trained, layout, reports, spent, List.of(host));
+    return new RoundResult(state, trained, layout, reports, spent, List.of(host));
   }
 
   @Override

@@ -22,13 +22,13 @@ public final class ShardCache implements AutoCloseable, Serializable {
   private static final long serialVersionUID = 1;
 
   /** One worker's shard, and any trainer that is fed from it. */
-  public final class Kept implements AutoCloseable {
+  public final class Entry implements AutoCloseable {
     public final ShuffledShard shard;
     private @Nullable RoundWorker worker;
     private @Nullable Placement placement;
     private boolean discarded;
 
-    private Kept(ShuffledShard shard) {
+    private Entry(ShuffledShard shard) {
       this.shard = shard;
     }
 
@@ -65,8 +65,8 @@ public final class ShardCache implements AutoCloseable, Serializable {
     }
   }
 
-  private final transient Map<Integer, Kept> idle = new HashMap<>();
-  private final transient List<Kept> training = new ArrayList<>();
+  private final transient Map<Integer, Entry> idle = new HashMap<>();
+  private final transient List<Entry> training = new ArrayList<>();
   private final transient Map<Placement, Long> mostAtOnce = new HashMap<>();
   private transient boolean closed;
 
@@ -74,9 +74,9 @@ public final class ShardCache implements AutoCloseable, Serializable {
    * Lends out a worker's shard, which is made if it is not here. It stays for the next task, unless
    * this one fails for a reason of its own.
    */
-  public <T> T lend(int worker, Supplier<ShuffledShard> maker, Function<Kept, T> use) {
-    Kept found = take(worker);
-    Kept lent = found == null ? new Kept(maker.get()) : found;
+  public <T> T lend(int worker, Supplier<ShuffledShard> maker, Function<Entry, T> use) {
+    Entry found = take(worker);
+    Entry lent = found == null ? new Entry(maker.get()) : found;
     boolean sound = false;
     try {
       T result = use.apply(lent);
@@ -88,39 +88,39 @@ public final class ShardCache implements AutoCloseable, Serializable {
       sound = !Thread.currentThread().isInterrupted();
       throw stopped;
     } finally {
-      Kept spare = giveBack(worker, lent, sound && !lent.discarded);
+      Entry spare = giveBack(worker, lent, sound && !lent.discarded);
       if (spare != null) {
         spare.close();
       }
     }
   }
 
-  private synchronized @Nullable Kept take(int worker) {
+  private synchronized @Nullable Entry take(int worker) {
     return idle.remove(worker);
   }
 
   /** Returns what is left over: a speculative copy of the task may have put its own there. */
-  private synchronized @Nullable Kept giveBack(int worker, Kept kept, boolean stays) {
-    training.remove(kept);
+  private synchronized @Nullable Entry giveBack(int worker, Entry entry, boolean stays) {
+    training.remove(entry);
     // Spark also closes a broadcast that it evicts, and then never again.
-    return stays && !closed ? idle.put(worker, kept) : kept;
+    return stays && !closed ? idle.put(worker, entry) : entry;
   }
 
   /** Counts one more trainer as running on a device, and closes the idle ones that have no room. */
-  private synchronized void makeRoom(Kept starting, Placement placement) {
+  private synchronized void makeRoom(Entry starting, Placement placement) {
     starting.placement = placement;
     training.add(starting);
-    long running = training.stream().filter(kept -> placement.equals(kept.placement)).count();
+    long running = training.stream().filter(entry -> placement.equals(entry.placement)).count();
     idle.values().stream()
-        .filter(kept -> kept.worker != null && placement.equals(kept.placement))
+        .filter(entry -> entry.worker != null && placement.equals(entry.placement))
         .skip(mostAtOnce.merge(placement, running, Math::max) - running)
-        .forEach(Kept::closeWorker);
+        .forEach(Entry::closeWorker);
   }
 
   @Override
   public synchronized void close() {
     closed = true;
-    idle.values().forEach(Kept::close);
+    idle.values().forEach(Entry::close);
     idle.clear();
   }
 

@@ -23,6 +23,6 @@ public record ValidationWork(
         .lend(
             index,
             () -> new ShuffledShard(assignment, index, rows.get()),
-            kept -> kept.shard.holdout().measure(weights, assignment.hardware().placement()));
+            entry -> entry.shard.holdout().measure(weights, assignment.hardware().placement()));
   }
 }

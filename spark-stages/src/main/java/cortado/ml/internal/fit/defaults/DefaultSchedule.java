@@ -82,11 +82,7 @@ record DefaultSchedule(NeuralNetPredictorParams stage, Size size, int workers) {
     setShared(true, false, ENSEMBLE_DECAY);
     stage.setDefault(stage.epochs(), Math.min(epochsByRows(), MOST_ENSEMBLE_EPOCHS));
     stage.setDefault(stage.learningRate(), ENSEMBLE_RATE);
-    double steps = stepsPerEpoch() * stage.getEpochs() / stage.getIterSize();
-    if (stage.isSet(stage.maxSteps())) {
-      steps =
-          stage.isSet(stage.epochs()) ? Math.min(steps, stage.getMaxSteps()) : stage.getMaxSteps();
-    }
+    double steps = limited(stage, stepsPerEpoch() * stage.getEpochs() / stage.getIterSize());
     if (!stage.isSet(stage.solverFile())) {
       stage.setDefault(stage.momentum2(), 0.95);
       stage.setDefault(stage.warmupSteps(), (int) Math.min(steps / 20, MOST_WARMUP_STEPS));
@@ -101,6 +97,14 @@ record DefaultSchedule(NeuralNetPredictorParams stage, Size size, int workers) {
       stage.setDefault(
           stage.patience(), ownLength ? Integer.MAX_VALUE : Math.max(stage.getEpochs() / 3, 3));
     }
+  }
+
+  /** Returns the steps of a fit whose epochs make that many, under any {@code maxSteps}. */
+  static double limited(NeuralNetParams stage, double steps) {
+    if (!stage.isSet(stage.maxSteps())) {
+      return steps;
+    }
+    return stage.isSet(stage.epochs()) ? Math.min(steps, stage.getMaxSteps()) : stage.getMaxSteps();
   }
 
   private void setShared(boolean growing, boolean sparse, double decayShare) {

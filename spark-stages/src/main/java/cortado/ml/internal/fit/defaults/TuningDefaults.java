@@ -81,10 +81,7 @@ public final class TuningDefaults {
     double perEpoch = Math.ceil((double) rows / stage.getBatchSize()) / stage.getIterSize();
     int epochs = (int) Math.min(Math.ceil(length.steps / perEpoch), length.mostEpochs);
     stage.setDefault(stage.epochs(), Math.max(epochs, length.leastEpochs));
-    double steps = perEpoch * stage.getEpochs();
-    if (stage.isSet(stage.maxSteps())) {
-      steps = Math.min(stage.isSet(stage.epochs()) ? steps : Double.MAX_VALUE, stage.getMaxSteps());
-    }
+    double steps = DefaultSchedule.limited(stage, perEpoch * stage.getEpochs());
     stage.setDefault(stage.warmupSteps(), (int) Math.min(steps / 10, MOST_WARMUP_STEPS));
   }
 

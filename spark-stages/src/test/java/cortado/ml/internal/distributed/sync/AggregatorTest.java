@@ -101,7 +101,7 @@ class AggregatorTest {
     "spark.ssl.rpc.enabled, true",
     "spark.authenticate.enableSaslEncryption, true"
   })
-  void theGateBindsAndEncryptsAsSparkDoes(String setting, boolean encrypts) throws IOException {
+  void theAcceptorBindsAndEncryptsAsSparkDoes(String setting, boolean encrypts) throws IOException {
     SparkConf conf =
         new SparkConf(false)
             .set("spark.driver.host", "the-name-for-executors")
@@ -144,7 +144,7 @@ class AggregatorTest {
   }
 
   @Test
-  void aGateStopsWaitingForWorkersThatCannotCome() throws IOException {
+  void anAcceptorStopsWaitingForWorkersThatCannotCome() throws IOException {
     try (WorkerAcceptor acceptor = fit.acceptor(2);
         var worker = new Uplink(acceptor.address(), 0, fit.assignment(2))) {
       assertThat(worker.isShared()).isTrue();
@@ -172,8 +172,8 @@ class AggregatorTest {
       try (var job =
           new SparkJob<>(
               new WorkerRdd(shards, work, Map.of()),
-              SyncWork.Ending.class,
-              SyncWork.Ending::requireNoTrouble)) {
+              SyncWork.Outcome.class,
+              SyncWork.Outcome::throwIfFailed)) {
         try (Socket worker = server.accept()) {
           worker.getInputStream().skipNBytes(1);
         }

@@ -116,7 +116,7 @@ final class ThreadFit implements AutoCloseable {
             new SnapshotStore(null),
             progress -> losses.add(progress.loss()));
     List<Link<Message>> links = acceptor.admit(() -> true);
-    new Aggregator(links, assignment, journal, choice.settle(links, assignment, journal)).serve();
+    new Aggregator(links, assignment, journal, choice.choose(links, assignment, journal)).serve();
     return journal.latest().state().toArray();
   }
 

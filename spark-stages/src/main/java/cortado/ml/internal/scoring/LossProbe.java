@@ -4,6 +4,7 @@ import cortado.ml.internal.catalyst.Hardware;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.RowReader;
+import cortado.ml.internal.input.statistics.RowFold;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.Batch;
 import cortado.runtime.exec.ExecutorRuntime;
@@ -15,6 +16,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.SparkContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -26,24 +28,18 @@ import org.apache.spark.sql.catalyst.InternalRow;
  * @param compared the rows whose outputs were looked at
  * @param alike those of them that have their partition's commonest output
  */
-public record Probe(long rows, double lossSum, long compared, long alike) implements Serializable {
+public record LossProbe(long rows, double lossSum, long compared, long alike)
+    implements Serializable {
   private static final int BATCH_ROWS = 32;
   private static final int COMPARED_ROWS = 256;
 
   /** The task has losses and one output. */
-  public static Probe of(
+  public static LossProbe of(
       Dataset<?> data, ScoringTask task, List<ColumnReader> readers, String device) {
-    Hardware hardware = Hardware.forScoring(SparkInternals.context(data), device);
-    Broadcast<PackedTask> sent = PackedTask.broadcast(SparkInternals.context(data), task);
-    return ColumnReader.rows(data, readers)
-        .mapPartitions(
-            rows ->
-                List.of(SparkInternals.toBytes(of(rows, sent.value().task(), readers, hardware)))
-                    .iterator())
-        .collect()
-        .stream()
-        .map(bytes -> SparkInternals.fromBytes(bytes, Probe.class))
-        .reduce(new Probe(0, 0, 0, 0), Probe::plus);
+    SparkContext context = SparkInternals.context(data);
+    return new Pass(
+            RowScorer.broadcast(context, task), readers, Hardware.forScoring(context, device))
+        .over(ColumnReader.rows(data, readers), LossProbe.class);
   }
 
   public double loss() {
@@ -55,12 +51,24 @@ public record Probe(long rows, double lossSum, long compared, long alike) implem
     return (double) alike / (double) compared;
   }
 
-  private Probe plus(Probe other) {
-    return new Probe(
-        rows + other.rows, lossSum + other.lossSum, compared + other.compared, alike + other.alike);
+  private record Pass(Broadcast<ScoringTask> task, List<ColumnReader> readers, Hardware hardware)
+      implements RowFold<LossProbe> {
+    @Override
+    public LossProbe ofPartition(Iterator<InternalRow> rows) {
+      return of(rows, task.value(), readers, hardware);
+    }
+
+    @Override
+    public LossProbe merge(LossProbe first, LossProbe second) {
+      return new LossProbe(
+          first.rows + second.rows,
+          first.lossSum + second.lossSum,
+          first.compared + second.compared,
+          first.alike + second.alike);
+    }
   }
 
-  private static Probe of(
+  private static LossProbe of(
       Iterator<InternalRow> rows, ScoringTask task, List<ColumnReader> readers, Hardware hardware) {
     ExecutorRuntime runtime = ExecutorRuntime.shared();
     Map<DoubleBuffer, Integer> outputs = new HashMap<>();
@@ -81,9 +89,9 @@ public record Probe(long rows, double lossSum, long compared, long alike) implem
         loss += batch.rows() * task.blueprint().report().loss(scorer.report());
       }
     } catch (BadInputException notFinite) {
-      return new Probe(1, Double.POSITIVE_INFINITY, 0, 0);
+      return new LossProbe(1, Double.POSITIVE_INFINITY, 0, 0);
     }
-    return new Probe(count, loss, compared, outputs.values().stream().reduce(0, Math::max));
+    return new LossProbe(count, loss, compared, outputs.values().stream().reduce(0, Math::max));
   }
 
   /** Fills the batch with the next valid rows, and returns whether there were any. */

@@ -22,7 +22,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructType;
 
 /** Adds row weights and augmentation to a plan's phases, and finds the readers that feed them. */
-record Feeds(NeuralNetParams stage, StructType schema, FitPlan plan) {
+record FitInputs(NeuralNetParams stage, StructType schema, FitPlan plan) {
   Blueprint training() {
     Blueprint plain = plan.training().blueprint();
     if (stage.getRandomCrop() == 0 && !stage.getRandomMirror()) {

@@ -34,8 +34,8 @@ import org.slf4j.LoggerFactory;
  * An estimator's Params and files, read once and reconciled: a set Param, else the solver file,
  * else the default.
  */
-public final class Setup {
-  private static final Logger LOG = LoggerFactory.getLogger(Setup.class);
+public final class FitSettings {
+  private static final Logger LOG = LoggerFactory.getLogger(FitSettings.class);
 
   private final NeuralNetParams stage;
   private final Storage storage;
@@ -45,11 +45,11 @@ public final class Setup {
   /** What stands in for the net of an ONNX file; see {@link ConvertedFit}. */
   private final @Nullable TrainedNet converted;
 
-  public Setup(NeuralNetParams stage, Storage storage, @Nullable FittedNet initial) {
+  public FitSettings(NeuralNetParams stage, Storage storage, @Nullable FittedNet initial) {
     this(stage, storage, initial, null);
   }
 
-  private Setup(
+  private FitSettings(
       NeuralNetParams stage,
       Storage storage,
       @Nullable FittedNet initial,
@@ -62,9 +62,9 @@ public final class Setup {
   }
 
   /** Also takes the checkpoints that the fit may resume from into account. */
-  public static Setup forFit(NeuralNetParams stage, Dataset<?> data, @Nullable FittedNet initial) {
+  static FitSettings forFit(NeuralNetParams stage, Dataset<?> data, @Nullable FittedNet initial) {
     Configuration hadoop = HadoopStorage.settings(data.sparkSession());
-    return new Setup(
+    return new FitSettings(
         stage,
         new HadoopStorage(hadoop),
         initial,
@@ -79,7 +79,7 @@ public final class Setup {
         || (file != null && file.namesANet());
   }
 
-  public long seed() {
+  long seed() {
     return stage.isSet(stage.seed()) || file == null
         ? stage.getSeed()
         : file.seed().orElse(stage.getSeed());

@@ -1,6 +1,7 @@
 package cortado.ml.cli;
 
 import cortado.runtime.BadInputException;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -10,19 +11,39 @@ import org.apache.spark.ml.param.IntArrayParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.Params;
 import org.apache.spark.ml.param.StringArrayParam;
+import picocli.CommandLine.Option;
 
-/** Sets a stage's Params from the text of {@code --set}. */
-final class Settings {
-  private Settings() {}
+/** The {@code --set} flag, which gives any of a stage's Params as text. */
+final class SetOption {
+  @Option(
+      names = "--set",
+      paramLabel = "PARAM=V",
+      description =
+          "Any other Param of the estimator, such as hiddenLayers=256,64, validationFraction=0.1,"
+              + " patience=3 or newHead=true.")
+  Map<String, String> settings = new LinkedHashMap<>();
+
+  /** Returns the text that is given for a Param, or an empty one. */
+  String value(String param) {
+    return settings.entrySet().stream()
+        .filter(setting -> setting.getKey().equalsIgnoreCase(param))
+        .map(Map.Entry::getValue)
+        .findFirst()
+        .orElse("");
+  }
 
   /** Returns the values of the Params that name a file or a folder. */
-  static Stream<String> paths(Map<String, String> settings) {
+  Stream<String> paths() {
     return settings.entrySet().stream()
         .filter(setting -> setting.getKey().matches("(?i).*(File|Dir)"))
         .map(Map.Entry::getValue);
   }
 
-  static void apply(Params stage, String name, String text) {
+  void applyTo(Params stage) {
+    settings.forEach((name, text) -> apply(stage, name, text));
+  }
+
+  private static void apply(Params stage, String name, String text) {
     List<String> known =
         Stream.of(stage.params())
             .map(Param::name)
@@ -41,7 +62,7 @@ final class Settings {
                             + String.join(", ", known)));
     Param<?> param = stage.getParam(found);
     try {
-      stage.set(found, value(param, text));
+      stage.set(found, parse(param, text));
     } catch (BadInputException e) {
       throw e;
     } catch (Exception e) { // The JSON parser and the validator each have their own.
@@ -50,7 +71,7 @@ final class Settings {
     }
   }
 
-  private static Object value(Param<?> param, String text) {
+  private static Object parse(Param<?> param, String text) {
     if (param instanceof StringArrayParam) {
       // An input's shape has commas of its own.
       return text.split(text.contains("=") ? ";" : ",", -1);

@@ -14,14 +14,14 @@ import java.util.stream.Stream;
  */
 @SuppressWarnings("ArrayRecordComponent")
 public // It is as large as the model, and is never compared.
-record Average(
+record RoundResult(
     float[] state, long rows, Report layout, List<float[]> reports, Times spent, List<Host> hosts)
     implements Serializable {
   /** Where a worker trained, for Spark's scheduler and for the user. */
   public record Host(String location, String description) implements Serializable {}
 
   /** Takes in the next workers' result, and reuses this one's arrays. */
-  public Average merge(Average next) {
+  public RoundResult merge(RoundResult next) {
     // In this form, a weight that no worker has moved stays exactly as it is.
     float part = (float) next.rows / (float) Math.max(rows + next.rows, 1);
     for (int i = 0; i < state.length; i++) {
@@ -30,7 +30,7 @@ record Average(
     for (int batch = 0; batch < reports.size(); batch++) {
       layout.merge(reports.get(batch), next.reports.get(batch));
     }
-    return new Average(
+    return new RoundResult(
         state,
         rows + next.rows,
         layout,

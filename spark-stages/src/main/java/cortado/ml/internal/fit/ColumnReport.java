@@ -18,10 +18,11 @@ import java.util.function.Function;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** Works out what a report says of a predictor's columns, once it is asked for. */
-final class ColumnSurvey {
+final class ColumnReport {
   // A report takes less time than featureImportances.
   private static final int MAX_COLUMNS = 512;
   private static final int MAX_SCORED_ROWS = 1 << 16;
@@ -30,7 +31,7 @@ final class ColumnSurvey {
   private final PredictorScoring predictor;
   private final Dataset<?> data;
 
-  private ColumnSurvey(PredictorScoring predictor, Dataset<?> data) {
+  private ColumnReport(PredictorScoring predictor, Dataset<?> data) {
     this.predictor = predictor;
     this.data = data;
   }
@@ -39,8 +40,19 @@ final class ColumnSurvey {
   static Function<PredictorScoring, ColumnTables> later(
       PredictorScoring now, Dataset<?> data, @Nullable Dataset<?> validation) {
     LabelledSample validated =
-        validation == null ? null : new ColumnSurvey(now, data).sample(validation);
-    return predictor -> new ColumnSurvey(predictor, data).tables(validated);
+        validation == null ? null : new ColumnReport(now, data).sample(validation);
+    return predictor -> new ColumnReport(predictor, data).tables(validated);
+  }
+
+  /** A base model's report measures no importances. */
+  static ColumnTables ofBaseModel(NeuralNetPredictorParams stage, StructType schema) {
+    List<ColumnTables.Use> uses = new ArrayList<>();
+    uses.add(use(schema, stage.getFeaturesCol(), "What the base model reads"));
+    if (!stage.getTextPairCol().isEmpty()) {
+      uses.add(use(schema, stage.getTextPairCol(), "The second text"));
+    }
+    uses.addAll(otherUses(stage, schema));
+    return new ColumnTables(uses, "", Map.of(), "");
   }
 
   private ColumnTables tables(@Nullable LabelledSample validated) {
@@ -83,16 +95,23 @@ final class ColumnSurvey {
           .forEach(
               column -> uses.add(new ColumnTables.Use(column.name(), column.type(), role(column))));
     } else {
-      readers.forEach(reader -> uses.add(use(reader.name(), role(reader))));
+      readers.forEach(reader -> uses.add(use(data.schema(), reader.name(), role(reader))));
     }
-    uses.add(use(stage.getLabelCol(), "The label"));
+    uses.addAll(otherUses(stage, data.schema()));
+    return uses.stream().distinct().toList();
+  }
+
+  private static List<ColumnTables.Use> otherUses(
+      NeuralNetPredictorParams stage, StructType schema) {
+    List<ColumnTables.Use> uses = new ArrayList<>();
+    uses.add(use(schema, stage.getLabelCol(), "The label"));
     if (!stage.getWeightCol().isEmpty()) {
-      uses.add(use(stage.getWeightCol(), "Each row's weight"));
+      uses.add(use(schema, stage.getWeightCol(), "Each row's weight"));
     }
     if (!stage.getValidationIndicatorCol().isEmpty()) {
-      uses.add(use(stage.getValidationIndicatorCol(), "Marks the validation rows"));
+      uses.add(use(schema, stage.getValidationIndicatorCol(), "Marks the validation rows"));
     }
-    return uses.stream().distinct().toList();
+    return uses;
   }
 
   private static String role(ColumnEncoding column) {
@@ -131,8 +150,8 @@ final class ColumnSurvey {
     return String.format(Locale.ROOT, "%,d %s%s", count, noun, count == 1 ? "" : "s");
   }
 
-  private ColumnTables.Use use(String name, String role) {
-    StructField column = Columns.find(data.schema(), name);
+  private static ColumnTables.Use use(StructType schema, String name, String role) {
+    StructField column = Columns.find(schema, name);
     String type =
         column.dataType().equals(SQLDataTypes.VectorType())
             ? "vector"

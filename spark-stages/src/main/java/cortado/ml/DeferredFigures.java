@@ -12,17 +12,17 @@ import org.jspecify.annotations.Nullable;
  * The parts of a predictor's summary that may need a Spark job. Each is worked out once, when it is
  * first asked for. It is null for other models, and in another JVM unless it was known before.
  */
-final class Diagnosis implements Serializable {
+final class DeferredFigures implements Serializable {
   private static final long serialVersionUID = 1;
 
   private transient @Nullable Function<FittedNet, Measurement> measuring;
-  private transient @Nullable Function<FittedNet, ColumnTables> survey;
+  private transient @Nullable Function<FittedNet, ColumnTables> describing;
   private @Nullable Evaluation evaluation;
   private @Nullable ColumnTables columns;
 
-  Diagnosis(FitOutcome outcome) {
+  DeferredFigures(FitOutcome outcome) {
     measuring = outcome.measuring();
-    survey = outcome.columns();
+    describing = outcome.columns();
   }
 
   synchronized @Nullable Evaluation evaluation(@Nullable FittedNet net) {
@@ -34,9 +34,9 @@ final class Diagnosis implements Serializable {
   }
 
   synchronized @Nullable ColumnTables columns(@Nullable FittedNet net) {
-    if (survey != null && net != null) {
-      columns = survey.apply(net);
-      survey = null;
+    if (describing != null && net != null) {
+      columns = describing.apply(net);
+      describing = null;
     }
     return columns;
   }
