@@ -4,7 +4,6 @@ import cortado.ml.NeuralNetClassifier;
 import cortado.ml.TrainingSummary;
 import java.io.IOException;
 import org.apache.spark.SparkConf;
-import org.apache.spark.ml.feature.StringIndexer;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -31,15 +30,13 @@ public final class FineTuneImages {
 
   static TrainingSummary run(
       SparkSession spark, String folder, String net, String weights, String lastFrozen) {
-    Dataset<Row> files =
+    Dataset<Row> images =
         spark
             .read()
             .format("binaryFile")
             .option("recursiveFileLookup", true)
             .load(folder)
-            .selectExpr("content", "element_at(split(path, '/'), -2) as name");
-    Dataset<Row> images =
-        new StringIndexer().setInputCol("name").setOutputCol("label").fit(files).transform(files);
+            .selectExpr("content", "element_at(split(path, '/'), -2) as label");
 
     return new NeuralNetClassifier()
         .setNetFile(net)

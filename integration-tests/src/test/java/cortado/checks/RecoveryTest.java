@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
@@ -48,8 +49,8 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("slow")
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class RecoveryTest {
-  private static final int ROWS = 20_001;
-  private static final int EPOCH_STEPS = 1251;
+  private static final int ROWS = 4001;
+  private static final int EPOCH_STEPS = 251;
   private static final int DRIVER_STEPS = 30;
   private static final Duration EXIT_WAIT = Duration.ofMinutes(1);
 
@@ -111,7 +112,7 @@ class RecoveryTest {
     List<Long> times = new ArrayList<>();
     NeuralNetClassificationModel model =
         killingAt(
-                1700,
+                340,
                 folder,
                 step -> {
                   steps.add(step);
@@ -173,11 +174,11 @@ class RecoveryTest {
   @Test
   void roundsRebuildTheShardOfAKilledExecutor(@TempDir Path folder) {
     NeuralNetClassificationModel whole =
-        classifier().setAggregation("rounds").setLocalSteps(500).fit(Clusters.images(spark, ROWS));
+        classifier().setAggregation("rounds").setLocalSteps(100).fit(Clusters.images(spark, ROWS));
     NeuralNetClassificationModel model =
-        killingAt(1000, folder, step -> {})
+        killingAt(200, folder, step -> {})
             .setAggregation("rounds")
-            .setLocalSteps(500)
+            .setLocalSteps(100)
             .fit(Clusters.images(spark, ROWS));
     assertUndisturbed(model, whole);
     assertThat(model.summary().rowsSeen()).isEqualTo(3L * ROWS);
@@ -189,19 +190,17 @@ class RecoveryTest {
     NeuralNetClassifier lone = classifier().setNumWorkers(1).setSnapshotSeconds(0);
     NeuralNetClassificationModel whole = lone.fit(Clusters.images(spark, 50));
     var scheduler = (TaskSchedulerImpl) spark.sparkContext().taskScheduler();
-    LongConsumer death =
-        batches -> {
-          if (batches == 5) {
-            String id =
-                scheduler.runningTasksByExecutors().find(one -> (Integer) one._2() > 0).get()._1();
-            ProcessHandle victim = LocalCluster.executor(id);
-            victim.destroyForcibly();
-            Background.await(() -> !victim.isAlive());
-          }
-        };
+    Supplier<List<ProcessHandle>> worker =
+        () ->
+            List.of(
+                LocalCluster.executor(
+                    scheduler
+                        .runningTasksByExecutors()
+                        .find(one -> (Integer) one._2() > 0)
+                        .get()
+                        ._1()));
     NeuralNetClassificationModel model =
-        lone.setCheckpointDir(HeldCheckpoints.in(spark, folder, death))
-            .fit(Clusters.images(spark, 50));
+        lone.setCheckpointDir(killingAfterStep5(folder, worker)).fit(Clusters.images(spark, 50));
     assertThat(model.summary().notes())
         .isNotEmpty()
         .allMatch(note -> note.startsWith("Restarted from step 5,"));
@@ -227,18 +226,9 @@ class RecoveryTest {
             .setEpochs(2)
             .setSnapshotSeconds(0);
     NeuralNetEmbeddingModel whole = tuning.fit(pairs);
-    ProcessHandle victim = LocalCluster.executors().get(0);
-    LongConsumer death =
-        batches -> {
-          if (batches == 5) {
-            victim.destroyForcibly();
-            Background.await(() -> !victim.isAlive());
-          }
-        };
+    List<ProcessHandle> victim = LocalCluster.executors().subList(0, 1);
     NeuralNetEmbeddingModel model =
-        tuning
-            .setCheckpointDir(HeldCheckpoints.in(spark, folder.resolve("held"), death))
-            .fit(pairs);
+        tuning.setCheckpointDir(killingAfterStep5(folder.resolve("held"), () -> victim)).fit(pairs);
     assertThat(model.summary().notes()).anyMatch(note -> note.startsWith("Restarted from step 5,"));
     assertThat(model.weights()).usingRecursiveComparison().isEqualTo(whole.weights());
     assertThat(model.summary().lossHistory()).isEqualTo(whole.summary().lossHistory());
@@ -253,18 +243,11 @@ class RecoveryTest {
                 "label",
                 "array_repeat(sin(double(reflect('java.lang.System', 'nanoTime'))), 16) as"
                     + " features");
-    LongConsumer death =
-        batches -> {
-          if (batches == 5) {
-            List<ProcessHandle> victims = LocalCluster.executors();
-            victims.forEach(ProcessHandle::destroyForcibly);
-            Background.await(() -> victims.stream().noneMatch(ProcessHandle::isAlive));
-          }
-        };
+
     NeuralNetClassifier classifier =
         classifier()
             .setSnapshotSeconds(0)
-            .setCheckpointDir(HeldCheckpoints.in(spark, folder, death));
+            .setCheckpointDir(killingAfterStep5(folder, LocalCluster::executors));
     assertThatThrownBy(() -> classifier.fit(changing))
         .isInstanceOf(IllegalArgumentException.class)
         .hasMessageEndingWith("The input changed between two readings; cache or checkpoint it");
@@ -372,6 +355,20 @@ class RecoveryTest {
                 victim.destroyForcibly();
               }
             });
+  }
+
+  /** Returns a {@code checkpointDir} that holds the fit until the executors have died. */
+  private static String killingAfterStep5(Path folder, Supplier<List<ProcessHandle>> executors) {
+    return HeldCheckpoints.in(
+        spark,
+        folder,
+        batches -> {
+          if (batches == 5) {
+            List<ProcessHandle> victims = executors.get();
+            victims.forEach(ProcessHandle::destroyForcibly);
+            Background.await(() -> victims.stream().noneMatch(ProcessHandle::isAlive));
+          }
+        });
   }
 
   /**

@@ -27,6 +27,7 @@ import java.util.stream.Stream;
 /** One export that {@code generate.py} has made, with what its library computes for five rows. */
 record GeneratedModel(Path folder, String export) {
   static final int ROWS = 5;
+  private static final ObjectMapper JSON = new ObjectMapper();
 
   static List<GeneratedModel> all() {
     String wanted = System.getProperty("cortado.models", ".*");
@@ -54,7 +55,7 @@ record GeneratedModel(Path folder, String export) {
 
   JsonNode about() {
     try {
-      return new ObjectMapper().readTree(folder.resolve("about.json").toFile());
+      return JSON.readTree(folder.resolve("about.json").toFile());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -82,8 +83,7 @@ record GeneratedModel(Path folder, String export) {
               .order(ByteOrder.LITTLE_ENDIAN);
       int start = Long.BYTES + (int) bytes.getLong();
       Map<String, Literal> tensors = new HashMap<>();
-      for (var entry :
-          new ObjectMapper().readTree(bytes.array(), Long.BYTES, start - Long.BYTES).properties()) {
+      for (var entry : JSON.readTree(bytes.array(), Long.BYTES, start - Long.BYTES).properties()) {
         JsonNode tensor = entry.getValue();
         Shape shape =
             Shape.ones(1)

@@ -256,11 +256,13 @@ class OnnxModelsTest extends LocalSpark {
                 one.type(),
                 one.shape().with(0, free ? 3 : 1),
                 i -> one.get(i % one.shape().count()));
-    for (int row = 0; row < 2; row++) {
-      Map<String, Literal> inputs = model.inputs(rows, row);
-      inputs.replaceAll((name, one) -> repeated.apply(one));
+    List<Map<String, Literal>> batches = List.of(model.inputs(rows, 0), model.inputs(rows, 1));
+    batches.forEach(inputs -> inputs.replaceAll((name, one) -> repeated.apply(one)));
+    List<Map<String, Blob>> results = Engines.onnxRuntime(file, batches);
+    for (int row = 0; row < batches.size(); row++) {
       int at = row;
-      Engines.onnxRuntime(file, inputs)
+      results
+          .get(row)
           .forEach(
               (name, got) ->
                   assertThat(difference(got.values(), repeated.apply(rows.get(name + "/" + at))))

@@ -19,6 +19,7 @@ import cortado.runtime.plan.Blueprint;
 import java.nio.FloatBuffer;
 import java.nio.LongBuffer;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -57,39 +58,55 @@ public final class Engines {
    * so are outputs of strings.
    */
   public static Map<String, Blob> onnxRuntime(Path model, Map<String, ?> inputs) {
+    return onnxRuntime(model, List.of(inputs)).get(0);
+  }
+
+  /** Loads the model once for several batches. */
+  public static List<Map<String, Blob>> onnxRuntime(
+      Path model, List<? extends Map<String, ?>> batches) {
     OrtEnvironment environment =
         OrtEnvironment.getEnvironment(OrtLoggingLevel.ORT_LOGGING_LEVEL_ERROR);
-    Map<String, OnnxTensor> fed = new HashMap<>();
     try (var options = new OrtSession.SessionOptions()) {
       environment.setTelemetry(false);
       options.setIntraOpNumThreads(1);
       options.addConfigEntry("session.strict_shape_type_inference", "1");
       try (OrtSession session = environment.createSession(model.toString(), options)) {
-        for (String name : session.getInputNames()) {
-          fed.put(
-              name,
-              inputs.get(name) instanceof Blob blob
-                  ? OnnxTensor.createTensor(
-                      environment,
-                      FloatBuffer.wrap(blob.values()),
-                      IntStream.of(blob.shape().dims()).asLongStream().toArray())
-                  : inputs.get(name) instanceof Literal literal
-                      ? tensor(environment, literal)
-                      : OnnxTensor.createTensor(environment, inputs.get(name)));
+        List<Map<String, Blob>> results = new ArrayList<>();
+        for (Map<String, ?> inputs : batches) {
+          results.add(run(environment, session, inputs));
         }
-        Map<String, Blob> outputs = new LinkedHashMap<>();
-        try (OrtSession.Result result = session.run(fed)) {
-          for (var output : result) {
-            OnnxTensor tensor = (OnnxTensor) output.getValue();
-            if (tensor.getInfo().type != OnnxJavaType.STRING) {
-              outputs.put(output.getKey(), blob(tensor));
-            }
-          }
-        }
-        return outputs;
+        return results;
       }
     } catch (OrtException e) {
       throw new AssertionError(model + ": " + e.getMessage(), e);
+    }
+  }
+
+  private static Map<String, Blob> run(
+      OrtEnvironment environment, OrtSession session, Map<String, ?> inputs) throws OrtException {
+    Map<String, OnnxTensor> fed = new HashMap<>();
+    try {
+      for (String name : session.getInputNames()) {
+        Object input =
+            inputs.get(name) instanceof Blob blob
+                ? Literal.of(blob.values(), blob.shape())
+                : inputs.get(name);
+        fed.put(
+            name,
+            input instanceof Literal literal
+                ? tensor(environment, literal)
+                : OnnxTensor.createTensor(environment, input));
+      }
+      Map<String, Blob> outputs = new LinkedHashMap<>();
+      try (OrtSession.Result result = session.run(fed)) {
+        for (var output : result) {
+          OnnxTensor tensor = (OnnxTensor) output.getValue();
+          if (tensor.getInfo().type != OnnxJavaType.STRING) {
+            outputs.put(output.getKey(), blob(tensor));
+          }
+        }
+      }
+      return outputs;
     } finally {
       fed.values().forEach(OnnxTensor::close);
     }
@@ -134,7 +151,7 @@ public final class Engines {
     return blob;
   }
 
-  /** A Blob holds floats, so of doubles it gets only what lies within a day of seconds. */
+  /** Doubles are times in seconds. A float cannot hold those, so it gets only the time of day. */
   private static Blob blob(OnnxTensor tensor) {
     Blob blob = Blob.zeros(Shape.checked(tensor.getInfo().getShape()));
     FloatBuffer floats = tensor.getFloatBuffer();
