@@ -52,7 +52,6 @@ public final class FineTuneImages {
         .setRandomMirror(true)
         .setHandleInvalid("skip") // Stray files that are not images.
         .setValidationFraction(0.2)
-        .setValidationMetric("accuracy")
         .setPatience(10)
         .setBatchSize(16)
         .setEpochs(50)

@@ -85,7 +85,7 @@ class ExamplesTest {
         .setEpochs(1)
         .fit(spark.range(5).selectExpr("array_repeat(id, 192) as features", "id as label"))
         .saveCaffe(folder + "/net.prototxt");
-    for (int i = 0; i < 40; i++) {
+    for (int i = 0; i < 160; i++) {
       var image = new BufferedImage(10, 12, BufferedImage.TYPE_INT_RGB);
       int colour = (i % 2 == 0 ? 0xC02020 : 0x20C020) + i;
       IntStream.range(0, 120).forEach(at -> image.setRGB(at % 10, at / 10, colour));
@@ -105,6 +105,7 @@ class ExamplesTest {
             folder + "/net.caffemodel",
             "pool");
     assertThat(summary.validationMetrics().get("accuracy")).isEqualTo(1);
+    assertThat(summary.accuracyHistory()[0]).as("the new head has to learn").isLessThan(0.9);
     assertThat(summary.freshLayers()).containsExactly("innerproduct1");
     assertThat(summary.skippedRows()).isEqualTo(1);
   }
