@@ -2,6 +2,7 @@ package cortado.ml;
 
 import cortado.ml.internal.input.ClassNames;
 import cortado.ml.internal.input.Columns;
+import cortado.ml.internal.input.statistics.ClassSurvey;
 import cortado.ml.internal.model.Labels;
 import cortado.ml.internal.scoring.HitCounts;
 import cortado.ml.param.Choices;
@@ -219,7 +220,7 @@ public final class AccuracyEvaluator extends Evaluator implements DefaultParamsW
               ? Labels.names(schema, getPredictionCol())
               : List.of();
       if (names.isEmpty() && label.dataType().equals(DataTypes.BooleanType)) {
-        names = ClassNames.find(data, label);
+        names = ClassSurvey.names(data, label);
       } else if (names.isEmpty()) {
         throw new BadInputException(
             "column \"%s\" holds text, but no column \"%s\" names the classes in its metadata; expected the model's prediction as transform gave it, or numbers as labels"

@@ -3,7 +3,6 @@ package cortado.runtime.data;
 import cortado.runtime.BadInputException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -83,7 +82,8 @@ public final class RowBuffer {
     }
   }
 
-  public byte[] toArray() {
-    return Arrays.copyOf(bytes.array(), bytes.position());
+  /** Returns the row's bytes, which hold until the next row is written. */
+  public ByteBuffer view() {
+    return bytes.slice(0, bytes.position());
   }
 }

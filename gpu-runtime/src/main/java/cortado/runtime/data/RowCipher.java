@@ -31,9 +31,9 @@ final class RowCipher {
     }
   }
 
-  /** Call at most once for each row. */
-  void encrypt(int row, byte[] plain, byte[] encrypted) {
-    apply(Cipher.ENCRYPT_MODE, row, plain, plain.length, encrypted);
+  /** Encrypts in place. Call it at most once for each row. */
+  void encrypt(int row, byte[] bytes, int size) {
+    apply(Cipher.ENCRYPT_MODE, row, bytes, size, bytes);
   }
 
   void decrypt(int row, byte[] encrypted, int size, byte[] plain) {

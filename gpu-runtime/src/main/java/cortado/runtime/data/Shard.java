@@ -92,19 +92,22 @@ public final class Shard implements AutoCloseable {
   }
 
   /** Adds a row from a {@link RowBuffer}. All rows come before the first {@link #gather}. */
-  public void append(byte[] row) {
-    byte[] written = row;
+  public void append(ByteBuffer row) {
+    int size = row.remaining();
+    ByteBuffer written = row;
     if (cipher != null) {
-      if (stored.length < row.length) {
-        stored = new byte[row.length];
+      if (stored.length < size) {
+        stored = new byte[size];
       }
-      cipher.encrypt(rows, row, stored);
-      written = stored;
+      row.get(stored, 0, size);
+      cipher.encrypt(rows, stored, size);
+      written = ByteBuffer.wrap(stored);
     }
-    index(row.length);
-    for (int at = 0, count; at < row.length; at += count) {
-      count = Math.min(row.length - at, chunk.remaining());
-      if (!chunk.put(written, at, count).hasRemaining()) {
+    index(size);
+    for (int at = 0, count; at < size; at += count) {
+      count = Math.min(size - at, chunk.remaining());
+      chunk.put(chunk.position(), written, written.position() + at, count);
+      if (!chunk.position(chunk.position() + count).hasRemaining()) {
         flush();
       }
     }

@@ -122,7 +122,7 @@ class ImageBytesTest {
     }
   }
 
-  private static byte[] row(List<Field> fields, int number, boolean floats) {
+  private static ByteBuffer row(List<Field> fields, int number, boolean floats) {
     var row = new RowBuffer(fields);
     Field image = fields.get(0);
     int width = image.width();
@@ -139,6 +139,6 @@ class ImageBytesTest {
       }
     }
     row.next(1).putFloat((float) (number % 3));
-    return row.toArray();
+    return row.view();
   }
 }

@@ -268,7 +268,7 @@ class RaggedTest {
     try (var shard = new Shard(fields, folder, encrypted);
         Batch batch = ExecutorRuntime.shared().batch(fields, 5)) {
       for (int length : lengths) {
-        shard.append(HandMade.row(fields, typed(length)).toArray());
+        shard.append(HandMade.row(fields, typed(length)).view());
       }
       assertThat(shard.bytes()).isEqualTo(5 * 4 * Integer.BYTES + 40_007 * 2 * (4 + 4 + 1 + 1));
       int[] order = {4, 2, 3, 0, 3};
@@ -301,7 +301,7 @@ class RaggedTest {
         Trainer plain = runtime.trainer(placement, task, start, 0, Exchange.ALONE);
         Batch batch = runtime.batch(task.fields(), 3);
         var shard = new Shard(task.fields(), folder)) {
-      rows.forEach(row -> shard.append(HandMade.row(task.fields(), row).toArray()));
+      rows.forEach(row -> shard.append(HandMade.row(task.fields(), row).view()));
       try (BatchFeed feed = runtime.feed(fed, shard, 3, n -> batches[(int) n], batches.length)) {
         for (int[] numbers : batches) {
           feed.load();

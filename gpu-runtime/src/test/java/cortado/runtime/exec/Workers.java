@@ -11,6 +11,7 @@ import cortado.runtime.data.Field;
 import cortado.runtime.data.RowBuffer;
 import cortado.runtime.optim.SolverSettings;
 import cortado.runtime.program.Exchange;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -92,7 +93,7 @@ final class Workers {
   }
 
   /** Returns one row in the form in which it is spooled. */
-  static byte[] encoded(List<Field> fields, Map<String, Blob> rows, int row) {
+  static ByteBuffer encoded(List<Field> fields, Map<String, Blob> rows, int row) {
     var buffer = new RowBuffer(fields);
     for (Field field : fields) {
       buffer
@@ -100,7 +101,7 @@ final class Workers {
           .asFloatBuffer()
           .put(rows.get(field.name()).values(), row * field.width(), field.width());
     }
-    return buffer.toArray();
+    return buffer.view();
   }
 
   static void fill(Batch batch, Map<String, Blob> rows, int first, int count) {

@@ -59,17 +59,7 @@ public final class AttentionRoutines {
 
   public static void gradient(Recipe recipe, Op.AttentionGradient op) {
     require(op.biasTerms() == null);
-    var forward =
-        new Op.Attention(
-            op.heads(),
-            op.q(),
-            op.k(),
-            op.v(),
-            op.offsets(),
-            op.bias(),
-            op.key(),
-            op.y(),
-            op.logSums());
+    Op.Attention forward = op.forward();
     var routines = new AttentionRoutines(recipe, forward);
     routines.add(Argument.DY, op.dy(), false);
     routines.add(Argument.DQ, op.dq(), false);

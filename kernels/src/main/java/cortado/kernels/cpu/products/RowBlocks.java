@@ -18,7 +18,7 @@ record RowBlocks(int rows, int panels, int shares, int height, int bands) {
   /**
    * A band of a block.
    *
-   * @param fresh whether its thread has last worked on other rows
+   * @param fresh whether its thread has yet to pack these rows
    */
   record Piece(int row, int count, boolean fresh, int fromPanel, int toPanel) {}
 

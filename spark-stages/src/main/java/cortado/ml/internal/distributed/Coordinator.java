@@ -30,6 +30,7 @@ import cortado.runtime.BadInputException;
 import cortado.runtime.FloatSource;
 import cortado.runtime.exec.TrainingTask;
 import cortado.runtime.layout.StateLayout;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CancellationException;
@@ -121,7 +122,7 @@ final class Coordinator {
       if (schedule.workers() > available && !journal.isFinished()) {
         requireRoomToResume(schedule.workers());
       }
-      JavaRDD<byte[]> shards = partitioner.deal(schedule.workers());
+      JavaRDD<ByteBuffer> shards = partitioner.deal(schedule.workers());
       if (heldPartitioner != null) {
         shards =
             heldPartitioner

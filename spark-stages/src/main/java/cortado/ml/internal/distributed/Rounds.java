@@ -23,6 +23,7 @@ import cortado.runtime.FloatSource;
 import cortado.runtime.exec.TrainingTask;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
@@ -43,7 +44,7 @@ import scala.Tuple2;
     "serial") // javac warns of lambdas that call private methods in packages named internal.
 record Rounds(
     SparkContext context,
-    JavaRDD<byte[]> shards,
+    JavaRDD<ByteBuffer> shards,
     StoredFloats frozen,
     Broadcast<ShardCache> shardCache)
     implements Aggregation {

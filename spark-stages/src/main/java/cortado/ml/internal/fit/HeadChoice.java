@@ -3,6 +3,7 @@ package cortado.ml.internal.fit;
 import cortado.ml.internal.fit.rows.FitRows;
 import cortado.ml.internal.input.ClassNames;
 import cortado.ml.internal.input.Columns;
+import cortado.ml.internal.input.statistics.ClassSurvey;
 import cortado.ml.param.NeuralNetPredictorParams;
 import cortado.runtime.BadInputException;
 import cortado.runtime.Blob;
@@ -35,7 +36,7 @@ record HeadChoice(NeuralNetPredictorParams stage, BaseModelSource source, Target
     if (source.hasInitial() && !own.isEmpty()) {
       return table.withClasses(label, own);
     }
-    List<String> found = ClassNames.find(table.data(), label);
+    List<String> found = ClassSurvey.names(table.data(), label);
     boolean same = own.size() == found.size() && new HashSet<>(own).containsAll(found);
     return table.withClasses(label, same ? own : found);
   }

@@ -13,6 +13,7 @@ import cortado.ml.internal.input.ClassNames;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.input.RawColumns;
+import cortado.ml.internal.input.statistics.ClassSurvey;
 import cortado.ml.internal.input.statistics.RowSample;
 import cortado.ml.internal.input.statistics.Survey;
 import cortado.ml.internal.input.statistics.TableSurvey;
@@ -219,7 +220,7 @@ public final class PredictorFit {
             ? List.of()
             : initial != null ? initial.encoding().labels() : settings.givenLabels();
     return table.withClasses(
-        label, earlier.isEmpty() ? ClassNames.find(table.data(), label) : earlier);
+        label, earlier.isEmpty() ? ClassSurvey.names(table.data(), label) : earlier);
   }
 
   private FitPlan plan(Start start, PredictorRows rows) {

@@ -1,9 +1,7 @@
 package cortado.ml.internal.input;
 
-import cortado.runtime.BadInputException;
 import java.util.List;
 import org.apache.spark.sql.Column;
-import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.BooleanType;
@@ -29,42 +27,6 @@ public final class ClassNames {
   /** Whether a column's values name their classes. */
   public static boolean areIn(StructField label) {
     return label.dataType() instanceof StringType || label.dataType() instanceof BooleanType;
-  }
-
-  /** Returns the classes that were {@link #declared}, or else the different labels, sorted. */
-  public static List<String> find(Dataset<?> data, StructField label) {
-    if (!of(label).isEmpty()) {
-      return of(label);
-    }
-    if (label.dataType() instanceof BooleanType) {
-      return List.of("false", "true");
-    }
-    List<String> names =
-        data
-            .select(text(label.name()))
-            .na()
-            .drop()
-            .distinct()
-            .coalesce(1)
-            .limit(MAX_CLASSES + 1)
-            .collectAsList()
-            .stream()
-            .map(row -> row.getString(0))
-            .sorted()
-            .toList();
-    if (names.size() < 2 || names.size() > MAX_CLASSES) {
-      throw new BadInputException(
-          "column \"%s\" has %s; expected from 2 to %d different labels"
-              .formatted(
-                  label.name(),
-                  names.isEmpty()
-                      ? "no label"
-                      : names.size() == 1
-                          ? "only the label \"" + names.get(0) + "\""
-                          : "too many labels",
-                  MAX_CLASSES));
-    }
-    return names;
   }
 
   /** Returns the column with these classes. */
@@ -95,7 +57,8 @@ public final class ClassNames {
     return functions.udf(index, DataTypes.DoubleType).apply(text(label.name()));
   }
 
-  static Column text(String label) {
+  /** Returns a label as the text that names its class. */
+  public static Column text(String label) {
     return Columns.named(label).cast(DataTypes.StringType);
   }
 }

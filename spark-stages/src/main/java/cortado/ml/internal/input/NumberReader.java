@@ -25,13 +25,6 @@ import org.jspecify.annotations.Nullable;
 public final class NumberReader extends ColumnReader {
   private static final long serialVersionUID = 1;
 
-  // The fields of the struct that stores a Vector.
-  private static final int VECTOR_FIELDS = 4;
-  private static final int IS_DENSE = 0;
-  private static final int SIZE = 1;
-  private static final int INDICES = 2;
-  private static final int VALUES = 3;
-
   private enum Form {
     VECTOR,
     ARRAY,
@@ -76,12 +69,7 @@ public final class NumberReader extends ColumnReader {
       return 0;
     }
     return switch (form) {
-      case VECTOR -> {
-        InternalRow vector = row.getStruct(ordinal, VECTOR_FIELDS);
-        yield vector.getByte(IS_DENSE) == 1
-            ? vector.getArray(VALUES).numElements()
-            : vector.getInt(SIZE);
-      }
+      case VECTOR -> StoredVector.sizeOf(row, ordinal);
       case ARRAY -> NestedArrays.count(arrays().sizes(row.getArray(ordinal)));
       case NUMBER -> 1;
     };
@@ -127,16 +115,14 @@ public final class NumberReader extends ColumnReader {
   float[] pairs(InternalRow row, int ordinal, int modulus) {
     requireNotNull(row, ordinal);
     requireWidth(widthOf(row, ordinal));
-    InternalRow vector = form == Form.VECTOR ? row.getStruct(ordinal, VECTOR_FIELDS) : null;
-    ArrayData indices =
-        vector == null || vector.getByte(IS_DENSE) == 1 ? null : vector.getArray(INDICES);
-    double[] values =
-        vector == null ? whole(row, ordinal) : vector.getArray(VALUES).toDoubleArray();
-    float[] pairs = new float[2 * values.length];
+    StoredVector vector = form == Form.VECTOR ? new StoredVector(row, ordinal) : null;
+    double[] values = vector == null ? whole(row, ordinal) : new double[0];
+    int count = vector == null ? values.length : vector.count();
+    float[] pairs = new float[2 * count];
     int end = 0;
-    for (int i = 0; i < values.length; i++) {
-      int index = indices == null ? i : indices.getInt(i);
-      float value = checked(values[i], index);
+    for (int i = 0; i < count; i++) {
+      int index = vector == null ? i : vector.index(i);
+      float value = checked(vector == null ? values[i] : vector.value(i), index);
       if (value != 0) {
         pairs[end++] = (float) (index % modulus);
         pairs[end++] = value;
@@ -166,7 +152,7 @@ public final class NumberReader extends ColumnReader {
       return;
     }
     switch (form) {
-      case VECTOR -> vector(row.getStruct(ordinal, VECTOR_FIELDS), into);
+      case VECTOR -> vector(new StoredVector(row, ordinal), into);
       case ARRAY -> dense(row.getArray(ordinal), into);
       case NUMBER -> number(row.getDouble(ordinal), into);
     }
@@ -234,31 +220,27 @@ public final class NumberReader extends ColumnReader {
     }
   }
 
-  private void vector(InternalRow vector, FloatBuffer into) {
-    ArrayData values = vector.getArray(VALUES);
-    if (vector.getByte(IS_DENSE) == 1) {
-      if (classes != null || !copiedQuickly(values, into)) {
-        dense(values, into);
+  private void vector(StoredVector vector, FloatBuffer into) {
+    requireWidth(vector.size());
+    if (vector.count() < vector.size()) {
+      for (int i = 0; i < vector.size(); i++) {
+        into.put(i, centred(0, i));
       }
+    } else if (classes == null && copiedQuickly(vector, into)) {
       return;
     }
-    requireWidth(vector.getInt(SIZE));
-    for (int i = 0; i < field().width(); i++) {
-      into.put(i, centred(0, i));
-    }
-    ArrayData indices = vector.getArray(INDICES);
-    for (int i = 0; i < values.numElements(); i++) {
-      into.put(indices.getInt(i), checked(values.getDouble(i), indices.getInt(i)));
+    for (int i = 0; i < vector.count(); i++) {
+      into.put(vector.index(i), checked(vector.value(i), vector.index(i)));
     }
   }
 
-  /** The fast way for valid features. If it gives up, {@link #dense} says what is wrong. */
-  private boolean copiedQuickly(ArrayData values, FloatBuffer into) {
-    requireWidth(values.numElements());
+  /** The fast way for a Vector that stores all its values. It gives up if one is not finite. */
+  private boolean copiedQuickly(StoredVector vector, FloatBuffer into) {
     // Putting single values into a buffer would take several times as long.
-    float[] floats = new float[values.numElements()];
+    float[] floats = new float[vector.count()];
+    boolean plain = fills.length == 0 && offsets.length == 0;
     for (int i = 0; i < floats.length; i++) {
-      floats[i] = centred(values.getDouble(i), i);
+      floats[i] = plain ? (float) vector.value(i) + 0f : centred(vector.value(i), i);
       if (!Float.isFinite(floats[i])) {
         return false;
       }

@@ -6,22 +6,16 @@ import java.io.Serializable;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.spark.ml.linalg.SparseVector;
-import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
-import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
-import scala.jdk.javaapi.CollectionConverters;
 
 /**
  * Some of {@code featuresCols} as one struct. A fit packs them all once, so that the plans of its
@@ -83,14 +77,6 @@ public final class RawColumns implements Serializable {
         .forEach(column -> RawColumn.require(Columns.find(source(schema), column.name()), column));
   }
 
-  /**
-   * Returns a hash of {@link #PACKED} that depends on its values, and not on how they are stored.
-   */
-  public static Column hash() {
-    UDF1<Row, Long> hash = RawColumns::hash;
-    return functions.udf(hash, DataTypes.LongType).apply(Columns.named(PACKED));
-  }
-
   /** Returns the schema in which Spark takes the UnsafeRows of {@link #PACKED} for bytes. */
   public static StructType opaque(StructType schema) {
     return new StructType(
@@ -139,35 +125,5 @@ public final class RawColumns implements Serializable {
     }
     DataType type = schema.apply(PACKED).dataType();
     return type instanceof OpaqueStructType opaque ? opaque.fields : (StructType) type;
-  }
-
-  private static long hash(@Nullable Object value) {
-    long hash = 0;
-    if (value instanceof Row row) {
-      for (int i = 0; i < row.size(); i++) {
-        hash = XXH64.hashLong(hash(row.get(i)), hash);
-      }
-    } else if (value instanceof scala.collection.Seq<?> list) {
-      for (Object element : CollectionConverters.asJava(list)) {
-        hash = XXH64.hashLong(hash(element), hash);
-      }
-    } else if (value instanceof Vector vector) {
-      SparseVector sparse = vector.toSparse();
-      for (int i = 0; i < sparse.indices().length; i++) {
-        hash =
-            XXH64.hashLong(
-                Double.doubleToLongBits(sparse.values()[i]),
-                XXH64.hashInt(sparse.indices()[i], hash));
-      }
-    } else if (value instanceof Number number) {
-      // The long tells ids apart that are too large for a double.
-      hash =
-          XXH64.hashLong(Double.doubleToLongBits(number.doubleValue() + 0.0), number.longValue());
-    } else if (value != null) {
-      // A Timestamp's own text follows the JVM's time zone.
-      Object plain = value instanceof java.sql.Timestamp time ? time.toInstant() : value;
-      hash = XXH64.hashUTF8String(UTF8String.fromString(plain.toString()), 0);
-    }
-    return hash;
   }
 }

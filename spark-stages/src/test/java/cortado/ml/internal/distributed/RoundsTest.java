@@ -124,6 +124,6 @@ class RoundsTest {
                     .map(SparkInternals::toBytes)
                     .toList(),
                 workers);
-    return new Rounds(SPARK.sparkContext(), rdd, null, null).average(rdd.rdd(), 8);
+    return new Rounds(SPARK.sparkContext(), null, null, null).average(rdd.rdd(), 8);
   }
 }

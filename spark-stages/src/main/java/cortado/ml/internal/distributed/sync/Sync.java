@@ -15,6 +15,7 @@ import cortado.ml.internal.distributed.worker.WorkerRdd;
 import cortado.runtime.collective.Link;
 import java.io.IOException;
 import java.io.Serializable;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -24,6 +25,7 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.rdd.RDD;
 import org.slf4j.LoggerFactory;
+import scala.reflect.ClassTag;
 import scala.runtime.AbstractFunction1;
 
 /**
@@ -33,7 +35,7 @@ import scala.runtime.AbstractFunction1;
  */
 public record Sync(
     SparkContext context,
-    JavaRDD<byte[]> shards,
+    JavaRDD<ByteBuffer> shards,
     StoredFloats frozen,
     Broadcast<ShardCache> shardCache,
     TaskHomes homes,
@@ -59,7 +61,7 @@ public record Sync(
                   homes.locations()));
       if (schedule.workers() > 1 || mayBeCopied(context.getConf())) {
         // A barrier stage starts all of its tasks together, or none, and never a speculative copy.
-        stage = stage.barrier().mapPartitions(new Identity(), false, shards.classTag());
+        stage = stage.barrier().mapPartitions(new Identity(), false, ClassTag.apply(byte[].class));
       }
       var lostTask = new CompletableFuture<TaskFailures.Failed>();
       try (var failures = TaskFailures.watch(context, failed -> noteWorker(failed, lostTask));

@@ -13,6 +13,7 @@ import cortado.ml.internal.distributed.worker.WorkerRdd;
 import cortado.runtime.exec.BatchFeed;
 import cortado.runtime.exec.ExecutorRuntime;
 import java.io.Serializable;
+import java.nio.ByteBuffer;
 import java.util.Iterator;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
@@ -68,7 +69,7 @@ record SyncWork(
   }
 
   @Override
-  public Outcome run(int index, Supplier<Iterator<byte[]>> rows) {
+  public Outcome run(int index, Supplier<Iterator<ByteBuffer>> rows) {
     if (TaskContext.get().attemptNumber() > 0) {
       standBy();
     }
@@ -110,7 +111,7 @@ record SyncWork(
     }
   }
 
-  private String train(int index, Supplier<Iterator<byte[]>> rows, Uplink uplink) {
+  private String train(int index, Supplier<Iterator<ByteBuffer>> rows, Uplink uplink) {
     int size = (int) assignment.task().stateSize();
     try (var worker =
         new Worker(assignment, index, uplink, frozen, uplink.firstState(size), from)) {

@@ -13,6 +13,7 @@ import cortado.runtime.exec.ExecutorRuntime;
 import cortado.runtime.exec.Placement;
 import cortado.runtime.exec.Scorer;
 import cortado.runtime.exec.ScoringTask;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Iterator;
@@ -32,7 +33,7 @@ final class Holdout implements AutoCloseable {
   private final int[] order;
 
   /** Spools the next {@code count} rows. */
-  Holdout(Assignment assignment, Iterator<byte[]> rows, int count) {
+  Holdout(Assignment assignment, Iterator<ByteBuffer> rows, int count) {
     validation = requireNonNull(assignment.validation());
     batchRows =
         validation.task().blueprint().takesOneRow()

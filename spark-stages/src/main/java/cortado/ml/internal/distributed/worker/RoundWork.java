@@ -3,6 +3,7 @@ package cortado.ml.internal.distributed.worker;
 import cortado.ml.internal.catalyst.StoredFloats;
 import cortado.ml.internal.distributed.journal.Assignment;
 import cortado.runtime.FloatSource;
+import java.nio.ByteBuffer;
 import java.util.Iterator;
 import java.util.function.Supplier;
 import org.apache.spark.broadcast.Broadcast;
@@ -19,7 +20,7 @@ public record RoundWork(
     long to)
     implements WorkerRdd.Work {
   @Override
-  public RoundResult run(int index, Supplier<Iterator<byte[]>> rows) {
+  public RoundResult run(int index, Supplier<Iterator<ByteBuffer>> rows) {
     long begin = System.nanoTime();
     return shardCache
         .value()

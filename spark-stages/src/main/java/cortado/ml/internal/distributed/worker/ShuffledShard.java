@@ -8,6 +8,7 @@ import cortado.runtime.data.Shard;
 import cortado.runtime.exec.BatchFeed;
 import cortado.runtime.exec.ExecutorRuntime;
 import cortado.runtime.exec.Trainer;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.SplittableRandom;
@@ -24,7 +25,7 @@ public final class ShuffledShard implements AutoCloseable {
   private int epoch = -1;
 
   /** Spools all rows: any that are held out, and then those to train on. */
-  ShuffledShard(Assignment assignment, int worker, Iterator<byte[]> rows) {
+  ShuffledShard(Assignment assignment, int worker, Iterator<ByteBuffer> rows) {
     this.worker = worker;
     schedule = assignment.schedule();
     seed = assignment.task().seed();

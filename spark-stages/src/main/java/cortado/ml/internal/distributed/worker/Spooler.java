@@ -5,6 +5,7 @@ import cortado.ml.internal.input.shuffle.RowPartitioner;
 import cortado.runtime.BadInputException;
 import cortado.runtime.data.Field;
 import cortado.runtime.data.Shard;
+import java.nio.ByteBuffer;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.TaskContext;
@@ -14,7 +15,7 @@ final class Spooler {
   private Spooler() {}
 
   /** Spools the next {@code count} rows. */
-  static Shard spool(Iterator<byte[]> rows, int count, List<Field> fields) {
+  static Shard spool(Iterator<ByteBuffer> rows, int count, List<Field> fields) {
     var spooled =
         new Shard(fields, SparkInternals.localFolder(), SparkInternals.encryptsLocalFiles());
     boolean whole = false;

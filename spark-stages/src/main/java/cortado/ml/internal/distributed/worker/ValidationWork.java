@@ -3,6 +3,7 @@ package cortado.ml.internal.distributed.worker;
 import cortado.ml.internal.catalyst.StoredFloats;
 import cortado.ml.internal.distributed.journal.Assignment;
 import cortado.runtime.FloatSource;
+import java.nio.ByteBuffer;
 import java.util.Iterator;
 import java.util.function.Supplier;
 import org.apache.spark.broadcast.Broadcast;
@@ -15,7 +16,7 @@ public record ValidationWork(
     Broadcast<ShardCache> shardCache)
     implements WorkerRdd.Work {
   @Override
-  public double[] run(int index, Supplier<Iterator<byte[]>> rows) {
+  public double[] run(int index, Supplier<Iterator<ByteBuffer>> rows) {
     FloatSource weights =
         assignment.task().blueprint().state().weights(frozen, FloatSource.of(trained.value()));
     return shardCache

@@ -11,6 +11,7 @@ import cortado.runtime.exec.Trainer;
 import cortado.runtime.exec.TrainingTask;
 import cortado.runtime.layout.StateLayout;
 import cortado.runtime.program.Exchange;
+import java.nio.ByteBuffer;
 import java.util.Iterator;
 import java.util.function.Supplier;
 import org.apache.spark.SparkEnv;
@@ -62,7 +63,7 @@ public final class Worker implements AutoCloseable {
     }
   }
 
-  public ShuffledShard spool(Supplier<Iterator<byte[]>> rows) {
+  public ShuffledShard spool(Supplier<Iterator<ByteBuffer>> rows) {
     long start = System.nanoTime();
     var shard = new ShuffledShard(assignment, index, rows.get());
     feed += System.nanoTime() - start;

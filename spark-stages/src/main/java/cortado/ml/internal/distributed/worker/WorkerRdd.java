@@ -6,6 +6,7 @@ import cortado.ml.internal.distributed.cluster.TaskError;
 import cortado.ml.internal.distributed.journal.Assignment;
 import cortado.runtime.exec.ExecutorRuntime;
 import java.io.Serializable;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Iterator;
 import java.util.List;
@@ -33,16 +34,16 @@ public final class WorkerRdd extends RDD<byte[]> {
   public interface Work extends Serializable {
     Assignment assignment();
 
-    Serializable run(int worker, Supplier<Iterator<byte[]>> rows);
+    Serializable run(int worker, Supplier<Iterator<ByteBuffer>> rows);
   }
 
-  private final RDD<byte[]> shards;
+  private final RDD<ByteBuffer> shards;
   private final Work work;
   private final LongAccumulator signs;
   private final transient Map<Integer, String> homes;
 
   /** {@code homes} has the preferred location of some workers. */
-  public WorkerRdd(JavaRDD<byte[]> shards, Work work, Map<Integer, String> homes) {
+  public WorkerRdd(JavaRDD<ByteBuffer> shards, Work work, Map<Integer, String> homes) {
     super(shards.rdd(), ClassTag.apply(byte[].class));
     this.shards = shards.rdd();
     this.work = work;
@@ -66,7 +67,7 @@ public final class WorkerRdd extends RDD<byte[]> {
     Serializable result;
     Duration timeout = Duration.ofSeconds(work.assignment().config().workerTimeoutSeconds());
     try (var meter = ProgressMeter.start(signs, timeout)) {
-      Supplier<Iterator<byte[]>> fetch =
+      Supplier<Iterator<ByteBuffer>> fetch =
           () -> CollectionConverters.asJava(shards.iterator(split, task));
       result = work.run(split.index(), () -> meter.whileSparkWaits(fetch));
     } catch (RuntimeException e) {

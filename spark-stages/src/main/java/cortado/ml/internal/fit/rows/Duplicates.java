@@ -4,26 +4,28 @@ import static org.apache.spark.ml.functions.vector_to_array;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.lit;
 
+import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.input.RawColumns;
-import cortado.ml.internal.input.shuffle.KeyedRows;
+import cortado.ml.internal.input.shuffle.CachedRows;
+import cortado.ml.internal.input.shuffle.KeyedRow;
 import cortado.ml.internal.input.shuffle.Shuffles;
 import cortado.ml.internal.input.statistics.SparseCounts;
 import cortado.ml.internal.model.OutputColumns;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
-import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
@@ -56,28 +58,52 @@ record Duplicates(
   /** A row's hash of its inputs, which is the same for its whole group. */
   static final Column KEY = col(KEY_NAME);
 
-  /** Adds {@link #KEY}. */
-  static Dataset<Row> keyed(Dataset<?> data, List<StructField> inputs, long seed) {
-    return data.withColumn(KEY_NAME, hash(seed, inputs));
+  /**
+   * Caches the rows with {@link #KEY}. Spark hashes the inputs that it can, and a {@link
+   * ContentHash} of each other one is folded in.
+   */
+  static CachedRows keyed(Dataset<?> data, List<StructField> inputs, long seed) {
+    List<StructField> own = inputs.stream().filter(Duplicates::hasContentHash).toList();
+    int[] ordinals =
+        own.stream().mapToInt(field -> data.schema().fieldIndex(field.name())).toArray();
+    ContentHash[] hashes =
+        own.stream()
+            .map(field -> ContentHash.forType(field.dataType()))
+            .toArray(ContentHash[]::new);
+    int last = data.schema().size();
+    return new CachedRows(
+        data.withColumn(KEY_NAME, hash(seed, inputs, own)),
+        row -> {
+          long key = row.getLong(last);
+          for (int i = 0; i < ordinals.length; i++) {
+            key = XXH64.hashLong(hashes[i].of(row, ordinals[i]), key);
+          }
+          row.setLong(last, key);
+        });
+  }
+
+  private static boolean hasContentHash(StructField field) {
+    return field.name().equals(RawColumns.PACKED)
+        || field.dataType().equals(SQLDataTypes.VectorType());
   }
 
   /** Counts the rows for which {@code counted} is true, in one job, with any array of classes. */
   static Duplicates of(FitRows table, Column counted, @Nullable Column classes) {
-    JavaPairRDD<Long, byte[]> labels =
-        KeyedRows.ofLabels(
-            table
-                .data()
-                .filter(counted)
-                .select(
-                    KEY,
-                    hash(0, table.labels()),
-                    classes == null ? lit(null).cast("array<int>") : classes));
+    JavaRDD<KeyedRow> labels =
+        SparkInternals.rows(
+                table
+                    .data()
+                    .filter(counted)
+                    .select(
+                        KEY,
+                        hash(0, table.labels(), List.of()),
+                        classes == null ? lit(null).cast("array<int>") : classes))
+            .map(GroupCounts::keyed);
     SparkContext context = labels.context();
     int ranges = Math.max(1, Math.min(labels.getNumPartitions(), context.defaultParallelism()));
     try (var shuffles = new Shuffles(context)) {
       GroupCounts counts =
-          new GroupCounts.Counting()
-              .over(shuffles.sortByHash(labels, ranges).rdd().toJavaRDD(), GroupCounts.class);
+          new GroupCounts.Counting().over(shuffles.sortByHash(labels, ranges), GroupCounts.class);
       return new Duplicates(
           counts.rows,
           counts.groups,
@@ -104,9 +130,6 @@ record Duplicates(
    * @param leastSparse from this width on, a Vector with few values is not written out
    */
   static Column content(StructField field, String vectorType, int leastSparse) {
-    if (field.name().equals(RawColumns.PACKED)) {
-      return RawColumns.hash();
-    }
     Column value = Columns.named(field.name());
     if (field.dataType().equals(SQLDataTypes.VectorType())) {
       Column stored = functions.unwrap_udt(value);
@@ -155,17 +178,17 @@ record Duplicates(
         : value;
   }
 
-  /** Spark's hash passes nulls over, so they are marked. */
-  private static Column hash(long seed, List<StructField> fields) {
-    return functions.xxhash64(
-        Stream.concat(
-                Stream.of(lit(seed)),
-                fields.stream()
-                    .flatMap(
-                        field ->
-                            Stream.of(
-                                Columns.named(field.name()).isNull(),
-                                content(field, "float64", SparseCounts.MIN_WIDTH))))
-            .toArray(Column[]::new));
+  /**
+   * Spark's hash passes nulls over, so they are marked. That mark is all of a {@code spared} one.
+   */
+  private static Column hash(long seed, List<StructField> fields, List<StructField> spared) {
+    List<Column> parts = new ArrayList<>(List.of(lit(seed)));
+    for (StructField field : fields) {
+      parts.add(Columns.named(field.name()).isNull());
+      if (!spared.contains(field)) {
+        parts.add(content(field, "float64", SparseCounts.MIN_WIDTH));
+      }
+    }
+    return functions.xxhash64(parts.toArray(Column[]::new));
   }
 }

@@ -4,7 +4,6 @@ import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.distributed.cluster.NonRetryable;
 import cortado.ml.internal.input.ClassNames;
 import cortado.ml.internal.input.Columns;
-import cortado.ml.internal.input.shuffle.CachedRows;
 import cortado.ml.param.FitParams;
 import cortado.runtime.BadInputException;
 import java.util.List;
@@ -77,7 +76,7 @@ public record FitRows(Dataset<?> data, List<StructField> columns, List<StructFie
     String tag = "cortado-" + UUID.randomUUID();
     Runnable restore = SparkInternals.ownLocalProperties(context);
     context.addJobTag(tag);
-    try (var cached = new CachedRows(Duplicates.keyed(data.select(needed), inputs, seed))) {
+    try (var cached = Duplicates.keyed(data.select(needed), inputs, seed)) {
       return NonRetryable.guard(
           context, unused -> fit.apply(new FitRows(cached.rows(), columns, inputs)));
     } catch (Exception e) { // Scala throws checked exceptions without declaring them.

@@ -4,10 +4,12 @@ import cortado.ml.internal.catalyst.LazyLineageRdd;
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.input.RawColumns;
+import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Iterator;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.InputFileBlockHolder;
@@ -28,6 +30,9 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings(
     "serial") // javac warns of lambdas that call private methods in packages named internal.
 public final class CachedRows implements AutoCloseable {
+  /** Runs on the executors. */
+  public interface Finish extends Consumer<UnsafeRow>, Serializable {}
+
   /** Spark takes as long over a small record as over some thousand bytes. */
   private static final int BLOCK_BYTES = 1 << 17;
 
@@ -36,8 +41,12 @@ public final class CachedRows implements AutoCloseable {
 
   private final Dataset<Row> rows;
 
-  /** The first job on {@link #rows} fills the cache. */
-  public CachedRows(Dataset<?> data) {
+  /**
+   * The first job on {@link #rows} fills the cache.
+   *
+   * @param finish may set fields of a fixed size in each row before it is stored
+   */
+  public CachedRows(Dataset<?> data, Finish finish) {
     StructType schema = data.schema();
     boolean images = Stream.of(schema.fields()).anyMatch(Columns::holdsImages);
     // A partition that is computed again may differ, if only in a sum's last digit.
@@ -45,7 +54,7 @@ public final class CachedRows implements AutoCloseable {
     stored =
         new LazyLineageRdd(
                 SparkInternals.rows(data)
-                    .mapPartitions(partition -> encoded(partition, schema, images)))
+                    .mapPartitions(partition -> encoded(partition, schema, images, finish)))
             .toJavaRDD()
             .setName("Cortado: the rows of a fit")
             .persist(replicated ? StorageLevel.DISK_ONLY_2() : StorageLevel.DISK_ONLY());
@@ -68,7 +77,7 @@ public final class CachedRows implements AutoCloseable {
   }
 
   private static Iterator<byte[]> encoded(
-      Iterator<InternalRow> partition, StructType schema, boolean images) {
+      Iterator<InternalRow> partition, StructType schema, boolean images, Finish finish) {
     return new Iterator<>() {
       private ByteBuffer block = ByteBuffer.allocate(2 * BLOCK_BYTES);
       private @Nullable UnsafeProjection projection;
@@ -96,6 +105,9 @@ public final class CachedRows implements AutoCloseable {
           block = ByteBuffer.allocate(end).put(block.flip());
         }
         row.writeToMemory(block.array(), (long) Platform.BYTE_ARRAY_OFFSET + start);
+        var copy = new UnsafeRow(row.numFields());
+        copy.pointTo(block.array(), (long) Platform.BYTE_ARRAY_OFFSET + start, size);
+        finish.accept(copy);
         block.putInt(size).putInt(file.length).put(start + size, file).position(end);
       }
 

@@ -1,11 +1,14 @@
 package cortado.ml.internal.input.shuffle;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.runtime.BadInputException;
+import cortado.runtime.data.RaggedInputs;
 import java.io.Serializable;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
@@ -14,6 +17,7 @@ import java.util.stream.LongStream;
 import org.apache.commons.collections4.IteratorUtils;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
@@ -22,9 +26,8 @@ import scala.Tuple2;
  * depend on neither partitioning nor fetch order, are even, and are mixed even if the input is
  * sorted by class.
  */
-@SuppressWarnings("serial")
-public // javac warns of lambdas that call private methods in packages named internal.
-final class RowPartitioner {
+@SuppressWarnings("serial") // javac warns of lambdas that call private methods in "internal".
+public final class RowPartitioner {
   public static final String CHANGED =
       "The input changed between two readings; cache or checkpoint it";
 
@@ -37,7 +40,7 @@ final class RowPartitioner {
   }
 
   private final Shuffles shuffles;
-  private final JavaRDD<byte[]> sorted;
+  private final JavaRDD<ByteBuffer> sorted;
   private final long[] starts;
   private final Census census;
 
@@ -48,11 +51,15 @@ final class RowPartitioner {
    */
   public RowPartitioner(Shuffles shuffles, String what, InputRows given, int ranges, long seed) {
     List<ColumnReader> readers = given.readers();
+    RaggedInputs ragged = given.ragged();
+    boolean skip = given.skipInvalid();
     this.shuffles = shuffles;
     JavaPairRDD<Long, byte[]> blocks =
         shuffles.sort(
-            KeyedRows.of(given.data(), readers, given.ragged(), seed, given.skipInvalid())
-                .mapPartitionsToPair(rows -> blocksAndCount(rows, ranges)),
+            ColumnReader.rows(given.data(), readers)
+                .mapPartitionsToPair(
+                    rows ->
+                        blocksAndCount(rows, new RowEncoder(readers, ragged, seed), skip, ranges)),
             ranges + 1,
             key -> key == COUNTS ? ranges : Shuffles.rangeOf(key, ranges));
     Count count = count(blocks, ranges);
@@ -93,33 +100,64 @@ final class RowPartitioner {
   }
 
   /** Partition w holds worker w's rows in order. */
-  public JavaRDD<byte[]> deal(int workers) {
+  public JavaRDD<ByteBuffer> deal(int workers) {
     if (workers == 1 && sorted.getNumPartitions() == 1) {
       return sorted;
     }
     long[] firsts = starts;
-    JavaPairRDD<Long, byte[]> numbered =
-        JavaPairRDD.fromJavaRDD(
-            sorted.mapPartitionsWithIndex((range, rows) -> numbered(rows, firsts[range]), false));
-    return shuffles.sortRows(numbered, workers, position -> (int) (position % workers)).values();
+    JavaRDD<KeyedRow> numbered =
+        sorted.mapPartitionsWithIndex((range, rows) -> numbered(rows, firsts[range]), false);
+    return shuffles
+        .sortRows(numbered, workers, position -> (int) (position % workers))
+        .map(KeyedRow::bytes);
   }
 
   /** Counting on this side of the shuffle saves a reading of the other. */
   private static Iterator<Tuple2<Long, byte[]>> blocksAndCount(
-      Iterator<Tuple2<Long, Serializable>> keyed, int ranges) {
+      Iterator<InternalRow> rows, RowEncoder encoder, boolean skip, int ranges) {
     var count = new Count(ranges);
     Iterator<Tuple2<Long, byte[]>> blocks =
         SortedRuns.blocks(
-            IteratorUtils.transformedIterator(
-                IteratorUtils.filteredIterator(keyed, count::add),
-                row -> new Tuple2<>(row._1(), (byte[]) row._2())),
-            ranges,
-            hash -> Shuffles.rangeOf(hash, ranges));
+            valid(rows, encoder, skip, count), ranges, hash -> Shuffles.rangeOf(hash, ranges));
     return IteratorUtils.chainedIterator(
         IteratorUtils.transformedIterator(
             blocks, block -> new Tuple2<>(Math.max(block._1(), COUNTS + 1), block._2())),
         IteratorUtils.transformedIterator(
             List.of(count).iterator(), all -> new Tuple2<>(COUNTS, SparkInternals.toBytes(all))));
+  }
+
+  /**
+   * Unless bad rows are skipped, the first ends its partition. It fails no task, so Spark does not
+   * retry what cannot succeed.
+   */
+  private static Iterator<KeyedRow> valid(
+      Iterator<InternalRow> rows, RowEncoder encoder, boolean skip, Count count) {
+    return new Iterator<>() {
+      private @Nullable KeyedRow next;
+
+      @Override
+      public boolean hasNext() {
+        while (next == null && count.problem == null && rows.hasNext()) {
+          InternalRow row = rows.next();
+          try {
+            next = encoder.encode(row);
+            count.add(next.key());
+          } catch (BadInputException e) {
+            count.skipped++;
+            count.problem = skip ? null : e.getMessage();
+          }
+        }
+        return next != null;
+      }
+
+      @Override
+      public KeyedRow next() {
+        var unused = hasNext();
+        KeyedRow row = requireNonNull(next);
+        next = null;
+        return row;
+      }
+    };
   }
 
   /** A failure of the user's own query stays the exception that Spark makes of it. */
@@ -142,13 +180,13 @@ final class RowPartitioner {
    * Spark reads the input again for shuffle output that was lost. If it then gave other rows, some
    * would be trained on twice and some never, or validated on after they were trained on.
    */
-  private static Iterator<byte[]> verified(Iterator<Tuple2<Long, byte[]>> pairs, long expected) {
+  private static Iterator<ByteBuffer> verified(Iterator<KeyedRow> rows, long expected) {
     return new Iterator<>() {
       private long checksum;
 
       @Override
       public boolean hasNext() {
-        boolean more = pairs.hasNext();
+        boolean more = rows.hasNext();
         if (!more && checksum != expected) {
           throw new BadInputException(
               "the rows of a lost executor were computed again, and differ. " + CHANGED);
@@ -157,15 +195,15 @@ final class RowPartitioner {
       }
 
       @Override
-      public byte[] next() {
-        Tuple2<Long, byte[]> pair = pairs.next();
-        checksum += pair._1();
-        return pair._2();
+      public ByteBuffer next() {
+        KeyedRow row = rows.next();
+        checksum += row.key();
+        return row.bytes();
       }
     };
   }
 
-  private static Iterator<Tuple2<Long, byte[]>> numbered(Iterator<byte[]> rows, long start) {
+  private static Iterator<KeyedRow> numbered(Iterator<ByteBuffer> rows, long start) {
     return new Iterator<>() {
       private long position = start;
 
@@ -175,8 +213,8 @@ final class RowPartitioner {
       }
 
       @Override
-      public Tuple2<Long, byte[]> next() {
-        return new Tuple2<>(position++, rows.next());
+      public KeyedRow next() {
+        return new KeyedRow(position++, rows.next());
       }
     };
   }
@@ -207,20 +245,10 @@ final class RowPartitioner {
       return sum;
     }
 
-    /** Returns whether one of {@link KeyedRows} is a valid row. */
-    boolean add(Tuple2<Long, Serializable> keyed) {
-      if (keyed._2() instanceof byte[]) {
-        int range = Shuffles.rangeOf(keyed._1(), rows.length);
-        rows[range]++;
-        checksums[range] += keyed._1();
-        return true;
-      }
-      if (keyed._2() instanceof String message) {
-        problem = message;
-      } else {
-        skipped++;
-      }
-      return false;
+    void add(long hash) {
+      int range = Shuffles.rangeOf(hash, rows.length);
+      rows[range]++;
+      checksums[range] += hash;
     }
   }
 }

@@ -10,6 +10,7 @@ import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
 
 /** Makes sorting shuffles, and removes their files on closing instead of at some later GC. */
 @SuppressWarnings(
@@ -31,7 +32,7 @@ public final class Shuffles implements AutoCloseable {
   /**
    * Sorts rows by hashes, which it cuts into equal ranges. Sampling for bounds would take a job.
    */
-  public JavaPairRDD<Long, byte[]> sortByHash(JavaPairRDD<Long, byte[]> rows, int ranges) {
+  public JavaRDD<KeyedRow> sortByHash(JavaRDD<KeyedRow> rows, int ranges) {
     return sortRows(rows, ranges, hash -> rangeOf(hash, ranges));
   }
 
@@ -41,12 +42,12 @@ public final class Shuffles implements AutoCloseable {
   }
 
   /** As {@link #sort}, but much faster for many small rows. */
-  JavaPairRDD<Long, byte[]> sortRows(JavaPairRDD<Long, byte[]> rows, int partitions, Route route) {
+  JavaRDD<KeyedRow> sortRows(JavaRDD<KeyedRow> rows, int partitions, Route route) {
     return sort(
             rows.mapPartitionsToPair(part -> SortedRuns.blocks(part, partitions, route)),
             partitions,
             route)
-        .mapPartitionsToPair(SortedRuns::merged);
+        .mapPartitions(SortedRuns::merged);
   }
 
   public <V> JavaPairRDD<Long, V> sort(JavaPairRDD<Long, V> pairs, int partitions, Route route) {

@@ -1,18 +1,15 @@
 package cortado.ml.internal.input.shuffle;
 
-import static java.util.Objects.requireNonNull;
-
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.Iterator;
-import java.util.List;
-import java.util.Map;
+import java.util.Objects;
 import java.util.PriorityQueue;
 import java.util.function.LongToIntFunction;
+import java.util.stream.Stream;
 import org.apache.spark.unsafe.array.LongArray;
 import org.apache.spark.unsafe.memory.MemoryBlock;
 import org.apache.spark.util.collection.unsafe.sort.RadixSort;
@@ -24,7 +21,7 @@ import scala.Tuple2;
  * Spark would otherwise serialise and compare each row as an object. A block holds neighbours from
  * one sorted run, each as its key, its length and its bytes.
  */
-public final class SortedRuns {
+final class SortedRuns {
   private static final int RUN_BYTES = 16 << 20;
   private static final int RUN_ROWS = 1 << 17;
   private static final int HEADER_BYTES = Long.BYTES + Integer.BYTES;
@@ -35,14 +32,16 @@ public final class SortedRuns {
   private SortedRuns() {}
 
   /** Returns blocks with their first keys. All rows of a block go to the same partition. */
-  public static Iterator<Tuple2<Long, byte[]>> blocks(
-      Iterator<Tuple2<Long, byte[]>> rows, int partitions, LongToIntFunction route) {
+  static Iterator<Tuple2<Long, byte[]>> blocks(
+      Iterator<KeyedRow> rows, int partitions, LongToIntFunction route) {
+    var run = new Run();
     Deque<Tuple2<Long, byte[]>> ready = new ArrayDeque<>();
     return new Iterator<>() {
       @Override
       public boolean hasNext() {
         if (ready.isEmpty() && rows.hasNext()) {
-          cutRun(rows, partitions, route, ready);
+          run.fill(rows);
+          run.cut(partitions, route, ready);
         }
         return !ready.isEmpty();
       }
@@ -56,7 +55,7 @@ public final class SortedRuns {
   }
 
   /** Returns the rows in the order of their keys, given blocks in the order of their first keys. */
-  public static Iterator<Tuple2<Long, byte[]>> merged(Iterator<Tuple2<Long, byte[]>> blocks) {
+  static Iterator<KeyedRow> merged(Iterator<Tuple2<Long, byte[]>> blocks) {
     var open = new PriorityQueue<Cursor>();
     return new Iterator<>() {
       private @Nullable Cursor waiting;
@@ -67,7 +66,7 @@ public final class SortedRuns {
       }
 
       @Override
-      public Tuple2<Long, byte[]> next() {
+      public KeyedRow next() {
         while (waiting != null || blocks.hasNext()) {
           waiting = waiting == null ? new Cursor(blocks.next()._2()) : waiting;
           if (!open.isEmpty() && open.element().key <= waiting.key) {
@@ -77,7 +76,7 @@ public final class SortedRuns {
           waiting = null;
         }
         Cursor least = open.remove();
-        Tuple2<Long, byte[]> row = least.take();
+        KeyedRow row = least.take();
         if (least.block.hasRemaining()) {
           open.add(least);
         }
@@ -86,51 +85,70 @@ public final class SortedRuns {
     };
   }
 
-  private static void cutRun(
-      Iterator<Tuple2<Long, byte[]>> rows,
-      int partitions,
-      LongToIntFunction route,
-      Deque<Tuple2<Long, byte[]>> blocks) {
-    List<Tuple2<Long, byte[]>> run = new ArrayList<>();
-    long bytes = 0;
-    while (bytes < RUN_BYTES && run.size() < RUN_ROWS && rows.hasNext()) {
-      Tuple2<Long, byte[]> row = rows.next();
-      run.add(row);
-      bytes += HEADER_BYTES + row._2().length;
-    }
-    // Pairs of a row's number and its key, and as much room again to sort them in.
-    long[] pairs = new long[4 * run.size()];
-    for (int i = 0; i < run.size(); i++) {
-      pairs[2 * i] = i;
-      pairs[2 * i + 1] = run.get(i)._1();
-    }
-    var sortable = new LongArray(MemoryBlock.fromLongArray(pairs));
-    int start = RadixSort.sortKeyPrefixArray(sortable, 0, run.size(), 0, 7, false, true);
-    long blockBytes = bytes / partitions / BLOCKS_IN_RUN;
-    Map<Integer, Block> filling = new HashMap<>();
-    for (int i = 0; i < run.size(); i++) {
-      Tuple2<Long, byte[]> row = run.get((int) pairs[start + 2 * i]);
-      int partition = route.applyAsInt(pairs[start + 2 * i + 1]);
-      Block block = filling.computeIfAbsent(partition, unused -> new Block());
-      block.rows.add(row);
-      block.bytes += HEADER_BYTES + row._2().length;
-      if (block.bytes >= blockBytes) {
-        blocks.add(requireNonNull(filling.remove(partition)).packed());
+  /** Rows in the order of their arrival. All runs of a task use the same memory. */
+  private static final class Run {
+    private ByteBuffer bytes = ByteBuffer.allocate(0);
+    private int count;
+
+    /** Returns with at least one row. */
+    void fill(Iterator<KeyedRow> rows) {
+      bytes.clear();
+      for (count = 0; bytes.position() < RUN_BYTES && count < RUN_ROWS && rows.hasNext(); count++) {
+        KeyedRow row = rows.next();
+        int end = bytes.position() + HEADER_BYTES + row.bytes().remaining();
+        if (end > bytes.capacity()) {
+          int room = end + Math.min(end, RUN_BYTES / 4);
+          bytes = ByteBuffer.allocate(room).order(ByteOrder.LITTLE_ENDIAN).put(bytes.flip());
+        }
+        bytes.putLong(row.key()).putInt(row.bytes().remaining()).put(row.bytes());
       }
     }
-    filling.values().forEach(block -> blocks.add(block.packed()));
-  }
 
-  private static final class Block {
-    final List<Tuple2<Long, byte[]>> rows = new ArrayList<>();
-    int bytes;
-
-    Tuple2<Long, byte[]> packed() {
-      ByteBuffer block = ByteBuffer.allocate(bytes).order(ByteOrder.LITTLE_ENDIAN);
-      for (Tuple2<Long, byte[]> row : rows) {
-        block.putLong(row._1()).putInt(row._2().length).put(row._2());
+    void cut(int partitions, LongToIntFunction route, Deque<Tuple2<Long, byte[]>> blocks) {
+      // Pairs of a row's start and its key, and as much room again to sort them in.
+      long[] pairs = new long[4 * count];
+      for (int i = 0, start = 0; i < count; i++, start += size(start)) {
+        pairs[2 * i] = start;
+        pairs[2 * i + 1] = bytes.getLong(start);
       }
-      return new Tuple2<>(rows.get(0)._1(), block.array());
+      var sortable = new LongArray(MemoryBlock.fromLongArray(pairs));
+      int sorted = RadixSort.sortKeyPrefixArray(sortable, 0, count, 0, 7, false, true);
+      int blockBytes = bytes.position() / partitions / BLOCKS_IN_RUN;
+      Block[] filling = new Block[partitions];
+      for (int i = sorted; i < sorted + 2 * count; i += 2) {
+        int partition = route.applyAsInt(pairs[i + 1]);
+        Block block = filling[partition] == null ? new Block() : filling[partition];
+        block.add((int) pairs[i]);
+        filling[partition] = block.size < blockBytes ? block : null;
+        if (filling[partition] == null) {
+          blocks.add(block.packed());
+        }
+      }
+      Stream.of(filling).filter(Objects::nonNull).forEach(block -> blocks.add(block.packed()));
+    }
+
+    private int size(int start) {
+      return HEADER_BYTES + bytes.getInt(start + Long.BYTES);
+    }
+
+    private final class Block {
+      private int[] starts = new int[16];
+      private int rows;
+      private int size;
+
+      void add(int start) {
+        starts = rows < starts.length ? starts : Arrays.copyOf(starts, 2 * rows);
+        starts[rows++] = start;
+        size += size(start);
+      }
+
+      Tuple2<Long, byte[]> packed() {
+        ByteBuffer block = ByteBuffer.allocate(size);
+        for (int i = 0; i < rows; i++) {
+          block.put(bytes.array(), starts[i], size(starts[i]));
+        }
+        return new Tuple2<>(bytes.getLong(starts[0]), block.array());
+      }
     }
   }
 
@@ -144,9 +162,10 @@ public final class SortedRuns {
       key = block.getLong();
     }
 
-    Tuple2<Long, byte[]> take() {
-      var row = new Tuple2<>(key, new byte[block.getInt()]);
-      if (block.get(row._2()).hasRemaining()) {
+    KeyedRow take() {
+      int length = block.getInt();
+      var row = new KeyedRow(key, block.slice(block.position(), length));
+      if (block.position(block.position() + length).hasRemaining()) {
         key = block.getLong();
       }
       return row;

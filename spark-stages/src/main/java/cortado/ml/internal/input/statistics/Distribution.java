@@ -2,6 +2,10 @@ package cortado.ml.internal.input.statistics;
 
 import java.util.Arrays;
 import java.util.stream.IntStream;
+import org.apache.spark.unsafe.array.LongArray;
+import org.apache.spark.unsafe.memory.MemoryBlock;
+import org.apache.spark.util.collection.unsafe.sort.PrefixComparators.DoublePrefixComparator;
+import org.apache.spark.util.collection.unsafe.sort.RadixSort;
 
 /** Distinct numbers in rising order, each with a weight. */
 public final class Distribution {
@@ -15,22 +19,26 @@ public final class Distribution {
 
   /** NaN is left out. */
   public static Distribution of(double[] values, double[] weights) {
-    double[] sorted = values.clone();
-    Arrays.sort(sorted);
-    int count = 0;
-    for (double value : sorted) {
-      if (!Double.isNaN(value) && (count == 0 || Double.compare(value, sorted[count - 1]) != 0)) {
-        sorted[count++] = value;
-      }
-    }
-    double[] distinct = Arrays.copyOf(sorted, count);
-    double[] sums = new double[count];
+    // Pairs of an index and a key that sorts as its value does, and as much room to sort them in.
+    long[] pairs = new long[4 * values.length];
     for (int i = 0; i < values.length; i++) {
-      if (!Double.isNaN(values[i])) {
-        sums[Arrays.binarySearch(distinct, values[i])] += weights[i];
+      pairs[2 * i] = i;
+      pairs[2 * i + 1] = DoublePrefixComparator.computePrefix(values[i]);
+    }
+    var sortable = new LongArray(MemoryBlock.fromLongArray(pairs));
+    int sorted = RadixSort.sortKeyPrefixArray(sortable, 0, values.length, 0, 7, false, false);
+    double[] distinct = new double[values.length];
+    double[] sums = new double[values.length];
+    int count = 0;
+    for (int i = 0; i < values.length; i++) {
+      int index = (int) pairs[sorted + 2 * i];
+      if (!Double.isNaN(values[index])) {
+        count += count > 0 && values[index] == distinct[count - 1] ? 0 : 1;
+        distinct[count - 1] = values[index];
+        sums[count - 1] += weights[index];
       }
     }
-    return new Distribution(distinct, sums);
+    return new Distribution(Arrays.copyOf(distinct, count), Arrays.copyOf(sums, count));
   }
 
   public int size() {

@@ -1,6 +1,5 @@
 package cortado.ml.internal.input.statistics;
 
-import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.runtime.BadInputException;
 import cortado.runtime.model.Spread;
@@ -9,8 +8,6 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.spark.api.java.function.FlatMapFunction;
-import org.apache.spark.api.java.function.Function2;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.InternalRow;
 
@@ -20,17 +17,14 @@ public final class FloatSpreads {
 
   /** Returns a spread of the valid rows for each reader. The first gives the rows' weights. */
   public static List<Spread> of(Dataset<?> data, List<ColumnReader> readers) {
-    byte[] merged =
-        ColumnReader.rows(data, readers).mapPartitions(new Pass(readers)).treeReduce(new Merge());
-    return Stream.of(SparkInternals.fromBytes(merged, Moments[].class))
+    return Stream.of(new Pass(readers).over(ColumnReader.rows(data, readers), Moments[].class))
         .map(Moments::spread)
         .toList();
   }
 
-  private record Pass(List<ColumnReader> readers)
-      implements FlatMapFunction<Iterator<InternalRow>, byte[]> {
+  private record Pass(List<ColumnReader> readers) implements RowFold<Moments[]> {
     @Override
-    public Iterator<byte[]> call(Iterator<InternalRow> rows) {
+    public Moments[] ofPartition(Iterator<InternalRow> rows) {
       float[][] values =
           readers.stream().map(reader -> new float[reader.field().width()]).toArray(float[][]::new);
       Moments[] moments =
@@ -51,17 +45,13 @@ public final class FloatSpreads {
               IntStream.range(0, each.length).mapToDouble(j -> each[j]).toArray(), weight);
         }
       }
-      return List.of(SparkInternals.toBytes(moments)).iterator();
+      return moments;
     }
-  }
 
-  private record Merge() implements Function2<byte[], byte[], byte[]> {
     @Override
-    public byte[] call(byte[] first, byte[] second) {
-      Moments[] sum = SparkInternals.fromBytes(first, Moments[].class);
-      Moments[] other = SparkInternals.fromBytes(second, Moments[].class);
-      IntStream.range(0, sum.length).forEach(i -> sum[i].add(other[i]));
-      return SparkInternals.toBytes(sum);
+    public Moments[] merge(Moments[] first, Moments[] second) {
+      IntStream.range(0, first.length).forEach(i -> first[i].add(second[i]));
+      return first;
     }
   }
 }

@@ -18,6 +18,11 @@ public interface Fold<R, T extends Serializable> extends Serializable {
   T merge(T first, T second);
 
   default T over(JavaRDD<R> rows, Class<T> type) {
+    return over(rows, type, false);
+  }
+
+  /** If values are {@code large}, the executors merge them all, and the driver gets only one. */
+  default T over(JavaRDD<R> rows, Class<T> type, boolean large) {
     Function2<byte[], byte[], byte[]> merge =
         (first, second) ->
             first.length == 0 || second.length == 0
@@ -28,7 +33,7 @@ public interface Fold<R, T extends Serializable> extends Serializable {
                         SparkInternals.fromBytes(second, type)));
     byte[] all =
         rows.mapPartitions(part -> List.of(SparkInternals.toBytes(ofPartition(part))).iterator())
-            .treeAggregate(new byte[0], merge, merge);
+            .treeAggregate(new byte[0], merge, merge, 2, large);
     return all.length == 0
         ? ofPartition(List.<R>of().iterator())
         : SparkInternals.fromBytes(all, type);

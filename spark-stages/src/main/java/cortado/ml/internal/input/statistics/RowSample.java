@@ -3,8 +3,10 @@ package cortado.ml.internal.input.statistics;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A bottom-k sample of a column: the distinct rows with the least hashes, each with the weight of
@@ -19,6 +21,9 @@ public final class RowSample implements Serializable {
   private final int capacity;
 
   private final TreeMap<Long, Entry> rows = new TreeMap<>();
+
+  /** No row with a greater hash can be in the sample. */
+  private long ceiling = Long.MAX_VALUE;
 
   /** Over all rows, sampled or not. */
   private final double[] least;
@@ -47,9 +52,14 @@ public final class RowSample implements Serializable {
     if (least[index] == greatest[index]) {
       return Distribution.of(new double[] {least[index]}, new double[] {1});
     }
-    double[] values = valuesAt(index);
-    // Rounded, so that the order in which a row's copies were added does not show.
-    double[] weights = rows.values().stream().mapToDouble(row -> (float) row.weight).toArray();
+    double[] values = new double[rows.size()];
+    double[] weights = new double[values.length];
+    int count = 0;
+    for (Entry row : rows.values()) {
+      values[count] = row.at(index);
+      // Rounded, so that the order in which a row's copies were added does not show.
+      weights[count++] = (float) row.weight;
+    }
     Distribution sampled = Distribution.of(values, weights);
     return sampled.size() > 0 || least[index] > greatest[index]
         ? sampled
@@ -89,7 +99,7 @@ public final class RowSample implements Serializable {
       widen(i, row[i], row[i]);
     }
     long hash = XXH64.hashUnsafeWords(row, Platform.DOUBLE_ARRAY_OFFSET, Double.BYTES * width(), 0);
-    if (rows.size() < capacity || hash <= rows.lastKey()) {
+    if (hash <= ceiling) {
       keep(hash, new Entry(row, weight));
     }
   }
@@ -121,32 +131,34 @@ public final class RowSample implements Serializable {
       earlier.weight += row.weight;
     } else if (rows.size() > capacity) {
       rows.pollLastEntry();
+      ceiling = rows.lastKey();
     }
   }
 
-  /** A row without its zeros, since a wide row is mostly those. */
+  /** A row that is mostly zeros, as a wide one is, is kept without them. */
   private static final class Entry implements Serializable {
     private static final long serialVersionUID = 1;
-
-    private final int[] indices;
+    private final int @Nullable [] indices;
     private final double[] values;
     double weight;
 
     Entry(double[] row, double weight) {
-      int[] places = new int[row.length];
       int count = 0;
-      for (int i = 0; i < row.length; i++) {
-        places[count] = i;
-        count += row[i] == 0 ? 0 : 1;
+      for (double value : row) {
+        count += value == 0 ? 0 : 1;
       }
-      indices = Arrays.copyOf(places, count);
-      values = new double[count];
-      Arrays.setAll(values, i -> row[places[i]]);
+      int[] places =
+          count > row.length / 4
+              ? null
+              : IntStream.range(0, row.length).filter(i -> row[i] != 0).toArray();
+      indices = places;
+      values =
+          places == null ? row.clone() : IntStream.of(places).mapToDouble(i -> row[i]).toArray();
       this.weight = weight;
     }
 
     double at(int index) {
-      int place = Arrays.binarySearch(indices, index);
+      int place = indices == null ? index : Arrays.binarySearch(indices, index);
       return place < 0 ? 0 : values[place];
     }
   }

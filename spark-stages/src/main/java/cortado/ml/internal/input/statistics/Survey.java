@@ -2,7 +2,6 @@ package cortado.ml.internal.input.statistics;
 
 import static java.util.Objects.requireNonNull;
 
-import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.Centring;
 import cortado.ml.internal.input.ColumnReader;
 import cortado.ml.internal.input.NumberReader;
@@ -107,18 +106,9 @@ public final class Survey implements Serializable {
 
   /** Refuses data without one valid row of some weight. */
   public static Survey of(Dataset<?> data, Subject columns) {
-    // Each partition's sample may be large, so the executors merge them all.
-    byte[] merged =
-        ColumnReader.rows(data, columns.readers(new Widths(1, 1)))
-            .mapPartitions(
-                rows -> List.of(SparkInternals.toBytes(new Pass(columns, rows))).iterator())
-            .treeAggregate(
-                SparkInternals.toBytes(new Pass(columns, Collections.emptyIterator())),
-                Pass::plus,
-                Pass::plus,
-                2,
-                true);
-    Pass pass = SparkInternals.fromBytes(merged, Pass.class);
+    Pass pass =
+        new Surveying(columns)
+            .over(ColumnReader.rows(data, columns.readers(new Widths(1, 1))), Pass.class, true);
     Survey commonest =
         pass.surveys.entrySet().stream()
             .max(
@@ -274,13 +264,19 @@ public final class Survey implements Serializable {
           ? Math.max(1, Math.min(probes.get(ordinal).widthOf(row, ordinal), MAX_WIDTH))
           : 0;
     }
+  }
 
-    static byte[] plus(byte[] first, byte[] second) {
-      Pass sum = SparkInternals.fromBytes(first, Pass.class);
-      Pass other = SparkInternals.fromBytes(second, Pass.class);
-      other.surveys.forEach((widths, survey) -> sum.surveys.merge(widths, survey, Survey::plus));
-      sum.problem = sum.problem == null ? other.problem : sum.problem;
-      return SparkInternals.toBytes(sum);
+  private record Surveying(Subject columns) implements RowFold<Pass> {
+    @Override
+    public Pass ofPartition(Iterator<InternalRow> rows) {
+      return new Pass(columns, rows);
+    }
+
+    @Override
+    public Pass merge(Pass first, Pass second) {
+      second.surveys.forEach((widths, survey) -> first.surveys.merge(widths, survey, Survey::plus));
+      first.problem = first.problem == null ? second.problem : first.problem;
+      return first;
     }
   }
 }

@@ -20,6 +20,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -166,7 +167,7 @@ class AggregatorTest {
               null,
               new AggregatorAddress("127.0.0.1", server.getLocalPort(), Credentials.draw(false), 1),
               0);
-      JavaRDD<byte[]> shards =
+      JavaRDD<ByteBuffer> shards =
           JavaSparkContext.fromSparkContext(Fixtures.SPARK.sparkContext())
               .parallelize(List.of(), 1);
       try (var job =

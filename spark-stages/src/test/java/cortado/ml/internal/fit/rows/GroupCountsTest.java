@@ -2,16 +2,16 @@ package cortado.ml.internal.fit.rows;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import cortado.ml.internal.input.shuffle.KeyedRow;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import scala.Tuple2;
 
 class GroupCountsTest {
   private final GroupCounts.Counting counting = new GroupCounts.Counting();
-  private final List<Tuple2<Long, byte[]>> rows = new ArrayList<>();
+  private final List<KeyedRow> rows = new ArrayList<>();
 
   @Test
   void partsAddUpAndOnlyGroupsThatAreLargeAmongAllRowsStayLarge() {
@@ -41,7 +41,7 @@ class GroupCountsTest {
 
   private void add(long key, int label, int copies) {
     for (int i = 0; i < copies; i++) {
-      rows.add(new Tuple2<>(key, ByteBuffer.allocate(12).putLong(label).putInt(label).array()));
+      rows.add(new KeyedRow(key, ByteBuffer.allocate(12).putLong(label).putInt(label).flip()));
     }
   }
 

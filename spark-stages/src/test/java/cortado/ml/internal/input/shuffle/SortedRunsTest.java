@@ -33,7 +33,7 @@ class SortedRunsTest {
       SortedRuns.blocks(
               IntStream.range(rows * task / tasks, rows * (task + 1) / tasks)
                   .mapToObj(
-                      i -> new Tuple2<>(keyOf[i], ByteBuffer.allocate(4 + i % 5).putInt(i).array()))
+                      i -> new KeyedRow(keyOf[i], ByteBuffer.allocate(4 + i % 5).putInt(0, i)))
                   .iterator(),
               partitions,
               route)
@@ -42,15 +42,15 @@ class SortedRunsTest {
     blocks.sort(Comparator.comparing(Tuple2::_1));
     for (int i = 0; i < partitions; i++) {
       int partition = i;
-      List<Tuple2<Long, byte[]>> got = new ArrayList<>();
+      List<KeyedRow> got = new ArrayList<>();
       SortedRuns.merged(
               blocks.stream().filter(block -> route.applyAsInt(block._1()) == partition).iterator())
           .forEachRemaining(got::add);
-      int[] numbers = got.stream().mapToInt(row -> ByteBuffer.wrap(row._2()).getInt()).toArray();
-      assertThat(got.stream().mapToLong(Tuple2::_1).toArray())
+      int[] numbers = got.stream().mapToInt(row -> row.bytes().getInt(0)).toArray();
+      assertThat(got.stream().mapToLong(KeyedRow::key).toArray())
           .isSorted()
           .isEqualTo(IntStream.of(numbers).mapToLong(row -> keyOf[row]).toArray());
-      assertThat(got.stream().mapToInt(row -> row._2().length).toArray())
+      assertThat(got.stream().mapToInt(row -> row.bytes().remaining()).toArray())
           .isEqualTo(IntStream.of(numbers).map(row -> 4 + row % 5).toArray());
       assertThat(IntStream.of(numbers).sorted().toArray())
           .isEqualTo(

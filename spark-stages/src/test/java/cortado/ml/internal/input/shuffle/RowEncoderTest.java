@@ -1,33 +1,34 @@
 package cortado.ml.internal.input.shuffle;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import cortado.kernels.DataType;
 import cortado.kernels.Shape;
 import cortado.ml.Fixtures;
 import cortado.ml.internal.images.ImageRecipe;
 import cortado.ml.internal.input.ColumnReader;
+import cortado.runtime.BadInputException;
 import cortado.runtime.data.Field;
 import cortado.runtime.data.Inputs;
 import cortado.runtime.data.RaggedInputs;
 import cortado.runtime.format.caffe.CaffeNet;
 import cortado.runtime.model.Blueprints;
-import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.unsafe.Platform;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import scala.Tuple2;
 
 /** What a column's value becomes in the shuffle, for each type of input. */
-class KeyedRowsTest {
+class RowEncoderTest {
   private static final long SEED = 7;
   private static final RaggedInputs ANY_LENGTH =
       new RaggedInputs(
@@ -51,12 +52,12 @@ class KeyedRowsTest {
         "FLOAT32 | array(array(1.5F), array(2F)) | 1.5 | 2"
       })
   void valuesStayExactAndAreHashedAsFloats(DataType type, String sql, double a, double b) {
-    Tuple2<Long, Serializable> row = keyed(sql, new Field("x", type, Shape.of(2), -1, null));
-    ByteBuffer bytes = ByteBuffer.wrap((byte[]) row._2()).order(ByteOrder.LITTLE_ENDIAN);
+    KeyedRow row = keyed(sql, new Field("x", type, Shape.of(2), -1, null));
+    ByteBuffer bytes = row.bytes().order(ByteOrder.LITTLE_ENDIAN);
     assertThat(bytes.limit()).isEqualTo(2 * type.bytes());
     assertThat(new double[] {type.get(bytes, 0), type.get(bytes, 1)}).containsExactly(a, b);
     float[] floats = {(float) a, (float) b};
-    assertThat(row._1())
+    assertThat(row.key())
         .isEqualTo(XXH64.hashUnsafeBytes(floats, Platform.FLOAT_ARRAY_OFFSET, 8, SEED));
   }
 
@@ -85,14 +86,16 @@ class KeyedRowsTest {
       })
   void aValueThatDoesNotFitIsNamed(DataType type, int freeAxis, String sql, String message) {
     var field = new Field("x", type, Shape.of(2, freeAxis < 0 ? 3 : 1), freeAxis, null);
-    assertThat((String) keyed(sql, field)._2()).startsWith("column \"c\" has " + message);
+    assertThatThrownBy(() -> keyed(sql, field))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageStartingWith("column \"c\" has " + message);
   }
 
   @Test
   void anImageIsShuffledAsBytesWithTheHashOfItsUnroundedFloats() {
     Dataset<Row> file =
         Fixtures.SPARK.read().format("binaryFile").load("src/test/resources/images/wide.png");
-    List<Tuple2<Long, Serializable>> rows =
+    List<KeyedRow> rows =
         IntStream.range(0, 2)
             .mapToObj(
                 i ->
@@ -108,21 +111,20 @@ class KeyedRowsTest {
                 recipe ->
                     ColumnReader.ofImages(
                         file.schema().apply("content"), new Field("x", 3 * 224 * 224), recipe))
-            .map(reader -> KeyedRows.of(file, List.of(reader), ANY_LENGTH, SEED, false).first())
+            .map(reader -> keyed(file, reader))
             .toList();
-    assertThat((byte[]) rows.get(0)._2()).hasSize(147 * 1024 + Integer.BYTES);
-    assertThat((byte[]) rows.get(1)._2()).hasSize(588 * 1024);
-    assertThat(rows.get(0)._1()).isEqualTo(rows.get(1)._1());
+    assertThat(rows.get(0).bytes().remaining()).isEqualTo(147 * 1024 + Integer.BYTES);
+    assertThat(rows.get(1).bytes().remaining()).isEqualTo(588 * 1024);
+    assertThat(rows.get(0).key()).isEqualTo(rows.get(1).key());
   }
 
-  private static Tuple2<Long, Serializable> keyed(String sql, Field field) {
+  private static KeyedRow keyed(String sql, Field field) {
     Dataset<Row> data = Fixtures.SPARK.sql("select " + sql + " as c");
-    return KeyedRows.of(
-            data,
-            List.of(ColumnReader.of(data.schema(), "c", field, null)),
-            ANY_LENGTH,
-            SEED,
-            false)
-        .first();
+    return keyed(data, ColumnReader.of(data.schema(), "c", field, null));
+  }
+
+  private static KeyedRow keyed(Dataset<Row> data, ColumnReader reader) {
+    InternalRow row = ColumnReader.rows(data, List.of(reader)).map(InternalRow::copy).first();
+    return new RowEncoder(List.of(reader), ANY_LENGTH, SEED).encode(row);
   }
 }
