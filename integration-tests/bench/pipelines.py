@@ -83,8 +83,8 @@ def race(contestants: dict[str, Callable[[], object]], args: argparse.Namespace)
 
 
 def embed(spark: SparkSession, args: argparse.Namespace) -> None:
-    texts = [text for text, _ in read(args.folder / "banking77-test.csv")]
-    frame = cached(spark, [(text,) for text in texts], "text string")
+    frame = cached(spark, [(text,) for text, _ in read(args.folder / "banking77-test.csv")], "text string")
+    texts = [row.text for row in frame.collect()]  # In the partitions' order, as the jobs' results are.
     embedder = NeuralNetEmbedder(baseModel=peers.MINILM, device="cpu")
     exact = column(embedder.pretrained().transform(frame), "embedding")
     for precision in args.precisions:
