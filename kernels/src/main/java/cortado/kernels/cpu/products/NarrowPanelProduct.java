@@ -20,8 +20,10 @@ import cortado.kernels.cpu.x86.SharedRoutine;
  *
  * @param rows of each strip
  * @param stride the distance between the rows of y
+ * @param ahead how many lines of the next panel it fetches for each group of the depth
  */
-record NarrowPanelProduct(NarrowFormat format, int rows, int stride, TileEpilogue.Steps steps)
+record NarrowPanelProduct(
+    NarrowFormat format, int rows, int stride, int ahead, TileEpilogue.Steps steps)
     implements SharedRoutine.Source {
   private static final int VECTORS = PANEL / LANES;
   private static final int SUMS = STRIP * VECTORS;
@@ -30,31 +32,40 @@ record NarrowPanelProduct(NarrowFormat format, int rows, int stride, TileEpilogu
 
   @Override
   public void write(Assembler code) {
-    Pointer arguments = code.arguments(7);
+    Pointer arguments = code.arguments(8);
     Pointer left = code.pointer();
     Pointer right = code.pointer();
+    Pointer next = code.pointer();
     var epilogue = new TileEpilogue(code, steps, PANEL, stride);
     code.eachPiece(
         () -> {
           code.follow(left, arguments.word(0));
           code.follow(right, arguments.word(2));
           epilogue.follow(arguments, 3);
+          code.follow(next, arguments.word(7));
           code.repeat(
               arguments.word(1),
               1,
               Move.of(left, (long) rows * format.rowWords()).and(epilogue.down(rows)),
-              () -> tile(code, left, right, epilogue));
+              () -> tile(code, left, right, next, epilogue));
         });
   }
 
-  private void tile(Assembler code, Pointer left, Pointer right, TileEpilogue epilogue) {
+  private void tile(
+      Assembler code, Pointer left, Pointer right, Pointer next, TileEpilogue epilogue) {
     for (int sum = 0; sum < rows * VECTORS; sum++) {
       epilogue.prefetch(sum);
       code.zero(vector(sum));
     }
     Move group = Move.of(left, LANES).and(right, LANES * PANEL);
+    Runnable wholeGroup =
+        () -> {
+          code.prefetch(next, 0, (long) ahead * PANEL);
+          code.move(Move.of(next, (long) ahead * PANEL));
+          multiply(code, left, right, LANES);
+        };
     if (format instanceof ShortFormat shorts) {
-      code.repeat(shorts.groups(), group, () -> multiply(code, left, right, LANES));
+      code.repeat(shorts.groups(), group, wholeGroup);
       epilogue.write(
           rows,
           sum -> {
@@ -67,7 +78,7 @@ record NarrowPanelProduct(NarrowFormat format, int rows, int stride, TileEpilogu
     }
     int whole = format.rowWords() / LANES;
     int rest = format.rowWords() % LANES;
-    code.repeat(whole, group, () -> multiply(code, left, right, LANES));
+    code.repeat(whole, group, wholeGroup);
     if (rest > 0) {
       code.moved(group.times(whole), () -> multiply(code, left, right, rest));
     }

@@ -24,6 +24,9 @@ public final class NarrowProduct {
   /** The words of a packed block, which is half of the usual second cache. */
   private static final int BLOCK_WORDS = 1 << 16;
 
+  /** With fewer, deep rows would have the weights read too often. */
+  private static final int MIN_STRIPS = 12;
+
   private final Tensor a;
   private final Tensor b;
   private final NarrowFormat format;
@@ -50,7 +53,13 @@ public final class NarrowProduct {
     long words = (long) panels * format.panelWords();
     require(words <= PackedProduct.MAX_PACKED_WORDS);
     blocks =
-        RowBlocks.of(recipe, op, STRIP, BLOCK_WORDS / STRIP / format.rowWords(), panels, false);
+        RowBlocks.of(
+            recipe,
+            op,
+            STRIP,
+            Math.max(MIN_STRIPS, BLOCK_WORDS / STRIP / format.rowWords()),
+            panels,
+            false);
     packer =
         format instanceof ShortFormat shorts
             ? recipe.routine(new ShortRowPacker(shorts, a.stride(0)))
@@ -65,12 +74,14 @@ public final class NarrowProduct {
     addend = whole.addend() == null ? y : Location.of(whole.addend());
     gate = whole.gate() == null ? y : Location.of(whole.gate());
     var steps = TileEpilogue.Steps.of(false, op.bias() != null, whole);
+    // Together, a block's strips fetch the next panel, which has a line for each word of depth.
+    int ahead = parts(NarrowFormat.LANES, blocks.height() / STRIP);
     IntStream.of(STRIP, a.dim(0) % STRIP)
         .filter(rows -> rows > 0)
         .forEach(
             rows ->
                 products[rows] =
-                    recipe.routine(new NarrowPanelProduct(format, rows, columns, steps)));
+                    recipe.routine(new NarrowPanelProduct(format, rows, columns, ahead, steps)));
   }
 
   public static void inFloats(Recipe recipe, Op.MatMul op, Op.FusedEpilogue whole) {
@@ -134,7 +145,8 @@ public final class NarrowProduct {
             caller.address(y, corner),
             caller.address(bias, firstColumn(panel)),
             caller.address(addend, corner),
-            caller.address(gate, corner));
+            caller.address(gate, corner),
+            caller.address(right, (panel + 1L) % blocks.panels() * format.panelWords()));
       }
       done += strips * each;
     }
