@@ -53,7 +53,7 @@ struct alignas(N < 4 ? 4 * N : 16) Pack {
 
 __device__ inline float valueAt(const Real* x, unsigned offset) { return Pack<1>::at(x, offset).of[0]; }
 
-// What Op.Finished does after its first operation. Either pointer may be null.
+// What Op.FusedEpilogue does after its first operation. Either pointer may be null.
 struct Finish {
   const Real* __restrict__ addend;
   unsigned rectifies;
