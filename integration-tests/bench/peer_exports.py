@@ -4,6 +4,7 @@ import hashlib
 import sys
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -98,20 +99,38 @@ def openvino_step(file: str, x: Tensor, precision: str, threads: int) -> Callabl
     return lambda: request.infer([x.numpy()], share_inputs=True, share_outputs=True)
 
 
+@dataclass(frozen=True)
+class Exports:
+    """A model's files for the peers. `load` gives the model with an implementation of attention."""
+
+    folder: Path
+    load: Callable[[str], nn.Module]
+    x: Tensor
+
+    def made(self, name: str, write: Callable[[str], object]) -> str:
+        return cached(EXPORTS / hashlib.sha256(str(self.folder.resolve()).encode()).hexdigest()[:16] / name, write)
+
+    def for_onnxruntime(self, form: str, precision: str) -> str:
+        """The form is "plain" or "fused"."""
+        write, attention = (fused, "onnxruntime") if form == "fused" else (export, "eager")
+        file = self.made(f"{form}.onnx", lambda target: write(self.load(attention), self.x, target))
+        return self.made(f"{form}-int8.onnx", partial(quantized, file)) if precision == "int8" else file
+
+    def for_openvino(self, precision: str) -> str:
+        plain = self.for_onnxruntime("plain", "fp32")
+        return self.made("calibrated.xml", partial(calibrated, plain, self.x)) if precision == "int8" else plain
+
+
 def steps(
     folder: Path, load: Callable[[str], nn.Module], x: Tensor, precision: str, threads: int
 ) -> dict[str, Callable[[], object]]:
-    """`load` gives the model with an implementation of attention. ONNX Runtime has no bf16 on x86."""
-    own = EXPORTS / hashlib.sha256(str(folder.resolve()).encode()).hexdigest()[:16]
-    plain = cached(own / "plain.onnx", lambda file: export(load("eager"), x, file))
-    chosen = cached(own / "calibrated.xml", partial(calibrated, plain, x)) if precision == "int8" else plain
-    found = {"OpenVINO": openvino_step(chosen, x, precision, threads)}
+    """ONNX Runtime has no bf16 on x86."""
+    exports = Exports(folder, load, x)
+    found = {"OpenVINO": openvino_step(exports.for_openvino(precision), x, precision, threads)}
     if precision == "bf16":
         return found
-    files = {"plain": plain}
-    if hasattr(transformers.AutoConfig.from_pretrained(folder), "num_attention_heads"):
-        files["fused"] = cached(own / "fused.onnx", lambda file: fused(load("onnxruntime"), x, file))
-    for name, file in files.items():
-        chosen = cached(own / f"{name}-int8.onnx", partial(quantized, file)) if precision == "int8" else file
-        found[f"ONNX Runtime, {name}"] = peer_onnx.session(chosen, {"x": x}, threads)
+    attends = hasattr(transformers.AutoConfig.from_pretrained(folder), "num_attention_heads")
+    for form in ["plain", "fused"] if attends else ["plain"]:
+        file = exports.for_onnxruntime(form, precision)
+        found[f"ONNX Runtime, {form}"] = peer_onnx.session(file, {"x": x}, threads)
     return found

@@ -1,6 +1,5 @@
 """What a user would write without Cortado, from texts or JPEG files to results."""
 
-import hashlib
 import io
 import itertools
 import random
@@ -57,20 +56,13 @@ def exported(precision: str, threads: int) -> dict[str, Embed]:
     import openvino
 
     model = peer_pretrained.Pretrained("minilm", 2, 16)
-    folder = peer_exports.EXPORTS / hashlib.sha256(str(model.folder.resolve()).encode()).hexdigest()[:16]
-
-    def made(name: str, write: Callable[[str], object]) -> str:
-        return peer_exports.cached(folder / name, write)
-
-    file = made("plain.onnx", lambda target: peer_exports.export(model.load(False, "eager"), model.x, target))
-    if precision == "int8":
-        file = made("calibrated.xml", partial(peer_exports.calibrated, file, model.x))
+    exports = peer_exports.Exports(model.folder, partial(model.load, False), model.x)
+    file = exports.for_openvino(precision)
     compiled = openvino.Core().compile_model(file, "CPU", {"INFERENCE_NUM_THREADS": threads})
     request = compiled.create_infer_request()
     found = {"OpenVINO": around(lambda ids: request.infer([ids])[0])}
     if precision == "int8":
-        file = made("fused.onnx", lambda target: peer_exports.fused(model.load(False, "onnxruntime"), model.x, target))
-        file = made("fused-int8.onnx", partial(peer_exports.quantized, file))
+        file = exports.for_onnxruntime("fused", precision)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])

@@ -6,7 +6,6 @@ sentence-transformers and scikit-learn, and for bf16 and int8 what compare.py ne
 """
 
 import argparse
-import csv
 import os
 import statistics
 import sys
@@ -24,6 +23,7 @@ import peer_pipelines as peers  # noqa: E402
 import psutil  # noqa: E402
 import torch  # noqa: E402
 from cortado.ml import NeuralNetClassifier, NeuralNetEmbedder  # noqa: E402
+from peer_banking77 import read  # noqa: E402
 from pyspark.ml.functions import predict_batch_udf  # noqa: E402
 from pyspark.sql import DataFrame, SparkSession  # noqa: E402
 from pyspark.sql.types import ArrayType, FloatType  # noqa: E402
@@ -36,11 +36,6 @@ def cpu_seconds() -> float:
     """Of this process, the JVM and Spark's Python workers together."""
     own = psutil.Process()
     return float(sum(sum(process.cpu_times()[:4]) for process in [own, *own.children(recursive=True)]))
-
-
-def read(file: Path) -> list[tuple[str, str]]:
-    with file.open(newline="", encoding="utf-8") as lines:
-        return [(row["text"], row["category"]) for row in csv.DictReader(lines)]
 
 
 def cached(spark: SparkSession, rows: list[tuple[object, ...]], schema: str) -> DataFrame:

@@ -7,6 +7,7 @@ Needs pandas, scikit-learn, lightgbm and xgboost, and for --all also catboost an
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -94,6 +95,7 @@ def mllib_error(table: Table) -> float:
 
     if table.classify and len(table.train[table.label].cat.categories) > 2:
         return float("nan")
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     spark = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false").getOrCreate()
     numbers = table.train.select_dtypes("number").median()
 

@@ -8,9 +8,7 @@ import cortado.kernels.cuda.driver.StickyError;
 import cortado.kernels.cuda.exec.Gpu;
 import java.util.function.Consumer;
 
-/**
- * The algorithm into the cuda backend. It mentions no class of JCuda's, so it loads on any host.
- */
+/** The way into the cuda backend. It mentions no class of JCuda's, so it loads on any host. */
 public final class CudaDevice {
   private CudaDevice() {}
 

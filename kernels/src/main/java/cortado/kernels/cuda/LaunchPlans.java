@@ -90,7 +90,7 @@ public final class LaunchPlans implements Algorithms {
           .on(Op.Adam.class, by(SolverLaunches::adam))
           .on(Op.RowUpdate.class, by(SolverLaunches::rows));
 
-  /** The operations that cuDNN has a single algorithm to run. */
+  /** The operations for which cuDNN has a single algorithm. */
   private static final OpTable<Consumer<LaunchPlan>> CUDNN =
       new OpTable<Consumer<LaunchPlan>>()
           .on(Op.Unary.class, by(ActivationCalls::forward))

@@ -20,10 +20,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/**
- * Which operations reach cuDNN, counted by the stand-in. Either algorithm, the answer must be
- * right.
- */
+/** Which operations reach cuDNN, counted by the stand-in. Either way, the answer must be right. */
 @Timeout(120)
 class CudnnTest {
   private static final Slide THREE = new Slide(3, 1, 0, 1);

@@ -16,7 +16,8 @@ import cortado.kernels.cpu.x86.Assembler.Vector;
 import cortado.kernels.cpu.x86.SharedRoutine;
 
 /**
- * As {@link PanelProduct}, with its arguments, for factors in a {@link NarrowFormat}.
+ * As {@link PanelProduct}, for factors in a {@link NarrowFormat}. An eighth argument is the panel
+ * that comes next.
  *
  * @param rows of each strip
  * @param stride the distance between the rows of y

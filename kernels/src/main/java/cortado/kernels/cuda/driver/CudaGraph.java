@@ -41,7 +41,7 @@ public final class CudaGraph implements AutoCloseable {
     Driver.check(JCudaDriver.cuGraphLaunch(handle, stream), "launching a graph");
   }
 
-  /** A launch that is under algorithm finishes first. */
+  /** A launch that is under way finishes first. */
   @Override
   public void close() {
     Driver.check(JCudaDriver.cuGraphExecDestroy(handle), "destroying a graph");

@@ -12,9 +12,8 @@ import java.util.stream.Stream;
  * @param state the mean of their states, weighted by their rows
  * @param reports each batch's report, merged over them
  */
-@SuppressWarnings("ArrayRecordComponent")
-public // It is as large as the model, and is never compared.
-record RoundResult(
+@SuppressWarnings("ArrayRecordComponent") // It is as large as the model, and is never compared.
+public record RoundResult(
     float[] state, long rows, Report layout, List<float[]> reports, Times spent, List<Host> hosts)
     implements Serializable {
   /** Where a worker trained, for Spark's scheduler and for the user. */

@@ -16,9 +16,8 @@ import java.util.stream.IntStream;
  * @param tails a wider scale for each feature whose tail {@code spread} cuts off, and otherwise 0
  * @param cutOff the greatest share of the rows that such a tail has
  */
-@SuppressWarnings("ArrayRecordComponent")
-public // It is never compared.
-record Scaling(List<Double> offsets, Spread spread, double[] tails, double cutOff) {
+@SuppressWarnings("ArrayRecordComponent") // It is never compared.
+public record Scaling(List<Double> offsets, Spread spread, double[] tails, double cutOff) {
   static Scaling none(int count) {
     return new Scaling(List.of(), Spread.none(count), new double[count], 0);
   }
