@@ -4,10 +4,11 @@ import static org.apache.spark.ml.functions.vector_to_array;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.lit;
 
-import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.Columns;
 import cortado.ml.internal.input.RawColumns;
 import cortado.ml.internal.input.shuffle.CachedRows;
+import cortado.ml.internal.input.shuffle.ContentHash;
+import cortado.ml.internal.input.shuffle.KeyedLabels;
 import cortado.ml.internal.input.shuffle.KeyedRow;
 import cortado.ml.internal.input.shuffle.Shuffles;
 import cortado.ml.internal.input.statistics.SparseCounts;
@@ -24,8 +25,8 @@ import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.api.java.UDF1;
-import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
@@ -64,22 +65,8 @@ record Duplicates(
    */
   static CachedRows keyed(Dataset<?> data, List<StructField> inputs, long seed) {
     List<StructField> own = inputs.stream().filter(Duplicates::hasContentHash).toList();
-    int[] ordinals =
-        own.stream().mapToInt(field -> data.schema().fieldIndex(field.name())).toArray();
-    ContentHash[] hashes =
-        own.stream()
-            .map(field -> ContentHash.forType(field.dataType()))
-            .toArray(ContentHash[]::new);
-    int last = data.schema().size();
-    return new CachedRows(
-        data.withColumn(KEY_NAME, hash(seed, inputs, own)),
-        row -> {
-          long key = row.getLong(last);
-          for (int i = 0; i < ordinals.length; i++) {
-            key = XXH64.hashLong(hashes[i].of(row, ordinals[i]), key);
-          }
-          row.setLong(last, key);
-        });
+    Dataset<Row> keyed = data.withColumn(KEY_NAME, hash(seed, inputs, own));
+    return new CachedRows(keyed, ContentHash.foldedInto(KEY_NAME, keyed.schema(), own));
   }
 
   private static boolean hasContentHash(StructField field) {
@@ -90,15 +77,14 @@ record Duplicates(
   /** Counts the rows for which {@code counted} is true, in one job, with any array of classes. */
   static Duplicates of(FitRows table, Column counted, @Nullable Column classes) {
     JavaRDD<KeyedRow> labels =
-        SparkInternals.rows(
-                table
-                    .data()
-                    .filter(counted)
-                    .select(
-                        KEY,
-                        hash(0, table.labels(), List.of()),
-                        classes == null ? lit(null).cast("array<int>") : classes))
-            .map(GroupCounts::keyed);
+        KeyedLabels.of(
+            table
+                .data()
+                .filter(counted)
+                .select(
+                    KEY,
+                    hash(0, table.labels(), List.of()),
+                    classes == null ? lit(null).cast("array<int>") : classes));
     SparkContext context = labels.context();
     int ranges = Math.max(1, Math.min(labels.getNumPartitions(), context.defaultParallelism()));
     try (var shuffles = new Shuffles(context)) {

@@ -1,6 +1,6 @@
 package cortado.ml.internal.fit.rows;
 
-import cortado.ml.internal.input.ClassNames;
+import cortado.ml.internal.input.shuffle.KeyedLabels;
 import cortado.ml.internal.input.shuffle.KeyedRow;
 import cortado.ml.internal.input.statistics.Fold;
 import java.io.Serializable;
@@ -11,8 +11,6 @@ import java.util.HashSet;
 import java.util.Iterator;
 import java.util.Set;
 import java.util.TreeMap;
-import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.util.ArrayData;
 
 /** The counts behind {@link Duplicates}, of some whole groups. */
 final class GroupCounts implements Serializable {
@@ -36,25 +34,7 @@ final class GroupCounts implements Serializable {
   final HashMap<Integer, Long> rowsByClass = new HashMap<>();
   final HashMap<Integer, Long> groupsByClass = new HashMap<>();
 
-  /**
-   * Takes three columns: a key, a hash of the labels, and an array of classes. It keeps that hash
-   * and those of the classes that a net can have.
-   */
-  static KeyedRow keyed(InternalRow row) {
-    ArrayData classes = row.isNullAt(2) ? null : row.getArray(2);
-    int count = classes == null ? 0 : classes.numElements();
-    ByteBuffer value = ByteBuffer.allocate(Long.BYTES + count * Integer.BYTES);
-    value.putLong(row.getLong(1));
-    for (int i = 0; classes != null && i < count; i++) {
-      int name = classes.isNullAt(i) ? -1 : classes.getInt(i);
-      if (name >= 0 && name <= ClassNames.MAX_CLASSES) {
-        value.putInt(name);
-      }
-    }
-    return new KeyedRow(row.getLong(0), value.flip());
-  }
-
-  /** Takes rows from {@link #keyed} in the order of their keys. */
+  /** Takes {@link KeyedLabels} in the order of their keys. */
   record Counting() implements Fold<KeyedRow, GroupCounts> {
     @Override
     public GroupCounts ofPartition(Iterator<KeyedRow> sorted) {

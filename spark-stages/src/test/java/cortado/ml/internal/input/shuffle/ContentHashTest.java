@@ -1,4 +1,4 @@
-package cortado.ml.internal.fit.rows;
+package cortado.ml.internal.input.shuffle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,9 +1,10 @@
-package cortado.ml.internal.fit.rows;
+package cortado.ml.internal.input.shuffle;
 
 import cortado.ml.internal.catalyst.SparkInternals;
 import cortado.ml.internal.input.StoredVector;
 import java.io.Serializable;
 import java.util.HashMap;
+import java.util.List;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
@@ -22,7 +23,7 @@ import org.apache.spark.unsafe.types.UTF8String;
  * Hashes a Vector or a struct of raw columns by its values, however they are stored. Spark's own
  * hash would tell a sparse Vector from an equal dense one, and compile code for every column.
  */
-interface ContentHash extends Serializable {
+public interface ContentHash extends Serializable {
   long TRUE = XXH64.hashUTF8String(UTF8String.fromString("true"), 0);
   long FALSE = XXH64.hashUTF8String(UTF8String.fromString("false"), 0);
 
@@ -31,6 +32,19 @@ interface ContentHash extends Serializable {
 
   default long of(SpecializedGetters cells, int at) {
     return cells.isNullAt(at) ? 0 : ofValue(cells, at);
+  }
+
+  /** Returns what folds the hashes of some columns into a row's key, which is a long. */
+  static CachedRows.Finish foldedInto(String key, StructType schema, List<StructField> columns) {
+    int at = schema.fieldIndex(key);
+    int[] ordinals = columns.stream().mapToInt(field -> schema.fieldIndex(field.name())).toArray();
+    ContentHash[] hashes =
+        columns.stream().map(field -> forType(field.dataType())).toArray(ContentHash[]::new);
+    return row -> {
+      for (int i = 0; i < ordinals.length; i++) {
+        row.setLong(at, XXH64.hashLong(hashes[i].of(row, ordinals[i]), row.getLong(at)));
+      }
+    };
   }
 
   static ContentHash forType(DataType type) {
