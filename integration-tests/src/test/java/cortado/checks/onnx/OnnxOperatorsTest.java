@@ -86,7 +86,7 @@ class OnnxOperatorsTest {
   void agrees(int opset, String graph) {
     Path file = Graphs.write(folder.resolve("net.onnx"), Graphs.parse(opset, INPUT + graph));
     Map<String, Blob> expected = Engines.onnxRuntime(file, ROWS);
-    assertAgreesEverywhere(file, expected);
+    assertAgreesEverywhere(file, ROWS, expected);
     Engines.assertAgree(
         Engines.cortado("portable", NetSources.asCaffe(read(file)), ROWS), expected);
   }
@@ -117,20 +117,21 @@ class OnnxOperatorsTest {
           """)
   void agreesWithoutACaffeForm(int opset, String graph) {
     Path file = Graphs.write(folder.resolve("net.onnx"), Graphs.parse(opset, INPUT + graph));
-    assertAgreesEverywhere(file, Engines.onnxRuntime(file, ROWS));
+    assertAgreesEverywhere(file, ROWS, Engines.onnxRuntime(file, ROWS));
     assertThatThrownBy(() -> NetSources.asCaffe(read(file)))
         .isInstanceOf(BadInputException.class)
         .hasMessageContainingAll(file.toString(), "Caffe", "saveOnnx");
   }
 
   /** On each device, and in ONNX Runtime after an export. */
-  private void assertAgreesEverywhere(Path file, Map<String, Blob> expected) {
+  private void assertAgreesEverywhere(
+      Path file, Map<String, Blob> rows, Map<String, Blob> expected) {
     for (String device : List.of("portable", "cpu")) {
-      Engines.assertAgree(Engines.cortado(device, read(file), ROWS), expected);
+      Engines.assertAgree(Engines.cortado(device, read(file), rows), expected);
     }
     Path again = folder.resolve("again.onnx");
     OnnxExport.of(ModelParts.of(read(file)), again.toString()).write(Storage.LOCAL, true);
-    Engines.assertAgree(Engines.onnxRuntime(again, ROWS), expected);
+    Engines.assertAgree(Engines.onnxRuntime(again, rows), expected);
   }
 
   @ParameterizedTest(name = "{1}")
@@ -188,13 +189,7 @@ class OnnxOperatorsTest {
       x.values()[i] = Float.parseFloat(values.split(" ", -1)[i]);
     }
     Map<String, Blob> rows = Map.of("x", x);
-    Map<String, Blob> expected = Engines.onnxRuntime(file, rows);
-    for (String device : List.of("portable", "cpu")) {
-      Engines.assertAgree(Engines.cortado(device, read(file), rows), expected);
-    }
-    Path again = folder.resolve("again.onnx");
-    OnnxExport.of(ModelParts.of(read(file)), again.toString()).write(Storage.LOCAL, false);
-    Engines.assertAgree(Engines.onnxRuntime(again, rows), expected);
+    assertAgreesEverywhere(file, rows, Engines.onnxRuntime(file, rows));
   }
 
   @ParameterizedTest(name = "{0}")
@@ -260,7 +255,7 @@ class OnnxOperatorsTest {
                     + "r: LeakyRelu x alpha=0.5; a: Mul r x; s: LeakyRelu a alpha=0.1; y: Mul s"
                     + " a"));
     assertAgreesEverywhere(
-        Graphs.write(folder.resolve("net.onnx"), model), Engines.onnxRuntime(plain, ROWS));
+        Graphs.write(folder.resolve("net.onnx"), model), ROWS, Engines.onnxRuntime(plain, ROWS));
   }
 
   @Test

@@ -35,7 +35,7 @@ record NestedArrays(int depth, Element element, BiFunction<String, String, Runti
         return sizes;
       }
       if (level == depth - 1) {
-        sizes[depth] = SparkInternals.vector(array, 0).size();
+        sizes[depth] = StoredVector.sizeOf(array, 0);
         return sizes;
       }
       array = array.getArray(0);

@@ -1,5 +1,6 @@
 package cortado.ml.internal.input.shuffle;
 
+import cortado.ml.internal.input.KeyOrder;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayDeque;
@@ -10,9 +11,6 @@ import java.util.Objects;
 import java.util.PriorityQueue;
 import java.util.function.LongToIntFunction;
 import java.util.stream.Stream;
-import org.apache.spark.unsafe.array.LongArray;
-import org.apache.spark.unsafe.memory.MemoryBlock;
-import org.apache.spark.util.collection.unsafe.sort.RadixSort;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
@@ -105,20 +103,16 @@ final class SortedRuns {
     }
 
     void cut(int partitions, LongToIntFunction route, Deque<Tuple2<Long, byte[]>> blocks) {
-      // Pairs of a row's start and its key, and as much room again to sort them in.
-      long[] pairs = new long[4 * count];
-      for (int i = 0, start = 0; i < count; i++, start += size(start)) {
-        pairs[2 * i] = start;
-        pairs[2 * i + 1] = bytes.getLong(start);
+      int[] starts = new int[count];
+      for (int i = 1; i < count; i++) {
+        starts[i] = starts[i - 1] + size(starts[i - 1]);
       }
-      var sortable = new LongArray(MemoryBlock.fromLongArray(pairs));
-      int sorted = RadixSort.sortKeyPrefixArray(sortable, 0, count, 0, 7, false, true);
       int blockBytes = bytes.position() / partitions / BLOCKS_IN_RUN;
       Block[] filling = new Block[partitions];
-      for (int i = sorted; i < sorted + 2 * count; i += 2) {
-        int partition = route.applyAsInt(pairs[i + 1]);
+      for (int row : KeyOrder.of(count, i -> bytes.getLong(starts[i]))) {
+        int partition = route.applyAsInt(bytes.getLong(starts[row]));
         Block block = filling[partition] == null ? new Block() : filling[partition];
-        block.add((int) pairs[i]);
+        block.add(starts[row]);
         filling[partition] = block.size < blockBytes ? block : null;
         if (filling[partition] == null) {
           blocks.add(block.packed());

@@ -1,11 +1,9 @@
 package cortado.ml.internal.input.statistics;
 
+import cortado.ml.internal.input.KeyOrder;
 import java.util.Arrays;
 import java.util.stream.IntStream;
-import org.apache.spark.unsafe.array.LongArray;
-import org.apache.spark.unsafe.memory.MemoryBlock;
 import org.apache.spark.util.collection.unsafe.sort.PrefixComparators.DoublePrefixComparator;
-import org.apache.spark.util.collection.unsafe.sort.RadixSort;
 
 /** Distinct numbers in rising order, each with a weight. */
 public final class Distribution {
@@ -19,19 +17,14 @@ public final class Distribution {
 
   /** NaN is left out. */
   public static Distribution of(double[] values, double[] weights) {
-    // Pairs of an index and a key that sorts as its value does, and as much room to sort them in.
-    long[] pairs = new long[4 * values.length];
-    for (int i = 0; i < values.length; i++) {
-      pairs[2 * i] = i;
-      pairs[2 * i + 1] = DoublePrefixComparator.computePrefix(values[i]);
-    }
-    var sortable = new LongArray(MemoryBlock.fromLongArray(pairs));
-    int sorted = RadixSort.sortKeyPrefixArray(sortable, 0, values.length, 0, 7, false, false);
+    // Spark's prefixes sort as their doubles do if they are taken as unsigned.
+    int[] order =
+        KeyOrder.of(
+            values.length, i -> DoublePrefixComparator.computePrefix(values[i]) ^ Long.MIN_VALUE);
     double[] distinct = new double[values.length];
     double[] sums = new double[values.length];
     int count = 0;
-    for (int i = 0; i < values.length; i++) {
-      int index = (int) pairs[sorted + 2 * i];
+    for (int index : order) {
       if (!Double.isNaN(values[index])) {
         count += count > 0 && values[index] == distinct[count - 1] ? 0 : 1;
         distinct[count - 1] = values[index];
